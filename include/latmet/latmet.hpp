@@ -1,0 +1,114 @@
+// latmet for C++11 and later: spans that end themselves, std::chrono and std::string.
+// The macros of <latmet/latmet.h> take std::string names too. See latmet_cpp(3).
+#ifndef LATMET_LATMET_HPP
+#define LATMET_LATMET_HPP
+
+#include "latmet.h"
+
+#include <chrono>
+#include <string>
+
+namespace latmet {
+
+// Code built with and without LATMET_DISABLE can be linked together.
+#ifdef LATMET_DISABLE
+inline namespace disabled {
+#else
+inline namespace enabled {
+#endif
+
+// For the C calls and macros. A negative duration gives 0, and one too long gives UINT64_MAX.
+template <class Rep, class Period>
+uint64_t to_ns(std::chrono::duration<Rep, Period> duration) noexcept {
+    const double rough = std::chrono::duration<double, std::nano>(duration).count();
+    if (!(rough > 0))
+        return 0;
+    if (rough >= 18446744073709551616.0)
+        return UINT64_MAX;
+    return std::chrono::duration_cast<std::chrono::duration<uint64_t, std::nano>>(duration).count();
+}
+
+class Span {
+public:
+    Span() noexcept : span_(), limit_ns_(0) {}
+    // With LATMET_SITE("name"), the name is looked up only once.
+    explicit Span(latmet_site *site) noexcept : span_(latmet_begin(site)), limit_ns_(0) {}
+    explicit Span(const char *name) noexcept : Span(latmet_site_get(name)) {}
+    explicit Span(const std::string &name) noexcept : Span(name.c_str()) {}
+    // Takes over a span from LATMET_BEGIN.
+    explicit Span(latmet_span span) noexcept : span_(span), limit_ns_(0) {}
+
+    template <class Name, class Rep, class Period>
+    Span(const Name &name, std::chrono::duration<Rep, Period> limit) noexcept : Span(name) {
+        limit_ns_ = to_ns(limit);
+    }
+
+    Span(const Span &) = delete;
+    Span &operator=(const Span &) = delete;
+
+    Span(Span &&other) noexcept : span_(other.span_), limit_ns_(other.limit_ns_) {
+        other.span_ = latmet_span();
+    }
+
+    Span &operator=(Span &&other) noexcept {
+        if (this != &other) {
+            end();
+            span_ = other.span_;
+            limit_ns_ = other.limit_ns_;
+            other.span_ = latmet_span();
+        }
+        return *this;
+    }
+
+    ~Span() { end(); }
+
+    void label(const char *text) noexcept { latmet_span_label(&span_, text); }
+    void label(const std::string &text) noexcept { label(text.c_str()); }
+
+    std::chrono::nanoseconds end() noexcept {
+        const uint64_t ns = latmet_end_limit(&span_, limit_ns_);
+        return ns > INT64_MAX ? std::chrono::nanoseconds::max()
+                              : std::chrono::nanoseconds(static_cast<int64_t>(ns));
+    }
+
+    template <class Rep, class Period>
+    std::chrono::nanoseconds end(std::chrono::duration<Rep, Period> limit) noexcept {
+        limit_ns_ = to_ns(limit);
+        return end();
+    }
+
+    void cancel() noexcept { latmet_cancel(&span_); }
+
+private:
+    latmet_span span_;
+    uint64_t limit_ns_;
+};
+
+inline void scope_label(const std::string &label) noexcept {
+    latmet_scope_label(label.c_str());
+}
+
+inline void scope_label(const char *label) noexcept {
+    latmet_scope_label(label);
+}
+
+template <class Name, class Rep, class Period>
+void record(const Name &name, std::chrono::duration<Rep, Period> duration) noexcept {
+    latmet_record(latmet_site_get(detail::name_of(name, 0).text), to_ns(duration));
+}
+
+} // namespace enabled or disabled
+
+namespace detail {
+
+template <class Rep, class Period>
+struct Nanoseconds<std::chrono::duration<Rep, Period>> {
+    static uint64_t of(std::chrono::duration<Rep, Period> duration) noexcept {
+        return to_ns(duration);
+    }
+};
+
+} // namespace detail
+} // namespace latmet
+
+#endif

@@ -1,0 +1,10 @@
+public_includes = include_directories('.')
+
+install_headers(
+  'latmet/disabled.h',
+  'latmet/latmet.h',
+  'latmet/latmet.hpp',
+  'latmet/timers.h',
+  'latmet/timers_disabled.h',
+  subdir: 'latmet',
+)
