@@ -1,0 +1,74 @@
+#include "format/escape.hpp"
+
+#include "format/numbers.hpp"
+#include "format/utf8.hpp"
+
+namespace latmet::format {
+namespace {
+
+// Besides C0 and C1, this takes in the line separators and what reverses the text's direction.
+bool is_control(uint32_t code) {
+    return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+void put_printable(Output &out, const Character &character) {
+    const uint32_t code = character.code;
+    if (!is_control(code))
+        out << character.bytes;
+    else if (code == '\n')
+        out << "\\n";
+    else if (code == '\r')
+        out << "\\r";
+    else if (code == '\t')
+        out << "\\t";
+    else if (code < 0x80)
+        out << "\\x" << Hex{code, 2};
+    else
+        out << "\\u" << Hex{code, 4};
+}
+
+void put_json(Output &out, const Character &character) {
+    if (is_control(character.code))
+        out << "\\u" << Hex{character.code, 4};
+    else
+        out << character.bytes;
+}
+
+// The format has no escape for other control characters, and making one up could merge two series.
+void put_label_value(Output &out, const Character &character) {
+    out << (character.code == '\n' ? Text("\\n") : character.bytes);
+}
+
+Output &put_in_quotes(Output &out, Text text, void (*put)(Output &, const Character &)) {
+    out << '"';
+    while (!text.empty()) {
+        const Character character = take_character(text);
+        if (character.code == '"' || character.code == '\\')
+            out << '\\';
+        put(out, character);
+    }
+    return out << '"';
+}
+
+} // namespace
+
+Output &operator<<(Output &out, Printable value) {
+    while (!value.text.empty())
+        put_printable(out, take_character(value.text));
+    return out;
+}
+
+Output &operator<<(Output &out, Quoted value) {
+    return put_in_quotes(out, value.text, put_printable);
+}
+
+Output &operator<<(Output &out, JsonString value) {
+    return put_in_quotes(out, value.text, put_json);
+}
+
+Output &operator<<(Output &out, LabelValue value) {
+    return put_in_quotes(out, value.text, put_label_value);
+}
+
+} // namespace latmet::format

@@ -1,0 +1,53 @@
+// Numbers and times as text, the same in every locale. Each is written with `out << Kind{value}`.
+#pragma once
+
+#include "format/output.hpp"
+#include "stats/wide.hpp"
+
+namespace latmet::format {
+
+struct Whole {
+    stats::Sum value;
+    unsigned min_digits = 1;
+};
+
+// `value` over 10 to the power `decimals`, with every decimal written.
+struct Fixed {
+    stats::Sum value;
+    unsigned decimals;
+};
+
+// Nanoseconds as exact seconds, with no trailing zero.
+struct Seconds {
+    stats::Sum ns;
+};
+
+// A finite value that is not negative, with the digits that it takes to read it back unchanged.
+struct Precise {
+    double value;
+};
+
+// About three digits and a unit, for people: "682 µs", "1.25 s", "3.50 h".
+struct Readable {
+    double ns;
+};
+
+// "2027-01-05T10:00:00.000Z"
+struct UtcTime {
+    int64_t unix_ms;
+};
+
+struct Hex {
+    uint64_t value;
+    unsigned digits;
+};
+
+Output &operator<<(Output &out, const Whole &number);
+Output &operator<<(Output &out, const Fixed &number);
+Output &operator<<(Output &out, const Seconds &number);
+Output &operator<<(Output &out, Precise number);
+Output &operator<<(Output &out, Readable duration);
+Output &operator<<(Output &out, UtcTime time);
+Output &operator<<(Output &out, Hex number);
+
+} // namespace latmet::format

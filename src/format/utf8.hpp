@@ -1,0 +1,27 @@
+#pragma once
+
+#include "stats/basics.hpp"
+
+namespace latmet::format {
+
+struct Character {
+    uint32_t code;
+    Text bytes; // valid UTF-8
+};
+
+// Takes the first character off `text`, which is not empty. An invalid byte gives U+FFFD.
+Character take_character(Text &text);
+
+// Copies `text` to `buffer` as valid UTF-8, cut between characters where it does not fit.
+Text clean(Text text, Slice<char> buffer);
+
+// The same for a C string, of which it reads no more than it needs.
+Text clean_terminated(const char *text, Slice<char> buffer);
+
+// The longest start of valid `text` that has at most `size` bytes and whole characters.
+Text cut(Text text, size_t size);
+
+// The columns that a terminal gives to printable `text`, near enough to align a table.
+size_t width_of(Text text);
+
+} // namespace latmet::format

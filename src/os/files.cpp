@@ -1,0 +1,171 @@
+#include "os/files.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace latmet::os {
+namespace {
+
+// How long a non-blocking descriptor may accept nothing.
+constexpr int patience_ms = 5000;
+
+template <class... Arguments>
+long call(long number, Arguments... arguments) {
+    const KeepErrno errno_kept;
+    for (;;) {
+        const long result = syscall(number, arguments...);
+        if (result >= 0 || errno != EINTR || number == SYS_close)
+            return result >= 0 ? result : -errno;
+    }
+}
+
+template <class... Arguments>
+int call_for_int(long number, Arguments... arguments) {
+    return static_cast<int>(call(number, arguments...));
+}
+
+int wait_for_room(int descriptor) {
+    pollfd request{descriptor, POLLOUT, 0};
+    const int ready = poll(&request, 1, patience_ms);
+    if (ready == 0)
+        return EAGAIN;
+    return ready > 0 ? 0 : errno;
+}
+
+} // namespace
+
+int File::close() {
+    const int result = descriptor_ >= 0 ? call_for_int(SYS_close, descriptor_) : 0;
+    descriptor_ = -EBADF;
+    return result == -EINTR ? 0 : result;
+}
+
+int open_file(int directory, const char *name, int flags, unsigned mode) {
+    return call_for_int(SYS_openat, directory, name, flags | O_CLOEXEC | O_NOCTTY | O_LARGEFILE,
+                        mode);
+}
+
+int create_file(int directory, const char *name, int access) {
+    const auto create = [&] { return open_file(directory, name, access | O_CREAT | O_EXCL, 0644); };
+    const int descriptor = create();
+    return descriptor == -EEXIST && remove_file(directory, name) == 0 ? create() : descriptor;
+}
+
+int remove_file(int directory, const char *name) {
+    return call_for_int(SYS_unlinkat, directory, name, 0);
+}
+
+int make_directory(Text path, unsigned mode) {
+    int result = 0;
+    for (size_t end = 1; end <= path.size; end++) {
+        if (end < path.size && path[end] != '/')
+            continue;
+        Path level;
+        level << path.first(end);
+        result =
+            call_for_int(SYS_mkdirat, AT_FDCWD, level.terminated(), end < path.size ? 0755 : mode);
+        if (result != 0 && result != -EEXIST)
+            return result;
+    }
+    return 0;
+}
+
+int status_of(int directory, const char *name, FileStatus &status) {
+    struct statx found = {};
+    const int result = call_for_int(SYS_statx, directory, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH,
+                                    STATX_BASIC_STATS, &found);
+    const uint64_t modified_ns =
+        static_cast<uint64_t>(found.stx_mtime.tv_sec) * second + found.stx_mtime.tv_nsec;
+    status = {found.stx_ino, found.stx_size, modified_ns, found.stx_uid, found.stx_mode};
+    return result;
+}
+
+int lock_file(int descriptor, int operation) {
+    return call_for_int(SYS_flock, descriptor, operation);
+}
+
+long read_file(int descriptor, Slice<char> buffer) {
+    size_t size = 0;
+    while (size < buffer.size) {
+        const long count = call(SYS_read, descriptor, buffer.data + size, buffer.size - size);
+        if (count < 0)
+            return count;
+        if (count == 0)
+            break;
+        size += static_cast<size_t>(count);
+    }
+    return static_cast<long>(size);
+}
+
+int write_all(const char *data, size_t size, void *descriptor) {
+    const int target = *static_cast<const int *>(descriptor);
+    const Undisturbed undisturbed;
+    NoWriteSignals no_signals;
+    for (Text rest(data, size); !rest.empty();) {
+        const long count = call(SYS_write, target, rest.data, rest.size);
+        if (count > 0) {
+            rest = rest.after(static_cast<size_t>(count));
+            continue;
+        }
+        int error = count == 0 ? EIO : static_cast<int>(-count);
+        if (error == EAGAIN)
+            error = wait_for_room(target);
+        if (error != 0 && error != EINTR) {
+            no_signals.absorb(error);
+            return -error;
+        }
+    }
+    return 0;
+}
+
+int replace_file(int directory, const char *name, const char *temporary,
+                 int (*write)(int descriptor, void *arg), void *arg) {
+    File file(create_file(directory, temporary, O_WRONLY));
+    if (file.error() != 0)
+        return file.error();
+    int result = write(file.descriptor(), arg);
+    if (result == 0)
+        result = file.close();
+    if (result == 0)
+        result = call_for_int(SYS_renameat2, directory, temporary, directory, name, 0);
+    if (result != 0)
+        remove_file(directory, temporary);
+    return result;
+}
+
+DirectoryReader::DirectoryReader(int directory)
+    : file_(open_file(directory, ".", O_RDONLY | O_DIRECTORY)) {}
+
+const char *DirectoryReader::next() {
+    if (offset_ >= size_) {
+        // Checkers of memory do not see a bare system call fill it.
+        memset(buffer_, 0, sizeof buffer_);
+        const long count = call(SYS_getdents64, file_.descriptor(), buffer_, sizeof buffer_);
+        if (count <= 0)
+            return nullptr;
+        size_ = static_cast<size_t>(count);
+        offset_ = 0;
+    }
+    const char *entry = buffer_ + offset_;
+    unsigned short length = 0;
+    memcpy(&length, entry + offsetof(dirent64, d_reclen), sizeof length);
+    offset_ += length;
+    return entry + offsetof(dirent64, d_name);
+}
+
+void detach_descriptors() {
+#if defined(SYS_close_range) && defined(CLOSE_RANGE_UNSHARE)
+    call(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE);
+#endif
+}
+
+Text describe_error(int error) {
+    const char *description = strerrordesc_np(error < 0 ? -error : error);
+    return description != nullptr ? description : "Unknown error";
+}
+
+} // namespace latmet::os

@@ -1,0 +1,34 @@
+#include "os/guards.hpp"
+
+#include <ctime>
+
+namespace latmet::os {
+
+NoWriteSignals::NoWriteSignals() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    masked_ = pthread_sigmask(SIG_BLOCK, &signals, &saved_mask_) == 0;
+    sigpending(&pending_before_);
+}
+
+NoWriteSignals::~NoWriteSignals() {
+    if (masked_)
+        pthread_sigmask(SIG_SETMASK, &saved_mask_, nullptr);
+}
+
+void NoWriteSignals::absorb(int error) {
+    const int number = error == EPIPE ? SIGPIPE : SIGXFSZ;
+    // One that was already pending is the host's own.
+    if ((error != EPIPE && error != EFBIG) || sigismember(&pending_before_, number) == 1)
+        return;
+    sigset_t signal;
+    sigemptyset(&signal);
+    sigaddset(&signal, number);
+    const timespec no_wait{};
+    while (sigtimedwait(&signal, nullptr, &no_wait) < 0 && errno == EINTR) {
+    }
+}
+
+} // namespace latmet::os

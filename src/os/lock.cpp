@@ -1,0 +1,94 @@
+#include "os/lock.hpp"
+
+#include "os/time.hpp"
+
+#include <climits>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace latmet::os {
+namespace {
+
+constexpr uint32_t waiters_bit = 1;
+
+constinit Atomic<uint32_t> generation{2};
+constinit Atomic<pid_t> generation_pid;
+
+// Gives false if the time ran out. It may wake early for no reason.
+bool sleep_on(Atomic<uint32_t> &word, uint32_t expected, uint64_t ns) {
+    const KeepErrno errno_kept;
+    ns = lesser(ns, 3600 * second);
+    // The kernel's own timespec for this call, whatever size libc gives to time_t.
+    const long timeout[] = {static_cast<long>(ns / second), static_cast<long>(ns % second)};
+    return syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, timeout) == 0 ||
+           errno != ETIMEDOUT;
+}
+
+void wake(Atomic<uint32_t> &word, int threads) {
+    const KeepErrno errno_kept;
+    syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, threads);
+}
+
+// A child can get here before our fork handler has run: from a handler of the host's, or if the
+// fork overlapped latmet's first use.
+bool forked_unannounced() {
+    const pid_t known = generation_pid.get();
+    return known != 0 && getpid() != known;
+}
+
+} // namespace
+
+bool Lock::try_lock() {
+    const uint32_t state = state_.get();
+    return (state & ~waiters_bit) != generation.get() && state_.replace(state, generation.get());
+}
+
+void Lock::lock() {
+    if (!try_lock())
+        wait_and_lock();
+}
+
+void Lock::wait_and_lock() {
+    for (;;) {
+        const uint32_t contended = generation.get() | waiters_bit;
+        if ((state_.exchange(contended) | waiters_bit) != contended)
+            return;
+        if (!sleep_on(state_, contended, 100 * millisecond) && forked_unannounced())
+            begin_fork_generation();
+    }
+}
+
+void Lock::unlock() {
+    if ((state_.exchange(0) & waiters_bit) != 0)
+        wake(state_, 1);
+}
+
+bool Event::wait(uint32_t ticket, uint64_t deadline_ns) {
+    const uint64_t now = monotonic_ns();
+    if (now >= deadline_ns)
+        return false;
+    waiters_.add(1);
+    sleep_on(count_, ticket, deadline_ns - now);
+    waiters_.subtract(1);
+    return true;
+}
+
+void Event::signal() {
+    count_.add(1);
+    if (waiters_.get_in_order() != 0)
+        wake(count_, INT_MAX);
+}
+
+uint32_t fork_generation() {
+    return generation.get();
+}
+
+void begin_fork_generation() {
+    const pid_t pid = getpid();
+    // At first use, locks may already be held under the first generation.
+    if (generation_pid.exchange(pid) != 0)
+        generation.add(2);
+}
+
+} // namespace latmet::os

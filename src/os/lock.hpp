@@ -1,0 +1,62 @@
+#pragma once
+
+#include "os/atomic.hpp"
+#include "os/guards.hpp"
+
+namespace latmet::os {
+
+// A mutex that a fork child finds free, whoever held it. No lock is taken before a fork, since that
+// could deadlock with the host's own fork handlers. So whatever a lock guards is either reset in
+// the child or valid after each single store.
+class Lock {
+public:
+    void lock();
+    bool try_lock();
+    void unlock();
+
+private:
+    void wait_and_lock();
+
+    Atomic<uint32_t> state_; // 0, or the holder's fork generation, with the low bit for waiters
+};
+
+class Hold : Guard {
+public:
+    explicit Hold(Lock &lock) : lock_(lock) { lock_.lock(); }
+    ~Hold() { lock_.unlock(); }
+
+private:
+    Lock &lock_;
+};
+
+// Something to wait for. Take a ticket, check the condition, then wait with that ticket.
+class Event {
+public:
+    uint32_t ticket() const { return count_.get_in_order(); }
+    // Gives false once the deadline, a time of the monotonic clock, has passed.
+    bool wait(uint32_t ticket, uint64_t deadline_ns);
+    void signal();
+
+    template <class Condition>
+    bool wait_until(uint64_t deadline_ns, Condition condition) {
+        for (;;) {
+            const uint32_t taken = ticket();
+            if (condition())
+                return true;
+            if (!wait(taken, deadline_ns))
+                return false;
+        }
+    }
+
+private:
+    Atomic<uint32_t> count_;
+    Atomic<uint32_t> waiters_;
+};
+
+// Never 0, and different in a child from what it was in every ancestor.
+uint32_t fork_generation();
+
+// At first use, and in each fork child before anything else.
+void begin_fork_generation();
+
+} // namespace latmet::os

@@ -1,0 +1,26 @@
+// The system's own clocks, which no setting or test replaces.
+#pragma once
+
+#include "stats/basics.hpp"
+
+#include <ctime>
+
+namespace latmet::os {
+
+// These clocks always exist, so reading one cannot fail or change errno.
+inline uint64_t read_clock(clockid_t clock) {
+    timespec time;
+    clock_gettime(clock, &time);
+    return static_cast<uint64_t>(time.tv_sec) * second + static_cast<uint64_t>(time.tv_nsec);
+}
+
+inline uint64_t monotonic_ns() {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+// Since the Unix epoch.
+inline uint64_t wall_ns() {
+    return read_clock(CLOCK_REALTIME);
+}
+
+} // namespace latmet::os

@@ -1,0 +1,75 @@
+#include "settings/glob.hpp"
+
+#include "format/utf8.hpp"
+
+namespace latmet::settings {
+namespace {
+
+using format::take_character;
+
+uint32_t take_literal(Text &pattern) {
+    if (pattern[0] == '\\' && pattern.size > 1)
+        pattern = pattern.after(1);
+    return take_character(pattern).code;
+}
+
+// Takes the set that starts `pattern`. One that is never closed is no set, and is left in place.
+bool take_set(Text &pattern, uint32_t code, bool &matched) {
+    Text rest = pattern.after(1);
+    const bool negated = rest.starts_with("!") || rest.starts_with("^");
+    rest = rest.after(negated ? 1 : 0);
+    bool found = false;
+    for (bool first = true; !rest.empty(); first = false) {
+        if (rest[0] == ']' && !first) {
+            pattern = rest.after(1);
+            matched = found != negated;
+            return true;
+        }
+        const uint32_t low = take_literal(rest);
+        uint32_t high = low;
+        if (rest.size > 1 && rest[0] == '-' && rest[1] != ']') {
+            rest = rest.after(1);
+            high = take_literal(rest);
+        }
+        found = found || (code >= low && code <= high);
+    }
+    return false;
+}
+
+bool take_and_match(Text &pattern, uint32_t code) {
+    if (pattern[0] == '?') {
+        pattern = pattern.after(1);
+        return true;
+    }
+    bool matched = false;
+    if (pattern[0] == '[' && take_set(pattern, code, matched))
+        return matched;
+    return take_literal(pattern) == code;
+}
+
+} // namespace
+
+// Only the latest star is ever retried, so no pattern takes exponential time.
+bool glob_matches(Text pattern, Text text) {
+    bool starred = false;
+    Text pattern_after_star;
+    Text text_after_star;
+    while (!text.empty()) {
+        if (pattern.starts_with("*")) {
+            starred = true;
+            pattern = pattern_after_star = pattern.after(1);
+            text_after_star = text;
+        } else if (pattern.empty() || !take_and_match(pattern, take_character(text).code)) {
+            if (!starred)
+                return false;
+            take_character(text_after_star);
+            pattern = pattern_after_star;
+            text = text_after_star;
+        }
+    }
+    while (pattern.starts_with("*"))
+        pattern = pattern.after(1);
+    return pattern.empty();
+}
+
+} // namespace latmet::settings

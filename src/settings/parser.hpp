@@ -1,0 +1,37 @@
+// The settings grammar: [PATTERN:]key=value, separated by ; or line ends, with # comments.
+#pragma once
+
+#include "settings/rule.hpp"
+
+namespace latmet::settings {
+
+// Room for any message of the parser's.
+using Problem = format::ShortString<400>;
+
+enum class Keys { all, per_site };
+enum class Parsed { rule, bad_rule, end };
+
+class Parser {
+public:
+    Parser(Text text, Keys keys) : text_(text), keys_(keys) {}
+
+    // A rule points into the text. After a bad one, `problem` has its position and cause, and the
+    // next call goes on with the rule that follows it.
+    Parsed next(Rule &rule, format::Output &problem);
+
+    // "line 1, column 7: ", for the rule just read.
+    void put_position(format::Output &problem) const { put_position(rule_start_, problem); }
+
+private:
+    void skip_to_rule();
+    Text take_until(char stop, bool hash_is_text);
+    const char *check(Text head, bool has_value, Rule &rule, format::Output &cause);
+    void put_position(const char *place, format::Output &problem) const;
+
+    Text text_;
+    Keys keys_;
+    size_t offset_ = 0;
+    const char *rule_start_ = nullptr;
+};
+
+} // namespace latmet::settings

@@ -1,0 +1,145 @@
+#include "settings/rule.hpp"
+
+#include "format/numbers.hpp"
+#include "settings/quantity.hpp"
+#include "settings/words.hpp"
+
+namespace latmet::settings {
+namespace {
+
+using format::Output;
+
+constexpr Text key_names[] = {"enabled", "limit",   "interval", "stuck",   "burst",
+                              "cause",   "slowest", "log",      "monitor", "period",
+                              "publish", "report",  "name",     "clock",   "memory"};
+constexpr uint64_t max_burst = 1000000;
+constexpr size_t max_name_size = 255;
+
+bool is_on(Text value) {
+    return is_word(value, "on") || is_word(value, "true") || is_word(value, "yes") || value == "1";
+}
+
+// Not "0", which as a duration is a bare number.
+bool is_off_word(Text value) {
+    return is_word(value, "off") || is_word(value, "false") || is_word(value, "no");
+}
+
+bool is_off(Text value) {
+    return is_off_word(value) || value == "0";
+}
+
+bool refuse(const Rule &rule, Text reason, Output &problem) {
+    put_excerpt(problem, rule.value) << ' ' << reason;
+    return false;
+}
+
+bool parse_switch(Rule &rule, Output &problem) {
+    rule.number = is_on(rule.value) ? 1 : 0;
+    return rule.number != 0 || is_off(rule.value) || refuse(rule, "is not on or off", problem);
+}
+
+// A shorter one would keep a thread busy, or flood the log.
+bool parse_recurring(Rule &rule, Output &problem) {
+    return parse_duration(rule.value, rule.number, problem) &&
+           (rule.number >= millisecond || refuse(rule, "is too short; the least is 1ms", problem));
+}
+
+bool parse_off(Rule &rule) {
+    rule.number = never;
+    return is_off_word(rule.value);
+}
+
+template <class Choice>
+bool parse_choice(Rule &rule, Text word, Choice choice) {
+    rule.number = static_cast<uint64_t>(choice);
+    return is_word(rule.value, word);
+}
+
+bool parse_text(Rule &rule, size_t most, Output &problem) {
+    if (rule.value.size > most) {
+        put_excerpt(problem, rule.value) << " is longer than " << format::Whole{most} << " bytes";
+        return false;
+    }
+    if (rule.value[0] == '"' || rule.value[0] == '\'')
+        return refuse(rule, "is in quotes; write it without them", problem);
+    rule.number = 1;
+    rule.text = rule.value;
+    return true;
+}
+
+} // namespace
+
+Text name_of(Key key) {
+    return key_names[static_cast<size_t>(key)];
+}
+
+bool find_key(Text name, Key &key) {
+    for (const Text &candidate : key_names) {
+        if (is_word(name, candidate)) {
+            key = static_cast<Key>(&candidate - key_names);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool takes_text(Key key) {
+    return key == Key::publish || key == Key::report || key == Key::name;
+}
+
+bool parse_value(Rule &rule, Output &problem) {
+    if (rule.value.empty()) {
+        problem << "the value is missing";
+        return false;
+    }
+    rule.removes = is_word(rule.value, "default");
+    if (rule.removes)
+        return true;
+    switch (rule.key) {
+    case Key::enabled:
+    case Key::cause:
+    case Key::monitor:
+        return parse_switch(rule, problem);
+    case Key::limit:
+        return parse_off(rule) || parse_duration(rule.value, rule.number, problem);
+    case Key::interval:
+    case Key::stuck:
+        return parse_off(rule) || parse_recurring(rule, problem);
+    case Key::period:
+        return parse_recurring(rule, problem);
+    case Key::burst:
+        return parse_count(rule.value, max_burst, rule.number, problem);
+    case Key::slowest:
+        return parse_count(rule.value, max_slowest, rule.number, problem);
+    case Key::memory:
+        return parse_size(rule.value, rule.number, problem);
+    case Key::log:
+        return parse_choice(rule, "syslog", LogTarget::syslog) ||
+               parse_choice(rule, "stderr", LogTarget::standard_error) ||
+               parse_choice(rule, "none", LogTarget::none) ||
+               refuse(rule, "is not syslog, stderr or none", problem);
+    case Key::clock:
+        return parse_choice(rule, "monotonic", ClockChoice::monotonic) ||
+               parse_choice(rule, "tsc", ClockChoice::tsc) ||
+               refuse(rule, "is not monotonic or tsc", problem);
+    case Key::publish:
+        if (is_on(rule.value) || is_off(rule.value))
+            return parse_switch(rule, problem);
+        return parse_text(rule, max_path_size, problem);
+    case Key::report:
+        if (is_on(rule.value))
+            return refuse(rule, "names no file; write a path, or - for standard error", problem);
+        return is_off(rule.value) || parse_text(rule, max_path_size, problem);
+    case Key::name:
+        return parse_text(rule, max_name_size, problem);
+    }
+    return false;
+}
+
+Output &operator<<(Output &out, const Rule &rule) {
+    if (!rule.pattern.empty())
+        out << rule.pattern << ':';
+    return out << name_of(rule.key) << '=' << rule.value;
+}
+
+} // namespace latmet::settings

@@ -1,0 +1,108 @@
+// The few vocabulary types that the library needs. The standard ones can call into libstdc++, for
+// bounds errors and under _GLIBCXX_ASSERTIONS, and the library links with libc alone.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <new>
+
+namespace latmet {
+
+constexpr uint64_t microsecond = 1000;
+constexpr uint64_t millisecond = 1000 * microsecond;
+constexpr uint64_t second = 1000 * millisecond;
+// A time that never comes, or a duration that nothing exceeds.
+constexpr uint64_t never = UINT64_MAX;
+
+template <class T>
+constexpr T lesser(T a, T b) {
+    return b < a ? b : a;
+}
+
+template <class T>
+constexpr T greater(T a, T b) {
+    return a < b ? b : a;
+}
+
+constexpr uint64_t saturating_add(uint64_t a, uint64_t b) {
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+constexpr uint64_t saturating_subtract(uint64_t a, uint64_t b) {
+    return a > b ? a - b : 0;
+}
+
+// A view of someone else's array.
+template <class T>
+struct Slice {
+    T *data = nullptr;
+    size_t size = 0;
+
+    constexpr T *begin() const { return data; }
+    constexpr T *end() const { return data + size; }
+    constexpr T &operator[](size_t index) const { return data[index]; }
+    constexpr bool empty() const { return size == 0; }
+    constexpr operator Slice<const T>() const { return {data, size}; }
+};
+
+// A view of someone else's bytes, with no terminator.
+struct Text {
+    const char *data = "";
+    size_t size = 0;
+
+    constexpr Text() = default;
+    constexpr Text(const char *bytes, size_t length) : data(bytes), size(length) {}
+    constexpr Text(const char *terminated) : data(terminated), size(__builtin_strlen(terminated)) {}
+
+    constexpr const char *begin() const { return data; }
+    constexpr const char *end() const { return data + size; }
+    constexpr char operator[](size_t index) const { return data[index]; }
+    constexpr bool empty() const { return size == 0; }
+    constexpr Text first(size_t count) const { return {data, lesser(count, size)}; }
+    constexpr Text last(size_t count) const { return after(size - lesser(count, size)); }
+    constexpr Text after(size_t count) const {
+        return {data + lesser(count, size), size - lesser(count, size)};
+    }
+    bool starts_with(Text prefix) const { return first(prefix.size) == prefix; }
+    bool ends_with(Text suffix) const { return last(suffix.size) == suffix; }
+
+    friend bool operator==(Text a, Text b) {
+        return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    }
+};
+
+// FNV-1a. Passing a prefix's hash as `state` continues it.
+constexpr uint32_t hash_of(Text text, uint32_t state = 2166136261U) {
+    for (const char byte : text)
+        state = (state ^ static_cast<unsigned char>(byte)) * 16777619U;
+    return state;
+}
+
+// Memory that its owner frees all at once. `allocate` gives null when there is none.
+struct Allocator {
+    void *(*allocate)(size_t bytes, void *owner);
+    void *owner;
+
+    template <class T>
+    T *make(size_t count = 1) const {
+        if (count > SIZE_MAX / sizeof(T))
+            return nullptr;
+        auto *items = static_cast<T *>(allocate(count * sizeof(T), owner));
+        for (size_t i = 0; items != nullptr && i < count; i++)
+            new (items + i) T();
+        return items;
+    }
+
+    // Points `text` at a copy of itself, which a NUL follows.
+    bool keep(Text &text) const {
+        char *copy = make<char>(text.size + 1);
+        if (copy == nullptr)
+            return false;
+        memcpy(copy, text.data, text.size);
+        text.data = copy;
+        return true;
+    }
+};
+
+} // namespace latmet

@@ -1,0 +1,50 @@
+// The log-linear histogram. Each power of two is a band of 64 equal buckets, so a bucket's middle
+// is within 0.8% of any value in it. Band 0 holds 0 to 63, exactly.
+#pragma once
+
+#include "stats/basics.hpp"
+
+namespace latmet::stats {
+
+constexpr unsigned band_bits = 6;
+constexpr unsigned band_size = 1U << band_bits;
+constexpr unsigned band_count = 64 - band_bits + 1;
+constexpr unsigned bucket_count = band_count * band_size;
+
+constexpr unsigned bucket_of(uint64_t ns) {
+    const unsigned shift =
+        (63U ^ static_cast<unsigned>(__builtin_clzll(ns | band_size))) - band_bits;
+    return shift * band_size + static_cast<unsigned>(ns >> shift);
+}
+
+constexpr uint64_t lowest_of(unsigned bucket) {
+    const unsigned band = bucket / band_size;
+    return band == 0 ? bucket : uint64_t{band_size + bucket % band_size} << (band - 1);
+}
+
+// The value that stands for the calls in the bucket that holds `ns`.
+constexpr uint64_t middle_of(uint64_t ns) {
+    const unsigned bucket = bucket_of(ns);
+    const unsigned band = bucket / band_size;
+    return lowest_of(bucket) + (band < 2 ? 0 : uint64_t{1} << (band - 2));
+}
+
+struct Bucket {
+    uint64_t lowest_ns = 0;
+    uint64_t count = 0;
+};
+
+// Ascending, with no empty bucket.
+using Histogram = Slice<const Bucket>;
+
+uint64_t count_of(Histogram histogram);
+
+// The nearest rank, from 1, of a quantile given in thousandths.
+uint64_t rank_of(uint64_t count, unsigned thousandths);
+
+// Both write to `result` and give the number of buckets written. A sum needs room for the buckets
+// of both sides, and a difference, which stops at zero, for those of `later`.
+size_t add(Histogram a, Histogram b, Bucket *result);
+size_t subtract(Histogram later, Histogram earlier, Bucket *result);
+
+} // namespace latmet::stats

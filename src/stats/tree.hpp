@@ -1,0 +1,27 @@
+// Arranges timers by path.
+#pragma once
+
+#include "stats/snapshot.hpp"
+
+namespace latmet::stats {
+
+struct Node {
+    Text path;
+    Text name;                    // the last level of the path
+    const Timer *timer = nullptr; // null for an ancestor that was never timed
+    Sum total_ns;                 // the timer's, or else that of the children
+    unsigned depth = 0;           // 0 at the top level
+    Node *parent = nullptr;
+    Node *first_child = nullptr; // children are in first-seen order
+    Node *last_child = nullptr;
+    Node *next_sibling = nullptr;
+};
+
+// Gives an unnamed node above the top level, or null without memory. Paths must be distinct.
+// A slash separates levels only between two names: "/api/users" is "/api", then "users".
+const Node *build_tree(Slice<const Timer> timers, Allocator allocator);
+
+// Depth first. Starting from the unnamed root, it visits every other node and then gives null.
+const Node *next_node(const Node *node);
+
+} // namespace latmet::stats
