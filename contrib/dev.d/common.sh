@@ -1,0 +1,73 @@
+# What the commands of contrib/dev share. They run in the project's root.
+# shellcheck shell=bash disable=SC2034
+
+library_packages=(gcc g++ libc6-dev meson ninja-build pkg-config)
+tool_packages=(libcli11-dev libsimdjson-dev libfmt-dev libmuparser-dev zlib1g-dev libncurses-dev
+    libcpp-httplib-dev)
+test_packages=(check clang binutils faketime jq mandoc mount prometheus python3 rsyslog tmux util-linux)
+bench_packages=(prometheus-cpp-dev jq)
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+    dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+    local package missing=()
+    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu. Install your system's equivalents of: $*" >&2
+        return
+    fi
+    for package; do
+        is_installed "$package" || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "Installing: ${missing[*]}"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+        -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
+    # The tests start a Prometheus of their own. The package's would listen on every address.
+    if [[ " ${missing[*]} " == *" prometheus "* ]] && [ -d /run/systemd/system ]; then
+        as_root systemctl disable --now prometheus
+    fi
+}
+
+# configure DIRECTORY [MESON OPTIONS]: sets up a build directory, again if the options changed.
+configure() {
+    local directory=$1 again=() output
+    shift
+    if [ -f "$directory/build.ninja" ]; then
+        [ "$(cat "$directory/.options" 2>/dev/null)" != "$*" ] || return 0
+        again=(--reconfigure)
+    fi
+    output=$(meson setup "${again[@]}" "$directory" "$@" 2>&1) || {
+        echo "$output" >&2
+        return 1
+    }
+    echo "$*" >"$directory/.options"
+}
+
+# The options that make a warning an error where CI is set.
+strictness() {
+    if [ -n "${CI:-}" ]; then echo -Dwerror=true; else echo -Dwerror=false; fi
+}
+
+# The everyday build, with every part.
+configure_everything() {
+    need_packages "${library_packages[@]}" "${tool_packages[@]}" "${test_packages[@]}"
+    configure build -Dtests=enabled -Dtool=enabled -Dman=enabled "$(strictness)"
+}
+
+# run_suites DIRECTORY [MESON TEST OPTIONS]: ends with "N passed, N failed", counting Check's cases.
+run_suites() {
+    local directory=$1 status=0
+    shift
+    rm -f "$directory"/meson-logs/testlog*.json
+    LATMET_TEST_REQUIRE_PROGRAMS=1 meson test -C "$directory" --print-errorlogs "$@" || status=$?
+    jq -rs -f contrib/dev.d/summary.jq "$directory"/meson-logs/testlog*.json
+    return "$status"
+}

@@ -1,0 +1,31 @@
+# usage: lint [FILES]     run the linters, on the files given or on all
+# shellcheck shell=bash
+
+need_packages clang-format clang-tidy shellcheck git
+configure_everything
+
+if [ $# -gt 0 ]; then
+    files=("$@")
+else
+    mapfile -t files < <(git ls-files)
+fi
+
+# matching PATTERN: the chosen files whose path matches, a line each.
+matching() {
+    printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }
+}
+
+# clang-tidy needs the generated headers.
+meson compile -C build >/dev/null
+
+matching '\.(c|cpp|h|hpp)$' | xargs -r clang-format --dry-run --Werror
+matching '\.sh$|^contrib/dev$|^\.ci/run$' | xargs -r shellcheck -x
+
+# The library is compiled several ways; one command for each file is enough.
+mkdir -p build/tidy
+jq 'unique_by(.file)' build/compile_commands.json >build/tidy/compile_commands.json
+matching '\.(c|cpp)$' |
+    xargs -r -P "$(nproc)" -n 1 clang-tidy -p build/tidy --quiet \
+        --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
+        2> >(grep -v ' generated\.$' >&2)
+echo "The linters found nothing."

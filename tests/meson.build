@@ -1,0 +1,7 @@
+check_dep = dependency('check', required: features['tests'])
+if not check_dep.found()
+  subdir_done()
+endif
+
+subdir('support')
+subdir('unit')

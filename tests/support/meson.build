@@ -1,0 +1,20 @@
+# Every suite is a Check program with this runner, run as:
+#   test(name, program, kwargs: check_test)
+runner_dep = declare_dependency(
+  link_with: static_library(
+    'test-runner',
+    'files.cpp',
+    'process.cpp',
+    'runner.cpp',
+    include_directories: include_directories('..'),
+    dependencies: check_dep,
+  ),
+  include_directories: include_directories('..'),
+  compile_args: [
+    '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
+  ],
+  dependencies: [check_dep, dependency('threads')],
+)
+
+check_test = {'protocol': 'tap', 'timeout': 600}
