@@ -35,3 +35,5 @@ shared_code_dep = declare_dependency(
   include_directories: [public_includes, private_includes],
   dependencies: libc_parts,
 )
+
+subdir('tool')

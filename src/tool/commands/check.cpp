@@ -1,0 +1,50 @@
+#include "tool/base/output.hpp"
+#include "tool/commands/options.hpp"
+#include "tool/commands/verdict.hpp"
+#include "tool/model/arithmetic.hpp"
+
+namespace latmet::tool {
+namespace {
+
+struct Check {
+    InputOptions input;
+    QueryOptions query;
+    ViewOptions view;
+    std::vector<std::string> formulas;
+
+    Status run() {
+        const std::vector<Snapshot> sources = input.load();
+        const Table table = query.answer(add(sources), sources).table;
+        Layout layout = view.layout(table, columns_named(table, "count"));
+        const Verdict verdict = judge(table, layout.lines, formulas);
+        layout.lines = verdict.failed;
+        for (const size_t column : verdict.columns_used) {
+            if (view.columns.empty())
+                include_column(layout.columns, column);
+        }
+        if (!view.is_text())
+            print(view.written(table, layout));
+        else
+            print((layout.lines.empty() ? "" : view.written(table, layout) + '\n') +
+                  verdict.summary);
+        return verdict.status();
+    }
+};
+
+} // namespace
+
+Command check_command() {
+    const auto check = std::make_shared<Check>();
+    Command command{"check",
+                    "Fail, and show the rows, when a formula holds for any",
+                    {"latmet check --filter 'db_*' --fail-if 'p99 > 20ms' run.json",
+                     "latmet check --fail-if 'open > 0 && oldest_open > 1min' exampled"},
+                    {fail_if_option(check->formulas, true)},
+                    [check] { return check->run(); }};
+    command.add(check->input.options());
+    command.add(check->view.options());
+    command.add(check->query.options());
+    return command;
+}
+
+} // namespace latmet::tool

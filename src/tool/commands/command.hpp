@@ -1,0 +1,47 @@
+// To add a command, write a function that gives a Command, and list it in commands.cpp.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace latmet::tool {
+
+struct Option {
+    // "--flat" or "-o,--output"; with no dash, as "TARGET", it is an operand.
+    std::string names;
+    std::string value_name; // "COLUMN"; empty for a flag, an operand or a choice
+    std::string help;
+    // A flag, one value, or a value each time that it is given. What is there is the default.
+    std::variant<bool *, std::string *, std::vector<std::string> *> target;
+    bool required = false;
+    std::vector<std::string> choices = {};
+
+    bool is_operand() const { return !names.starts_with('-'); }
+};
+
+enum Status { success = 0, check_failed = 1, bad_input = 2 };
+
+struct Command {
+    std::string name;
+    std::string summary; // one line
+    std::vector<std::string> examples;
+    // They point into state that `run` keeps alive.
+    std::vector<Option> options;
+    // Bad usage or input is an Error.
+    std::function<Status()> run;
+
+    void add(const std::vector<Option> &more) {
+        options.insert(options.end(), more.begin(), more.end());
+    }
+};
+
+// In the order of --help.
+std::vector<Command> all_commands();
+
+// The whole program, but for the name that it was run by. Gives the exit status.
+int run_command_line(const std::vector<std::string> &arguments);
+
+} // namespace latmet::tool

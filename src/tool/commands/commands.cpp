@@ -1,0 +1,21 @@
+#include "tool/commands/command.hpp"
+
+namespace latmet::tool {
+
+Command report_command();
+Command merge_command();
+Command diff_command();
+Command check_command();
+Command export_command();
+
+std::vector<Command> all_commands() {
+    std::vector<Command> commands;
+    commands.push_back(report_command());
+    commands.push_back(merge_command());
+    commands.push_back(diff_command());
+    commands.push_back(check_command());
+    commands.push_back(export_command());
+    return commands;
+}
+
+} // namespace latmet::tool

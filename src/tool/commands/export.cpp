@@ -1,0 +1,73 @@
+#include "format/numbers.hpp"
+#include "format/prometheus.hpp"
+#include "tool/base/output.hpp"
+#include "tool/base/text.hpp"
+#include "tool/commands/options.hpp"
+#include "tool/model/arithmetic.hpp"
+
+#include <algorithm>
+
+namespace latmet::tool {
+namespace {
+
+std::string as_prometheus(const Snapshot &sum) {
+    StringOutput out;
+    const SnapshotView view(sum);
+    format::write_prometheus(out, {&view.get(), 1}, format::SourceLabels::none);
+    return out.take();
+}
+
+// A line for each row: its levels with semicolons between them, and its self time.
+std::string as_folded(const Snapshot &sum) {
+    const Table table = build_table(sum);
+    StringOutput out;
+    std::vector<std::string> frames;
+    for (const Row &row : table.rows) {
+        frames.resize(row.depth);
+        std::string &name = frames.emplace_back(printable(row.name));
+        // The format has no escape.
+        std::replace(name.begin(), name.end(), ';', ':');
+        if (row.timer == no_index || sum.timers[row.timer].totals.self_ns == 0)
+            continue;
+        for (const std::string &frame : frames)
+            out << text_of(frame) << (&frame == &frames.back() ? ' ' : ';');
+        out << format::Whole{sum.timers[row.timer].totals.self_ns} << '\n';
+    }
+    return out.take();
+}
+
+struct Export {
+    InputOptions input;
+    std::string format;
+    std::string output;
+
+    std::string content() const {
+        const Snapshot sum = add(input.load());
+        return format == "folded" ? as_folded(sum) : as_prometheus(sum);
+    }
+};
+
+} // namespace
+
+Command export_command() {
+    const auto job = std::make_shared<Export>();
+    Command command{"export",
+                    "Write the statistics for another program",
+                    {"latmet export --format prometheus -o exampled.prom exampled",
+                     "latmet export --format folded run.json | flamegraph.pl > run.svg"},
+                    job->input.options(),
+                    [job] {
+                        write_output(job->output, job->content());
+                        return success;
+                    }};
+    command.add({{"--format",
+                  "",
+                  "for node_exporter, or for flame graph tools",
+                  &job->format,
+                  true,
+                  {"prometheus", "folded"}},
+                 output_option(job->output)});
+    return command;
+}
+
+} // namespace latmet::tool

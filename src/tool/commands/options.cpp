@@ -1,0 +1,129 @@
+#include "tool/commands/options.hpp"
+
+#include "settings/parser.hpp"
+#include "settings/quantity.hpp"
+#include "settings/words.hpp"
+#include "tool/base/error.hpp"
+#include "tool/base/text.hpp"
+
+#include <algorithm>
+#include <unistd.h>
+
+namespace latmet::tool {
+namespace {
+
+unsigned parse_depth(const std::string &text) {
+    uint64_t depth = 0;
+    settings::Problem problem;
+    if (!settings::parse_count(text_of(text), UINT32_MAX, depth, problem) || depth == 0)
+        throw Error("--depth: {} is not a whole number of 1 or more", excerpt(text));
+    return static_cast<unsigned>(depth);
+}
+
+} // namespace
+
+std::vector<Option> options_for(Range &range) {
+    return {{"--since", "WHEN",
+             "start the window at an ISO 8601 time, or a duration before the recording's end",
+             &range.since},
+            {"--until", "WHEN", "end the window there", &range.until}};
+}
+
+Option output_option(std::string &path) {
+    return {"-o,--output", "FILE", "replace FILE, compressed if it ends in .gz", &path};
+}
+
+std::vector<Option> InputOptions::options() {
+    std::vector<Option> all = options_for(range);
+    all.push_back({"TARGET", "",
+                   "a snapshot file or a recording (- for standard input), a pid, a daemon's name "
+                   "or a publish directory; several are added by path",
+                   &targets, true});
+    return all;
+}
+
+Option QueryOptions::derive_option() {
+    return {"--derive", "NAME=FORMULA", "add a column worked out from earlier ones", &query.derive};
+}
+
+std::vector<Option> QueryOptions::options() {
+    return {derive_option(),
+            {"--across", "COLUMN",
+             "add sources, and COLUMN_sum, _mean, _stddev, _cv, _min and _max over the sources",
+             &query.across},
+            {"--absent",
+             "",
+             "what a source that lacks the row counts as (default: skip)",
+             &absent,
+             false,
+             {"skip", "zero"}}};
+}
+
+Answer QueryOptions::answer(const Snapshot &sum, const std::vector<Snapshot> &sources) {
+    query.absent_is_zero = absent == "zero";
+    return tool::answer(query, sum, sources);
+}
+
+std::vector<Option> ViewOptions::options() {
+    return {
+        {"--format",
+         "",
+         "in CSV and JSON, durations are nanoseconds (default: text)",
+         &format,
+         false,
+         {"text", "csv", "json"}},
+        {"--columns", "A,B", "show these columns; latmet(1) lists them", &columns},
+        {"--sort", "COLUMN",
+         "largest first; or path, or first-seen (default: " + arrangement.sort + ")",
+         &arrangement.sort},
+        {"--depth", "N", "only rows with at most N levels", &depth},
+        {"--filter", "GLOB", "only rows whose path or last name matches", &arrangement.filters}};
+}
+
+Layout ViewOptions::layout(const Table &table, const std::vector<size_t> &usual,
+                           const std::vector<size_t> &expendable) const {
+    Arrangement chosen = arrangement;
+    if (!depth.empty())
+        chosen.depth = parse_depth(depth);
+    Layout result{arrange(table, chosen), {}, {}};
+    for (const std::string &list : columns) {
+        for (const size_t column : columns_named(table, list))
+            include_column(result.columns, column);
+    }
+    if (columns.empty()) {
+        result.columns = usual;
+        result.expendable = expendable;
+    }
+    return result;
+}
+
+std::string ViewOptions::written(const Table &table, const Layout &layout) const {
+    if (format == "csv")
+        return table_as_csv(table, layout);
+    if (format == "json")
+        return table_as_json(table, layout);
+    return table_as_text(table, layout, Screen::of(STDOUT_FILENO));
+}
+
+std::vector<size_t> columns_named(const Table &table, std::string_view list) {
+    std::vector<size_t> columns;
+    for (size_t start = 0; start < list.size();) {
+        const size_t end = std::min(list.find(',', start), list.size());
+        const std::string_view name =
+            view_of(settings::trim(text_of(list).first(end).after(start)));
+        // The path is always there.
+        if (!name.empty() && name != "path")
+            columns.push_back(table.column(
+                name, fmt::format("--columns {}: position {}", excerpt(list),
+                                  1 + width_of(list.substr(0, list.find(name, start))))));
+        start = end + 1;
+    }
+    return columns;
+}
+
+void include_column(std::vector<size_t> &columns, size_t column) {
+    if (std::find(columns.begin(), columns.end(), column) == columns.end())
+        columns.push_back(column);
+}
+
+} // namespace latmet::tool

@@ -1,0 +1,53 @@
+// Options that several commands share.
+#pragma once
+
+#include "tool/commands/command.hpp"
+#include "tool/input/load.hpp"
+#include "tool/table/query.hpp"
+#include "tool/table/write.hpp"
+
+namespace latmet::tool {
+
+std::vector<Option> options_for(Range &range);
+Option output_option(std::string &path);
+
+// TARGET..., --since and --until.
+struct InputOptions {
+    std::vector<std::string> targets;
+    Range range;
+
+    std::vector<Option> options();
+    std::vector<Snapshot> load() const { return tool::load(targets, range); }
+};
+
+// --derive, --across and --absent.
+struct QueryOptions {
+    Query query;
+    std::string absent = "skip";
+
+    Option derive_option();
+    std::vector<Option> options();
+    Answer answer(const Snapshot &sum, const std::vector<Snapshot> &sources);
+};
+
+// --format, --columns, --sort, --depth and --filter.
+struct ViewOptions {
+    std::string format = "text";
+    std::vector<std::string> columns; // each a list with commas
+    std::string depth;
+    Arrangement arrangement;
+
+    std::vector<Option> options();
+    bool is_text() const { return format == "text"; }
+    // It has the `usual` columns, unless --columns chose others.
+    Layout layout(const Table &table, const std::vector<size_t> &usual,
+                  const std::vector<size_t> &expendable = {}) const;
+    std::string written(const Table &table, const Layout &layout) const;
+};
+
+// Names with commas between them.
+std::vector<size_t> columns_named(const Table &table, std::string_view list);
+// Unless it is there already.
+void include_column(std::vector<size_t> &columns, size_t column);
+
+} // namespace latmet::tool

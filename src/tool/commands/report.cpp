@@ -1,0 +1,93 @@
+#include "tool/base/output.hpp"
+#include "tool/commands/options.hpp"
+#include "tool/commands/report_text.hpp"
+#include "tool/model/arithmetic.hpp"
+
+#include <unistd.h>
+
+namespace latmet::tool {
+namespace {
+
+struct Report {
+    InputOptions input;
+    QueryOptions query;
+    ViewOptions view;
+
+    std::vector<size_t> usual_columns(const Answer &answer) const {
+        const Table &table = answer.table;
+        const bool is_window = input.range.is_set();
+        std::vector<size_t> columns;
+        if (!view.is_text()) {
+            for (size_t i = 0; i < answer.first_added; i++) {
+                if (is_window ||
+                    (table.columns[i].name != "rate" && table.columns[i].name != "busy"))
+                    columns.push_back(i);
+            }
+        } else if (query.query.by_source || !query.query.across.empty()) {
+            columns = columns_named(table, "count,total");
+        } else {
+            columns = columns_named(
+                table, is_window ? "count,rate,busy,total,self,mean,p50,p99,max,slow_count,open"
+                                 : "count,total,percent,self,mean,p50,p99,max,slow_count,open");
+        }
+        if (const std::optional<size_t> sorted = table.find_column(view.arrangement.sort);
+            sorted && *sorted < answer.first_added)
+            include_column(columns, *sorted);
+        for (size_t i = answer.first_added; i < answer.first_source; i++)
+            columns.push_back(i);
+        return columns;
+    }
+
+    Layout layout_of(const Answer &answer) const {
+        const Table &table = answer.table;
+        std::vector<size_t> expendable =
+            columns_named(table, "open,self,percent,p50,slow_count,rate,max,total");
+        std::erase(expendable, table.find_column(view.arrangement.sort));
+        Layout layout = view.layout(table, usual_columns(answer), expendable);
+        // Their names cannot be known beforehand, so --columns need not list them.
+        for (size_t i = answer.first_source; i < table.columns.size(); i++)
+            include_column(layout.columns, i);
+        return layout;
+    }
+
+    Status run() {
+        const std::vector<Snapshot> sources = input.load();
+        const Snapshot sum = add(sources);
+        const Answer answer = query.answer(sum, sources);
+        const Layout layout = layout_of(answer);
+        std::string out = view.written(answer.table, layout);
+        if (view.is_text()) {
+            const Screen screen = Screen::of(STDOUT_FILENO);
+            if (layout.lines.empty())
+                out = sum.timers.empty() ? "No timed calls.\n" : "No row matches.\n";
+            out = report_heading(sum, input.range.is_set(), screen) + '\n' + out +
+                  source_key(answer.table, answer.first_source, sources, screen) +
+                  report_details(sum, view.arrangement.filters, screen);
+        }
+        print(out);
+        return success;
+    }
+};
+
+} // namespace
+
+Command report_command() {
+    const auto report = std::make_shared<Report>();
+    Command command{"report",
+                    "Show the table of timers, with open calls, slow calls and counters",
+                    {"latmet report --flat --sort p99 exampled",
+                     "latmet report --since 5m --columns rate,busy,p99 day.jsonl.gz",
+                     "latmet report --across total --sort total_cv worker-*.json"},
+                    report->input.options(),
+                    [report] { return report->run(); }};
+    command.add(
+        {{"--flat", "", "list whole paths in place of the tree", &report->view.arrangement.flat}});
+    command.add(report->view.options());
+    command.add(report->query.options());
+    command.add(
+        {{"--by-source", "", "give each source a column, with its total or the column of --across",
+          &report->query.query.by_source}});
+    return command;
+}
+
+} // namespace latmet::tool

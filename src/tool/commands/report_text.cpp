@@ -1,0 +1,157 @@
+#include "tool/commands/report_text.hpp"
+
+#include "format/escape.hpp"
+#include "format/numbers.hpp"
+#include "tool/base/text.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace latmet::tool {
+namespace {
+
+// The snapshot keeps more calls than a reader wants at once.
+constexpr size_t most_calls_shown = 20;
+
+class Section {
+public:
+    Section(std::string title, const Screen &screen) : title_(std::move(title)), screen_(screen) {}
+
+    void add(const std::string &figure, const std::string &text, Style style = Style::plain) {
+        const std::string line =
+            fmt::format("{}{}  {}", std::string(10 - std::min<size_t>(width_of(figure), 10), ' '),
+                        figure, text);
+        body_ += screen_.styled(shortened(line, screen_.width), style) + '\n';
+        size_++;
+    }
+
+    size_t size() const { return size_; }
+
+    // It mentions those of `total` that were not added.
+    std::string text(uint64_t total = 0) {
+        if (total > size_)
+            add("", fmt::format("and {} more", total - size_), Style::faint);
+        if (body_.empty())
+            return {};
+        return '\n' + screen_.styled(shortened(title_ + ':', screen_.width), Style::heading) +
+               '\n' + body_;
+    }
+
+private:
+    std::string title_;
+    const Screen &screen_;
+    std::string body_;
+    size_t size_ = 0;
+};
+
+template <class Call>
+std::string describe(const Call &call) {
+    const std::string label =
+        call.label.empty() ? "" : ' ' + written(format::Quoted{text_of(call.label)});
+    return fmt::format("{}{} on thread {}", printable(call.path), label, call.thread);
+}
+
+std::string describe(const Snapshot &snapshot) {
+    const Source &source = snapshot.source;
+    std::vector<std::string> facts;
+    if (snapshot.sources != 1)
+        facts.push_back(counted(snapshot.sources, "source"));
+    else if (source.pid != 0)
+        facts.push_back(fmt::format("pid {}", source.pid));
+    if (!source.host.empty())
+        facts.push_back("on " + printable(source.host));
+    if (facts.empty())
+        return printable(source.title());
+    return fmt::format("{} ({}{})", printable(source.title()), facts[0],
+                       facts.size() > 1 ? ' ' + facts[1] : "");
+}
+
+using Filters = std::vector<std::string>;
+
+std::string open_calls(const Snapshot &sum, const Filters &filters, const Screen &screen) {
+    Section section("Still open", screen);
+    for (const OpenCall &call : sum.open) {
+        if (section.size() < most_calls_shown && passes(filters, call.path))
+            section.add(readable_duration(call.age_ns),
+                        describe(call) + (call.stuck ? ", stuck" : ""),
+                        call.stuck ? Style::bad : Style::plain);
+    }
+    uint64_t total = 0;
+    for (const Timer &timer : sum.timers)
+        total = saturating_add(total, passes(filters, timer.path) ? timer.open_count : 0);
+    return section.text(total);
+}
+
+std::string slowest_labels(const Snapshot &sum, const Filters &filters, const Screen &screen) {
+    std::string out;
+    for (const Timer &timer : sum.timers) {
+        if (!passes(filters, timer.path))
+            continue;
+        Section section("Slowest in " + printable(timer.path), screen);
+        // A single source keeps as many as its settings asked for.
+        for (const LabelledCall &call : timer.slowest) {
+            if (sum.sources == 1 || section.size() < most_calls_shown)
+                section.add(readable_duration(call.ns), printable(call.label));
+        }
+        out += section.text(timer.slowest.size());
+    }
+    return out;
+}
+
+std::string slow_calls(const Snapshot &sum, const Filters &filters, const Screen &screen) {
+    Section section("Slow calls, latest first", screen);
+    size_t total = 0;
+    for (auto call = sum.slow_calls.rbegin(); call != sum.slow_calls.rend(); ++call) {
+        if (passes(filters, call->path) && total++ < most_calls_shown)
+            section.add(readable_duration(call->ns),
+                        written(format::UtcTime{call->began_ms}) + "  " + describe(*call));
+    }
+    return section.text(total);
+}
+
+std::string counters(const Snapshot &sum, const Filters &filters, const Screen &screen) {
+    Section section("Counters", screen);
+    for (const Counter &counter : sum.counters) {
+        if (passes(filters, counter.path))
+            section.add(std::to_string(counter.value), printable(counter.path));
+    }
+    return section.text();
+}
+
+std::string health(const Snapshot &sum, const Screen &screen) {
+    Section section("Health", screen);
+    for (const stats::HealthCount &count : stats::health_counts) {
+        if (sum.health.*count.member != 0)
+            section.add(std::to_string(sum.health.*count.member), count.key);
+    }
+    return section.text();
+}
+
+} // namespace
+
+std::string report_heading(const Snapshot &sum, bool is_window, const Screen &screen) {
+    const std::string time = written(format::UtcTime{sum.time_ms});
+    std::string when = "at " + time;
+    if (is_window && sum.window_ns != 0)
+        when = fmt::format("in the {} up to {}", readable_duration(sum.window_ns), time);
+    else if (sum.window_ns != 0 && sum.sources == 1)
+        when += ", after " + readable_duration(sum.window_ns);
+    const std::string who = shortened(describe(sum), screen.width);
+    const bool fits = width_of(who) + 1 + width_of(when) <= screen.width;
+    return who + (fits ? ' ' : '\n') + shortened(when, screen.width) + '\n';
+}
+
+std::string source_key(const Table &table, size_t first_column,
+                       const std::vector<Snapshot> &sources, const Screen &screen) {
+    Section section("Sources", screen);
+    for (size_t i = first_column; i < table.columns.size(); i++)
+        section.add(printable(table.columns[i].name), describe(sources[i - first_column]));
+    return section.text();
+}
+
+std::string report_details(const Snapshot &sum, const Filters &filters, const Screen &screen) {
+    return open_calls(sum, filters, screen) + slowest_labels(sum, filters, screen) +
+           slow_calls(sum, filters, screen) + counters(sum, filters, screen) + health(sum, screen);
+}
+
+} // namespace latmet::tool

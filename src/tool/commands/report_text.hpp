@@ -1,0 +1,19 @@
+// What a text report has round its table.
+#pragma once
+
+#include "tool/table/write.hpp"
+
+namespace latmet::tool {
+
+// Whose calls these are, and over what time.
+std::string report_heading(const Snapshot &sum, bool is_window, const Screen &screen);
+
+// Which source each --by-source column is, from `first_column` on.
+std::string source_key(const Table &table, size_t first_column,
+                       const std::vector<Snapshot> &sources, const Screen &screen);
+
+// Open calls, slowest labels, slow calls, counters and health, for the paths that pass the filters.
+std::string report_details(const Snapshot &sum, const std::vector<std::string> &filters,
+                           const Screen &screen);
+
+} // namespace latmet::tool

@@ -1,0 +1,216 @@
+#include "tool/input/load.hpp"
+
+#include "format/numbers.hpp"
+#include "tool/base/error.hpp"
+#include "tool/base/text.hpp"
+#include "tool/input/target.hpp"
+#include "tool/input/times.hpp"
+#include "tool/model/arithmetic.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+namespace latmet::tool {
+namespace {
+
+// A point in a run's life, by both clocks.
+struct Moment {
+    int64_t time_ms = 0;
+    uint64_t uptime_ns = 0;
+};
+
+Moment moment_of(const Snapshot &snapshot) {
+    return {snapshot.time_ms, snapshot.uptime_ns};
+}
+
+struct RunState {
+    size_t first_target = 0;
+    int64_t began_ms = INT64_MAX;
+    // For durations, from a first reading.
+    Moment final;
+    int64_t recording_end_ms = INT64_MIN;
+
+    std::optional<Snapshot> before; // the last one up to --since
+    std::optional<Snapshot> first;  // inside the range; kept only while there is none before
+    std::optional<Snapshot> last;   // inside the range
+    uint64_t count_inside = 0;
+
+    // Within a run it goes by uptime, which no step of the wall clock disturbs.
+    uint64_t ns_before_end(Moment moment) const {
+        const auto gap_ms =
+            static_cast<uint64_t>(std::max(recording_end_ms, final.time_ms) - final.time_ms);
+        return saturating_add(stats::multiply(gap_ms, millisecond).saturated(),
+                              saturating_subtract(final.uptime_ns, moment.uptime_ns));
+    }
+};
+
+class Bound {
+public:
+    Bound(const std::string &text, std::string_view option) : time_ms_(parse_time(text)) {
+        if (time_ms_)
+            return;
+        if (text.find_first_of(":/") != std::string::npos || text.find('-', 1) != std::string::npos)
+            throw Error("{}: {} is not an ISO 8601 time; write it like 2027-01-05T10:00:00Z",
+                        option, excerpt(text));
+        ns_before_end_ = parse_duration(text, option);
+    }
+
+    bool is_relative() const { return !time_ms_; }
+
+    // Less means that the moment is earlier than the bound.
+    std::strong_ordering place_of(Moment moment, const RunState &run) const {
+        return time_ms_ ? moment.time_ms <=> *time_ms_
+                        : ns_before_end_ <=> run.ns_before_end(moment);
+    }
+
+    bool is_surely_after(const Bound &other) const {
+        return is_relative() == other.is_relative() &&
+               (time_ms_ > other.time_ms_ || ns_before_end_ < other.ns_before_end_);
+    }
+
+private:
+    std::optional<int64_t> time_ms_;
+    uint64_t ns_before_end_ = 0;
+};
+
+// Takes the snapshot unless a later one is already there, and leaves its memory for reuse.
+void keep_later(std::optional<Snapshot> &kept, Snapshot &snapshot) {
+    if (!kept)
+        kept = std::move(snapshot);
+    else if (snapshot.uptime_ns >= kept->uptime_ns)
+        std::swap(*kept, snapshot);
+}
+
+class Loader {
+public:
+    Loader(const Range &range, const OnStep &on_step) : on_step_(on_step) {
+        if (!range.since.empty())
+            since_.emplace(range.since, "--since");
+        if (!range.until.empty())
+            until_.emplace(range.until, "--until");
+        if (since_ && until_ && since_->is_surely_after(*until_))
+            throw Error("--since {} is later than --until {}", range.since, range.until);
+    }
+
+    std::vector<Snapshot> load(const std::vector<std::string> &names) {
+        const bool needs_ends =
+            (since_ && since_->is_relative()) || (until_ && until_->is_relative());
+        for (const std::string &name : names)
+            targets_.emplace_back(name, needs_ends);
+        for (size_t i = 0; needs_ends && i < targets_.size(); i++)
+            find_ends(i);
+        for (size_t i = 0; i < targets_.size(); i++)
+            targets_[i].read(progress_, [&](Snapshot &snapshot) { take(snapshot, i, needs_ends); });
+        return windows();
+    }
+
+private:
+    RunState &run_of(const Snapshot &snapshot, size_t target) {
+        // Snapshots that name no run can be told apart only by where they are.
+        const std::string key =
+            snapshot.source.key() + (snapshot.source.run.empty() ? std::to_string(target) : "");
+        const auto [place, is_new] = index_.try_emplace(key, runs_.size());
+        if (is_new)
+            runs_.emplace_back().first_target = target;
+        return runs_[place->second];
+    }
+
+    void find_ends(size_t target) {
+        std::set<RunState *> seen;
+        targets_[target].read(progress_, [&](const Snapshot &snapshot) {
+            RunState &run = run_of(snapshot, target);
+            if (snapshot.uptime_ns >= run.final.uptime_ns)
+                run.final = moment_of(snapshot);
+            seen.insert(&run);
+        });
+        int64_t end_ms = INT64_MIN;
+        for (const RunState *run : seen)
+            end_ms = std::max(end_ms, run->final.time_ms);
+        for (RunState *run : seen)
+            run->recording_end_ms = std::max(run->recording_end_ms, end_ms);
+    }
+
+    void take(Snapshot &snapshot, size_t target, bool ends_known) {
+        RunState &run = run_of(snapshot, target);
+        const Moment moment = moment_of(snapshot);
+        // What was appended between the two readings is past the end.
+        if (ends_known && moment.uptime_ns > run.final.uptime_ns)
+            return;
+        if (target != run.first_target && !std::exchange(warned_of_repeat_, true))
+            warn(fmt::format("{} and {} hold the same run, which counts once",
+                             targets_[run.first_target].name(), targets_[target].name()));
+        earliest_ms_ = std::min(earliest_ms_, moment.time_ms);
+        latest_ms_ = std::max(latest_ms_, moment.time_ms);
+        run.began_ms = std::min(run.began_ms, snapshot.run_began_ms);
+        if (until_ && std::is_gt(until_->place_of(moment, run)))
+            return;
+        if (since_ && std::is_lteq(since_->place_of(moment, run)))
+            return keep_later(run.before, snapshot);
+
+        const std::optional<Snapshot> &earlier = run.last ? run.last : run.before;
+        if (on_step_ && (!earlier || earlier->uptime_ns <= moment.uptime_ns))
+            on_step_(earlier ? &*earlier : nullptr, snapshot);
+        if (since_ && !run.before && (!run.first || moment.uptime_ns < run.first->uptime_ns))
+            run.first = snapshot;
+        run.count_inside++;
+        keep_later(run.last, snapshot);
+    }
+
+    std::optional<Snapshot> window_of(RunState &run) {
+        if (!run.last)
+            return {};
+        run.last->run_began_ms = run.began_ms;
+        if (run.before)
+            return subtract(*run.last, *run.before);
+        if (!since_ || std::is_gteq(since_->place_of({run.began_ms, 0}, run)))
+            return std::move(run.last);
+        // The run is older than the window, and the recording is not.
+        if (run.count_inside > 1)
+            return subtract(*run.last, *run.first);
+        lone_target_ = targets_[run.first_target].name();
+        return {};
+    }
+
+    std::vector<Snapshot> windows() {
+        std::vector<Snapshot> result;
+        for (RunState &run : runs_) {
+            if (std::optional<Snapshot> window = window_of(run))
+                result.push_back(std::move(*window));
+        }
+        const std::string lone = fmt::format(
+            "{}: a window takes two snapshots of a run, and there is one", lone_target_);
+        if (result.empty() && !lone_target_.empty())
+            throw Error("{}; latmet record makes a recording", lone);
+        if (result.empty())
+            throw Error("no snapshot is inside the window; they run from {} to {}",
+                        written(format::UtcTime{earliest_ms_}),
+                        written(format::UtcTime{latest_ms_}));
+        if (!lone_target_.empty())
+            warn(lone + "; that run is left out");
+        return result;
+    }
+
+    const OnStep &on_step_;
+    std::optional<Bound> since_;
+    std::optional<Bound> until_;
+    Progress progress_;
+    std::deque<Target> targets_;
+    std::deque<RunState> runs_;
+    std::unordered_map<std::string, size_t> index_;
+    int64_t earliest_ms_ = INT64_MAX;
+    int64_t latest_ms_ = INT64_MIN;
+    bool warned_of_repeat_ = false;
+    std::string lone_target_;
+};
+
+} // namespace
+
+std::vector<Snapshot> load(const std::vector<std::string> &targets, const Range &range,
+                           const OnStep &on_step) {
+    return Loader(range, on_step).load(targets);
+}
+
+} // namespace latmet::tool

@@ -1,0 +1,28 @@
+// From targets to one snapshot for each run: its last, or the window that --since and --until
+// choose.
+#pragma once
+
+#include "tool/model/snapshot.hpp"
+
+#include <functional>
+
+namespace latmet::tool {
+
+// As typed: an ISO 8601 time, a duration before the recording's end, or empty.
+struct Range {
+    std::string since;
+    std::string until;
+
+    bool is_set() const { return !since.empty() || !until.empty(); }
+};
+
+// Is given each snapshot inside the range as it streams past, with the one before it in its run.
+// That is null for the first of a run.
+using OnStep = std::function<void(const Snapshot *earlier, const Snapshot &later)>;
+
+// In the order that the runs first appear, and never empty. A run that several targets hold counts
+// once. Memory follows the number of runs, not the length of the recordings.
+std::vector<Snapshot> load(const std::vector<std::string> &targets, const Range &range,
+                           const OnStep &on_step = {});
+
+} // namespace latmet::tool

@@ -1,0 +1,192 @@
+#include "tool/input/reader.hpp"
+
+#include "tool/base/error.hpp"
+#include "tool/base/text.hpp"
+#include "tool/input/parser.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace latmet::tool {
+namespace {
+
+constexpr size_t read_size = size_t{64} * 1024;
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+// Follows JSON just far enough to find where an object ends.
+struct Nesting {
+    size_t offset = 0;
+    uint64_t depth = 0;
+    uint64_t lines = 0;
+    bool in_string = false;
+    bool escaped = false;
+    bool saw_next_line_open = false; // as the next snapshot of a recording would
+
+    // Goes on from where it stopped. Gives true at the object's end. A NUL follows `text`.
+    bool scan(std::string_view text) {
+        for (; offset < text.size(); offset++) {
+            if (std::exchange(escaped, false) && text[offset] != '\n')
+                continue;
+            offset += strcspn(text.data() + offset, in_string ? "\"\\\n" : "\"{}\n");
+            if (offset == text.size())
+                break;
+            switch (text[offset]) {
+            case '"':
+                in_string = !in_string;
+                break;
+            case '\\':
+                escaped = true;
+                break;
+            case '\n':
+                lines++;
+                in_string = false;
+                break;
+            case '{':
+                depth++;
+                saw_next_line_open |= offset != 0 && text[offset - 1] == '\n';
+                break;
+            case '}':
+                if (--depth == 0)
+                    return true;
+                break;
+            default:
+                break;
+            }
+        }
+        return false;
+    }
+};
+
+std::string why_no_snapshot(std::string_view text) {
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+        return "this is UTF-16; save it as UTF-8";
+    if (text.starts_with('['))
+        return "this is a JSON array, not a latmet snapshot; jq -c '.[]' unwraps one";
+    if (text.starts_with("# HELP"))
+        return "this is Prometheus text, not a latmet snapshot, which is JSON";
+    return "expected a latmet snapshot, which is a JSON object, but found " +
+           excerpt(text.substr(0, text.find_first_of("\r\n")));
+}
+
+} // namespace
+
+Reader::Reader(std::string name, ReadBytes read)
+    : name_(std::move(name)), bytes_(std::move(read)) {}
+
+bool Reader::next(Snapshot &snapshot) {
+    if (!skip_blanks())
+        return finish();
+    if (pending()[0] != '{') {
+        const Cut here{line_, dropped_ + begin_};
+        has(64);
+        const std::string cause = why_no_snapshot(pending());
+        // A crash can leave a file its new length, with zeros for the data.
+        while (has(1) && pending()[0] == '\0')
+            begin_++;
+        if (has(1))
+            fail(cause);
+        cut_ = here;
+        return finish();
+    }
+    const std::optional<size_t> size = measure_object();
+    if (!size) {
+        cut_ = {line_, dropped_ + begin_};
+        begin_ = end_;
+        return finish();
+    }
+    const std::string_view text = pending().substr(0, *size);
+    if (const std::optional<ParseFault> fault = parse_snapshot(text, snapshot)) {
+        const std::string_view before = text.substr(0, fault->offset);
+        fail(fault->cause, static_cast<uint64_t>(std::count(before.begin(), before.end(), '\n')));
+    }
+    begin_ += *size;
+    line_ += lines_in_object_;
+    found_any_ = true;
+    return true;
+}
+
+void Reader::warn_if_cut() const {
+    if (cut_)
+        warn(fmt::format("{}:{}: the recording is cut short; read up to there", name_, cut_->line));
+}
+
+bool Reader::fill() {
+    if (ended_)
+        return false;
+    if (begin_ != 0) {
+        memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+        dropped_ += begin_;
+        end_ -= std::exchange(begin_, 0);
+    }
+    buffer_.resize(std::max(buffer_.size(), end_ + read_size + parser_padding));
+    const size_t count = bytes_.read(buffer_.data() + end_, read_size);
+    end_ += count;
+    buffer_[end_] = '\0';
+    ended_ = count == 0;
+    if (ended_ && !bytes_.damage().empty())
+        fail("the gzip data is damaged: " + bytes_.damage());
+    return !ended_;
+}
+
+bool Reader::has(size_t count) {
+    while (pending().size() < count && fill()) {
+    }
+    return pending().size() >= count;
+}
+
+// Gives false at the end.
+bool Reader::skip_blanks() {
+    while (has(1)) {
+        const char byte = pending()[0];
+        if (byte == byte_order_mark[0] && has(3) && pending().starts_with(byte_order_mark))
+            begin_ += byte_order_mark.size();
+        else if (byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n')
+            begin_++;
+        else
+            return true;
+        line_ += byte == '\n' ? 1 : 0;
+    }
+    return false;
+}
+
+// Reads until the object that is pending is whole. Gives nothing if the input ends inside it.
+std::optional<size_t> Reader::measure_object() {
+    Nesting nesting;
+    bool whole = false;
+    do
+        whole = nesting.scan(pending());
+    while (!whole && nesting.offset < max_snapshot_size && fill());
+    lines_in_object_ = nesting.lines;
+    if (whole && nesting.offset < max_snapshot_size)
+        return nesting.offset + 1;
+    if (!whole && nesting.saw_next_line_open)
+        fail("this snapshot is cut short, and others follow it; remove the line to read them");
+    if (nesting.offset >= max_snapshot_size)
+        fail(fmt::format("the snapshot is larger than {} MiB", max_snapshot_size >> 20));
+    return {};
+}
+
+bool Reader::finish() {
+    if (!cut_ && bytes_.was_cut())
+        cut_ = {line_, dropped_ + begin_};
+    if (!found_any_ && cut_)
+        fail("there is no whole snapshot: the first is cut short");
+    if (!found_any_)
+        throw Error("{}:1: there is no snapshot: the input is empty", name_);
+    return false;
+}
+
+void Reader::fail(const std::string &cause, uint64_t lines_further) const {
+    throw Error("{}:{}: {}", name_, line_ + lines_further, cause);
+}
+
+std::vector<Snapshot> read_snapshots(const std::string &name, std::string_view bytes) {
+    Reader reader(name, bytes_of(bytes));
+    std::vector<Snapshot> snapshots;
+    for (Snapshot snapshot; reader.next(snapshot);)
+        snapshots.push_back(snapshot);
+    return snapshots;
+}
+
+} // namespace latmet::tool

@@ -1,0 +1,44 @@
+// Finds the runs that publish, or did until they crashed.
+#pragma once
+
+#include "monitor/run_files.hpp"
+#include "tool/model/snapshot.hpp"
+
+namespace latmet::tool {
+
+struct Run {
+    std::string directory;
+    std::string stem;
+    uint32_t owner = 0; // of its snapshot file
+    monitor::Liveness liveness = monitor::Liveness::dead;
+    Snapshot snapshot;
+};
+
+struct FoundRuns {
+    std::vector<Run> runs;             // by name, then pid
+    std::vector<std::string> problems; // a message for each file that could not be read
+};
+
+// Whether a target is standard input or a file, and not a pid, a name or a directory.
+bool is_file_target(const std::string &target);
+
+// The target is a publish directory, a PID or a NAME in the default directories, or DIRECTORY/PID
+// or DIRECTORY/NAME. An empty one stands for the default directories: the user's own, and for root
+// everyone's. Dead runs are included.
+FoundRuns find_all_runs(const std::string &target);
+
+// What a target means: of each name, the runs whose process exists, or else the last to die.
+FoundRuns find_runs(const std::string &target);
+
+// The same, but a problem, or finding no run, is an Error.
+std::vector<Run> require_runs(const std::string &target);
+
+// Opens a publish directory, or gives a negative errno. One that others could have put in place of
+// a default directory is refused.
+int open_run_directory(const std::string &path);
+
+const char *name_of(monitor::Liveness liveness);
+
+constexpr std::string_view how_to_publish = "start the daemon with LATMET=publish=on";
+
+} // namespace latmet::tool

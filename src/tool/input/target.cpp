@@ -1,0 +1,81 @@
+#include "tool/input/target.hpp"
+
+#include "tool/base/error.hpp"
+#include "tool/base/output.hpp"
+#include "tool/input/reader.hpp"
+#include "tool/input/runs.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+#include <fcntl.h>
+#include <filesystem>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace latmet::tool {
+namespace {
+
+// With no name, so that nothing is left behind. It is not in /tmp, which may be memory.
+int temporary_file() {
+    const char *chosen = getenv("TMPDIR");
+    const std::string directory = chosen != nullptr && chosen[0] != '\0' ? chosen : "/var/tmp";
+    std::string path = directory + "/latmet-XXXXXX";
+    const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+    if (descriptor < 0)
+        throw system_failure("cannot make a temporary file in " + directory, errno);
+    unlink(path.c_str());
+    return descriptor;
+}
+
+} // namespace
+
+Target::Target(const std::string &target, bool read_twice)
+    : path_(target), name_(target == "-" ? "standard input" : target) {
+    if (!is_file_target(target)) {
+        for (Run &run : require_runs(target))
+            published_.push_back(std::move(run.snapshot));
+        return;
+    }
+    std::error_code ignored;
+    if (!read_twice || (target != "-" && std::filesystem::is_regular_file(target, ignored)))
+        return;
+    const os::File pipe(open());
+    const ReadBytes read_pipe = bytes_of(pipe.descriptor(), name_);
+    copy_.emplace(temporary_file());
+    std::vector<char> buffer(size_t{64} * 1024);
+    while (const size_t count = read_pipe(buffer.data(), buffer.size()))
+        write_bytes(copy_->descriptor(), {buffer.data(), count}, "the temporary copy of " + name_);
+}
+
+int Target::open() const {
+    int descriptor = -1;
+    if (copy_ && lseek(copy_->descriptor(), 0, SEEK_SET) == 0)
+        descriptor = dup(copy_->descriptor());
+    else if (!copy_)
+        descriptor = path_ == "-" ? dup(STDIN_FILENO) : ::open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        throw system_failure(name_, errno);
+    return descriptor;
+}
+
+void Target::read(Progress &progress, const std::function<void(Snapshot &)> &visit) {
+    for (Snapshot snapshot : published_)
+        visit(snapshot);
+    if (!published_.empty())
+        return;
+    const os::File file(open());
+    os::FileStatus status;
+    os::status_of(file.descriptor(), "", status);
+    const ReadBytes read_file = bytes_of(file.descriptor(), name_);
+    uint64_t done = 0;
+    Reader reader(name_, [&](char *buffer, size_t size) {
+        const size_t count = read_file(buffer, size);
+        progress.update(name_, done += count, S_ISREG(status.mode) ? status.size : 0);
+        return count;
+    });
+    for (Snapshot snapshot; reader.next(snapshot);)
+        visit(snapshot);
+    reader.warn_if_cut();
+}
+
+} // namespace latmet::tool

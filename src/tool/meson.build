@@ -1,0 +1,62 @@
+tool_deps = [shared_code_dep]
+foreach name : ['CLI11', 'simdjson', 'fmt', 'muparser', 'zlib']
+  tool_deps += dependency(name, required: features['tool'], include_type: 'system')
+endforeach
+
+tool_found = true
+foreach dep : tool_deps
+  tool_found = tool_found and dep.found()
+endforeach
+if not tool_found
+  subdir_done()
+endif
+
+tool_sources = files(
+  'base/error.cpp',
+  'base/output.cpp',
+  'base/terminal.cpp',
+  'base/text.cpp',
+  'model/add.cpp',
+  'model/snapshot.cpp',
+  'model/subtract.cpp',
+  'input/bytes.cpp',
+  'input/load.cpp',
+  'input/parser.cpp',
+  'input/reader.cpp',
+  'input/runs.cpp',
+  'input/target.cpp',
+  'input/times.cpp',
+  'table/arrange.cpp',
+  'table/build.cpp',
+  'table/compare.cpp',
+  'table/formula.cpp',
+  'table/formula_lexer.cpp',
+  'table/query.cpp',
+  'table/table.cpp',
+  'table/write_data.cpp',
+  'table/write_text.cpp',
+  'commands/check.cpp',
+  'commands/command_line.cpp',
+  'commands/commands.cpp',
+  'commands/diff.cpp',
+  'commands/export.cpp',
+  'commands/help.cpp',
+  'commands/merge.cpp',
+  'commands/options.cpp',
+  'commands/report.cpp',
+  'commands/report_text.cpp',
+  'commands/verdict.cpp',
+)
+
+# All but main, so that tests and fuzzers can call it.
+tool_dep = declare_dependency(
+  link_with: static_library(
+    'latmet-tool',
+    tool_sources,
+    cpp_args: '-DLATMET_TOOL_VERSION="@0@"'.format(meson.project_version()),
+    dependencies: tool_deps,
+  ),
+  dependencies: tool_deps,
+)
+
+latmet_tool = executable('latmet', 'main.cpp', dependencies: tool_dep, install: true)

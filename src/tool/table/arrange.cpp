@@ -1,0 +1,89 @@
+#include "tool/table/arrange.hpp"
+
+#include "settings/glob.hpp"
+#include "tool/base/text.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace latmet::tool {
+namespace {
+
+using Order = std::function<bool(size_t, size_t)>;
+
+Order order_of(const Table &table, const std::string &sort) {
+    const std::vector<Row> &rows = table.rows;
+    if (sort == "path")
+        return [&rows](size_t a, size_t b) { return rows[a].path < rows[b].path; };
+    if (sort == "first-seen")
+        return [&rows](size_t a, size_t b) { return rows[a].first_seen < rows[b].first_seen; };
+    const size_t column = table.column(sort, "--sort", {"path", "first-seen"});
+    return [&rows, column](size_t a, size_t b) {
+        const auto key = [&](size_t row) {
+            const Cell &cell = rows[row].cells[column];
+            const stats::Sum exact = cell.exact.value_or(0);
+            return std::tuple(cell.has_number() ? cell.number : -HUGE_VAL, exact.word[1],
+                              exact.word[0],
+                              std::string_view(cell.word != nullptr ? cell.word : ""));
+        };
+        return key(a) > key(b);
+    };
+}
+
+std::vector<bool> chosen_rows(const Table &table, const Arrangement &arrangement) {
+    std::vector<bool> chosen(table.rows.size());
+    std::vector<bool> has_chosen_below(table.rows.size());
+    for (size_t i = table.rows.size(); i-- > 0;) {
+        const Row &row = table.rows[i];
+        const bool redundant = arrangement.flat && row.timer == no_index && has_chosen_below[i];
+        chosen[i] = !redundant && (arrangement.depth == 0 || row.depth < arrangement.depth) &&
+                    passes(arrangement.filters, row.path);
+        if (row.parent != no_index && (chosen[i] || has_chosen_below[i]))
+            has_chosen_below[row.parent] = true;
+    }
+    return chosen;
+}
+
+} // namespace
+
+std::vector<Line> arrange(const Table &table, const Arrangement &arrangement) {
+    const Order order = order_of(table, arrangement.sort);
+    const std::vector<bool> chosen = chosen_rows(table, arrangement);
+
+    // Each row goes under its nearest chosen ancestor, or under `top`.
+    const size_t top = table.rows.size();
+    std::vector<size_t> above(top, top);
+    std::vector<std::vector<size_t>> below(top + 1);
+    for (size_t i = 0; i < top; i++) {
+        const size_t parent = table.rows[i].parent;
+        if (!arrangement.flat && parent != no_index)
+            above[i] = chosen[parent] ? parent : above[parent];
+        if (chosen[i])
+            below[above[i]].push_back(i);
+    }
+
+    std::vector<Line> lines;
+    std::vector<Line> waiting;
+    const auto queue_below = [&](size_t row, unsigned indent, size_t hidden_bytes) {
+        std::stable_sort(below[row].begin(), below[row].end(), order);
+        for (auto child = below[row].rbegin(); child != below[row].rend(); ++child)
+            waiting.push_back({*child, indent, table.rows[*child].path.substr(hidden_bytes)});
+    };
+    queue_below(top, 0, 0);
+    while (!waiting.empty()) {
+        const Line line = lines.emplace_back(waiting.back());
+        waiting.pop_back();
+        queue_below(line.row, line.indent + 1, table.rows[line.row].path.size() + 1);
+    }
+    return lines;
+}
+
+bool passes(const std::vector<std::string> &filters, std::string_view path) {
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    return filters.empty() || std::any_of(filters.begin(), filters.end(), [&](const auto &glob) {
+               return settings::glob_matches(text_of(glob), text_of(path)) ||
+                      settings::glob_matches(text_of(glob), text_of(name));
+           });
+}
+
+} // namespace latmet::tool

@@ -1,0 +1,129 @@
+#include "tool/table/table.hpp"
+
+#include "stats/tree.hpp"
+#include "tool/base/text.hpp"
+
+#include <memory_resource>
+
+namespace latmet::tool {
+namespace {
+
+struct Facts {
+    const Timer &timer;
+    const stats::Totals &totals;
+    double window_ns;
+
+    Cell if_called(const Cell &cell) const { return totals.count != 0 ? cell : Cell(); }
+
+    Cell percentile(unsigned thousandths) const {
+        if (totals.count == 0 || timer.histogram.empty())
+            return {};
+        return Cell::whole(stats::percentile(totals, slice_of(timer.histogram), thousandths));
+    }
+};
+
+struct StandardColumn {
+    const char *name;
+    Unit unit;
+    Cell (*cell)(const Facts &); // null for those that come from the tree
+};
+
+Cell quotient(const stats::Sum &dividend, double divisor) {
+    return Cell::real(dividend.to_double() / divisor);
+}
+
+constexpr StandardColumn standard_columns[] = {
+    {"count", Unit::count, [](const Facts &f) { return Cell::whole(f.totals.count); }},
+    {"total", Unit::duration, nullptr},
+    {"self", Unit::duration, [](const Facts &f) { return Cell::whole(f.totals.self_ns); }},
+    {"mean", Unit::duration,
+     [](const Facts &f) { return f.totals.count != 0 ? Cell::real(f.totals.mean_ns()) : Cell(); }},
+    {"min", Unit::duration,
+     [](const Facts &f) { return f.if_called(Cell::whole(f.totals.min_ns)); }},
+    {"max", Unit::duration,
+     [](const Facts &f) { return f.if_called(Cell::whole(f.totals.max_ns)); }},
+    {"stddev", Unit::duration,
+     [](const Facts &f) { return f.if_called(Cell::real(f.totals.stddev_ns)); }},
+    {"p50", Unit::duration, [](const Facts &f) { return f.percentile(500); }},
+    {"p90", Unit::duration, [](const Facts &f) { return f.percentile(900); }},
+    {"p99", Unit::duration, [](const Facts &f) { return f.percentile(990); }},
+    {"p999", Unit::duration, [](const Facts &f) { return f.percentile(999); }},
+    {"slow_count", Unit::count, [](const Facts &f) { return Cell::whole(f.totals.slow_count); }},
+    {"slow_time", Unit::duration, [](const Facts &f) { return Cell::whole(f.totals.slow_ns); }},
+    {"slow_ratio", Unit::ratio,
+     [](const Facts &f) { return quotient(f.totals.slow_ns, f.totals.total_ns.to_double()); }},
+    {"open", Unit::count, [](const Facts &f) { return Cell::whole(f.timer.open_count); }},
+    {"oldest_open", Unit::duration,
+     [](const Facts &f) {
+         return f.timer.open_count != 0 ? Cell::whole(f.timer.oldest_open_ns) : Cell();
+     }},
+    {"percent", Unit::percent, nullptr},
+    {"rate", Unit::number,
+     [](const Facts &f) { return quotient(stats::multiply(f.totals.count, second), f.window_ns); }},
+    {"busy", Unit::number, [](const Facts &f) { return quotient(f.timer.busy_ns, f.window_ns); }},
+};
+
+void fill_from_timer(Row &row, const Timer &timer, uint64_t window_ns) {
+    const Facts facts{timer, timer.totals, static_cast<double>(window_ns)};
+    for (size_t i = 0; i < row.cells.size(); i++) {
+        if (standard_columns[i].cell != nullptr)
+            row.cells[i] = standard_columns[i].cell(facts);
+    }
+}
+
+void *allocate(size_t bytes, void *arena) {
+    return static_cast<std::pmr::memory_resource *>(arena)->allocate(bytes);
+}
+
+} // namespace
+
+Table build_table(const Snapshot &snapshot) {
+    Table table;
+    for (const StandardColumn &column : standard_columns)
+        table.columns.push_back({column.name, column.unit});
+    for (const Counter &counter : snapshot.counters)
+        table.counters.emplace(counter.path, counter.value);
+    const size_t total = table.column("total", {});
+    const size_t percent = table.column("percent", {});
+
+    auto paths = std::make_shared<std::vector<std::string>>();
+    paths->reserve(snapshot.timers.size());
+    std::vector<stats::Timer> timers(snapshot.timers.size());
+    for (size_t i = 0; i < timers.size(); i++) {
+        timers[i].path = text_of(paths->emplace_back(snapshot.timers[i].path));
+        timers[i].totals = snapshot.timers[i].totals;
+    }
+    table.paths = paths;
+
+    std::pmr::monotonic_buffer_resource arena;
+    const stats::Node *node = stats::build_tree(slice_of(timers), {allocate, &arena});
+    std::vector<size_t> ancestors;
+    while ((node = stats::next_node(node)) != nullptr) {
+        ancestors.resize(node->depth);
+        ancestors.push_back(table.rows.size());
+        Row &row = table.rows.emplace_back();
+        row.path = view_of(node->path);
+        row.name = view_of(node->name);
+        row.depth = node->depth;
+        row.parent = node->depth != 0 ? ancestors[node->depth - 1] : no_index;
+        row.root = ancestors[0];
+        row.cells.resize(table.columns.size());
+        if (node->timer != nullptr) {
+            row.timer = static_cast<size_t>(node->timer - timers.data());
+            fill_from_timer(row, snapshot.timers[row.timer], snapshot.window_ns);
+        }
+        row.first_seen = row.timer;
+        row.cells[total] = Cell::whole(node->total_ns);
+        row.cells[percent] =
+            Cell::real(100 * row.cells[total].number / table.rows[row.root].cells[total].number);
+    }
+    // An ancestor that was never timed was first seen with its first descendant.
+    for (auto row = table.rows.rbegin(); row != table.rows.rend(); ++row) {
+        if (row->parent != no_index && table.rows[row->parent].timer == no_index)
+            table.rows[row->parent].first_seen =
+                std::min(table.rows[row->parent].first_seen, row->first_seen);
+    }
+    return table;
+}
+
+} // namespace latmet::tool

@@ -1,0 +1,149 @@
+#include "tool/table/formula_lexer.hpp"
+
+#include "format/utf8.hpp"
+#include "settings/parser.hpp"
+#include "settings/quantity.hpp"
+#include "settings/words.hpp"
+#include "tool/base/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace latmet::tool {
+namespace {
+
+using Kind = Token::Kind;
+
+// The longer first.
+constexpr std::string_view symbols[] = {"&&", "||", "<=", ">=", "==", "!=", "<", ">", "+", "-",
+                                        "*",  "/",  "^",  "!",  "(",  ")",  ",", "?", ":"};
+
+bool is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+bool is_name_byte(char byte) {
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || byte == '_' ||
+           is_digit(byte);
+}
+
+size_t name_size(std::string_view text) {
+    return static_cast<size_t>(std::find_if_not(text.begin(), text.end(), is_name_byte) -
+                               text.begin());
+}
+
+size_t blank_size(std::string_view text) {
+    return text.size() - settings::trim_start(text_of(text)).size;
+}
+
+class Lexer {
+public:
+    explicit Lexer(const FormulaText &formula) : formula_(formula), offset_(formula.start) {}
+
+    std::vector<Token> all() {
+        std::vector<Token> tokens;
+        for (skip_blanks(); !rest().empty(); skip_blanks())
+            tokens.push_back(next());
+        return tokens;
+    }
+
+private:
+    std::string_view rest() const { return std::string_view(formula_.text).substr(offset_); }
+
+    void skip_blanks() {
+        offset_ += blank_size(rest());
+        for (; rest().starts_with('\n') || rest().starts_with('\r'); offset_ += blank_size(rest()))
+            offset_++;
+    }
+
+    Token take(Kind kind, size_t size, double number = 0) {
+        Token token{kind, offset_, std::string(rest().substr(0, size)), number};
+        offset_ += size;
+        return token;
+    }
+
+    Token next() {
+        const std::string_view text = rest();
+        if (is_digit(text[0]) || (text.size() > 1 && text[0] == '.' && is_digit(text[1])))
+            return number();
+        if (is_name_byte(text[0]))
+            return take(Kind::name, name_size(text));
+        if (text[0] == '"' || text[0] == '\'')
+            return quoted();
+        for (const std::string_view symbol : symbols) {
+            if (text.starts_with(symbol))
+                return take(Kind::symbol, symbol.size());
+        }
+        Text characters = text_of(text);
+        const std::string found = excerpt(view_of(format::take_character(characters).bytes));
+        if (text[0] == '=' || text[0] == '&' || text[0] == '|')
+            throw formula_.fault(offset_,
+                                 fmt::format("{0} is no operator; write {1}{1}", found, text[0]));
+        if (text[0] == '%')
+            throw formula_.fault(offset_, "% is no operator; write a ratio, such as 0.1 for 10%");
+        throw formula_.fault(offset_, found + " has no meaning in a formula");
+    }
+
+    // A word after a number can only be its unit, so "5 min" is a duration too.
+    Token number() {
+        const std::string_view text = rest();
+        double value = 0;
+        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+        if (error != std::errc())
+            throw formula_.fault(offset_, "the number is out of range");
+        const auto digits = static_cast<size_t>(end - text.data());
+        const size_t unit_start = digits + blank_size(text.substr(digits));
+        const std::string_view after = text.substr(unit_start);
+        const size_t micro_size = after.starts_with("µ") || after.starts_with("\u03bc") ? 2 : 0;
+        const size_t unit_size = micro_size + name_size(after.substr(micro_size));
+        if (unit_size == 0)
+            return take(Kind::number, digits, value);
+        const size_t size = unit_start + unit_size;
+        uint64_t ns = 0;
+        settings::Problem problem;
+        if (!settings::parse_duration(text_of(text.substr(0, size)), ns, problem))
+            throw formula_.fault(offset_, std::string(view_of(problem.text())));
+        return take(Kind::duration, size, static_cast<double>(ns));
+    }
+
+    Token quoted() {
+        const std::string_view text = rest();
+        Token token{Kind::text, offset_, {}, 0};
+        for (size_t i = 1; i < text.size(); i++) {
+            if (text[i] == text[0]) {
+                offset_ += i + 1;
+                return token;
+            }
+            if (text[i] == '\\' && i + 1 < text.size())
+                i++;
+            token.text += text[i];
+        }
+        throw formula_.fault(offset_, "this quote is never closed");
+    }
+
+    const FormulaText &formula_;
+    size_t offset_;
+};
+
+} // namespace
+
+std::string FormulaText::place(size_t offset) const {
+    size_t position = 1;
+    for (Text before = text_of(text).first(offset); !before.empty(); position++)
+        format::take_character(before);
+    return fmt::format("{} {}: position {}", option, excerpt(text), position);
+}
+
+Error FormulaText::fault(size_t offset, const std::string &cause) const {
+    return Error("{}: {}", place(offset), cause);
+}
+
+std::vector<Token> tokens_of(const FormulaText &formula) {
+    return Lexer(formula).all();
+}
+
+bool is_identifier(std::string_view text) {
+    return !text.empty() && !is_digit(text[0]) && name_size(text) == text.size();
+}
+
+} // namespace latmet::tool

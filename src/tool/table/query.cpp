@@ -1,0 +1,160 @@
+#include "tool/table/query.hpp"
+
+#include "tool/base/text.hpp"
+#include "tool/table/formula.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace latmet::tool {
+namespace {
+
+// One source's cell for each row of the whole table; none where it lacks the row.
+using SourceCells = std::vector<std::optional<Cell>>;
+
+// For _sum, _mean, _stddev, _cv, _min and _max.
+std::vector<Cell> statistics_of(const std::vector<Cell> &cells) {
+    if (cells.empty())
+        return std::vector<Cell>(6);
+    double sum = 0;
+    stats::Sum exact_sum;
+    bool is_exact = true;
+    for (const Cell &cell : cells) {
+        sum += cell.number;
+        exact_sum += cell.exact.value_or(0);
+        is_exact = is_exact && cell.exact;
+    }
+    const auto count = static_cast<double>(cells.size());
+    const double mean = sum / count;
+    double spread = 0;
+    for (const Cell &cell : cells)
+        spread += (cell.number - mean) * (cell.number - mean);
+    const double stddev = std::sqrt(spread / count);
+    const auto [least, most] =
+        std::minmax_element(cells.begin(), cells.end(),
+                            [](const Cell &a, const Cell &b) { return a.number < b.number; });
+    return {is_exact ? Cell::whole(exact_sum) : Cell::real(sum),
+            Cell::real(mean),
+            Cell::real(stddev),
+            Cell::real(stddev / std::fabs(mean)),
+            *least,
+            *most};
+}
+
+class Answerer {
+public:
+    Answerer(const Query &query, const Snapshot &sum, const std::vector<Snapshot> &sources)
+        : query_(query), sources_(sources), table_(build_table(sum)) {}
+
+    Answer run() {
+        const size_t first_added = table_.columns.size();
+        // Statistics come as soon as their column exists, so that later formulas can use them.
+        std::vector<std::string> waiting = query_.across;
+        for (const std::string &definition : query_.derive) {
+            std::erase_if(waiting, [&](const std::string &name) {
+                return table_.find_column(name) && (add_across(name), true);
+            });
+            const Evaluation evaluation = derive(table_, definition);
+            warn_of_missing_counters(evaluation, table_);
+            const auto &used = evaluation.columns_used;
+            if (std::all_of(used.begin(), used.end(), [&](size_t column) {
+                    return column < first_added || own_columns_.contains(column);
+                }))
+                own_columns_.emplace(table_.columns.size() - 1, definition);
+        }
+        for (const std::string &name : waiting)
+            add_across(name);
+        const size_t first_source = table_.columns.size();
+        if (query_.by_source)
+            add_sources(query_.across.empty() ? "total" : query_.across.front());
+        return {std::move(table_), first_added, first_source};
+    }
+
+private:
+    std::vector<SourceCells> cells_by_source(const std::string &name) const {
+        std::unordered_map<std::string_view, size_t> rows;
+        for (const Row &row : table_.rows)
+            rows.emplace(row.path, rows.size());
+        std::vector<SourceCells> result;
+        for (const Snapshot &source : sources_) {
+            if (source.sources > 1)
+                warn(fmt::format("a merged snapshot of {} sources counts as one here",
+                                 source.sources));
+            Table own = build_table(source);
+            for (const auto &derived : own_columns_)
+                derive(own, derived.second);
+            const std::optional<size_t> column = own.find_column(name);
+            if (!column)
+                throw Error("--across: a single source has no column {}", excerpt(name));
+            SourceCells &cells = result.emplace_back(table_.rows.size());
+            for (const Row &row : own.rows) {
+                if (const auto place = rows.find(row.path); place != rows.end())
+                    cells[place->second] = row.cells[*column];
+            }
+        }
+        return result;
+    }
+
+    Cell value_of(const std::optional<Cell> &cell) const {
+        if (cell && cell->has_number())
+            return *cell;
+        return query_.absent_is_zero ? Cell::whole(0) : Cell();
+    }
+
+    void add_across(const std::string &name) {
+        const Unit unit = table_.columns[table_.column(name, "--across")].unit;
+        const Unit average_unit = unit == Unit::count ? Unit::number : unit;
+        const std::vector<SourceCells> by_source = cells_by_source(name);
+        if (!count_column_)
+            count_column_ = table_.add_column({"sources", Unit::count});
+        const size_t first = table_.add_column({name + "_sum", unit});
+        table_.add_column({name + "_mean", average_unit});
+        table_.add_column({name + "_stddev", average_unit});
+        table_.add_column({name + "_cv", Unit::number});
+        table_.add_column({name + "_min", unit});
+        table_.add_column({name + "_max", unit});
+        for (size_t i = 0; i < table_.rows.size(); i++) {
+            std::vector<Cell> values;
+            uint64_t having_row = 0;
+            for (const SourceCells &cells : by_source) {
+                having_row += cells[i] ? 1U : 0U;
+                if (const Cell value = value_of(cells[i]); value.has_number())
+                    values.push_back(value);
+            }
+            std::vector<Cell> &row = table_.rows[i].cells;
+            row[*count_column_] = Cell::whole(having_row);
+            size_t column = first;
+            for (const Cell &statistic : statistics_of(values))
+                row[column++] = statistic;
+        }
+    }
+
+    void add_sources(const std::string &name) {
+        const Unit unit = table_.columns[table_.column(name, "--across")].unit;
+        const std::vector<SourceCells> by_source = cells_by_source(name);
+        std::unordered_map<std::string, unsigned> repeats;
+        for (size_t source = 0; source < sources_.size(); source++) {
+            const std::string title = sources_[source].source.title();
+            std::string heading = title;
+            while (table_.is_name_taken(heading))
+                heading = fmt::format("{}.{}", title, ++repeats[title]);
+            const size_t column = table_.add_column({heading, unit});
+            for (size_t i = 0; i < table_.rows.size(); i++)
+                table_.rows[i].cells[column] = value_of(by_source[source][i]);
+        }
+    }
+
+    const Query &query_;
+    const std::vector<Snapshot> &sources_;
+    Table table_;
+    std::map<size_t, std::string> own_columns_; // derived ones that a source can work out alone
+    std::optional<size_t> count_column_;
+};
+
+} // namespace
+
+Answer answer(const Query &query, const Snapshot &sum, const std::vector<Snapshot> &sources) {
+    return Answerer(query, sum, sources).run();
+}
+
+} // namespace latmet::tool

@@ -1,0 +1,72 @@
+// The table that every command shows: a row for each path, and a column for each statistic.
+#pragma once
+
+#include "tool/model/snapshot.hpp"
+
+#include <cmath>
+#include <map>
+#include <memory>
+#include <optional>
+
+namespace latmet::tool {
+
+enum class Unit {
+    count,
+    duration, // nanoseconds
+    ratio,    // 1 is 100%
+    percent,
+    growth, // 0.25 is a quarter more
+    change, // the same, where more is worse
+    number,
+    word
+};
+
+struct Column {
+    std::string name;
+    Unit unit = Unit::number;
+};
+
+struct Cell {
+    double number = NAN;             // NaN is no data
+    std::optional<stats::Sum> exact; // for a whole number, which may be past 2^53
+    const char *word = nullptr;
+
+    static Cell whole(const stats::Sum &value) { return {value.to_double(), value, nullptr}; }
+    // Whatever is not finite is no data.
+    static Cell real(double value) { return {std::isfinite(value) ? value : NAN, {}, nullptr}; }
+    bool has_number() const { return !std::isnan(number); }
+};
+
+constexpr size_t no_index = SIZE_MAX;
+
+struct Row {
+    std::string_view path;
+    std::string_view name;    // the last level of the path
+    unsigned depth = 0;       // 0 at the top level
+    size_t parent = no_index; // a row, as is `root`
+    size_t root = 0;
+    size_t timer = no_index; // in the snapshot; none for an ancestor that was never timed
+    size_t first_seen = 0;
+    std::vector<Cell> cells; // one for each column
+};
+
+struct Table {
+    std::vector<Column> columns;
+    std::vector<Row> rows; // depth first, in first-seen order
+    std::map<std::string, uint64_t> counters;
+    std::shared_ptr<const std::vector<std::string>> paths; // what the rows' text points into
+
+    std::optional<size_t> find_column(std::string_view name) const;
+    // An unknown name is an Error that begins with `context` and gives the nearest name, also from
+    // `other_words`.
+    size_t column(std::string_view name, std::string_view context,
+                  std::vector<std::string> other_words = {}) const;
+    // With no data in it. A name that is taken is an Error.
+    size_t add_column(const Column &column);
+    bool is_name_taken(std::string_view name) const;
+};
+
+// With the standard columns. It keeps no pointer into the snapshot.
+Table build_table(const Snapshot &snapshot);
+
+} // namespace latmet::tool

@@ -1,0 +1,151 @@
+#include "tool/table/write.hpp"
+
+#include "format/numbers.hpp"
+#include "tool/base/text.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace latmet::tool {
+namespace {
+
+constexpr size_t gap = 2;
+// A screen keeps this much for names before it gives up any column, and this much at the least.
+constexpr size_t roomy_name_width = 24;
+constexpr size_t least_name_width = 12;
+// Smaller changes are within the noise of most measurements.
+constexpr double notable_change = 0.05;
+
+std::string readable_number(double number) {
+    const double size = std::fabs(number);
+    if (size < 1e15 && (size >= 100 || number == std::floor(number)))
+        return fmt::format("{:.0f}", number);
+    return fmt::format("{:.3g}", number);
+}
+
+Style style_of(const Cell &cell, Unit unit) {
+    if (!cell.has_number() && cell.word == nullptr)
+        return Style::faint;
+    if (unit != Unit::change || std::fabs(cell.number) < notable_change)
+        return Style::plain;
+    return cell.number > 0 ? Style::bad : Style::good;
+}
+
+// A column as it is shown: the heading first, then a text for each line.
+struct Strip {
+    size_t column = 0;
+    std::vector<std::string> texts;
+    std::vector<Style> styles;
+    size_t width = 0;
+
+    void add(std::string text, Style style) {
+        width = std::max(width, width_of(text));
+        texts.push_back(std::move(text));
+        styles.push_back(style);
+    }
+};
+
+Strip strip_of(const Table &table, const Layout &layout, size_t column, size_t widest_heading) {
+    Strip strip;
+    strip.column = column;
+    const Unit unit = table.columns[column].unit;
+    strip.add(shortened(printable(table.columns[column].name), widest_heading), Style::heading);
+    for (const Line &line : layout.lines) {
+        const Cell &cell = table.rows[line.row].cells[column];
+        strip.add(readable(cell, unit), style_of(cell, unit));
+    }
+    return strip;
+}
+
+Strip names_of(const Layout &layout, size_t most_width) {
+    Strip strip;
+    strip.add("path", Style::heading);
+    for (const Line &line : layout.lines) {
+        const size_t indent = std::min(size_t{2} * line.indent, most_width / 2);
+        strip.add(std::string(indent, ' ') + shortened(printable(line.label), most_width - indent),
+                  Style::plain);
+    }
+    return strip;
+}
+
+size_t width_of_all(const std::vector<Strip> &strips) {
+    size_t width = 0;
+    for (const Strip &strip : strips)
+        width += gap + strip.width;
+    return width;
+}
+
+using StripPlace = std::vector<Strip>::const_iterator;
+
+void put_block(std::string &out, const Strip &names, StripPlace begin, StripPlace end,
+               const Screen &screen) {
+    for (size_t i = 0; i < names.texts.size(); i++) {
+        out += screen.styled(names.texts[i], names.styles[i]);
+        size_t padding = names.width - width_of(names.texts[i]);
+        for (StripPlace strip = begin; strip != end; ++strip) {
+            padding += gap + strip->width - width_of(strip->texts[i]);
+            if (strip->texts[i].empty())
+                continue;
+            out.append(padding, ' ') += screen.styled(strip->texts[i], strip->styles[i]);
+            padding = 0;
+        }
+        out += '\n';
+    }
+}
+
+} // namespace
+
+std::string readable(const Cell &cell, Unit unit) {
+    if (unit == Unit::word)
+        return cell.word != nullptr ? cell.word : "";
+    if (!cell.has_number())
+        return "-";
+    switch (unit) {
+    case Unit::duration:
+        return (cell.number < 0 ? "-" : "") + written(format::Readable{std::fabs(cell.number)});
+    case Unit::ratio:
+        return fmt::format("{:.1f}%", 100 * cell.number);
+    case Unit::percent:
+        return fmt::format("{:.1f}%", cell.number);
+    case Unit::growth:
+    case Unit::change:
+        return cell.number == 0 ? "0%" : fmt::format("{:+.1f}%", 100 * cell.number);
+    default:
+        return cell.exact ? written(format::Whole{*cell.exact}) : readable_number(cell.number);
+    }
+}
+
+std::string readable_duration(uint64_t ns) {
+    return readable(Cell::whole(ns), Unit::duration);
+}
+
+std::string table_as_text(const Table &table, const Layout &layout, const Screen &screen) {
+    std::vector<Strip> strips;
+    for (const size_t column : layout.columns)
+        strips.push_back(strip_of(table, layout, column, screen.width / 2));
+    const size_t wanted_width = std::min(names_of(layout, SIZE_MAX).width, roomy_name_width);
+    for (const size_t column : layout.expendable) {
+        if (wanted_width + width_of_all(strips) > screen.width)
+            std::erase_if(strips, [&](const Strip &strip) { return strip.column == column; });
+    }
+    const size_t room = screen.width - std::min(screen.width, width_of_all(strips));
+    const bool fits_once = room >= std::min(wanted_width, least_name_width);
+    const Strip names = names_of(layout, fits_once ? room : screen.width * 2 / 5);
+
+    std::string out;
+    StripPlace begin = strips.begin();
+    do {
+        StripPlace end = begin;
+        for (size_t used = names.width; end != strips.end(); ++end) {
+            used += gap + end->width;
+            if (used > screen.width && end != begin)
+                break;
+        }
+        out += out.empty() ? "" : "\n";
+        put_block(out, names, begin, end, screen);
+        begin = end;
+    } while (begin != strips.end());
+    return out;
+}
+
+} // namespace latmet::tool
