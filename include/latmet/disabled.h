@@ -12,6 +12,10 @@ static inline latmet_site *latmet_site_get(const char *name LATMET_IGNORED_) {
     return LATMET_NULL_;
 }
 
+static inline latmet_site *latmet_no_site_(int name LATMET_IGNORED_) {
+    return LATMET_NULL_;
+}
+
 static inline void latmet_scope_label(const char *label LATMET_IGNORED_) {}
 
 static inline latmet_span latmet_begin(latmet_site *site LATMET_IGNORED_) {

@@ -192,15 +192,15 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
 
 #if defined(LATMET_DISABLE)
 
-/* The arguments count as used, and are not evaluated. */
 #define LATMET_CACHE_ LATMET_NULL_
-#define LATMET_UNUSED_(value) (0 ? (void)(value) : (void)0)
-#define LATMET_SITE(name) (LATMET_UNUSED_(name), LATMET_CAST_(latmet_site *, LATMET_NULL_))
+/* The arguments count as used, and are not evaluated. */
+#define LATMET_UNUSED_(value) (0 ? ((void)(value), 0) : 0)
+#define LATMET_SITE(name) latmet_no_site_(LATMET_UNUSED_(name))
 #define LATMET_SCOPE_AT(site, limit_ns)                                                            \
     int LATMET_UNIQUE_(latmet_scope_, __COUNTER__) __attribute__((unused)) =                       \
-        (LATMET_UNUSED_(site), LATMET_UNUSED_(limit_ns), 0)
-#define LATMET_RECORD(name, ns) (LATMET_UNUSED_(name), LATMET_UNUSED_(ns))
-#define LATMET_COUNT(name, n) (LATMET_UNUSED_(name), LATMET_UNUSED_(n))
+        LATMET_UNUSED_(site) + LATMET_UNUSED_(limit_ns)
+#define LATMET_RECORD(name, ns) ((void)(LATMET_UNUSED_(name) + LATMET_UNUSED_(ns)))
+#define LATMET_COUNT(name, n) ((void)(LATMET_UNUSED_(name) + LATMET_UNUSED_(n)))
 #include "disabled.h"
 
 #else

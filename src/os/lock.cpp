@@ -1,7 +1,5 @@
 #include "os/lock.hpp"
 
-#include "os/time.hpp"
-
 #include <climits>
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -30,13 +28,6 @@ void wake(Atomic<uint32_t> &word, int threads) {
     syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, threads);
 }
 
-// A child can get here before our fork handler has run: from a handler of the host's, or if the
-// fork overlapped latmet's first use.
-bool forked_unannounced() {
-    const pid_t known = generation_pid.get();
-    return known != 0 && getpid() != known;
-}
-
 } // namespace
 
 bool Lock::try_lock() {
@@ -54,8 +45,10 @@ void Lock::wait_and_lock() {
         const uint32_t contended = generation.get() | waiters_bit;
         if ((state_.exchange(contended) | waiters_bit) != contended)
             return;
-        if (!sleep_on(state_, contended, 100 * millisecond) && forked_unannounced())
-            begin_fork_generation();
+        const pid_t known = generation_pid.get();
+        if (!sleep_on(state_, contended, 100 * millisecond) && forked_unannounced() &&
+            generation_pid.replace(known, getpid()))
+            generation.add(2);
     }
 }
 
@@ -84,11 +77,18 @@ uint32_t fork_generation() {
     return generation.get();
 }
 
+void remember_process() {
+    generation_pid.replace(0, getpid());
+}
+
 void begin_fork_generation() {
-    const pid_t pid = getpid();
-    // At first use, locks may already be held under the first generation.
-    if (generation_pid.exchange(pid) != 0)
-        generation.add(2);
+    generation_pid.set(getpid());
+    generation.add(2);
+}
+
+bool forked_unannounced() {
+    const pid_t known = generation_pid.get();
+    return known != 0 && getpid() != known;
 }
 
 } // namespace latmet::os

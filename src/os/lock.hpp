@@ -2,6 +2,7 @@
 
 #include "os/atomic.hpp"
 #include "os/guards.hpp"
+#include "os/time.hpp"
 
 namespace latmet::os {
 
@@ -56,7 +57,27 @@ private:
 // Never 0, and different in a child from what it was in every ancestor.
 uint32_t fork_generation();
 
-// At first use, and in each fork child before anything else.
+// At first use, before any lock is taken.
+void remember_process();
+
+// In a fork child, before anything else.
 void begin_fork_generation();
+
+// True in a child for which our fork handler has not run: inside an earlier handler of the host's,
+// after a bare clone, or if the fork overlapped latmet's first use.
+bool forked_unannounced();
+
+// For waits that no Event covers. Gives false if the deadline passes first.
+template <class Condition>
+bool poll_until(uint64_t deadline_ns, Condition condition) {
+    Event nothing;
+    while (!condition()) {
+        const uint64_t now = monotonic_ns();
+        if (now >= deadline_ns)
+            return false;
+        nothing.wait(0, lesser(deadline_ns, now + millisecond));
+    }
+    return true;
+}
 
 } // namespace latmet::os

@@ -7,11 +7,15 @@
 
 namespace latmet::os {
 
+inline uint64_t ns_of(const timespec &time) {
+    return static_cast<uint64_t>(time.tv_sec) * second + static_cast<uint64_t>(time.tv_nsec);
+}
+
 // These clocks always exist, so reading one cannot fail or change errno.
 inline uint64_t read_clock(clockid_t clock) {
     timespec time;
     clock_gettime(clock, &time);
-    return static_cast<uint64_t>(time.tv_sec) * second + static_cast<uint64_t>(time.tv_nsec);
+    return ns_of(time);
 }
 
 inline uint64_t monotonic_ns() {

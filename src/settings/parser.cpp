@@ -121,19 +121,19 @@ const char *Parser::check(Text head, bool has_value, Rule &rule, Output &cause) 
     return parse_value(rule, cause) ? nullptr : rule.value.data;
 }
 
-void Parser::put_position(const char *place, Output &problem) const {
-    uint64_t line = 1;
-    uint64_t column = 1;
-    for (Text before = text_.first(static_cast<size_t>(place - text_.data)); !before.empty();) {
+void Parser::put_position(const char *place, Output &problem) {
+    Text before = text_.first(static_cast<size_t>(place - text_.data)).after(counted_);
+    counted_ += before.size;
+    while (!before.empty()) {
         const uint32_t code = format::take_character(before).code;
         if (code == '\n' || (code == '\r' && !before.starts_with("\n"))) {
-            line++;
-            column = 1;
+            line_++;
+            column_ = 1;
         } else if (code != 0xfeff) {
-            column++;
+            column_++;
         }
     }
-    problem << "line " << format::Whole{line} << ", column " << format::Whole{column} << ": ";
+    problem << "line " << format::Whole{line_} << ", column " << format::Whole{column_} << ": ";
 }
 
 } // namespace latmet::settings

@@ -20,18 +20,22 @@ public:
     Parsed next(Rule &rule, format::Output &problem);
 
     // "line 1, column 7: ", for the rule just read.
-    void put_position(format::Output &problem) const { put_position(rule_start_, problem); }
+    void put_position(format::Output &problem) { put_position(rule_start_, problem); }
 
 private:
     void skip_to_rule();
     Text take_until(char stop, bool hash_is_text);
     const char *check(Text head, bool has_value, Rule &rule, format::Output &cause);
-    void put_position(const char *place, format::Output &problem) const;
+    void put_position(const char *place, format::Output &problem);
 
     Text text_;
     Keys keys_;
     size_t offset_ = 0;
     const char *rule_start_ = nullptr;
+    // The latest position given, from which the next is counted.
+    size_t counted_ = 0;
+    uint64_t line_ = 1;
+    uint64_t column_ = 1;
 };
 
 } // namespace latmet::settings

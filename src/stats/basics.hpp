@@ -84,11 +84,16 @@ struct Allocator {
     void *(*allocate)(size_t bytes, void *owner);
     void *owner;
 
+    // Leaves the memory untouched, for an array that may be filled only in part.
+    template <class T>
+    T *reserve(size_t count) const {
+        return count <= SIZE_MAX / sizeof(T) ? static_cast<T *>(allocate(count * sizeof(T), owner))
+                                             : nullptr;
+    }
+
     template <class T>
     T *make(size_t count = 1) const {
-        if (count > SIZE_MAX / sizeof(T))
-            return nullptr;
-        auto *items = static_cast<T *>(allocate(count * sizeof(T), owner));
+        T *items = reserve<T>(count);
         for (size_t i = 0; items != nullptr && i < count; i++)
             new (items + i) T();
         return items;

@@ -1,0 +1,72 @@
+#include "os/clock.hpp"
+
+namespace latmet::os {
+namespace {
+
+using Replacement = uint64_t(void *arg);
+
+constinit Lock changing;
+constinit Versioned<2> replacement; // the function and its argument
+constinit bool cycle_counter_wanted;
+
+bool is_replaced() {
+    return clock_state.kind.get() == ClockKind::replaced;
+}
+
+// With `changing` held.
+void choose_kind() {
+    const ClockKind real = cycle_counter_wanted ? ClockKind::tsc : ClockKind::monotonic;
+    // Release: pairs with now_slowly, which then reads the replacement.
+    clock_state.kind.release(replacement.word(0) != 0 ? ClockKind::replaced : real);
+    clock_state.wall_offset_expiry_ns.set(0);
+}
+
+} // namespace
+
+uint64_t now_slowly() {
+    if (clock_state.kind.acquire() == ClockKind::tsc)
+        return clock_state.cycles.compare_and_read({read_ticks, monotonic_ns});
+    Versioned<2>::Words words;
+    if (!replacement.read(words) || words[0] == 0)
+        return monotonic_ns();
+    const Undisturbed undisturbed;
+    return pointer_in<Replacement>(words[0])(pointer_in<void>(words[1]));
+}
+
+uint64_t wall_time_slowly(uint64_t now_ns) {
+    if (is_replaced())
+        return wall_ns();
+    const uint64_t before = now();
+    const uint64_t wall = wall_ns();
+    const uint64_t gap = now() - before;
+    const uint64_t offset = wall - (before + gap / 2);
+    // An interrupted measurement serves this call only.
+    if (gap < 50 * microsecond && !is_replaced()) {
+        clock_state.wall_offset_ns.set(offset);
+        clock_state.wall_offset_expiry_ns.release(before + second); // pairs with wall_time
+    }
+    return now_ns + offset;
+}
+
+uint64_t wall_time_ago(uint64_t age_ns) {
+    return saturating_subtract(wall_ns(), is_replaced() ? 0 : age_ns);
+}
+
+void use_cycle_counter(bool wanted) {
+    const Hold hold(changing);
+    cycle_counter_wanted = wanted;
+    choose_kind();
+}
+
+void replace_clock(uint64_t (*now_ns)(void *arg), void *arg) {
+    const Hold hold(changing);
+    replacement.write({word_of(now_ns), word_of(arg)});
+    choose_kind();
+}
+
+Text clock_name() {
+    constexpr const char *names[] = {"monotonic", "tsc", "replaced"};
+    return names[static_cast<int>(clock_state.kind.get())];
+}
+
+} // namespace latmet::os

@@ -1,0 +1,63 @@
+// `clock=tsc`: nanoseconds from the processor's counter. See docs/architecture.md for the method.
+#pragma once
+
+#include "os/lock.hpp"
+
+namespace latmet::os {
+
+inline uint64_t read_ticks() {
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    uint64_t ticks;
+    asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+    return 0;
+#endif
+}
+
+// Whether the kernel keeps its own time with the counter, and so has found it steady on every CPU.
+bool kernel_trusts_cycle_counter();
+
+// Turns ticks into a time that runs at the rate of the monotonic clock, and never steps unless the
+// counter does. Its two sources are parameters, so that a test can make them jump.
+class CycleClock {
+public:
+    struct Sources {
+        uint64_t (*ticks)();
+        uint64_t (*monotonic_ns)();
+    };
+
+    // Fails while calibrating, ten times a second after that, and when the counter has jumped.
+    bool convert(uint64_t ticks, uint64_t &ns) const {
+        Line::Words line;
+        const bool whole = line_.try_read(line);
+        const uint64_t elapsed = ticks - line[base_ticks];
+        ns = line[base_ns] + (elapsed * line[scale] >> scale_bits);
+        return whole && elapsed < line[valid_ticks];
+    }
+
+    // The time, for when `convert` has failed. It never waits.
+    uint64_t compare_and_read(Sources sources);
+
+private:
+    // The straight line through the latest comparison. `valid_ticks` is 0 while calibrating.
+    enum { base_ticks, base_ns, scale, valid_ticks, base_monotonic_ns, word_count };
+    using Line = Versioned<word_count>;
+    static constexpr unsigned scale_bits = 32;
+
+    struct Sample {
+        uint64_t ticks;
+        uint64_t monotonic_ns;
+    };
+
+    static Sample take_sample(Sources sources);
+    static uint64_t time_at(const Line::Words &line, Sample sample);
+    static void advance(Line::Words &line, Sample sample);
+
+    Line line_;
+    Lock comparing_;
+};
+
+} // namespace latmet::os

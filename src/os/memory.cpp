@@ -1,0 +1,124 @@
+#include "os/memory.hpp"
+
+#include "os/health.hpp"
+
+#include <sys/mman.h>
+
+namespace latmet::os {
+
+struct alignas(cache_line) Chunk {
+    Chunk *next;
+    size_t size;
+    size_t used;
+
+    size_t room() const { return size - used; }
+    void *take(size_t bytes) {
+        used += bytes;
+        return reinterpret_cast<char *>(this) + used - bytes;
+    }
+};
+
+namespace {
+
+constexpr size_t chunk_size = size_t{256} * 1024;
+// Larger ones get a mapping of their own, so that little of a chunk is ever left over.
+constexpr size_t largest_small_allocation = chunk_size / 32;
+constexpr size_t largest_allocation = SIZE_MAX / 4;
+
+constinit Atomic<uint64_t> cap{uint64_t{64} << 20};
+
+size_t round_up(size_t bytes, size_t unit) {
+    return (bytes + unit - 1) / unit * unit;
+}
+
+Chunk *map_chunk(size_t room, Chunk *next) {
+    const KeepErrno errno_kept;
+    const size_t size = round_up(sizeof(Chunk) + room, 4096);
+    void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory != MAP_FAILED)
+        return new (memory) Chunk{next, size, sizeof(Chunk)};
+    health.failures.add(1);
+    return nullptr;
+}
+
+bool fits(size_t bytes, Need need) {
+    constexpr uint64_t tenths[] = {7, 9, 10};
+    return memory_in_use() + bytes <= cap.get() / 10 * tenths[static_cast<int>(need)];
+}
+
+} // namespace
+
+void *Arena::allocate(size_t bytes, Need need) {
+    // Both arenas share it, since they share the cap.
+    static constinit Lock lock;
+    bytes = round_up(bytes, cache_line);
+    if (!fits(bytes, need))
+        return nullptr;
+    const Hold hold(lock);
+    if (!fits(bytes, need))
+        return nullptr;
+    const bool small = bytes <= largest_small_allocation;
+    Chunk *chunk = current_.get();
+    if (!small || chunk == nullptr || chunk->room() < bytes) {
+        chunk = map_chunk(small ? chunk_size - sizeof(Chunk) : bytes, chunks_.get());
+        if (chunk == nullptr)
+            return nullptr;
+        // Release: a fork child sees a chunk's header no later than the chunk.
+        chunks_.release(chunk);
+        if (small)
+            current_.release(chunk);
+    }
+    used_.bump(bytes);
+    return chunk->take(bytes);
+}
+
+void Arena::release() {
+    Scratch::free(chunks_.exchange(nullptr));
+    current_.set(nullptr);
+    used_.set(0);
+}
+
+void set_memory_cap(uint64_t bytes) {
+    cap.set(bytes);
+}
+
+uint64_t memory_in_use() {
+    return uint64_t{lasting_memory.used()} + run_memory.used();
+}
+
+void *Scratch::allocate(size_t bytes) {
+    if (bytes > largest_allocation)
+        return nullptr;
+    bytes = round_up(bytes, alignof(max_align_t));
+    if (chunks_ == nullptr || chunks_->room() < bytes) {
+        const size_t doubled = chunks_ != nullptr ? lesser(2 * chunks_->size, 16 * chunk_size) : 0;
+        Chunk *chunk = map_chunk(greater(bytes, greater(doubled, chunk_size)), chunks_);
+        if (chunk == nullptr)
+            return nullptr;
+        chunks_ = chunk;
+    }
+    return chunks_->take(bytes);
+}
+
+Allocator Scratch::allocator() {
+    return {[](size_t bytes, void *self) { return static_cast<Scratch *>(self)->allocate(bytes); },
+            this};
+}
+
+Chunk *Scratch::keep() {
+    Chunk *kept = chunks_;
+    chunks_ = nullptr;
+    return kept;
+}
+
+void Scratch::free(Chunk *chunks) {
+    const KeepErrno errno_kept;
+    while (chunks != nullptr) {
+        Chunk *next = chunks->next;
+        if (munmap(chunks, chunks->size) != 0)
+            health.failures.add(1);
+        chunks = next;
+    }
+}
+
+} // namespace latmet::os
