@@ -1,0 +1,88 @@
+#include "record/scope.hpp"
+
+namespace latmet::record {
+namespace {
+
+Frame *inner_frame(Frame &outer) {
+    if (outer.inner.get() == nullptr && outer.depth < max_scope_depth) {
+        Frame *frame = os::lasting_memory.make<Frame>(os::Need::structure);
+        if (frame != nullptr) {
+            frame->outer = &outer;
+            frame->depth = outer.depth + 1;
+            outer.inner.release(frame); // pairs with for_each_open_call
+        }
+    }
+    return outer.inner.get();
+}
+
+// The scope's frame, if it is still open on this thread. Scopes left open inside it were skipped by
+// longjmp, and are discarded.
+Frame *unwind_to(Thread *thread, const latmet_scope_ &scope) {
+    for (Frame *frame = thread != nullptr ? thread->innermost : nullptr; frame != nullptr;
+         frame = frame->outer) {
+        if (os::word_of(frame) == scope.private_[scope_frame] &&
+            frame->call.generation.get() == scope.private_[scope_generation]) {
+            thread->discard_scopes_inside(*frame);
+            return frame;
+        }
+    }
+    return nullptr;
+}
+
+void end_frameless(const latmet_scope_ &scope, Frame *outer) {
+    const uint64_t *words = scope.private_;
+    const auto found = static_cast<uint32_t>(words[scope_kind] >> scope_kind_bits);
+    if (outer != nullptr)
+        outer->frameless = found;
+    if (words[scope_row] == 0)
+        return;
+    const uint64_t now_ns = os::now();
+    const uint64_t ns = duration_between(words[scope_start_ns], now_ns);
+    if (outer != nullptr && found == 0)
+        outer->nested_ns += ns;
+    book_any_call(*os::pointer_in<Row>(words[scope_row]), {ns, now_ns, words[scope_limit_ns]}, {});
+}
+
+} // namespace
+
+latmet_scope_ begin_any_scope(Site *site, uint64_t limit_ns) {
+    Thread *thread = this_thread();
+    Frame *outer = thread != nullptr ? thread->innermost : nullptr;
+    if (site == nullptr) {
+        os::health.misuse.add(1);
+        return begin_frameless(outer, nullptr, 0, 0);
+    }
+    const bool too_deep = outer != nullptr && outer->depth == max_scope_depth;
+    Row &row = too_deep ? other_row() : outer != nullptr ? row_in(*outer, *site) : row_of(*site);
+    Frame *frame = outer != nullptr ? inner_frame(*outer) : nullptr;
+    if (!row.enabled.get())
+        return begin_frameless(outer, nullptr, 0, 0);
+    if (frame != nullptr)
+        return open_frame(*thread, *frame, row, limit_ns);
+    os::health.overflow.add(1);
+    return begin_frameless(outer, &row, limit_ns, os::now());
+}
+
+void end_any_scope(const latmet_scope_ &scope) {
+    Thread *thread = current_thread;
+    Frame *frame = unwind_to(thread, scope);
+    if (scope.private_[scope_kind] != scope_has_frame)
+        end_frameless(scope, frame);
+    else if (frame != nullptr)
+        close_frame(*thread, *frame, scope.private_[scope_limit_ns]);
+    else
+        os::health.misuse.add(1);
+}
+
+void book_any_scope(const Frame &frame, const Timing &timing) {
+    book_any_call(*frame.call.row.get(), timing,
+                  {.label = frame.call.label.read(), .baseline = frame.baseline});
+}
+
+void label_scope(const char *label) {
+    const Thread *thread = current_thread;
+    if (thread != nullptr && thread->innermost->depth != 0 && thread->innermost->frameless == 0)
+        thread->innermost->call.label.write(Label(label));
+}
+
+} // namespace latmet::record

@@ -1,0 +1,96 @@
+// Scopes: the calls that nest. Each open one has a frame in its thread's chain.
+#pragma once
+
+#include "latmet/latmet.h"
+#include "record/call.hpp"
+#include "record/cause.hpp"
+#include "record/first_call.hpp"
+#include "record/rows.hpp"
+
+namespace latmet::record {
+
+constexpr uint32_t max_scope_depth = 100;
+
+// The words of a latmet_scope_. A scope with a frame has its own frame and generation in them. One
+// without, because it is switched off or past a bound, has those of the frame that it is in.
+enum { scope_kind, scope_frame, scope_generation, scope_limit_ns, scope_row, scope_start_ns };
+enum : uint64_t { scope_is_nothing, scope_has_frame, scope_is_frameless };
+// A frameless scope keeps, above its kind, the count that it found in its frame.
+constexpr unsigned scope_kind_bits = 8;
+
+[[gnu::cold]] latmet_scope_ begin_any_scope(Site *site, uint64_t limit_ns);
+[[gnu::cold]] void end_any_scope(const latmet_scope_ &scope);
+[[gnu::cold]] void book_any_scope(const Frame &frame, const Timing &timing);
+
+[[gnu::always_inline]] inline Row &row_in(const Frame &frame, Site &site) {
+    const Row *parent = frame.call.row.get();
+    return parent == nullptr ? row_of(site) : row_under(*parent, site);
+}
+
+// `row` is null for a scope that is not measured.
+[[gnu::always_inline]] inline latmet_scope_ begin_frameless(Frame *outer, Row *row,
+                                                            uint64_t limit_ns, uint64_t start_ns) {
+    if (outer == nullptr || outer->depth == 0) {
+        const uint64_t kind = row != nullptr ? scope_is_frameless : scope_is_nothing;
+        return {{kind, 0, 0, limit_ns, os::word_of(row), start_ns}};
+    }
+    return {{uint64_t{outer->frameless++} << scope_kind_bits | scope_is_frameless,
+             os::word_of(outer), outer->call.generation.get(), limit_ns, os::word_of(row),
+             start_ns}};
+}
+
+[[gnu::always_inline]] inline latmet_scope_ open_frame(Thread &thread, Frame &frame, Row &row,
+                                                       uint64_t limit_ns) {
+    thread.innermost = &frame;
+    frame.nested_ns = 0;
+    frame.frameless = 0;
+    const uint64_t now_ns = row.cause.get() ? start_with_baseline(thread, frame.baseline)
+                                            : start_without_baseline(frame.baseline);
+    const uint64_t generation = frame.call.open(row, now_ns, thread.id);
+    return {{scope_has_frame, os::word_of(&frame), generation, limit_ns, 0, 0}};
+}
+
+[[gnu::always_inline]] inline latmet_scope_ begin_scope(Site *site, uint64_t limit_ns) {
+    begin_timing();
+    Thread *thread = current_thread;
+    if (thread == nullptr || site == nullptr) [[unlikely]]
+        return begin_any_scope(site, limit_ns);
+    Frame &outer = *thread->innermost;
+    Frame *frame = outer.inner.get();
+    if (frame == nullptr) [[unlikely]]
+        return begin_any_scope(site, limit_ns);
+    Row &row = row_in(outer, *site);
+    if (!row.enabled.get())
+        return begin_frameless(&outer, nullptr, 0, 0);
+    return open_frame(*thread, *frame, row, limit_ns);
+}
+
+// For the thread's innermost frame.
+[[gnu::always_inline]] inline void close_frame(Thread &thread, Frame &frame, uint64_t limit_ns) {
+    const uint64_t now_ns = os::now();
+    const uint64_t ns = duration_between(frame.call.start_ns.get(), now_ns);
+    const Timing timing{ns, now_ns, limit_ns, lesser(frame.nested_ns, ns)};
+    frame.call.close();
+    frame.outer->nested_ns += ns;
+    thread.innermost = frame.outer;
+    if (!book_ordinary_call(&thread, *frame.call.row.get(), timing, frame.call.label.is_set()))
+        [[unlikely]]
+        book_any_scope(frame, timing);
+}
+
+[[gnu::always_inline]] inline void end_scope(const latmet_scope_ &scope) {
+    const uint64_t *words = scope.private_;
+    Thread *thread = current_thread;
+    auto *frame = os::pointer_in<Frame>(words[scope_frame]);
+    if (thread == nullptr || frame != thread->innermost ||
+        frame->call.generation.get() != words[scope_generation] || words[scope_row] != 0)
+        [[unlikely]]
+        return end_any_scope(scope);
+    if (words[scope_kind] == scope_has_frame) [[likely]]
+        return close_frame(*thread, *frame, words[scope_limit_ns]);
+    frame->frameless = static_cast<uint32_t>(words[scope_kind] >> scope_kind_bits);
+}
+
+void label_scope(const char *label);
+
+} // namespace latmet::record

@@ -1,0 +1,125 @@
+#include "record/thread.hpp"
+
+#include "log/sink.hpp"
+#include "os/health.hpp"
+#include "os/threads.hpp"
+#include "record/first_call.hpp"
+
+namespace latmet::record {
+namespace {
+
+// libc goes round the exit handlers four times, and the host's may use timers after ours has run.
+// State taken in the last round would never come back, so stop giving it out well before.
+constexpr uint8_t max_detachments = 2;
+
+constinit os::Lock pool_lock;
+constinit os::Atomic<Thread *> all_threads;
+constinit Thread *free_threads;
+constinit pthread_key_t exit_key;
+constinit os::Atomic<bool> has_exit_key;
+constinit thread_local uint8_t detachments;
+
+void discard_open_calls(Thread &thread) {
+    thread.discard_scopes_inside(thread.outside);
+    for (Lane *lane = thread.first_lane.get(); lane != nullptr; lane = lane->next_in_thread)
+        lane->call.close();
+}
+
+void return_to_pool(Thread &thread) {
+    discard_open_calls(thread);
+    const os::Hold hold(pool_lock);
+    thread.next_free = free_threads;
+    free_threads = &thread;
+}
+
+Thread *take_from_pool() {
+    const os::Hold hold(pool_lock);
+    Thread *thread = free_threads;
+    if (thread != nullptr) {
+        free_threads = thread->next_free;
+        return thread;
+    }
+    thread = os::lasting_memory.make<Thread>(os::Need::structure);
+    if (thread != nullptr) {
+        thread->next = all_threads.get();
+        all_threads.release(thread); // pairs with first_thread
+    }
+    return thread;
+}
+
+void detach_thread(void *thread) {
+    log::let_go_of_sink();
+    current_thread = nullptr;
+    detachments++;
+    return_to_pool(*static_cast<Thread *>(thread));
+}
+
+void take_identity(Thread &thread) {
+    thread.id = os::thread_id();
+    thread.usage_expiry_ns = 0;
+}
+
+} // namespace
+
+void Thread::discard_scopes_inside(Frame &frame) {
+    for (Frame *inner = frame.inner.get(); inner != nullptr && inner->call.is_open();
+         inner = inner->inner.get())
+        inner->call.close();
+    innermost = &frame;
+}
+
+Thread *attach_thread() {
+    begin_timing();
+    // A logger called just now may have attached it.
+    if (current_thread != nullptr)
+        return current_thread;
+    if (detachments >= max_detachments || !has_exit_key.acquire()) // pairs with watch_thread_exits
+        return nullptr;
+    Thread *thread = take_from_pool();
+    if (thread == nullptr)
+        return nullptr;
+    take_identity(*thread);
+    // Set first, since pthread_setspecific can call a malloc that the host is timing.
+    current_thread = thread;
+    const os::KeepErrno errno_kept;
+    if (pthread_setspecific(exit_key, thread) == 0)
+        return thread;
+    os::health.failures.add(1);
+    current_thread = nullptr;
+    return_to_pool(*thread);
+    return nullptr;
+}
+
+Thread *first_thread() {
+    return all_threads.acquire(); // pairs with take_from_pool
+}
+
+void watch_thread_exits() {
+    if (pthread_key_create(&exit_key, detach_thread) == 0)
+        has_exit_key.release(true);
+    else
+        os::health.failures.add(1);
+}
+
+void restart_threads() {
+    free_threads = nullptr;
+    for (Thread *thread = first_thread(); thread != nullptr; thread = thread->next) {
+        thread->cells = {};
+        thread->lanes = {};
+        thread->tallies = {};
+        thread->first_lane.set(nullptr);
+        if (thread != current_thread) {
+            // It may have stopped anywhere, so no frame is taken on trust.
+            for (Frame *frame = thread->outside.inner.get(); frame != nullptr;
+                 frame = frame->inner.get())
+                frame->call.close();
+            return_to_pool(*thread);
+            continue;
+        }
+        take_identity(*thread);
+        for (Frame *frame = thread->innermost; frame != nullptr; frame = frame->outer)
+            frame->call.thread.set(thread->id);
+    }
+}
+
+} // namespace latmet::record
