@@ -23,17 +23,142 @@ shared_sources = files(
   'monitor/run_files.cpp',
 )
 
+inner_sources = files(
+  'os/clock.cpp',
+  'os/cycle_counter.cpp',
+  'os/lock.cpp',
+  'os/memory.cpp',
+  'os/threads.cpp',
+  'os/usage.cpp',
+  'settings/layers.cpp',
+  'settings/values.cpp',
+  'log/lines.cpp',
+  'log/queue.cpp',
+  'log/rate_limit.cpp',
+  'log/sink.cpp',
+  'record/bands.cpp',
+  'record/call.cpp',
+  'record/cause.cpp',
+  'record/cell.cpp',
+  'record/counter.cpp',
+  'record/due_lines.cpp',
+  'record/export.cpp',
+  'record/label.cpp',
+  'record/latency.cpp',
+  'record/row.cpp',
+  'record/rows.cpp',
+  'record/run.cpp',
+  'record/scope.cpp',
+  'record/site.cpp',
+  'record/slow_calls.cpp',
+  'record/slowest.cpp',
+  'record/snapshot.cpp',
+  'record/span.cpp',
+  'record/span_slots.cpp',
+  'record/thread.cpp',
+  'record/timer.cpp',
+  'monitor/live_settings.cpp',
+  'monitor/publish.cpp',
+  'monitor/run_lock.cpp',
+  'monitor/stuck.cpp',
+  'monitor/threads.cpp',
+  'monitor/tick.cpp',
+  'runtime/configure.cpp',
+  'runtime/exit.cpp',
+  'runtime/exit_report.cpp',
+  'runtime/fork.cpp',
+  'runtime/start.cpp',
+)
+
+api_sources = files(
+  'api/classic.cpp',
+  'api/control.cpp',
+  'api/error.cpp',
+  'api/reading.cpp',
+  'api/timing.cpp',
+)
+
 libc_parts = [dependency('threads'), cc.find_library('m')]
 
+# The library is C++ that needs nothing of the C++ runtime.
+library_arguments = ['-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fno-plt']
+library_options = {
+  'include_directories': [public_includes, private_includes],
+  'gnu_symbol_visibility': 'inlineshidden',
+  'dependencies': libc_parts,
+  'link_language': 'c',
+}
+
+shared_code = static_library(
+  'latmet-shared-code',
+  shared_sources,
+  cpp_args: library_arguments,
+  kwargs: library_options,
+)
+inner_code = static_library(
+  'latmet-inner-code',
+  inner_sources,
+  cpp_args: library_arguments,
+  kwargs: library_options,
+)
+common_objects = [
+  shared_code.extract_all_objects(recursive: false),
+  inner_code.extract_all_objects(recursive: false),
+]
+
 shared_code_dep = declare_dependency(
-  link_with: static_library(
-    'latmet-shared-code',
-    shared_sources,
-    include_directories: private_includes,
-    build_by_default: false,
-  ),
+  link_with: shared_code,
   include_directories: [public_includes, private_includes],
   dependencies: libc_parts,
 )
 
 subdir('tool')
+# Threads and exit handlers point into latmet's code, so it must never be unmapped.
+keep_loaded = '-Wl,-z,nodelete'
+version_script = 'api/latmet.map'
+
+latmet_shared = shared_library(
+  'latmet',
+  api_sources,
+  objects: common_objects,
+  cpp_args: library_arguments,
+  # Binding at load keeps the dynamic linker out of timed calls and fork children.
+  link_args: [
+    keep_loaded,
+    '-Wl,-z,now',
+    '-Wl,--version-script=' + meson.current_source_dir() / version_script,
+  ],
+  link_depends: version_script,
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+  kwargs: library_options,
+)
+
+# Its entry points are hidden, so that static copies in one process stay apart.
+latmet_static = static_library(
+  'latmet',
+  api_sources,
+  objects: common_objects,
+  cpp_args: library_arguments + '-DLATMET_BUILDING_STATIC_',
+  install: true,
+  kwargs: library_options,
+)
+
+latmet_dep = declare_dependency(link_with: latmet_shared, include_directories: public_includes)
+latmet_static_dep = declare_dependency(
+  link_with: latmet_static,
+  link_args: keep_loaded,
+  include_directories: public_includes,
+  dependencies: libc_parts,
+)
+meson.override_dependency(
+  'latmet',
+  get_option('default_library') == 'static' ? latmet_static_dep : latmet_dep,
+)
+
+import('pkgconfig').generate(
+  latmet_shared,
+  description: 'Latency of calls in a daemon: slow-call warnings, percentiles and stuck calls',
+  libraries_private: [keep_loaded, '-pthread', '-lm'],
+)

@@ -11,10 +11,6 @@ namespace {
 
 constexpr size_t max_encoded_name_size = 150;
 
-struct RunFileName : os::FileName {
-    RunFileName(Text stem, Text ending) { *this << stem << ending; }
-};
-
 bool is_plain(char byte) {
     return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
            (byte >= '0' && byte <= '9') || byte == '-' || byte == '_';
@@ -65,6 +61,12 @@ void put_stem(format::Output &out, const stats::Source &source, uint32_t uid) {
 int open_run_file(int directory, Text stem, Text ending) {
     return os::open_file(directory, RunFileName(stem, ending).terminated(),
                          O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+}
+
+int replace_run_file(int directory, Text stem, Text ending, int (*write)(int descriptor, void *arg),
+                     void *arg) {
+    return os::replace_file(directory, RunFileName(stem, ending).terminated(),
+                            RunFileName(stem, temporary_ending).terminated(), write, arg);
 }
 
 int remove_run_files(int directory, Text stem) {

@@ -18,12 +18,20 @@ constexpr Text default_directory_prefix = "/dev/shm/latmet-";
 constexpr size_t max_live_settings_size = size_t{64} * 1024;
 constexpr size_t dead_runs_kept = 8;
 
+struct RunFileName : os::FileName {
+    RunFileName(Text stem, Text ending) { *this << stem << ending; }
+};
+
 // The name is percent-encoded, so the stem's first dot ends it. The user id gives a daemon that has
 // dropped privileges files of its own; a reader should take the newer of two with one run.
 void put_stem(format::Output &out, const stats::Source &source, uint32_t uid);
 
 // Opens one of a run's files. It follows no link and does not block on a FIFO.
 int open_run_file(int directory, Text stem, Text ending);
+
+// Atomically. For the run itself, whose temporary file it uses.
+int replace_run_file(int directory, Text stem, Text ending, int (*write)(int descriptor, void *arg),
+                     void *arg);
 
 // Those that exist. Gives 0 if the snapshot was one of them and is gone.
 int remove_run_files(int directory, Text stem);

@@ -1,0 +1,47 @@
+// Settings, the logger, the clock and the tick.
+#include "api/error.hpp"
+#include "latmet/latmet.h"
+#include "log/sink.hpp"
+#include "monitor/tick.hpp"
+#include "os/clock.hpp"
+#include "record/run.hpp"
+#include "runtime/configure.hpp"
+#include "runtime/exit.hpp"
+#include "runtime/start.hpp"
+#include "settings/parser.hpp"
+
+using namespace latmet;
+
+int latmet_configure(const char *settings) {
+    if (settings == nullptr)
+        return api::fail(-EINVAL, "the settings are null");
+    const os::Undisturbed undisturbed;
+    latmet::settings::Problem problem;
+    const int result = runtime::configure(settings, problem);
+    return result == 0 ? 0 : api::fail(result, problem.text());
+}
+
+int latmet_set_logger(void (*fn)(int priority, const char *line, void *arg), void *arg) {
+    const os::Undisturbed undisturbed;
+    runtime::install_handlers();
+    if (const int result = log::set_logger(fn, arg))
+        return api::fail(result, "the logger is unchanged", "the old one has not returned in 1 s");
+    if (fn != nullptr)
+        runtime::finish_logging_early();
+    return 0;
+}
+
+void latmet_set_clock(uint64_t (*now_ns)(void *arg), void *arg) {
+    runtime::install_handlers();
+    os::replace_clock(now_ns, arg);
+    record::restart_run_times();
+}
+
+void latmet_tick(void) {
+    runtime::start();
+    monitor::tick();
+}
+
+const char *latmet_version(void) {
+    return LATMET_VERSION_STRING;
+}

@@ -1,0 +1,116 @@
+// Snapshots, and one row's statistics.
+#include "api/error.hpp"
+#include "format/escape.hpp"
+#include "latmet/latmet.h"
+#include "log/sink.hpp"
+#include "os/files.hpp"
+#include "record/export.hpp"
+#include "record/rows.hpp"
+#include "record/snapshot.hpp"
+#include "runtime/start.hpp"
+
+using namespace latmet;
+
+namespace {
+
+// The size of the first release's struct, which every caller has at least.
+constexpr uint64_t least_stats_size = offsetof(latmet_stats, p999_ns) + sizeof(double);
+
+struct Callback {
+    format::Output::Drain fn;
+    void *arg;
+};
+
+// Whatever else a callback gives for a failure, the caller gets a negative errno.
+int call_back(const char *data, size_t size, void *arg) {
+    const Callback &callback = *static_cast<const Callback *>(arg);
+    const int result = callback.fn(data, size, callback.arg);
+    return result > 0 ? -EIO : result;
+}
+
+int write_out(format::Output::Drain drain, void *arg, latmet_format format) {
+    // Through memory, since C may pass any int, and C++ may assume that it is one of the three.
+    int number = 0;
+    memcpy(&number, &format, sizeof number);
+    if (number < LATMET_TEXT || number > LATMET_PROMETHEUS)
+        return api::fail(-EINVAL,
+                         "the format is not LATMET_TEXT, LATMET_JSON or LATMET_PROMETHEUS");
+    const os::Undisturbed undisturbed;
+    runtime::start();
+    log::flush();
+    const int result = record::take_and_write_snapshot(format, drain, arg);
+    return result == 0 ? 0
+                       : api::fail(result, "cannot write the snapshot", os::describe_error(result));
+}
+
+// As it was passed to a macro, or as a snapshot shows it.
+record::Row *row_at(const char *path) {
+    char name[record::max_name_size];
+    record::Row *row = record::find_row(path);
+    return row != nullptr ? row
+                          : record::find_row(format::clean_terminated(path, {name, sizeof name}));
+}
+
+latmet_stats stats_of(const stats::Timer &timer) {
+    const stats::Totals &totals = timer.totals;
+    const double no_data = __builtin_nan("");
+    const bool any = totals.count != 0;
+    const auto percentile = [&](unsigned thousandths) {
+        return any ? static_cast<double>(stats::percentile(totals, timer.histogram, thousandths))
+                   : no_data;
+    };
+    return {.size = sizeof(latmet_stats),
+            .count = totals.count,
+            .total_ns = totals.total_ns.saturated(),
+            .self_ns = totals.self_ns.saturated(),
+            .slow_count = totals.slow_count,
+            .slow_ns = totals.slow_ns.saturated(),
+            .open_count = timer.open_count,
+            .oldest_open_ns =
+                timer.open_count != 0 ? static_cast<double>(timer.oldest_open_ns) : no_data,
+            .mean_ns = any ? totals.mean_ns() : no_data,
+            .stddev_ns = any ? totals.stddev_ns : no_data,
+            .min_ns = any ? static_cast<double>(totals.min_ns) : no_data,
+            .max_ns = any ? static_cast<double>(totals.max_ns) : no_data,
+            .p50_ns = percentile(500),
+            .p90_ns = percentile(900),
+            .p99_ns = percentile(990),
+            .p999_ns = percentile(999)};
+}
+
+} // namespace
+
+int latmet_write(int fd, latmet_format format) {
+    return write_out(os::write_all, &fd, format);
+}
+
+int latmet_write_callback(int (*fn)(const char *data, size_t size, void *arg), void *arg,
+                          latmet_format format) {
+    if (fn == nullptr)
+        return api::fail(-EINVAL, "the callback is null");
+    Callback callback{fn, arg};
+    return write_out(call_back, &callback, format);
+}
+
+int latmet_get_stats(const char *path, latmet_stats *stats) {
+    if (path == nullptr || stats == nullptr)
+        return api::fail(-EINVAL, "the path or the struct is null");
+    if (stats->size < least_stats_size)
+        return api::fail(-EINVAL, "the struct's size member is not set to its size");
+    runtime::install_handlers();
+    record::Row *row = row_at(path);
+    if (row == nullptr) {
+        format::ShortString<400> quoted;
+        quoted << format::Quoted{format::cut(path, 64)};
+        return api::fail(-ENOENT, "no timer has this path", quoted.text());
+    }
+    os::Scratch memory;
+    latmet::stats::Timer timer;
+    if (!record::read_timer(*row, timer, memory.allocator()))
+        return api::fail(-ENOMEM, "cannot read the statistics", os::describe_error(ENOMEM));
+    // `size` comes back as how much was filled in.
+    latmet_stats result = stats_of(timer);
+    result.size = lesser(result.size, stats->size);
+    memcpy(stats, &result, static_cast<size_t>(result.size));
+    return 0;
+}

@@ -1,0 +1,49 @@
+#include "monitor/tick.hpp"
+
+#include "log/sink.hpp"
+#include "monitor/publish.hpp"
+#include "monitor/stuck.hpp"
+#include "os/clock.hpp"
+#include "record/due_lines.hpp"
+
+namespace latmet::monitor {
+namespace {
+
+// Never held in the sink, so a blocked one does not stop publishing. A hung file system can hold it
+// for good, so no one waits for it without a deadline.
+constinit os::Lock lock;
+constinit os::Atomic<uint32_t> withdrawn_in_generation;
+
+template <class Work>
+void with_lock(uint64_t deadline_ns, Work work) {
+    if (!os::poll_until(deadline_ns, [] { return lock.try_lock(); }))
+        return;
+    work();
+    lock.unlock();
+}
+
+} // namespace
+
+void tick() {
+    const os::Undisturbed undisturbed;
+    // If another thread is at it, that tick will do.
+    with_lock(0, [] {
+        post_stuck_calls(os::now());
+        if (withdrawn_in_generation.get() != os::fork_generation())
+            publish();
+    });
+    log::flush();
+    record::write_due_lines(os::now());
+}
+
+void withdraw_unless_wanted(uint64_t deadline_ns) {
+    if (!is_publishing_wanted())
+        with_lock(deadline_ns, withdraw);
+}
+
+void withdraw_for_good(uint64_t deadline_ns) {
+    withdrawn_in_generation.exchange(os::fork_generation());
+    with_lock(deadline_ns, withdraw);
+}
+
+} // namespace latmet::monitor

@@ -1,0 +1,61 @@
+#include "runtime/configure.hpp"
+
+#include "log/lines.hpp"
+#include "log/sink.hpp"
+#include "monitor/threads.hpp"
+#include "monitor/tick.hpp"
+#include "os/clock.hpp"
+#include "os/memory.hpp"
+#include "record/run.hpp"
+#include "runtime/start.hpp"
+#include "settings/values.hpp"
+
+namespace latmet::runtime {
+namespace {
+
+using settings::ClockChoice;
+
+// With the settings held.
+void apply_clock(ClockChoice choice) {
+    static constinit ClockChoice applied = ClockChoice::monotonic;
+    static constinit bool has_said_so;
+    if (choice == applied)
+        return;
+    const bool usable = choice == ClockChoice::tsc && os::kernel_trusts_cycle_counter();
+    os::use_cycle_counter(usable);
+    applied = choice;
+    if (choice == ClockChoice::tsc && !usable && !has_said_so) {
+        has_said_so = true;
+        log::post_trouble(
+            "using the monotonic clock in place of", "clock=tsc",
+            "the kernel does not keep time with a cycle counter that latmet can read");
+    }
+}
+
+void apply_process_settings() {
+    const settings::InForce in_force;
+    const settings::ProcessValues values = settings::process_values(in_force);
+    log::set_target(values.log);
+    os::set_memory_cap(values.memory_bytes);
+    apply_clock(values.clock);
+}
+
+} // namespace
+
+void apply_settings() {
+    apply_process_settings();
+    record::apply_site_settings();
+}
+
+int configure(Text rules, format::Output &problem) {
+    start();
+    const int result = settings::change(settings::Layer::configure, rules, problem);
+    apply_settings();
+    const uint64_t deadline_ns = os::monotonic_ns() + log::sink_patience_ns;
+    monitor::follow_settings(deadline_ns);
+    monitor::withdraw_unless_wanted(deadline_ns);
+    log::flush();
+    return result;
+}
+
+} // namespace latmet::runtime

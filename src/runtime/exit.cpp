@@ -1,0 +1,69 @@
+#include "runtime/exit.hpp"
+
+#include "log/sink.hpp"
+#include "monitor/threads.hpp"
+#include "monitor/tick.hpp"
+#include "os/health.hpp"
+#include "record/due_lines.hpp"
+#include "runtime/exit_report.hpp"
+#include "runtime/start.hpp"
+
+#include <cstdlib>
+
+namespace latmet::runtime {
+namespace {
+
+// Exit handlers cannot be taken back, and a daemon may set its logger at each reload.
+constexpr uint32_t max_early_handlers = 32;
+// A tick that is under way gets this long to finish, even if the sink has used up the second.
+constexpr uint64_t tick_patience_ns = 100 * millisecond;
+
+constinit os::Atomic<bool> armed;
+constinit os::Atomic<uint32_t> early_handlers;
+constinit os::Atomic<uint64_t> waited_ns;
+
+// The child of a bare clone has its parent's state, and must leave the parent's files alone.
+bool has_work() {
+    return armed.get() && has_started() && !os::forked_unannounced();
+}
+
+// A blocked sink delays the exit by a second in all, however often this runs.
+void finish_logging() {
+    if (!has_work())
+        return;
+    const os::Undisturbed undisturbed;
+    const uint64_t began_ns = os::monotonic_ns();
+    const uint64_t deadline_ns =
+        began_ns + saturating_subtract(log::sink_patience_ns, waited_ns.get());
+    record::write_all_summaries();
+    monitor::stop_for_good(deadline_ns);
+    log::wait_for_sink(deadline_ns);
+    log::flush();
+    waited_ns.add(os::monotonic_ns() - began_ns);
+}
+
+// The lowest priority open to programs, so that in a static link it follows their destructors too.
+[[gnu::destructor(101)]] void finish() {
+    if (!has_work())
+        return;
+    const os::Undisturbed undisturbed;
+    // These first, as the sink may never return.
+    monitor::withdraw_for_good(os::monotonic_ns() + tick_patience_ns);
+    write_exit_report();
+    log::retire_logger();
+    finish_logging();
+}
+
+} // namespace
+
+void watch_exit() {
+    armed.set(true);
+}
+
+void finish_logging_early() {
+    if (early_handlers.get() < max_early_handlers && early_handlers.add(1) <= max_early_handlers &&
+        atexit(finish_logging) != 0)
+        os::health.failures.add(1);
+}
+
+} // namespace latmet::runtime

@@ -1,0 +1,46 @@
+#include "runtime/fork.hpp"
+
+#include "log/sink.hpp"
+#include "monitor/publish.hpp"
+#include "monitor/run_lock.hpp"
+#include "monitor/threads.hpp"
+#include "os/health.hpp"
+#include "record/due_lines.hpp"
+#include "record/run.hpp"
+
+namespace latmet::runtime {
+namespace {
+
+// It takes no lock: a thread that holds one of the host's may be about to need ours.
+void before_fork() {
+    monitor::note_fork_step();
+    log::before_fork();
+}
+
+void after_fork_in_parent() {
+    monitor::note_fork_step();
+    log::after_fork_in_parent();
+    // The sink could block, or need a lock that the host's handlers still hold. So lines that were
+    // put off for the fork are left to the next timed call.
+    if (log::queued_lines() != 0)
+        record::rouse_rows();
+}
+
+// Many children only exec, so whatever can wait does so until the first timed call.
+void after_fork_in_child() {
+    const os::KeepErrno errno_kept;
+    os::begin_fork_generation();
+    log::after_fork_in_child();
+    monitor::forget_threads();
+    monitor::forget_published_files();
+    record::restart_run();
+}
+
+} // namespace
+
+void watch_forks() {
+    if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
+        os::health.failures.add(1);
+}
+
+} // namespace latmet::runtime

@@ -1,0 +1,89 @@
+#include "runtime/start.hpp"
+
+#include "log/lines.hpp"
+#include "log/sink.hpp"
+#include "monitor/threads.hpp"
+#include "os/health.hpp"
+#include "record/first_call.hpp"
+#include "record/run.hpp"
+#include "record/thread.hpp"
+#include "runtime/configure.hpp"
+#include "runtime/exit.hpp"
+#include "runtime/fork.hpp"
+#include "settings/layers.hpp"
+
+#include <cstdlib>
+
+namespace latmet::runtime {
+namespace {
+
+constinit os::Lock once_lock;
+// What is done once calls malloc, and the host may be timing that.
+constinit thread_local bool inside_once;
+
+constinit os::Atomic<bool> handlers_installed;
+constinit os::Atomic<bool> environment_read;
+
+// Unlike pthread_once, it lets the working thread back in, to go on with what there is so far.
+void once(os::Atomic<bool> &done, void (*work)()) {
+    if (done.acquire() || inside_once) // pairs with the store below
+        return;
+    const os::Undisturbed undisturbed;
+    os::remember_process();
+    const os::Hold hold(once_lock);
+    if (done.get())
+        return;
+    inside_once = true;
+    work();
+    inside_once = false;
+    done.release(true);
+}
+
+void read_environment() {
+    const char *rules = secure_getenv("LATMET");
+    settings::Problem problem;
+    const bool bad =
+        rules != nullptr && settings::change(settings::Layer::environment, rules, problem) != 0;
+    apply_settings();
+    if (bad)
+        log::post_trouble("bad setting in", "LATMET", problem.text());
+}
+
+} // namespace
+
+void install_handlers() {
+    once(handlers_installed, [] {
+        watch_forks();
+        record::watch_thread_exits();
+        watch_exit();
+    });
+}
+
+void start() {
+    install_handlers();
+    once(environment_read, read_environment);
+    record::begin_run();
+}
+
+bool has_started() {
+    return environment_read.acquire(); // pairs with once
+}
+
+} // namespace latmet::runtime
+
+namespace latmet::record {
+
+void on_first_timed_call() {
+    if (runtime::inside_once)
+        return;
+    const os::Undisturbed undisturbed;
+    runtime::start();
+    settings::fix_clock();
+    // A fork may have come in the middle of a change of settings.
+    runtime::apply_settings();
+    timing_has_begun.release(true); // pairs with begin_timing
+    monitor::follow_settings(os::monotonic_ns() + log::sink_patience_ns);
+    log::flush();
+}
+
+} // namespace latmet::record

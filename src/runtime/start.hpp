@@ -1,0 +1,15 @@
+// First use. Nothing runs when the library is loaded.
+#pragma once
+
+namespace latmet::runtime {
+
+// Prepares for forks and for threads that end. It reads no setting.
+void install_handlers();
+
+// That, and reads LATMET and begins the run. Whatever it posts, the caller flushes.
+void start();
+
+// Whether there is anything to see to at exit.
+bool has_started();
+
+} // namespace latmet::runtime
