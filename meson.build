@@ -20,4 +20,5 @@ endforeach
 
 subdir('include')
 subdir('src')
+subdir('contrib')
 subdir('tests')

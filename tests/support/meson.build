@@ -18,3 +18,15 @@ runner_dep = declare_dependency(
 )
 
 check_test = {'protocol': 'tap', 'timeout': 600}
+
+# The runner, the static library with its internals, and support/library.hpp.
+library_test_dep = declare_dependency(
+  link_with: static_library(
+    'test-library',
+    'library.cpp',
+    include_directories: private_includes,
+    dependencies: [runner_dep, latmet_static_dep],
+  ),
+  include_directories: private_includes,
+  dependencies: [runner_dep, latmet_static_dep],
+)

@@ -1,0 +1,20 @@
+if features['tests'].disabled()
+  subdir_done()
+endif
+
+example_parts = [latmet_dep, dependency('threads')]
+
+exampled = executable('exampled', 'exampled.c', 'unix_socket.c', dependencies: example_parts, link_language: 'c')
+drive = executable('drive', 'drive.c', 'unix_socket.c', dependencies: dependency('threads'))
+epoll_server = executable('epoll-server', 'epoll_server.c', 'unix_socket.c', dependencies: example_parts, link_language: 'c')
+batch = executable('batch', 'batch.cpp', dependencies: example_parts)
+
+# It needs no library.
+exampled_without_latmet = executable(
+  'exampled-without-latmet',
+  'exampled.c',
+  'unix_socket.c',
+  c_args: '-DLATMET_DISABLE',
+  include_directories: public_includes,
+  dependencies: dependency('threads'),
+)
