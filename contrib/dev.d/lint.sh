@@ -21,6 +21,15 @@ meson compile -C build >/dev/null
 matching '\.(c|cpp|h|hpp)$' | xargs -r clang-format --dry-run --Werror
 matching '\.sh$|^contrib/dev$|^\.ci/run$' | xargs -r shellcheck -x
 
+page_sources=src/tool/page/web
+if [ -n "$(matching "^$page_sources/")" ]; then
+    # Node.js from elsewhere brings its own npm, and conflicts with Debian's.
+    command -v npm >/dev/null || need_packages npm
+    [ "$page_sources/node_modules" -nt "$page_sources/package-lock.json" ] ||
+        npm --prefix "$page_sources" ci --ignore-scripts --no-audit --no-fund
+    npm --prefix "$page_sources" run --silent lint
+fi
+
 # The library is compiled several ways; one command for each file is enough.
 mkdir -p build/tidy
 jq 'unique_by(.file)' build/compile_commands.json >build/tidy/compile_commands.json

@@ -1,0 +1,50 @@
+// Numbers for people.
+
+/** @type {[name: string, ns: number, limit: number][]} */
+const largerUnits = [
+  ["µs", 1e3, 999.5],
+  ["ms", 1e6, 999.5],
+  ["s", 1e9, 99.95],
+  ["min", 6e10, 99.95],
+  ["h", 3.6e12, 99.95],
+];
+
+/**
+ * As the tool's tables have it: "682 µs", "1.25 s".
+ * @param {number} ns
+ */
+export function duration(ns) {
+  if (ns < 999.5) return `${Math.round(ns)} ns`;
+  const [name, size] = largerUnits.find(([, each, limit]) => ns / each < limit) ?? ["d", 8.64e13];
+  const value = ns / size;
+  const decimals = [99.95, 9.995].filter((limit) => value < limit).length;
+  return `${value.toFixed(decimals)} ${name}`;
+}
+
+/**
+ * For an axis: "1 ms", not "1.00 ms".
+ * @param {number} ns
+ */
+export function roundDuration(ns) {
+  if (ns === 0) return "0";
+  const [name, size] = largerUnits.slice(0, 3).findLast(([, each]) => ns >= each) ?? ["ns", 1];
+  return `${whole(ns / size)} ${name}`;
+}
+
+/** @param {number} count */
+export function whole(count) {
+  return count.toLocaleString("en-US");
+}
+
+/** @param {number} percent */
+export function percentage(percent) {
+  return `${percent.toFixed(1)}%`;
+}
+
+/**
+ * In UTC, as snapshots are.
+ * @param {number} unixMs
+ */
+export function timeOfDay(unixMs) {
+  return new Date(unixMs).toISOString().slice(11, 19);
+}
