@@ -1,5 +1,5 @@
 tool_deps = [shared_code_dep]
-foreach name : ['CLI11', 'simdjson', 'fmt', 'muparser', 'zlib']
+foreach name : ['CLI11', 'simdjson', 'fmt', 'muparser', 'zlib', 'ncursesw', 'cpp-httplib']
   tool_deps += dependency(name, required: features['tool'], include_type: 'system')
 endforeach
 
@@ -47,6 +47,22 @@ tool_sources = files(
   'commands/report_text.cpp',
   'commands/verdict.cpp',
 )
+
+tool_sources += files(
+  'watch/watch.cpp',
+  'serve/address.cpp',
+  'serve/serve.cpp',
+  'serve/site.cpp',
+  'top/canvas.cpp',
+  'top/detail.cpp',
+  'top/feed.cpp',
+  'top/overview.cpp',
+  'top/terminal.cpp',
+  'top/top.cpp',
+  'top/trends.cpp',
+  'top/view.cpp',
+)
+subdir('page')
 
 # All but main, so that tests and fuzzers can call it.
 tool_dep = declare_dependency(

@@ -7,6 +7,8 @@ Command merge_command();
 Command diff_command();
 Command check_command();
 Command export_command();
+Command top_command();
+Command serve_command();
 
 std::vector<Command> all_commands() {
     std::vector<Command> commands;
@@ -15,6 +17,8 @@ std::vector<Command> all_commands() {
     commands.push_back(diff_command());
     commands.push_back(check_command());
     commands.push_back(export_command());
+    commands.push_back(top_command());
+    commands.push_back(serve_command());
     return commands;
 }
 

@@ -4,6 +4,7 @@
 #include "tool/base/text.hpp"
 #include "tool/commands/options.hpp"
 #include "tool/model/arithmetic.hpp"
+#include "tool/page/page.hpp"
 
 #include <algorithm>
 
@@ -42,6 +43,8 @@ struct Export {
     std::string output;
 
     std::string content() const {
+        if (format == "html")
+            return to_html(load_page(input.targets, input.range));
         const Snapshot sum = add(input.load());
         return format == "folded" ? as_folded(sum) : as_prometheus(sum);
     }
@@ -52,9 +55,10 @@ struct Export {
 Command export_command() {
     const auto job = std::make_shared<Export>();
     Command command{"export",
-                    "Write the statistics for another program",
+                    "Write the statistics for another program, or as a page",
                     {"latmet export --format prometheus -o exampled.prom exampled",
-                     "latmet export --format folded run.json | flamegraph.pl > run.svg"},
+                     "latmet export --format folded run.json | flamegraph.pl > run.svg",
+                     "latmet export --format html -o night.html night.jsonl.gz"},
                     job->input.options(),
                     [job] {
                         write_output(job->output, job->content());
@@ -62,10 +66,10 @@ Command export_command() {
                     }};
     command.add({{"--format",
                   "",
-                  "for node_exporter, or for flame graph tools",
+                  "for node_exporter, flame graph tools, or a browser",
                   &job->format,
                   true,
-                  {"prometheus", "folded"}},
+                  {"prometheus", "folded", "html"}},
                  output_option(job->output)});
     return command;
 }

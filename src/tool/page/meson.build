@@ -1,0 +1,24 @@
+page_template = custom_target(
+  'page.html.inc',
+  # Each script comes after those that it imports.
+  input: [
+    'web/page.html',
+    'web/page.css',
+    'web/choices.js',
+    'web/dom.js',
+    'web/units.js',
+    'web/tree.js',
+    'web/table.js',
+    'web/icicle.js',
+    'web/lists.js',
+    'web/plot.js',
+    'web/distribution.js',
+    'web/history.js',
+    'web/main.js',
+  ],
+  output: 'page.html.inc',
+  command: [find_program('embed.sh'), '@INPUT@'],
+  capture: true,
+)
+
+tool_sources += [files('history.cpp', 'page.cpp'), page_template]

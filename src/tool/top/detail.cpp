@@ -1,0 +1,158 @@
+#include "tool/top/detail.hpp"
+
+#include "format/escape.hpp"
+#include "tool/base/text.hpp"
+#include "tool/commands/options.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace latmet::tool::top {
+namespace {
+
+constexpr size_t figure_width = 9;
+
+std::string to_the_right(const std::string &text, size_t width) {
+    return std::string(width - std::min(width, width_of(text)), ' ') + text;
+}
+
+Timer timer_in(const Snapshot &snapshot, const std::string &path) {
+    const auto timer = std::find_if(snapshot.timers.begin(), snapshot.timers.end(),
+                                    [&](const Timer &each) { return each.path == path; });
+    return timer != snapshot.timers.end() ? *timer : Timer();
+}
+
+void draw_figures(Canvas &canvas, const std::string &path, const Timer &window,
+                  const Timer &lifetime) {
+    Snapshot both;
+    both.timers = {window, lifetime};
+    both.timers[0].path = "latest window";
+    both.timers[1].path = "since the start";
+    const Table table = build_table(both);
+    const Layout layout{{{0, 0, table.rows[0].name}, {1, 0, table.rows[1].name}},
+                        columns_named(table, "count,mean,min,p50,p90,p99,p999,max,slow_count"),
+                        columns_named(table, "min,p999,p90,slow_count,mean,count,p50")};
+    canvas.add({shortened(printable(path), canvas.width), Style::heading});
+    std::vector<std::string> lines = first_block(table, layout, canvas.width);
+    // These lines are no paths.
+    lines[0].replace(0, strlen("path"), strlen("path"), ' ');
+    for (const std::string &line : lines)
+        canvas.add({line, &line == lines.data() ? Style::faint : Style::plain});
+}
+
+// The lower edges of at most `most` bins that hold the histogram, as round as they can be.
+std::vector<double> bin_edges(const std::vector<stats::Bucket> &histogram, size_t most) {
+    static const std::vector<double> ladders[] = {{1, 1.5, 2, 3, 5, 7}, {1, 2, 5}, {1, 3}, {1}};
+    const auto lowest = static_cast<double>(stats::middle_of(histogram.front().lowest_ns));
+    const auto highest = static_cast<double>(stats::middle_of(histogram.back().lowest_ns));
+    std::vector<double> edges;
+    for (const std::vector<double> &ladder : ladders) {
+        edges = {0};
+        for (uint64_t decade = 10; decade < UINT64_MAX / 10; decade *= 10) {
+            for (const double step : ladder) {
+                const double edge = step * static_cast<double>(decade);
+                if (edge <= lowest)
+                    edges = {edge};
+                else if (edge <= highest)
+                    edges.push_back(edge);
+            }
+        }
+        if (edges.size() <= most)
+            break;
+    }
+    // The last bin takes the rest.
+    edges.resize(std::min(edges.size(), most));
+    return edges;
+}
+
+// For each bin, its count and a bar, in `width` columns.
+std::vector<std::string> bars_of(const Timer &timer, const std::vector<double> &edges,
+                                 size_t width) {
+    static constexpr const char *eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    std::vector<uint64_t> counts(edges.size());
+    for (const stats::Bucket &bucket : timer.histogram) {
+        const auto above =
+            std::upper_bound(edges.begin() + 1, edges.end(),
+                             static_cast<double>(stats::middle_of(bucket.lowest_ns)));
+        uint64_t &count = counts[static_cast<size_t>(above - edges.begin() - 1)];
+        count = saturating_add(count, bucket.count);
+    }
+    const auto highest = static_cast<double>(*std::max_element(counts.begin(), counts.end()));
+    const size_t count_width = std::max(figure_width, fmt::formatted_size(" {:.0f}", highest));
+    const auto longest = static_cast<double>(8 * saturating_subtract(width, count_width + 1));
+    std::vector<std::string> bars;
+    for (const uint64_t count : counts) {
+        std::string bar;
+        if (count != 0) {
+            const auto length =
+                static_cast<size_t>(std::ceil(static_cast<double>(count) / highest * longest));
+            bar = to_the_right(std::to_string(count), count_width) + ' ';
+            for (size_t i = 0; i < length / 8; i++)
+                bar += "█";
+            bar += eighths[length % 8];
+        }
+        bars.push_back(bar + std::string(saturating_subtract(width, width_of(bar)), ' '));
+    }
+    return bars;
+}
+
+void draw_histogram(Canvas &canvas, const Timer &window, const Timer &lifetime, size_t most_bins) {
+    const std::vector<double> edges = bin_edges(lifetime.histogram, most_bins);
+    const size_t width = saturating_subtract(canvas.width, figure_width) / 2;
+    const std::vector<std::string> window_bars = bars_of(window, edges, width);
+    const std::vector<std::string> lifetime_bars = bars_of(lifetime, edges, width);
+    canvas.add({});
+    canvas.add({fmt::format("{:>{}}{:<{}}{}", "from", figure_width, "    latest window", width,
+                            "    since the start"),
+                Style::heading});
+    for (size_t i = 0; i < edges.size(); i++) {
+        const std::string edge = readable(Cell::real(edges[i]), Unit::duration);
+        canvas.add({to_the_right(edge, figure_width) + window_bars[i] + lifetime_bars[i]});
+    }
+}
+
+std::vector<CanvasLine> call_lines(const Frame &frame, const Timer &lifetime) {
+    std::vector<CanvasLine> lines;
+    if (!lifetime.slowest.empty())
+        lines = {{}, {"Slowest since the start", Style::heading}};
+    for (const LabelledCall &call : lifetime.slowest)
+        lines.push_back({to_the_right(readable_duration(call.ns), figure_width) + "  " +
+                         printable(call.label)});
+    size_t open_count = 0;
+    for (const OpenCall &call : frame.window.open) {
+        if (call.path != lifetime.path)
+            continue;
+        if (open_count++ == 0)
+            lines.insert(lines.end(), {{}, {"Open, oldest first", Style::heading}});
+        lines.push_back({describe(call), call.stuck ? Style::bad : Style::plain});
+    }
+    return lines;
+}
+
+} // namespace
+
+std::string describe(const OpenCall &call) {
+    const std::string label =
+        call.label.empty() ? "" : ' ' + written(format::Quoted{text_of(call.label)});
+    return fmt::format("{}  {}{} on thread {}",
+                       to_the_right(readable_duration(call.age_ns), figure_width),
+                       printable(call.path), label, call.thread);
+}
+
+void draw_detail(Canvas &canvas, const Frame &frame, const std::string &path) {
+    const Timer window = timer_in(frame.window, path);
+    const Timer lifetime = timer_in(frame.lifetime, path);
+    draw_figures(canvas, path, window, lifetime);
+    const std::vector<CanvasLine> calls = call_lines(frame, lifetime);
+    // The calls may take up to half of what is left.
+    const size_t room = saturating_subtract(canvas.room(), 2);
+    const size_t most_bins = room - std::min(calls.size(), room / 2);
+    if (!lifetime.histogram.empty() && most_bins != 0)
+        draw_histogram(canvas, window, lifetime, most_bins);
+    for (CanvasLine line : calls) {
+        line.text = shortened(line.text, canvas.width);
+        canvas.add(std::move(line));
+    }
+}
+
+} // namespace latmet::tool::top
