@@ -2,4 +2,4 @@
 # shellcheck shell=bash
 
 configure_everything
-run_suites build "$@"
+run_suites build --no-suite external "$@"

@@ -1,0 +1,36 @@
+if not tool_found
+  subdir_done()
+endif
+
+known_daemon = executable('known-daemon', 'known_daemon.c', dependencies: latmet_dep, link_language: 'c')
+
+live_programs = {'LATMET_TOOL': latmet_tool, 'KNOWN_DAEMON': known_daemon, 'EXAMPLED': exampled, 'DRIVE': drive}
+live_paths = []
+live_depends = []
+foreach macro, program : live_programs
+  live_paths += '-D@0@="@1@"'.format(macro, program.full_path())
+  live_depends += program
+endforeach
+
+scene_dep = declare_dependency(
+  link_with: static_library('test-scene', 'scene.cpp', cpp_args: live_paths, dependencies: [runner_dep, tool_dep]),
+  compile_args: live_paths,
+  dependencies: [runner_dep, tool_dep],
+)
+
+# A packager leaves out those that need a browser, Prometheus or systemd with --no-suite external.
+live_tests = [
+  ['top', 'tool', ['top.cpp', 'replay.cpp']],
+  ['serve', 'tool', ['serve.cpp', 'history.cpp']],
+  ['page', 'external', ['page.cpp', 'browser.cpp']],
+  ['deployment', 'external', ['prometheus.cpp', 'systemd.cpp']],
+]
+foreach each : live_tests
+  test(
+    each[0],
+    executable('test-' + each[0], each[2], dependencies: scene_dep),
+    suite: each[1],
+    depends: live_depends,
+    kwargs: check_test,
+  )
+endforeach

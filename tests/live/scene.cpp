@@ -1,0 +1,103 @@
+#include "live/scene.hpp"
+
+#include "support/files.hpp"
+#include "support/runner.hpp"
+#include "tool/model/arithmetic.hpp"
+
+#include <algorithm>
+#include <regex.h>
+
+namespace test {
+namespace {
+
+constexpr int64_t ten_o_clock_ms = 1799143200000; // on 2027-01-05
+
+Command publishing(const std::string &settings, const std::string &program,
+                   const Command &arguments) {
+    Command command{
+        "env", "LATMET=log=none; period=100ms; publish=" + publish_directory() + ";" + settings,
+        program};
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    return command;
+}
+
+} // namespace
+
+std::string await_match(const std::function<std::string()> &text, const std::string &pattern) {
+    regex_t expression;
+    ck_assert_int_eq(regcomp(&expression, pattern.c_str(), REG_EXTENDED), 0);
+    std::string seen;
+    regmatch_t groups[2];
+    const bool found = eventually([&] {
+        seen = text();
+        return regexec(&expression, seen.c_str(), 2, groups, 0) == 0;
+    });
+    regfree(&expression);
+    ck_assert_msg(found, "no %s in\n%.3000s", pattern.c_str(), seen.c_str());
+    if (groups[1].rm_so < 0)
+        return "";
+    return {seen.begin() + groups[1].rm_so, seen.begin() + groups[1].rm_eo};
+}
+
+std::string fetch(const std::string &url, const Command &curl_options) {
+    require_program("curl");
+    Command command{"curl",      "--disable",        "--silent", "--show-error", "--noproxy", "*",
+                    "--globoff", "--fail-with-body", url};
+    command.insert(command.end(), curl_options.begin(), curl_options.end());
+    return output_of(command);
+}
+
+std::string publish_directory() {
+    return scratch_directory() + "/published";
+}
+
+Daemon::Daemon(const std::string &name, const Command &calls)
+    : Process(publishing("name=" + name, KNOWN_DAEMON, calls)) {
+    await_snapshot();
+}
+
+Daemon::Daemon(const std::string &settings)
+    : Process(publishing(settings, EXAMPLED, {"socket", "journal"})) {
+    // It starts to publish at its first timed call.
+    ck_assert(eventually([] { return run({DRIVE, "socket", "get key"}).status == 0; }));
+    await_snapshot();
+}
+
+void Daemon::await_snapshot() const {
+    const std::string own = "." + std::to_string(pid()) + ".";
+    ck_assert(eventually([&] {
+        const std::vector<std::string> files = files_in(publish_directory());
+        return std::any_of(files.begin(), files.end(), [&](const std::string &file) {
+            return file.find(own) != std::string::npos && file.ends_with(".json");
+        });
+    }));
+}
+
+Server::Server()
+    : Process({LATMET_TOOL, "serve", "--listen", "0", publish_directory()}),
+      address(await_match([&] { return out(); }, "http://(127\\.0\\.0\\.1:[0-9]+)/")),
+      url("http://" + address) {}
+
+FakeRun::FakeRun(const std::string &name, uint64_t pid, int64_t start_sec) {
+    snapshot.source = {name, pid, "n1", "run" + std::to_string(pid)};
+    snapshot.time_ms = ten_o_clock_ms + start_sec * 1000;
+}
+
+FakeRun &FakeRun::calls(const std::string &path, uint64_t count, uint64_t ns, uint64_t inner_ns) {
+    using namespace latmet;
+    tool::Snapshot more;
+    tool::Timer &timer = more.timers.emplace_back();
+    timer.path = path;
+    timer.totals = {count, count * ns, count * (ns - inner_ns), ns, ns, 0, 0, {}};
+    timer.histogram = {{stats::lowest_of(stats::bucket_of(ns)), count}};
+    snapshot.timers = tool::add({snapshot, more}).timers;
+    return *this;
+}
+
+std::string FakeRun::after(int64_t seconds) {
+    snapshot.time_ms += seconds * 1000;
+    snapshot.uptime_ns += static_cast<uint64_t>(seconds) * latmet::second;
+    return to_json(snapshot);
+}
+
+} // namespace test

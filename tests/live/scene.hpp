@@ -1,0 +1,50 @@
+// Daemons, servers and recordings for the tests of the live views.
+#pragma once
+
+#include "support/process.hpp"
+#include "tool/model/snapshot.hpp"
+
+namespace test {
+
+// Waits until the text has the regular expression, and gives its first group, if it has one.
+std::string await_match(const std::function<std::string()> &text, const std::string &pattern);
+
+// The body. Any status but success fails the test.
+std::string fetch(const std::string &url, const Command &curl_options = {});
+
+// Where the daemons below publish, inside the scratch directory.
+std::string publish_directory();
+
+// Each has published by the time that it is constructed.
+struct Daemon : Process {
+    // known_daemon.c with those arguments, under that name.
+    Daemon(const std::string &name, const Command &calls);
+    // The example daemon, on ./socket, with these settings added.
+    explicit Daemon(const std::string &settings);
+
+private:
+    void await_snapshot() const;
+};
+
+// `latmet serve` over the publish directory, on a free port of loopback.
+struct Server : Process {
+    Server();
+
+    std::string address; // HOST:PORT
+    std::string url;     // with no slash at the end
+};
+
+// One run, as a recording of it would have it. It begins `start_sec` after 10:00 UTC.
+class FakeRun {
+public:
+    FakeRun(const std::string &name, uint64_t pid, int64_t start_sec = 0);
+
+    // Time that is not self time is `inner_ns` of each call.
+    FakeRun &calls(const std::string &path, uint64_t count, uint64_t ns, uint64_t inner_ns = 0);
+    // Lets time pass, and gives a snapshot's line.
+    std::string after(int64_t seconds);
+
+    latmet::tool::Snapshot snapshot;
+};
+
+} // namespace test

@@ -1,0 +1,114 @@
+#include "live/scene.hpp"
+#include "support/files.hpp"
+#include "support/runner.hpp"
+
+#include <csignal>
+#include <sys/stat.h>
+
+using namespace test;
+
+namespace {
+
+// A regular expression for a daemon's count of rpc calls.
+std::string count_of(const std::string &name, const Daemon &daemon, const std::string &count) {
+    return "latmet_duration_seconds_count\\{daemon=\"" + name + "\",pid=\"" +
+           std::to_string(daemon.pid()) + "\",run=\"[^\"]+\",timer=\"rpc\"\\} " + count + "\n";
+}
+
+void await_in(const std::string &url, const std::string &pattern) {
+    await_match([&] { return fetch(url); }, pattern);
+}
+
+std::string status_of(const std::string &url, Command options = {}) {
+    options.insert(options.begin(), {"curl", "--disable", "--silent", "--noproxy", "*", "--output",
+                                     "body", "--write-out", "%{http_code}", url});
+    return run(options).out;
+}
+
+void assert_refused(const Command &arguments, const std::string &cause) {
+    Command command{LATMET_TOOL, "serve"};
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    const Outcome outcome = run(command);
+    ck_assert_int_eq(outcome.status, 2);
+    ASSERT_CONTAINS(outcome.err, cause);
+}
+
+} // namespace
+
+TEST(metrics_have_each_process_under_its_own_labels) {
+    const Daemon first("alpha", {"rpc", "2000", "7"});
+    const Daemon second("alpha", {"rpc", "2000", "5"});
+    const Daemon third("beta", {"rpc", "2000", "3"});
+    const Server server;
+    await_in(server.url + "/metrics", count_of("alpha", first, "7"));
+    await_in(server.url + "/metrics", count_of("alpha", second, "5"));
+    await_in(server.url + "/metrics", count_of("beta", third, "3"));
+}
+
+TEST(a_daemon_that_starts_later_appears_and_a_dead_one_leaves_the_metrics) {
+    const Server server;
+    ASSERT_LACKS(fetch(server.url + "/metrics"), "daemon=");
+    Daemon daemon("alpha", {"rpc", "2000", "7"});
+    await_in(server.url + "/metrics", count_of("alpha", daemon, "7"));
+    daemon.stop(SIGKILL);
+    ASSERT_LACKS(fetch(server.url + "/metrics"), "daemon=");
+    ASSERT_CONTAINS(fetch(server.url + "/"), "is dead; it last published at");
+}
+
+TEST(a_stopped_daemon_stays_in_the_metrics) {
+    const Daemon daemon("alpha", {"rpc", "2000", "7"});
+    const Server server;
+    await_in(server.url + "/metrics", count_of("alpha", daemon, "7"));
+    kill(daemon.pid(), SIGSTOP);
+    await_in(server.url + "/", "is stopped");
+    await_in(server.url + "/metrics", count_of("alpha", daemon, "7"));
+}
+
+TEST(a_run_that_two_targets_name_is_served_once) {
+    const Daemon daemon("alpha", {"rpc", "2000", "7"});
+    const Process server({LATMET_TOOL, "serve", "--listen", "0", publish_directory(),
+                          publish_directory() + "/alpha"});
+    const std::string metrics =
+        fetch(await_match([&] { return server.out(); }, "(http://[^ ]+/metrics)\n"));
+    ASSERT_TEXT(output_of({"grep", "-c", "^latmet_memory_bytes"}, metrics), "1\n");
+}
+
+TEST(bad_snapshot_files_do_not_spoil_the_rest) {
+    const Daemon daemon("alpha", {"rpc", "2000", "7"});
+    write_file(publish_directory() + "/garbage.1.0.a.json", "{\"format\": ]");
+    write_file(publish_directory() + "/empty.2.0.b.json", "");
+    ck_assert_int_eq(mkfifo((publish_directory() + "/fifo.3.0.c.json").c_str(), 0600), 0);
+    const Server server;
+    await_in(server.url + "/metrics", count_of("alpha", daemon, "7"));
+    const std::string page = fetch(server.url + "/");
+    ASSERT_CONTAINS(page, "\"name\":\"alpha\"");
+    ASSERT_CONTAINS(page, "garbage.1.0.a.json");
+    ASSERT_TEXT(output_of({"grep", "-c", "garbage.1.0.a.json"}, server.err()), "1\n");
+}
+
+TEST(the_server_is_read_only_and_has_two_routes) {
+    require_program("curl");
+    const Server server;
+    ASSERT_TEXT(status_of(server.url + "/metrics", {"--head"}), "200");
+    ASSERT_TEXT(status_of(server.url + "/metrics", {"--range", "999999-"}), "200");
+    ASSERT_TEXT(status_of(server.url + "/journal"), "404");
+    for (const char *method : {"POST", "PUT", "DELETE"})
+        ASSERT_TEXT(status_of(server.url + "/metrics", {"--request", method}), "405");
+}
+
+TEST(a_second_server_cannot_share_the_port) {
+    const Server server;
+    assert_refused({"--listen", server.address, publish_directory()},
+                   "cannot listen on " + server.address + ": Address already in use");
+}
+
+TEST(the_server_ends_with_success_when_told_to) {
+    ck_assert_int_eq(Server().stop(SIGTERM).status, 0);
+}
+
+TEST(serve_refuses_bad_addresses_and_files) {
+    for (const char *address : {"localhost", "65536", "-1", "::1:80", "http://127.0.0.1:80", "80x"})
+        assert_refused({std::string("--listen=") + address, publish_directory()}, "is not PORT");
+    write_file("saved.json", FakeRun("alpha", 1).after(1));
+    assert_refused({"--listen", "0", "saved.json"}, "use export --format html");
+}
