@@ -8,7 +8,7 @@
 
 #define LATMET_IGNORED_ __attribute__((unused))
 
-static inline latmet_site *latmet_site_get(const char *name LATMET_IGNORED_) {
+static inline latmet_site *latmet_get_site(const char *name LATMET_IGNORED_) {
     return LATMET_NULL_;
 }
 

@@ -74,7 +74,7 @@ struct latmet_stats {
     double p999_ns;
 };
 
-LATMET_API_ latmet_site *latmet_site_get(const char *name);
+LATMET_API_ latmet_site *latmet_get_site(const char *name);
 
 LATMET_API_ void latmet_scope_label(const char *label);
 
@@ -111,7 +111,7 @@ static inline latmet_site *latmet_site_of_(latmet_site **cache, int spelled_fixe
     /* Acquire: pairs with the store below, which follows the site's making. */
     latmet_site *site = fixed ? __atomic_load_n(cache, __ATOMIC_ACQUIRE) : LATMET_NULL_;
     if (__builtin_expect(!site, 0)) {
-        site = latmet_site_get(name);
+        site = latmet_get_site(name);
         if (fixed)
             __atomic_store_n(cache, site, __ATOMIC_RELEASE);
     }
@@ -129,15 +129,15 @@ static inline void latmet_scope_leave_(latmet_scope_ *scope) {
 }
 #endif
 
-#define LATMET_TEXT_(tokens) #tokens
+#define LATMET_SPELLING_(tokens) #tokens
 #define LATMET_JOIN_(a, b) a##b
 #define LATMET_UNIQUE_(prefix, number) LATMET_JOIN_(prefix, number)
 
 /* A name is looked up once only if it is an array that is spelled as a literal or as __func__.
  * That depends on the source alone, never on the optimiser. */
-#define LATMET_IS_QUOTED_(name) (LATMET_TEXT_(name)[0] == '"')
+#define LATMET_IS_QUOTED_(name) (LATMET_SPELLING_(name)[0] == '"')
 #define LATMET_IS_SPELLED_FIXED_(name)                                                             \
-    (LATMET_IS_QUOTED_(name) | (__builtin_strcmp(LATMET_TEXT_(name), "__func__") == 0))
+    (LATMET_IS_QUOTED_(name) | (__builtin_strcmp(LATMET_SPELLING_(name), "__func__") == 0))
 
 #ifndef __cplusplus
 #define LATMET_IS_ARRAY_(name)                                                                     \
@@ -169,14 +169,16 @@ inline Name name_of(const char *text, long) {
 }
 
 /* <latmet/latmet.hpp> adds the std::chrono durations. */
-template <class Duration>
-struct Nanoseconds {
-    static uint64_t of(Duration ns) { return static_cast<uint64_t>(ns); }
+template <class Number>
+struct Amount {
+    static uint64_t of(Number number) {
+        return number > Number() ? static_cast<uint64_t>(number) : 0;
+    }
 };
 
-template <class Duration>
-uint64_t ns_of(Duration duration) {
-    return Nanoseconds<Duration>::of(duration);
+template <class Number>
+uint64_t amount_of(Number number) {
+    return Amount<Number>::of(number);
 }
 
 #ifndef LATMET_DISABLE
@@ -205,6 +207,7 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
 
 #else
 
+/* LATMET_AMOUNT_ makes a negative number 0, where a plain conversion would make it centuries. */
 #ifdef __cplusplus
 #define LATMET_CACHE_                                                                              \
     []() -> latmet_site ** {                                                                       \
@@ -214,7 +217,7 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
 #define LATMET_SITE(name)                                                                          \
     ::latmet::detail::site_of(LATMET_CACHE_, LATMET_IS_SPELLED_FIXED_(name),                       \
                               ::latmet::detail::name_of(name, 0))
-#define LATMET_NS_(duration) ::latmet::detail::ns_of(duration)
+#define LATMET_AMOUNT_(number) ::latmet::detail::amount_of(number)
 #else
 #define LATMET_CACHE_                                                                              \
     __extension__({                                                                                \
@@ -223,15 +226,19 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
     })
 #define LATMET_SITE(name)                                                                          \
     latmet_site_of_(LATMET_CACHE_, LATMET_IS_SPELLED_FIXED_(name), LATMET_IS_ARRAY_(name), name)
-#define LATMET_NS_(duration) (duration)
+#define LATMET_AMOUNT_(number)                                                                     \
+    __extension__({                                                                                \
+        const __auto_type latmet_amount_ = +(number);                                              \
+        latmet_amount_ > 0 ? (uint64_t)latmet_amount_ : 0;                                         \
+    })
 #endif
 
 #define LATMET_SCOPE_AT(site, limit_ns)                                                            \
     latmet_scope_ LATMET_UNIQUE_(latmet_scope_, __COUNTER__)                                       \
         __attribute__((cleanup(latmet_scope_leave_), unused)) =                                    \
-            latmet_scope_begin_(site, LATMET_NS_(limit_ns))
-#define LATMET_RECORD(name, ns) latmet_record(LATMET_SITE(name), LATMET_NS_(ns))
-#define LATMET_COUNT(name, n) latmet_count(LATMET_SITE(name), n)
+            latmet_scope_begin_(site, LATMET_AMOUNT_(limit_ns))
+#define LATMET_RECORD(name, ns) latmet_record(LATMET_SITE(name), LATMET_AMOUNT_(ns))
+#define LATMET_COUNT(name, n) latmet_count(LATMET_SITE(name), LATMET_AMOUNT_(n))
 
 #endif
 

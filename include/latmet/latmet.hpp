@@ -33,7 +33,7 @@ public:
     Span() noexcept : span_(), limit_ns_(0) {}
     // With LATMET_SITE("name"), the name is looked up only once.
     explicit Span(latmet_site *site) noexcept : span_(latmet_begin(site)), limit_ns_(0) {}
-    explicit Span(const char *name) noexcept : Span(latmet_site_get(name)) {}
+    explicit Span(const char *name) noexcept : Span(latmet_get_site(name)) {}
     explicit Span(const std::string &name) noexcept : Span(name.c_str()) {}
     // Takes over a span from LATMET_BEGIN.
     explicit Span(latmet_span span) noexcept : span_(span), limit_ns_(0) {}
@@ -92,17 +92,12 @@ inline void scope_label(const char *label) noexcept {
     latmet_scope_label(label);
 }
 
-template <class Name, class Rep, class Period>
-void record(const Name &name, std::chrono::duration<Rep, Period> duration) noexcept {
-    latmet_record(latmet_site_get(detail::name_of(name, 0).text), to_ns(duration));
-}
-
 } // namespace enabled or disabled
 
 namespace detail {
 
 template <class Rep, class Period>
-struct Nanoseconds<std::chrono::duration<Rep, Period>> {
+struct Amount<std::chrono::duration<Rep, Period>> {
     static uint64_t of(std::chrono::duration<Rep, Period> duration) noexcept {
         return to_ns(duration);
     }

@@ -21,7 +21,7 @@ bool is_missing(const void *argument) {
 
 } // namespace
 
-latmet_site *latmet_site_get(const char *name) {
+latmet_site *latmet_get_site(const char *name) {
     return reinterpret_cast<latmet_site *>(record::site_named(name));
 }
 

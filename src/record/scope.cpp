@@ -20,7 +20,7 @@ Frame *inner_frame(Frame &outer) {
 Frame *unwind_to(Thread *thread, const latmet_scope_ &scope) {
     for (Frame *frame = thread != nullptr ? thread->innermost : nullptr; frame != nullptr;
          frame = frame->outer) {
-        if (os::word_of(frame) == scope.private_[scope_frame] &&
+        if (frame->depth != 0 && os::word_of(frame) == scope.private_[scope_frame] &&
             frame->call.generation.get() == scope.private_[scope_generation]) {
             thread->discard_scopes_inside(*frame);
             return frame;
@@ -34,13 +34,15 @@ void end_frameless(const latmet_scope_ &scope, Frame *outer) {
     const auto found = static_cast<uint32_t>(words[scope_kind] >> scope_kind_bits);
     if (outer != nullptr)
         outer->frameless = found;
-    if (words[scope_row] == 0)
+    const uint64_t index = words[scope_row] ^ seal_of(words[scope_start_ns]);
+    if (index > rows.size())
         return;
+    Row &row = index != 0 ? rows[static_cast<uint32_t>(index)] : other_row();
     const uint64_t now_ns = os::now();
     const uint64_t ns = duration_between(words[scope_start_ns], now_ns);
     if (outer != nullptr && found == 0)
         outer->nested_ns += ns;
-    book_any_call(*os::pointer_in<Row>(words[scope_row]), {ns, now_ns, words[scope_limit_ns]}, {});
+    book_any_call(row, {ns, now_ns, words[scope_limit_ns]}, {});
 }
 
 } // namespace
@@ -63,7 +65,7 @@ latmet_scope_ begin_any_scope(Site *site, uint64_t limit_ns) {
     return begin_frameless(outer, &row, limit_ns, os::now());
 }
 
-void end_any_scope(const latmet_scope_ &scope) {
+void end_any_scope(latmet_scope_ &scope) {
     Thread *thread = current_thread;
     Frame *frame = unwind_to(thread, scope);
     if (scope.private_[scope_kind] != scope_has_frame)
@@ -72,6 +74,7 @@ void end_any_scope(const latmet_scope_ &scope) {
         close_frame(*thread, *frame, scope.private_[scope_limit_ns]);
     else
         os::health.misuse.add(1);
+    scope.private_[scope_kind] = scope_is_nothing;
 }
 
 void book_any_scope(const Frame &frame, const Timing &timing) {

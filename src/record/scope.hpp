@@ -18,8 +18,15 @@ enum : uint64_t { scope_is_nothing, scope_has_frame, scope_is_frameless };
 // A frameless scope keeps, above its kind, the count that it found in its frame.
 constexpr unsigned scope_kind_bits = 8;
 
+// C lets a goto skip a scope's start and still run its end, on whatever the stack holds. So the end
+// follows no pointer in the words: it looks for the frame among the thread's, and a row goes by its
+// number, under a seal.
+inline uint64_t seal_of(uint64_t start_ns) {
+    return (start_ns * 0x9e3779b97f4a7c15 | uint64_t{1} << 63) >> 16 << 16;
+}
+
 [[gnu::cold]] latmet_scope_ begin_any_scope(Site *site, uint64_t limit_ns);
-[[gnu::cold]] void end_any_scope(const latmet_scope_ &scope);
+[[gnu::cold]] void end_any_scope(latmet_scope_ &scope);
 [[gnu::cold]] void book_any_scope(const Frame &frame, const Timing &timing);
 
 [[gnu::always_inline]] inline Row &row_in(const Frame &frame, Site &site) {
@@ -30,9 +37,10 @@ constexpr unsigned scope_kind_bits = 8;
 // `row` is null for a scope that is not measured.
 [[gnu::always_inline]] inline latmet_scope_ begin_frameless(Frame *outer, Row *row,
                                                             uint64_t limit_ns, uint64_t start_ns) {
+    const uint64_t sealed_row = row != nullptr ? seal_of(start_ns) | row->index : 0;
     if (outer == nullptr || outer->depth == 0) {
         const uint64_t kind = row != nullptr ? scope_is_frameless : scope_is_nothing;
-        return {{kind, 0, 0, limit_ns, os::word_of(row), start_ns}};
+        return {{kind, 0, 0, limit_ns, sealed_row, start_ns}};
     }
     return {{uint64_t{outer->frameless++} << scope_kind_bits | scope_is_frameless,
              os::word_of(outer), outer->call.generation.get(), limit_ns, os::word_of(row),
@@ -78,7 +86,7 @@ constexpr unsigned scope_kind_bits = 8;
         book_any_scope(frame, timing);
 }
 
-[[gnu::always_inline]] inline void end_scope(const latmet_scope_ &scope) {
+[[gnu::always_inline]] inline void end_scope(latmet_scope_ &scope) {
     const uint64_t *words = scope.private_;
     Thread *thread = current_thread;
     auto *frame = os::pointer_in<Frame>(words[scope_frame]);
