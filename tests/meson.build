@@ -6,3 +6,5 @@ endif
 subdir('support')
 subdir('unit')
 subdir('live')
+subdir('library')
+subdir('programs')

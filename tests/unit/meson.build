@@ -1,6 +1,14 @@
 test(
   'unit',
-  executable('test-unit', 'numbers.cpp', dependencies: [runner_dep, shared_code_dep]),
+  executable(
+    'test-unit',
+    'cycle_clock.cpp',
+    'grammar.cpp',
+    'numbers.cpp',
+    'statistics.cpp',
+    'text.cpp',
+    dependencies: library_test_dep,
+  ),
   suite: 'library',
   kwargs: check_test,
 )

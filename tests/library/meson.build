@@ -1,0 +1,21 @@
+test(
+  'library',
+  executable(
+    'test-library',
+    'cause.cpp',
+    'classic.cpp',
+    'latency.cpp',
+    'live_settings.cpp',
+    'publishing.cpp',
+    'rate_limit.cpp',
+    'reading.cpp',
+    'scopes.cpp',
+    'settings.cpp',
+    'sinks.cpp',
+    'spans.cpp',
+    'stuck.cpp',
+    dependencies: library_test_dep,
+  ),
+  suite: 'library',
+  kwargs: check_test,
+)

@@ -1,0 +1,61 @@
+#include "programs/subject.hpp"
+
+#include <csignal>
+
+using namespace test;
+
+namespace {
+
+const std::string examples = BUILD_ROOT "/contrib/examples/";
+
+Command drive(const Command &requests) {
+    return Command{examples + "drive", "socket"} + requests;
+}
+
+} // namespace
+
+TEST(the_example_daemon_serves_logs_and_stops) {
+    Process daemon(
+        {"env", "LATMET=log=stderr; report=-", examples + "exampled", "socket", "journal"});
+    ASSERT_TEXT(
+        output_of(drive({"put a 1", "put a 2", "get a", "get b", "compact", "spin 210", "what"})),
+        "ok\nok\n2\nmissing\nok\nok\nerror: unknown request\n");
+    const Outcome outcome = daemon.stop(SIGTERM);
+    ck_assert_int_eq(outcome.status, 0);
+    ASSERT_TEXT(read_file("journal"), "a 2\n");
+    ASSERT_CONTAINS(outcome.err, "Warning: Note very large processing time from compress: usec=");
+    ASSERT_CONTAINS(outcome.err, "\n    append ");
+}
+
+TEST(the_example_daemon_works_with_latmet_compiled_out) {
+    const std::string program = examples + "exampled-without-latmet";
+    Process daemon({"env", "LATMET=log=stderr; report=-", program, "socket", "journal"});
+    ASSERT_TEXT(output_of(drive({"put a 1", "get a", "spin 210"})), "ok\n1\nok\n");
+    ASSERT_TEXT(daemon.stop(SIGTERM).err, "");
+    ASSERT_LACKS(output_of({"readelf", "--dynamic", program}), "liblatmet");
+}
+
+TEST(the_epoll_server_times_overlapping_requests) {
+    Process server({examples + "epoll-server", "socket"});
+    const Process waiting(drive({"sleep 900000"}));
+    ASSERT_TEXT(output_of(drive({"sleep 110", "hello"})), "ok\nhello\n");
+    ck_assert(eventually([&] { return count_in(server.err(), "label=\"sleep 900000\"") != 0; }));
+    ASSERT_CONTAINS(output_of(drive({"report"})), "epoll-server (pid ");
+    output_of(drive({"quit"}));
+    const Outcome outcome = server.wait();
+    ck_assert_int_eq(outcome.status, 0);
+    ASSERT_CONTAINS(outcome.err, "processing time from request/backend: usec=");
+    ASSERT_CONTAINS(outcome.err, "Still running in request: usec=");
+}
+
+TEST(the_batch_program_reports_its_phases_by_file_at_exit) {
+    write_file("small", "a b a");
+    write_file("other", "c");
+    const Outcome outcome = run({examples + "batch", "small", "missing", "other"});
+    ASSERT_TEXT(outcome.out, "small: a\nother: c\n");
+    ck_assert_int_eq(outcome.status, 1);
+    // The scopes that an exception passed through are counted too.
+    ASSERT_CONTAINS(outcome.err, "\n  load          3 ");
+    ASSERT_CONTAINS(outcome.err, "\n  count         2 ");
+    ASSERT_CONTAINS(outcome.err.substr(outcome.err.find("Slowest in file/count:")), "  small\n");
+}

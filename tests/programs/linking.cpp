@@ -1,0 +1,103 @@
+// The headers in each dialect, and the two libraries as a C compiler sees them.
+#include "programs/subject.hpp"
+
+#include <regex>
+#include <set>
+
+using namespace test;
+
+namespace {
+
+const std::string include = SOURCE_ROOT "/include";
+const std::string every_macro = SOURCE_ROOT "/tests/programs/every_macro.c";
+const std::string shared_library = BUILD_ROOT "/src/liblatmet.so";
+const std::string static_library = BUILD_ROOT "/src/liblatmet.a";
+const Command with_shared = {shared_library, "-Wl,-rpath," BUILD_ROOT "/src"};
+const Command strictly = {
+    "-I" + include,      "-Wall",      "-Wextra",     "-Wshadow", "-Wconversion",
+    "-Wsign-conversion", "-Wpedantic", "-Wcast-qual", "-Wundef",  "-Werror"};
+
+void check_dialect(const std::string &compiler, const std::string &standard) {
+    require_program(compiler);
+    const bool is_c = standard.find("++") == std::string::npos;
+    const Command compile = Command{compiler, "-std=" + standard, "-x", is_c ? "c" : "c++"} +
+                            strictly + Command{is_c ? "-Wstrict-prototypes" : "-Wold-style-cast"};
+    for (const std::string mode : {"-ULATMET_DISABLE", "-DLATMET_DISABLE"}) {
+        for (const std::string &header : files_in(include + "/latmet")) {
+            if (!is_c || header.ends_with(".h"))
+                output_of(compile + Command{mode, "-fsyntax-only", "-"},
+                          "#include <latmet/" + header + ">\n");
+        }
+        const Command libraries = mode == "-DLATMET_DISABLE" ? Command{} : with_shared;
+        output_of(compile + Command{mode, "-O2", every_macro, "-x", "none", "-o", "program"} +
+                  libraries);
+        output_of({"./program"});
+    }
+}
+
+std::set<std::string> matches_in(const std::string &text, const char *pattern) {
+    const std::regex expression(pattern);
+    return {std::sregex_token_iterator(text.begin(), text.end(), expression, 1), {}};
+}
+
+std::string joined(const std::set<std::string> &words) {
+    std::string text;
+    for (const std::string &word : words)
+        text += word + " ";
+    return text;
+}
+
+} // namespace
+
+#define DIALECT(name, compiler, standard)                                                          \
+    TEST(the_headers_give_no_warning_in_##name) {                                                  \
+        check_dialect(compiler, standard);                                                         \
+    }
+
+DIALECT(c99_with_gcc, "gcc", "c99")
+DIALECT(c11_with_gcc, "gcc", "c11")
+DIALECT(c17_with_gcc, "gcc", "c17")
+DIALECT(cpp11_with_gcc, "g++", "c++11")
+DIALECT(cpp20_with_gcc, "g++", "c++20")
+DIALECT(c99_with_clang, "clang", "c99")
+DIALECT(c11_with_clang, "clang", "c11")
+DIALECT(c17_with_clang, "clang", "c17")
+DIALECT(cpp11_with_clang, "clang++", "c++11")
+DIALECT(cpp20_with_clang, "clang++", "c++20")
+
+TEST(cc_links_a_c_program_against_either_library) {
+    for (const Command &library : {with_shared, Command{static_library, "-pthread", "-lm"}}) {
+        output_of(Command{"cc", "-O0", every_macro, "-o", "program"} + strictly + library);
+        output_of({"./program"});
+    }
+}
+
+TEST(the_shared_library_needs_only_libc_and_is_never_unloaded) {
+    const std::string dynamic =
+        output_of({"env", "LC_ALL=C", "readelf", "--dynamic", shared_library});
+    ASSERT_TEXT(joined(matches_in(dynamic, R"(Shared library: \[(lib[^.]*))")), "libc libm ");
+    ASSERT_CONTAINS(dynamic, "soname: [liblatmet.so.0]");
+    ASSERT_CONTAINS(dynamic, "NODELETE");
+    ASSERT_LACKS(dynamic, "STATIC_TLS");
+    const std::string needed = output_of({"nm", "-D", "--undefined-only", shared_library});
+    for (const char *unwanted : {"alloc@", " abort", "__assert", "__cxa_guard", " _Z"})
+        ASSERT_LACKS(needed, unwanted);
+}
+
+TEST(the_shared_library_exports_what_the_headers_declare_and_nothing_else) {
+    const std::string exported = output_of({"nm", "-D", "--defined-only", shared_library});
+    const std::string headers =
+        read_file(include + "/latmet/latmet.h") + read_file(include + "/latmet/timers.h");
+    const std::set<std::string> declared =
+        matches_in(headers, R"(\nLATMET_API_ [^(]*\b(latmet_\w+)\()");
+    ck_assert_uint_gt(declared.size(), 20);
+    ASSERT_TEXT(joined(matches_in(exported, R"( [^A] (\w+))")), joined(declared));
+    ASSERT_TEXT(joined(matches_in(exported, R"( (\w+)@@LATMET_)")), joined(declared));
+}
+
+TEST(nothing_runs_when_the_library_is_loaded) {
+    const std::string sections =
+        output_of({"readelf", "--section-headers", "--wide", static_library});
+    ASSERT_CONTAINS(sections, ".fini_array");
+    ASSERT_LACKS(sections, ".init_array");
+}

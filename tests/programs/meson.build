@@ -1,0 +1,23 @@
+subject = executable(
+  'subject',
+  'subject.c',
+  dependencies: [latmet_dep, dependency('threads')],
+  link_language: 'c',
+)
+every_macro = executable('every-macro', 'every_macro.c', dependencies: latmet_static_dep, link_language: 'c')
+
+test(
+  'programs',
+  executable(
+    'test-programs',
+    'examples.cpp',
+    'exit_report.cpp',
+    'linking.cpp',
+    'logging.cpp',
+    'publishing.cpp',
+    dependencies: [runner_dep, shared_code_dep],
+  ),
+  depends: [subject, every_macro, exampled, exampled_without_latmet, drive, epoll_server, batch],
+  suite: 'programs',
+  kwargs: check_test,
+)

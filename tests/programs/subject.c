@@ -1,0 +1,169 @@
+/* A program for the tests to run: `subject SCENE`. Its settings come from LATMET. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#include <latmet/latmet.h>
+#include <latmet/timers.h>
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <syslog.h>
+#include <unistd.h>
+
+static void serve(void) {
+    DECL_LATENCY_TIMER;
+    START_LATENCY_TIMER();
+    usleep(5000);
+    END_LATENCY_TIMER((timespec_t){1, 0});
+}
+
+static void use_syslog(void) {
+    openlog("subjectd", LOG_PID, LOG_LOCAL3);
+    setlogmask(LOG_UPTO(LOG_INFO));
+    DEF_TIMERS;
+    START_TIMER;
+    usleep(3000);
+    END_TIMER3("100%s slow", 1000);
+    LATMET_RECORD("masked", 2000000000);
+    for (int i = 0; i < 220; i++)
+        serve();
+    syslog(LOG_INFO, "the program's own line");
+}
+
+static void step_wall_clock(const char *offset) {
+    FILE *file = fopen(getenv("FAKETIME_TIMESTAMP_FILE"), "w");
+    if (!file || fputs(offset, file) < 0 || fclose(file) != 0)
+        exit(1);
+}
+
+/* Prints how far the wall clock moved in the calls that it stepped in, and the longest call. */
+static void time_across_steps(void) {
+    long longest = 0;
+    for (int i = 0; i < 440; i++) {
+        DEF_TIMERS;
+        const time_t before = time(NULL);
+        START_TIMER;
+        if (i == 50 || i == 250)
+            step_wall_clock(i == 50 ? "-1h\n" : "+0\n");
+        serve();
+        END_TIMER2("call");
+        if (i == 50 || i == 250)
+            printf("%+.0f h\n", difftime(time(NULL), before) / 3600);
+        if (DELTA_TIMER < 5000)
+            exit(1);
+        longest = DELTA_TIMER > longest ? DELTA_TIMER : longest;
+    }
+    printf("longest %s\n", longest < 60000000 ? "is short" : "is long");
+}
+
+static void use_every_byte(void) {
+    static const char *const awkward[] = {
+        "\"} 1\n# TYPE x",  "\\",        "\\n", "\n", "a/", "/", "\xe2\x80\xa8", "\xed\xa0\x80",
+        "\xf0\x9f\x98\x80", "{le=\"1\"}"};
+    for (size_t i = 1; i < 256 + sizeof awkward / sizeof *awkward; i++) {
+        const char single[] = {'<', (char)i, '>', '\0'};
+        const char *text = i < 256 ? single : awkward[i - 256];
+        latmet_span ended = LATMET_BEGIN(text);
+        latmet_span open = LATMET_BEGIN(text);
+        latmet_span_label(&ended, text);
+        latmet_span_label(&open, text);
+        latmet_end_limit(&ended, 1);
+        LATMET_COUNT(text, 1);
+    }
+}
+
+static pthread_mutex_t locks[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+static pthread_barrier_t both_hold_one;
+
+static void *lock_both(void *label) {
+    const int first = *(const char *)label == 'a' ? 0 : 1;
+    LATMET_SCOPE("transfer");
+    pthread_mutex_lock(&locks[first]);
+    printf("%s %d\n", (const char *)label, gettid());
+    pthread_barrier_wait(&both_hold_one);
+    LATMET_SCOPE("lock");
+    latmet_scope_label(label);
+    pthread_mutex_lock(&locks[1 - first]);
+    return NULL;
+}
+
+static void deadlock(void) {
+    pthread_t threads[2];
+    pthread_barrier_init(&both_hold_one, NULL, 2);
+    pthread_create(&threads[0], NULL, lock_both, "a-then-b");
+    pthread_create(&threads[1], NULL, lock_both, "b-then-a");
+    pause();
+}
+
+/* Until a file called "stop" appears. */
+static void keep_working(void) {
+    while (access("stop", F_OK) != 0)
+        serve();
+}
+
+static void wait_for_file(const char *name) {
+    while (access(name, F_OK) != 0)
+        usleep(2000);
+}
+
+static void become_a_daemon(void) {
+    LATMET_COUNT("before", 1);
+    wait_for_file("go");
+    closefrom(3);
+    if (setgid(4242) != 0 || setuid(4242) != 0)
+        exit(1);
+    LATMET_COUNT("after", 1);
+    keep_working();
+}
+
+static void record_late(void) {
+    LATMET_RECORD("late", 1);
+}
+
+static void record_and_leave_the_directory(void) {
+    atexit(record_late);
+    for (int i = 0; i < 7; i++)
+        LATMET_RECORD("call", 4000000000 + (uint64_t)i * 1000);
+    LATMET_RECORD("negative", -5);
+    if (chdir("/") != 0)
+        exit(1);
+}
+
+static void fork_two_children(void) {
+    LATMET_RECORD("parent", 1);
+    for (int i = 0; i < 2; i++) {
+        if (fork() == 0) {
+            if (i == 0)
+                LATMET_RECORD("child", 1);
+            exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+static void record_nothing(void) {
+    latmet_configure("");
+}
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {{"syslog", use_syslog},
+                  {"steps", time_across_steps},
+                  {"bytes", use_every_byte},
+                  {"deadlock", deadlock},
+                  {"work", keep_working},
+                  {"daemon", become_a_daemon},
+                  {"record", record_and_leave_the_directory},
+                  {"fork", fork_two_children},
+                  {"nothing", record_nothing}};
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
+        if (strcmp(argv[1], scenes[i].name) == 0) {
+            scenes[i].play();
+            return 0;
+        }
+    }
+    return 2;
+}

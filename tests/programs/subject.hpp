@@ -1,0 +1,54 @@
+// Runs subject.c, and programs in namespaces of their own.
+#pragma once
+
+#include "support/files.hpp"
+#include "support/process.hpp"
+#include "support/runner.hpp"
+
+#include <unistd.h>
+
+namespace test {
+
+inline const std::string subject_path = BUILD_ROOT "/tests/programs/subject";
+
+inline Command subject(const std::string &scene, const std::string &settings) {
+    return {"env", "LATMET=" + settings, subject_path, scene};
+}
+
+// The start of a command that runs with the namespaces that `flags` name. Skips the test if it
+// cannot.
+inline Command unshared(const Command &flags) {
+    require_program("unshare");
+    Command command = {"unshare"};
+    if (geteuid() != 0)
+        command.emplace_back("--map-root-user");
+    command.insert(command.end(), flags.begin(), flags.end());
+    Command trial = command;
+    trial.emplace_back("true");
+    if (run(trial).status != 0)
+        skip("this user cannot make namespaces");
+    return command;
+}
+
+inline Command operator+(Command start, const Command &rest) {
+    start.insert(start.end(), rest.begin(), rest.end());
+    return start;
+}
+
+// Runs a script that has mounts of its own, the subject in $subject, and `until_true COMMAND`.
+inline std::string output_with_private_mounts(const std::string &script) {
+    const std::string prelude = R"(set -e; subject=$0
+        until_true() { for _ in $(seq 2000); do "$@" && return; sleep 0.01; done; echo "never: $*"; false; }
+    )";
+    return output_of(unshared({"--mount"}) + Command{"bash", "-c", prelude + script, subject_path});
+}
+
+inline size_t count_in(const std::string &text, const std::string &part) {
+    size_t count = 0;
+    for (size_t place = text.find(part); place != std::string::npos;
+         place = text.find(part, place + 1))
+        count++;
+    return count;
+}
+
+} // namespace test
