@@ -1,0 +1,136 @@
+// What an empty timed block costs.
+#include "measure.hpp"
+
+#include <cmath>
+#include <cstdio>
+#include <random>
+#include <vector>
+
+namespace bench {
+namespace {
+
+struct Kind {
+    std::string name;
+    Work work;
+};
+
+std::vector<Kind> main_kinds() {
+    return {{"END_TIMER2", BENCH_WORK(EMPTY_CLASSIC("classic"))},
+            {"latency timer", BENCH_WORK(EMPTY_LATENCY())},
+            {"scope", BENCH_WORK(LATMET_SCOPE("scope"))}};
+}
+
+// Gives the cost on two threads over that on one.
+double on_one_and_two_threads(const Kind &kind, double at_most) {
+    const Ratio one = compare(kind.work, two_clock_reads, 1);
+    const Ratio two = compare(kind.work, two_clock_reads, 2);
+    report(kind.name + ", 1 thread", one, at_most);
+    report(kind.name + ", 2 threads", two, at_most);
+    return two.value / one.value;
+}
+
+void measure_main_kinds(double at_most) {
+    for (const Kind &kind : main_kinds())
+        report(kind.name + ", 2 threads over 1", on_one_and_two_threads(kind, at_most), "", 1.05);
+}
+
+void default_clock() {
+    report("two clock reads", compare(two_clock_reads, two_clock_reads, 1));
+    measure_main_kinds(1.25);
+    on_one_and_two_threads(
+        { "span", BENCH_WORK(latmet_span span = LATMET_BEGIN("span"); latmet_end(&span)) }, 1.6);
+    on_one_and_two_threads({"switched-off scope", BENCH_WORK(LATMET_SCOPE("off"))}, 0.15);
+    on_one_and_two_threads({"counter", BENCH_WORK(LATMET_COUNT("counter", 1))}, 0.15);
+}
+
+bool uses_cycle_counter() {
+    std::string json;
+    const auto append = [](const char *data, size_t size, void *text) {
+        static_cast<std::string *>(text)->append(data, size);
+        return 0;
+    };
+    latmet_write_callback(append, &json, LATMET_JSON);
+    return json.find(R"("clock":"tsc")") != std::string::npos;
+}
+
+void cycle_counter() {
+    if (!uses_cycle_counter()) {
+        printf("  The kernel does not keep time with the counter here.\n");
+        return;
+    }
+#ifdef __x86_64__
+    report("two bare rdtsc",
+           compare(BENCH_WORK(__builtin_ia32_rdtsc(); __builtin_ia32_rdtsc()), two_clock_reads, 1));
+#endif
+    measure_main_kinds(0.70);
+}
+
+// Changing a setting takes too long for one turn, so each side is set against the clock reads.
+void report_cost_of(const char *on, const char *off) {
+    for (const Kind &kind : main_kinds()) {
+        const auto cost_with = [&](const char *setting) {
+            latmet_configure(setting);
+            return compare(kind.work, two_clock_reads, 1).value;
+        };
+        const double before = cost_with(off);
+        const double with = cost_with(on);
+        report(kind.name + ", " + on, 2 * with / (before + cost_with(off)), "", 1.05);
+    }
+}
+
+void features() {
+    report_cost_of("cause=on", "cause=off");
+    report_cost_of("monitor=on", "monitor=off");
+}
+
+void ten_deep(int times) {
+    for (int i = 0; i < times; i += 10) {
+        LATMET_SCOPE("0");
+        LATMET_SCOPE("1");
+        LATMET_SCOPE("2");
+        LATMET_SCOPE("3");
+        LATMET_SCOPE("4");
+        LATMET_SCOPE("5");
+        LATMET_SCOPE("6");
+        LATMET_SCOPE("7");
+        LATMET_SCOPE("8");
+        LATMET_SCOPE("9");
+    }
+}
+
+// An empty block cannot take a second, so the durations are recorded beside two clock reads.
+Work recording(const char *name, double decades) {
+    std::mt19937 random(1);
+    std::vector<uint64_t> durations(65536);
+    for (uint64_t &ns : durations)
+        ns = static_cast<uint64_t>(
+            100 * std::pow(10, std::uniform_real_distribution(0.0, decades)(random)));
+    return [durations, site = latmet_get_site(name)](int times) {
+        thread_local size_t next;
+        for (int i = 0; i < times; i++) {
+            two_clock_reads(1);
+            latmet_record(site, durations[next++ % 65536]);
+        }
+    };
+}
+
+void harder_work() {
+    for (const int threads : {1, 2}) {
+        const std::string on = threads == 1 ? ", 1 thread" : ", 2 threads";
+        report("scopes ten deep" + on, compare(ten_deep, BENCH_WORK(LATMET_SCOPE("one")), threads),
+               1.5);
+        report("durations over six decades" + on,
+               compare(recording("spread", 6), recording("same", 0), threads), 1.5);
+    }
+}
+
+} // namespace
+
+void measure_calls() {
+    play("Default clock, over two clock reads", "off:enabled=off", default_clock);
+    play("clock=tsc, over two clock reads", "clock=tsc", cycle_counter);
+    play("Features, over the same call without", "", features);
+    play("Harder work, over a single hot site", "", harder_work);
+}
+
+} // namespace bench

@@ -1,0 +1,15 @@
+// The library's benchmark. `bench-library WORD` runs the parts with WORD in their title.
+#include "measure.hpp"
+
+#include <cstdio>
+
+int main(int argc, char **argv) {
+    bench::choose_scenes(argc > 1 ? argv[1] : "");
+    bench::measure_calls();
+    bench::measure_others();
+    bench::measure_many_sites();
+    bench::measure_state();
+    bench::measure_daemon();
+    printf("\nTargets missed: %d\n", bench::targets_missed());
+    return bench::targets_missed() == 0 ? 0 : 1;
+}

@@ -1,0 +1,59 @@
+// Every figure is a ratio of two things that take turns within one run, so that the machine's mood
+// cancels out.
+#pragma once
+
+#include <latmet/latmet.h>
+#include <latmet/timers.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace bench {
+
+// Does its work this many times.
+using Work = std::function<void(int times)>;
+
+struct Ratio {
+    double value;   // the median over the rounds
+    double cost_ns; // of the measured work, done once
+};
+
+// Each thread does both, and all start each turn together.
+Ratio compare(const Work &measured, const Work &reference, int threads, int times = 20000);
+
+// Prints the figure, beside its target if it has one.
+void report(const std::string &what, Ratio ratio, double at_most = 0);
+void report(const std::string &what, double value, const char *unit, double at_most = 0);
+
+// Runs the scene in a child with its own latmet and these settings, if `word` is in its title.
+void play(const std::string &title, const std::string &settings, void (*scene)());
+void choose_scenes(const std::string &word);
+int targets_missed();
+
+uint64_t now_ns();
+void two_clock_reads(int times);
+
+void measure_calls();
+void measure_many_sites();
+void measure_state();
+void measure_others();
+void measure_daemon();
+
+} // namespace bench
+
+#define EMPTY_CLASSIC(name)                                                                        \
+    DEF_TIMERS;                                                                                    \
+    START_TIMER;                                                                                   \
+    END_TIMER2(name)
+#define EMPTY_LATENCY()                                                                            \
+    DECL_LATENCY_TIMER;                                                                            \
+    START_LATENCY_TIMER();                                                                         \
+    END_LATENCY_TIMER({1, 0})
+
+#define BENCH_WORK(...)                                                                            \
+    [](int times) {                                                                                \
+        for (int i = 0; i < times; i++) {                                                          \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    }

@@ -1,0 +1,25 @@
+bench_arguments = ['-DEXAMPLES="@0@"'.format(meson.project_build_root() / 'contrib/examples')]
+bench_parts = [latmet_dep, dependency('threads')]
+foreach package, macro : {'prometheus-cpp-core': 'PROMETHEUS_CPP', 'hdr_histogram': 'HDR_HISTOGRAM'}
+  other = dependency(package, required: false, method: 'pkg-config', include_type: 'system')
+  if other.found()
+    bench_parts += other
+    bench_arguments += '-DHAVE_' + macro
+  endif
+endforeach
+
+executable(
+  'bench-library',
+  'calls.cpp',
+  'daemon.cpp',
+  'main.cpp',
+  'many_sites.cpp',
+  'measure.cpp',
+  'others.cpp',
+  'state.cpp',
+  '../../../contrib/examples/unix_socket.c',
+  include_directories: include_directories('../../../contrib/examples'),
+  cpp_args: bench_arguments,
+  dependencies: bench_parts,
+  build_by_default: false,
+)
