@@ -41,11 +41,17 @@ tool_sources = files(
   'commands/diff.cpp',
   'commands/export.cpp',
   'commands/help.cpp',
+  'commands/list.cpp',
   'commands/merge.cpp',
   'commands/options.cpp',
+  'commands/record.cpp',
   'commands/report.cpp',
   'commands/report_text.cpp',
+  'commands/set.cpp',
   'commands/verdict.cpp',
+  'live/live_rules.cpp',
+  'live/recording_file.cpp',
+  'live/trusted_path.cpp',
 )
 
 tool_sources += files(

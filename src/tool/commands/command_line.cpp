@@ -34,7 +34,7 @@ void declare(CLI::App &app, const Option &option) {
         return true;
     };
     CLI::Option *added = app.add_option(option.names, CLI::callback_t(store));
-    added->required(option.required)->take_all();
+    added->required(option.required)->take_all()->type_name("value");
     if (option.is_operand() && std::holds_alternative<Words *>(option.target))
         added->expected(1, -1)->allow_extra_args();
 }

@@ -33,6 +33,11 @@ Option output_option(std::string &path) {
     return {"-o,--output", "FILE", "replace FILE, compressed if it ends in .gz", &path};
 }
 
+Option format_option(std::string &format) {
+    return {"--format", "",    "in CSV and JSON, durations are nanoseconds (default: text)",
+            &format,    false, {"text", "csv", "json"}};
+}
+
 std::vector<Option> InputOptions::options() {
     std::vector<Option> all = options_for(range);
     all.push_back({"TARGET", "",
@@ -66,12 +71,7 @@ Answer QueryOptions::answer(const Snapshot &sum, const std::vector<Snapshot> &so
 
 std::vector<Option> ViewOptions::options() {
     return {
-        {"--format",
-         "",
-         "in CSV and JSON, durations are nanoseconds (default: text)",
-         &format,
-         false,
-         {"text", "csv", "json"}},
+        format_option(format),
         {"--columns", "A,B", "show these columns; latmet(1) lists them", &columns},
         {"--sort", "COLUMN",
          "largest first; or path, or first-seen (default: " + arrangement.sort + ")",

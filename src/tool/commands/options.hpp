@@ -10,6 +10,7 @@ namespace latmet::tool {
 
 std::vector<Option> options_for(Range &range);
 Option output_option(std::string &path);
+Option format_option(std::string &format);
 
 // TARGET..., --since and --until.
 struct InputOptions {

@@ -80,23 +80,18 @@ struct Search {
     }
 };
 
-// Gives false if the run has gone since its name was seen.
-bool read_run(int directory, Run &run) {
-    const std::string path =
-        fmt::format("{}/{}{}", run.directory, run.stem, view_of(monitor::snapshot_ending));
-    const os::File file(
-        monitor::open_run_file(directory, text_of(run.stem), monitor::snapshot_ending));
-    if (file.error() == -ENOENT)
-        return false;
-    if (file.error() != 0)
-        throw system_failure(path, file.error());
+// Gives a negative errno for what someone else has put in the place of a default directory.
+int open_run_directory(const std::string &path) {
+    const bool is_default = is_default_directory(path);
+    const int directory = os::open_file(AT_FDCWD, path.c_str(),
+                                        O_RDONLY | O_DIRECTORY | (is_default ? O_NOFOLLOW : 0));
     os::FileStatus status;
-    if (os::status_of(file.descriptor(), "", status) != 0 || !S_ISREG(status.mode))
-        throw Error("{}: not a regular file", path);
-    Reader(path, bytes_of(file.descriptor(), path)).next(run.snapshot);
-    run.owner = status.owner;
-    run.liveness = monitor::liveness_of(directory, text_of(run.stem), run.snapshot.period_ns);
-    return true;
+    if (directory < 0 || !is_default ||
+        (os::status_of(directory, "", status) == 0 &&
+         std::to_string(status.owner) == path.substr(default_prefix.size())))
+        return directory;
+    close(directory);
+    return -EPERM;
 }
 
 void search_directory(const std::string &path, const Search &search, FoundRuns &found) {
@@ -208,17 +203,33 @@ std::vector<Run> require_runs(const std::string &target) {
                 target, is_number(target) ? "pid" : "name", how_to_publish);
 }
 
-int open_run_directory(const std::string &path) {
-    const bool is_default = is_default_directory(path);
-    const int directory = os::open_file(AT_FDCWD, path.c_str(),
-                                        O_RDONLY | O_DIRECTORY | (is_default ? O_NOFOLLOW : 0));
+void refuse_file_target(const std::string &target) {
+    if (is_file_target(target))
+        throw Error("{}: this is a file; give a pid, a daemon's name or a publish directory",
+                    target);
+}
+
+bool read_run(int directory, Run &run) {
+    const std::string path =
+        fmt::format("{}/{}{}", run.directory, run.stem, view_of(monitor::snapshot_ending));
+    const os::File file(
+        monitor::open_run_file(directory, text_of(run.stem), monitor::snapshot_ending));
+    if (file.error() == -ENOENT)
+        return false;
+    if (file.error() != 0)
+        throw system_failure(path, file.error());
     os::FileStatus status;
-    if (directory < 0 || !is_default ||
-        (os::status_of(directory, "", status) == 0 &&
-         std::to_string(status.owner) == path.substr(default_prefix.size())))
-        return directory;
-    close(directory);
-    return -EPERM;
+    if (os::status_of(file.descriptor(), "", status) != 0 || !S_ISREG(status.mode))
+        throw Error("{}: not a regular file", path);
+    Reader(path, bytes_of(file.descriptor(), path)).next(run.snapshot);
+    run.owner = status.owner;
+    run.liveness = monitor::liveness_of(directory, text_of(run.stem), run.snapshot.period_ns);
+    return true;
+}
+
+std::string describe(const Run &run) {
+    return fmt::format("{} (pid {})", printable(run.snapshot.source.title()),
+                       run.snapshot.source.pid);
 }
 
 const char *name_of(Liveness liveness) {

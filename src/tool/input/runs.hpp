@@ -33,10 +33,15 @@ FoundRuns find_runs(const std::string &target);
 // The same, but a problem, or finding no run, is an Error.
 std::vector<Run> require_runs(const std::string &target);
 
-// Opens a publish directory, or gives a negative errno. One that others could have put in place of
-// a default directory is refused.
-int open_run_directory(const std::string &path);
+// For commands that need a daemon: a file is an Error.
+void refuse_file_target(const std::string &target);
 
+// Reads the snapshot, owner and liveness of the run that `stem` names in an open directory. Gives
+// false if it has gone.
+bool read_run(int directory, Run &run);
+
+// "exampled (pid 812)", printable.
+std::string describe(const Run &run);
 const char *name_of(monitor::Liveness liveness);
 
 constexpr std::string_view how_to_publish = "start the daemon with LATMET=publish=on";

@@ -33,7 +33,7 @@ size_t Table::add_column(const Column &column) {
 }
 
 bool Table::is_name_taken(std::string_view name) const {
-    return name == "path" || find_column(name);
+    return name == path_heading || find_column(name);
 }
 
 } // namespace latmet::tool

@@ -51,6 +51,7 @@ struct Row {
 };
 
 struct Table {
+    std::string path_heading = "path";
     std::vector<Column> columns;
     std::vector<Row> rows; // depth first, in first-seen order
     std::map<std::string, uint64_t> counters;

@@ -33,7 +33,7 @@ void put_csv_text(format::Output &out, std::string_view text) {
 
 std::string table_as_csv(const Table &table, const Layout &layout) {
     StringOutput out;
-    out << "path";
+    out << text_of(table.path_heading);
     for (const size_t column : layout.columns)
         put_csv_text(out << ',', table.columns[column].name);
     out << '\n';
@@ -58,8 +58,9 @@ std::string table_as_json(const Table &table, const Layout &layout) {
     out << "{\"rows\":[";
     for (const Line &line : layout.lines) {
         const Row &row = table.rows[line.row];
-        out << (&line == layout.lines.data() ? "\n" : ",\n")
-            << "{\"path\":" << format::JsonString{text_of(row.path)};
+        out << (&line == layout.lines.data() ? "\n" : ",\n") << '{'
+            << format::JsonString{text_of(table.path_heading)} << ':'
+            << format::JsonString{text_of(row.path)};
         for (const size_t column : layout.columns) {
             const Cell &cell = row.cells[column];
             out << ',' << format::JsonString{text_of(table.columns[column].name)} << ':';

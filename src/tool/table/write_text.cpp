@@ -57,9 +57,9 @@ Strip strip_of(const Table &table, const Layout &layout, size_t column, size_t w
     return strip;
 }
 
-Strip names_of(const Layout &layout, size_t most_width) {
+Strip names_of(const Table &table, const Layout &layout, size_t most_width) {
     Strip strip;
-    strip.add("path", Style::heading);
+    strip.add(table.path_heading, Style::heading);
     for (const Line &line : layout.lines) {
         const size_t indent = std::min(size_t{2} * line.indent, most_width / 2);
         strip.add(std::string(indent, ' ') + shortened(printable(line.label), most_width - indent),
@@ -97,7 +97,7 @@ void put_block(std::string &out, const Strip &names, StripPlace begin, StripPlac
 
 std::string readable(const Cell &cell, Unit unit) {
     if (unit == Unit::word)
-        return cell.word != nullptr ? cell.word : "";
+        return cell.word != nullptr ? printable(cell.word) : "";
     if (!cell.has_number())
         return "-";
     switch (unit) {
@@ -123,14 +123,14 @@ std::string table_as_text(const Table &table, const Layout &layout, const Screen
     std::vector<Strip> strips;
     for (const size_t column : layout.columns)
         strips.push_back(strip_of(table, layout, column, screen.width / 2));
-    const size_t wanted_width = std::min(names_of(layout, SIZE_MAX).width, roomy_name_width);
+    const size_t wanted_width = std::min(names_of(table, layout, SIZE_MAX).width, roomy_name_width);
     for (const size_t column : layout.expendable) {
         if (wanted_width + width_of_all(strips) > screen.width)
             std::erase_if(strips, [&](const Strip &strip) { return strip.column == column; });
     }
     const size_t room = screen.width - std::min(screen.width, width_of_all(strips));
     const bool fits_once = room >= std::min(wanted_width, least_name_width);
-    const Strip names = names_of(layout, fits_once ? room : screen.width * 2 / 5);
+    const Strip names = names_of(table, layout, fits_once ? room : screen.width * 2 / 5);
 
     std::string out;
     StripPlace begin = strips.begin();
