@@ -25,8 +25,6 @@ public:
         if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
             sigaddset(&signals_, SIGHUP);
         sigprocmask(SIG_BLOCK, &signals_, nullptr);
-        // A limit on file size is then a failed write, which is undone.
-        signal(SIGXFSZ, SIG_IGN);
     }
 
     // Gives false if one came first.

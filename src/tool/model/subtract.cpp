@@ -13,9 +13,8 @@ auto identity_of(const LabelledCall &call) {
     return std::tuple(call.ns, std::string_view(call.label));
 }
 
-// Without `began`, which may be worked out afresh from the wall clock for each snapshot.
 auto identity_of(const SlowCall &call) {
-    return std::tuple(call.ns, call.thread, std::string_view(call.path),
+    return std::tuple(call.began_ms, call.ns, call.thread, std::string_view(call.path),
                       std::string_view(call.label));
 }
 
