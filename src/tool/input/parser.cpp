@@ -291,8 +291,8 @@ void check_format(simdjson::ondemand::document &document, const char *start) {
 const char *first_invalid_byte(std::string_view text) {
     for (Text rest = text_of(text); !rest.empty();) {
         const char *place = rest.data;
-        if (format::take_character(rest).bytes !=
-            Text(place, static_cast<size_t>(rest.data - place)))
+        const Text character = format::take_character(rest).bytes;
+        if (character != Text(place, static_cast<size_t>(rest.data - place)))
             return place;
     }
     return nullptr;
