@@ -1,0 +1,118 @@
+#include "tool/fixture.hpp"
+
+using namespace test;
+
+namespace {
+
+std::string sample() {
+    KnownRun run;
+    run.call("req", 10 * millisecond, 4).call("req/db", 2 * millisecond, 5);
+    return run.count("cache/hit", 30).count("a\"b", 7).save("a.json");
+}
+
+// In the row req/db, which has no oldest_open.
+std::string value(const std::string &formula) {
+    const std::string row = rows("x", {"--filter", "db", "--derive", "x=" + formula, sample()});
+    return row.substr(row.find(',') + 1);
+}
+
+std::string fault(const std::string &formula) {
+    const std::string message = refusal({"check", "--fail-if", formula, sample()});
+    return message.substr(message.find("position"));
+}
+
+} // namespace
+
+TEST(formulas_have_the_usual_arithmetic) {
+    ASSERT_TEXT(value("1 + 2 * 3 - 8 / 4 / 2"), "6");
+    ASSERT_TEXT(value("10 - 3 - 2"), "5");
+    ASSERT_TEXT(value("-2^2 + 2^3^2"), "508");
+    ASSERT_TEXT(value("(1 + .5) * 1e3"), "1500");
+    ASSERT_TEXT(value("1 || 0 && 0"), "1");
+    ASSERT_TEXT(value("count >= 5 && count <= 5 && count == 5 && !(count != 5)"), "1");
+    ASSERT_TEXT(value("sqrt(abs(-16)) + pow(2, 3) + log10(100) + log2(8) + ln(exp(0))"), "17");
+    ASSERT_TEXT(value("floor(1.5) + ceil(1.5) + round(1.5) + if(count > 9, 100, 10)"), "15");
+}
+
+TEST(durations_are_written_as_in_the_settings) {
+    ASSERT_TEXT(value("1ns + 2us + 3µs + 4μs + 1.5ms + 1 s"), "1001509001");
+    ASSERT_TEXT(value("(1m + 1min + 1H) / 1s"), "3720");
+}
+
+TEST(min_is_a_column_a_function_and_a_unit) {
+    ASSERT_TEXT(value("min(min, 1 min) + max(max, 1, 2)"), "4000000");
+}
+
+TEST(formulas_reach_the_root_and_the_counters) {
+    ASSERT_TEXT(value("total / root(count)"), "2500000");
+    ASSERT_TEXT(value("counter(\"cache/hit\") + counter(\"a\\\"b\") + counter('a\"b')"), "44");
+}
+
+TEST(a_formula_uses_earlier_ones_which_may_be_hidden) {
+    ASSERT_TEXT(rows("b", {"--derive", "a=count*2", "--derive", " b = a+1", sample()}),
+                "req,9 req/db,11");
+    ASSERT_CONTAINS(refusal({"report", "--derive", "b=a+1", "--derive", "a=1", sample()}),
+                    "there is no column \"a\"");
+}
+
+TEST(an_undefined_result_is_no_data) {
+    for (const char *formula :
+         {"1/0", "0/0", "1/(1/0)", "sqrt(-1)", "ln(0)", "oldest_open + 1", "oldest_open > 1",
+          "oldest_open != 1", "oldest_open && 1", "oldest_open || 0", "!oldest_open",
+          "max(1, oldest_open)", "oldest_open ^ 0", "if(oldest_open, 1, 2)"})
+        ck_assert_msg(value(formula).empty(), "%s has a value", formula);
+}
+
+TEST(the_other_side_of_a_logical_operator_can_settle_it) {
+    ASSERT_TEXT(value("oldest_open > 1s || count > 1"), "1");
+    ASSERT_TEXT(value("oldest_open > 1s && count > 9"), "0");
+}
+
+TEST(an_unknown_counter_is_no_data_with_a_warning) {
+    const Outcome outcome = test::latmet(
+        {"report", "--format=csv", "--columns=x", "--derive", "x=counter('cache/hti')", sample()});
+    ASSERT_TEXT(outcome.out, "path,x\nreq,\nreq/db,\n");
+    ASSERT_CONTAINS(outcome.err, "no counter \"cache/hti\"; the nearest is \"cache/hit\"");
+}
+
+TEST(a_derived_duration_is_shown_as_one) {
+    ASSERT_CONTAINS(
+        printed({"report", "--columns", "each,share,gap", "--derive", "each=total/count",
+                 "--derive", "share=total/root(total)", "--derive", "gap=mean-3ms", sample()}),
+        "  db  2.00 ms   0.25  -1.00 ms\n");
+}
+
+TEST(a_bad_formula_gives_the_position_and_the_nearest_name) {
+    ASSERT_TEXT(fault("1µs < maen"),
+                "position 7: there is no column \"maen\"; the nearest is \"mean\"");
+    ASSERT_TEXT(fault("sqr(4)"),
+                "position 1: there is no function \"sqr\"; the nearest is \"sqrt\"");
+    ASSERT_TEXT(fault("p99=5"), "position 4: \"=\" is no operator; write ==");
+    ASSERT_TEXT(fault("p99 > "), "position 7: the formula ends too soon");
+    ASSERT_TEXT(fault("p99 > * 2"), "position 7: \"*\" is not expected here");
+    ASSERT_TEXT(fault("2 * (p99 > 1"), "position 5: this ( is never closed");
+    ASSERT_TEXT(fault("p99)"), "position 4: \")\" is not expected here");
+    ASSERT_TEXT(fault("pow(1)"), "position 6: pow has too few arguments");
+    ASSERT_TEXT(fault("root(1)"), "position 1: write root(COLUMN)");
+    ASSERT_TEXT(fault("counter(\"a"), "position 9: this quote is never closed");
+    ASSERT_TEXT(fault(" "), "position 1: the formula is empty");
+    ASSERT_CONTAINS(fault("p99 > 1,5ms"), "position 8: a comma only separates arguments");
+    ASSERT_CONTAINS(fault("p99 > 5sec"), "position 7: \"5sec\" is not a duration");
+    ASSERT_CONTAINS(fault("slow_ratio > 5%"), "position 15: % is no operator");
+    ASSERT_CONTAINS(fault(std::string(5000, '(')), "the formula is too long");
+}
+
+TEST(a_bad_column_gives_the_nearest_name) {
+    ASSERT_TEXT(refusal({"report", "--columns", "count, totl", sample()}),
+                "--columns \"count, totl\": position 8: there is no column \"totl\"; the nearest "
+                "is \"total\"");
+    ASSERT_CONTAINS(refusal({"report", "--sort", "first_seen", sample()}), "is \"first-seen\"");
+    ASSERT_CONTAINS(refusal({"report", "--across", "P99", sample()}), "is \"p99\"");
+}
+
+TEST(a_derived_column_needs_a_new_name) {
+    ASSERT_CONTAINS(refusal({"report", "--derive", "total/count", sample()}), "write NAME=FORMULA");
+    ASSERT_CONTAINS(refusal({"report", "--derive", "a b=1", sample()}), "write NAME=FORMULA");
+    ASSERT_CONTAINS(refusal({"report", "--derive", "mean=1", sample()}), "already a column");
+    ASSERT_CONTAINS(refusal({"report", "--derive", "path=1", sample()}), "already a column");
+}

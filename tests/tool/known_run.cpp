@@ -1,0 +1,73 @@
+#include "tool/known_run.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+namespace test {
+
+using namespace latmet;
+
+KnownRun::KnownRun(const std::string &name, uint64_t pid, int64_t began_s) {
+    constexpr int64_t origin_s = 1799143200;
+    snapshot.source = {name, pid, "n1", std::to_string(pid).append("x") + std::to_string(began_s)};
+    snapshot.time_ms = snapshot.run_began_ms = (origin_s + began_s) * 1000;
+}
+
+KnownRun &KnownRun::call(const std::string &path, uint64_t ns, uint64_t times) {
+    stats::Moments &moments = moments_[path];
+    for (uint64_t i = 0; i < times; i++)
+        moments.add_call(ns, 0);
+    tool::Timer &row = timer(path);
+    stats::Totals &totals = row.totals;
+    totals.count = moments.count;
+    totals.total_ns = moments.total;
+    totals.self_ns += stats::multiply(ns, times);
+    totals.min_ns = moments.min;
+    totals.max_ns = moments.max;
+    totals.stddev_ns = moments.stddev();
+    totals.slow_count += ns > limit_ns ? times : 0;
+    totals.slow_ns += stats::multiply(ns, ns > limit_ns ? times : 0);
+    const uint64_t lowest_ns = stats::lowest_of(stats::bucket_of(ns));
+    auto bucket = std::partition_point(row.histogram.begin(), row.histogram.end(),
+                                       [&](const auto &b) { return b.lowest_ns < lowest_ns; });
+    if (bucket == row.histogram.end() || bucket->lowest_ns != lowest_ns)
+        bucket = row.histogram.insert(bucket, {lowest_ns, 0});
+    bucket->count += times;
+    return *this;
+}
+
+KnownRun &KnownRun::count(const std::string &path, uint64_t value) {
+    for (tool::Counter &counter : snapshot.counters) {
+        if (counter.path == path) {
+            counter.value += value;
+            return *this;
+        }
+    }
+    snapshot.counters.push_back({path, value});
+    return *this;
+}
+
+KnownRun &KnownRun::at(uint64_t uptime_s) {
+    snapshot.uptime_ns = uptime_s * second;
+    snapshot.time_ms = snapshot.run_began_ms + static_cast<int64_t>(uptime_s) * 1000;
+    return *this;
+}
+
+tool::Timer &KnownRun::timer(const std::string &path) {
+    for (tool::Timer &row : snapshot.timers) {
+        if (row.path == path)
+            return row;
+    }
+    snapshot.timers.emplace_back().path = path;
+    return snapshot.timers.back();
+}
+
+std::string KnownRun::save(const std::string &path) const {
+    std::ofstream file;
+    file.exceptions(std::ios::failbit | std::ios::badbit);
+    file.open(path);
+    file << json() << std::flush;
+    return path;
+}
+
+} // namespace test

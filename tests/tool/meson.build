@@ -1,0 +1,50 @@
+if not tool_found
+  subdir_done()
+endif
+
+# Static, so that a test can copy it to where another user may run it.
+subject = executable('subject', 'subject.cpp', dependencies: latmet_static_dep)
+
+known_run_dep = declare_dependency(
+  link_with: static_library(
+    'test-known-run',
+    'known_run.cpp',
+    include_directories: include_directories('..'),
+    dependencies: tool_dep,
+  ),
+  include_directories: include_directories('..'),
+  dependencies: tool_dep,
+)
+
+tool_test_dep = declare_dependency(
+  link_with: static_library(
+    'test-tool-fixture',
+    'fixture.cpp',
+    'publisher.cpp',
+    dependencies: [runner_dep, known_run_dep],
+  ),
+  dependencies: [runner_dep, known_run_dep],
+)
+
+tool_suites = {
+  'tool-files': [
+    'export.cpp',
+    'formulas.cpp',
+    'gates.cpp',
+    'input.cpp',
+    'properties.cpp',
+    'report.cpp',
+    'sources.cpp',
+    'windows.cpp',
+  ],
+  'tool-live': ['record.cpp', 'set.cpp', 'targets.cpp'],
+}
+foreach name, sources : tool_suites
+  test(
+    name,
+    executable('test-' + name, sources, dependencies: tool_test_dep),
+    depends: [latmet_tool, subject],
+    suite: 'tool',
+    kwargs: check_test,
+  )
+endforeach

@@ -1,0 +1,106 @@
+#include "tool/fixture.hpp"
+
+#include "tool/input/reader.hpp"
+#include "tool/model/arithmetic.hpp"
+
+#include <random>
+
+using namespace test;
+using latmet::tool::add;
+using latmet::tool::Snapshot;
+using latmet::tool::Timer;
+
+namespace {
+
+Snapshot reread(const Snapshot &snapshot) {
+    return latmet::tool::read_snapshots("memory", to_json(snapshot)).at(0);
+}
+
+// Few paths and labels, so that they meet; durations of every size, so that totals pass 2^64.
+Snapshot random_snapshot(std::mt19937_64 &random, uint64_t pid) {
+    const auto pick = [&] { return std::string("a/b/c/d", 1 + 2 * (random() % 4)); };
+    KnownRun run(random() % 4 != 0 ? "d" : "e", pid);
+    for (uint64_t calls = random() % 100; calls > 0; calls--) {
+        const std::string path = pick();
+        const unsigned shift = static_cast<unsigned>(random() % 64);
+        const uint64_t ns = random() >> shift;
+        Timer &timer = run.call(path, ns, 1 + random() % 3).count(pick(), calls).timer(path);
+        timer.slowest.push_back({pick(), ns});
+        run.snapshot.slow_calls.push_back({path, pick(), pid, ns, static_cast<int64_t>(calls)});
+        run.snapshot.open.push_back({path, pick(), pid, calls, false});
+        timer.open_count++;
+        timer.open_ns += calls;
+        timer.oldest_open_ns = std::max(timer.oldest_open_ns, calls);
+    }
+    run.snapshot.health.overflow = random() % 9;
+    return reread(run.at(random() % 100).snapshot);
+}
+
+// Deviations are floating point, and all else is exact.
+void assert_same(Snapshot a, const Snapshot &b) {
+    ck_assert_uint_eq(a.timers.size(), b.timers.size());
+    for (size_t i = 0; i < a.timers.size(); i++) {
+        const double expected = b.timers[i].totals.stddev_ns;
+        ck_assert_double_eq_tol(a.timers[i].totals.stddev_ns, expected, 1e-12 * (1 + expected));
+        a.timers[i].totals.stddev_ns = expected;
+    }
+    ASSERT_TEXT(to_json(a), to_json(b));
+}
+
+void assert_same_calls(const Timer &actual, const Timer &expected, double largest_ns) {
+    const latmet::stats::Totals &a = actual.totals;
+    const latmet::stats::Totals &b = expected.totals;
+    ck_assert(a.count == b.count && a.total_ns == b.total_ns && a.self_ns == b.self_ns);
+    ck_assert(a.slow_count == b.slow_count && a.slow_ns == b.slow_ns);
+    ck_assert(actual.busy_ns == expected.busy_ns);
+    ck_assert_uint_eq(actual.slowest.size(), expected.slowest.size());
+    ck_assert_uint_eq(actual.histogram.size(), expected.histogram.size());
+    for (size_t i = 0; i < actual.histogram.size(); i++) {
+        ck_assert_uint_eq(actual.histogram[i].lowest_ns, expected.histogram[i].lowest_ns);
+        ck_assert_uint_eq(actual.histogram[i].count, expected.histogram[i].count);
+    }
+    const auto max_ns = static_cast<double>(b.max_ns);
+    ck_assert_double_eq_tol(static_cast<double>(a.max_ns), max_ns, 1 + max_ns / 100);
+    ck_assert_double_eq_tol(a.stddev_ns, b.stddev_ns, 1e-6 * (1 + largest_ns));
+}
+
+template <class Row>
+Row row_or_empty(const std::vector<Row> &rows, const std::string &path) {
+    for (const Row &row : rows) {
+        if (row.path == path)
+            return row;
+    }
+    return {};
+}
+
+} // namespace
+
+TEST(adding_snapshots_is_associative_also_through_files) {
+    std::mt19937_64 random(1);
+    for (int round = 0; round < 200; round++) {
+        const Snapshot a = random_snapshot(random, 1);
+        const Snapshot b = random_snapshot(random, 2);
+        const Snapshot c = random_snapshot(random, 3);
+        const Snapshot whole = add({a, b, c});
+        assert_same(add({reread(add({a, b})), c}), whole);
+        assert_same(add({a, reread(add({b, c}))}), whole);
+    }
+}
+
+TEST(subtracting_undoes_adding) {
+    std::mt19937_64 random(2);
+    for (int round = 0; round < 200; round++) {
+        const Snapshot a = random_snapshot(random, 1);
+        const Snapshot b = random_snapshot(random, 2);
+        const Snapshot sum = add({a, b});
+        const Snapshot rest = subtract(sum, a);
+        ck_assert_uint_ge(rest.timers.size(), b.timers.size());
+        for (const Timer &timer : rest.timers)
+            assert_same_calls(
+                timer, row_or_empty(b.timers, timer.path),
+                static_cast<double>(row_or_empty(sum.timers, timer.path).totals.max_ns));
+        for (const latmet::tool::Counter &counter : rest.counters)
+            ck_assert_uint_eq(counter.value, row_or_empty(b.counters, counter.path).value);
+        ck_assert_uint_eq(rest.health.overflow, b.health.overflow);
+    }
+}
