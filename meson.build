@@ -20,5 +20,6 @@ endforeach
 
 subdir('include')
 subdir('src')
+subdir('man')
 subdir('contrib')
 subdir('tests')
