@@ -19,7 +19,7 @@ matching() {
 meson compile -C build >/dev/null
 
 matching '\.(c|cpp|h|hpp)$' | xargs -r clang-format --dry-run --Werror
-matching '\.sh$|^contrib/dev$|^\.ci/run$' | xargs -r shellcheck -x
+matching '\.sh$|^contrib/(dev|completion/latmet)$|^\.ci/run$' | xargs -r shellcheck -x
 
 page_sources=src/tool/page/web
 if [ -n "$(matching "^$page_sources/")" ]; then

@@ -38,6 +38,7 @@ tool_suites = {
     'windows.cpp',
   ],
   'tool-live': ['record.cpp', 'set.cpp', 'targets.cpp'],
+  'tool-usage': ['manual.cpp', 'usage.cpp'],
 }
 foreach name, sources : tool_suites
   test(
