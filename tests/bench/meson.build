@@ -1,1 +1,11 @@
 subdir('library')
+
+if tool_found
+  executable(
+    'bench-tool',
+    'tool_bench.cpp',
+    cpp_args: '-DLATMET_TOOL="@0@"'.format(latmet_tool.full_path()),
+    link_depends: latmet_tool,
+    dependencies: known_run_dep,
+  )
+endif
