@@ -43,17 +43,15 @@ inline uint64_t seal_of(uint64_t start_ns) {
         return {{kind, 0, 0, limit_ns, sealed_row, start_ns}};
     }
     return {{uint64_t{outer->frameless++} << scope_kind_bits | scope_is_frameless,
-             os::word_of(outer), outer->call.generation.get(), limit_ns, os::word_of(row),
-             start_ns}};
+             os::word_of(outer), outer->call.generation.get(), limit_ns, sealed_row, start_ns}};
 }
 
 [[gnu::always_inline]] inline latmet_scope_ open_frame(Thread &thread, Frame &frame, Row &row,
                                                        uint64_t limit_ns) {
+    const uint64_t now_ns = take_baseline_for(row, thread, frame.baseline, os::now());
     thread.innermost = &frame;
     frame.nested_ns = 0;
     frame.frameless = 0;
-    const uint64_t now_ns = row.cause.get() ? start_with_baseline(thread, frame.baseline)
-                                            : start_without_baseline(frame.baseline);
     const uint64_t generation = frame.call.open(row, now_ns, thread.id);
     return {{scope_has_frame, os::word_of(&frame), generation, limit_ns, 0, 0}};
 }
@@ -83,7 +81,7 @@ inline uint64_t seal_of(uint64_t start_ns) {
     thread.innermost = frame.outer;
     if (!book_ordinary_call(&thread, *frame.call.row.get(), timing, frame.call.label.is_set()))
         [[unlikely]]
-        book_any_scope(frame, timing);
+        book_any_scope(frame, Timing(timing));
 }
 
 [[gnu::always_inline]] inline void end_scope(latmet_scope_ &scope) {
