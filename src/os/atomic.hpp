@@ -52,17 +52,21 @@ public:
     void write(const Words &words) {
         const uint64_t next = version_.get() + 1;
         // Release: a reader that sees a word also sees the version before it, and tries again.
+#pragma GCC unroll 8
         for (size_t i = 0; i < Count; i++)
             copies_[next % 2][i].release(words[i]);
         version_.release(next); // pairs with the first load in try_read
     }
 
     // For the writer.
-    uint64_t word(size_t index) const { return copies_[version_.get() % 2][index].get(); }
+    uint64_t word(size_t index) const {
+        return copies_[version_.get() % 2][index].get();
+    }
 
     // Fails if a write finished meanwhile.
     bool try_read(Words &words) const {
         const uint64_t version = version_.acquire();
+#pragma GCC unroll 8
         for (size_t i = 0; i < Count; i++)
             words[i] = copies_[version % 2][i].acquire();
         return version_.get() == version;

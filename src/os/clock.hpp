@@ -23,10 +23,10 @@ inline constinit ClockState clock_state;
 
 [[gnu::always_inline]] inline uint64_t now() {
     const ClockKind kind = clock_state.kind.get();
-    if (kind == ClockKind::monotonic)
+    if (__builtin_expect(kind == ClockKind::monotonic, 1))
         return monotonic_ns();
     uint64_t ns;
-    if (kind == ClockKind::tsc && clock_state.cycles.convert(read_ticks(), ns)) [[likely]]
+    if (kind == ClockKind::tsc && clock_state.cycles.convert(read_ticks(), ns))
         return ns;
     return now_slowly();
 }

@@ -12,11 +12,10 @@ public:
 
     // Gives false if the band for `ns` has not been allocated.
     bool try_add(uint64_t ns) {
-        const unsigned bucket = stats::bucket_of(ns);
-        Band *band = bands_[bucket / stats::band_size].get();
+        Band *band = bands_[stats::band_of(ns)].get();
         if (band == nullptr) [[unlikely]]
             return false;
-        band->counts[bucket % stats::band_size].bump();
+        band->counts[stats::place_in_band(ns)].bump();
         return true;
     }
 

@@ -7,6 +7,7 @@
 
 namespace latmet::record {
 
+// A fast path hands a slow one a copy, and so can keep its own in registers.
 struct Timing {
     uint64_t ns = 0;
     uint64_t end_ns = 0;

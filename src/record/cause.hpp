@@ -3,6 +3,7 @@
 #pragma once
 
 #include "os/clock.hpp"
+#include "record/row.hpp"
 #include "record/thread.hpp"
 
 namespace latmet::record {
@@ -13,18 +14,20 @@ inline constinit os::Atomic<bool> any_cause;
 // Gives the time again, so that the reading is no part of the call.
 [[gnu::cold]] uint64_t refresh_usage(Thread &thread);
 
-// Reads the clock for the start of a call, and fills in `baseline`.
-[[gnu::always_inline]] inline uint64_t start_with_baseline(Thread &thread, os::Usage &baseline) {
-    uint64_t now_ns = os::now();
+// For a call that starts at `now_ns`. Gives the time at which it starts after all.
+[[gnu::always_inline]] inline uint64_t take_baseline(Thread &thread, os::Usage &baseline,
+                                                     uint64_t now_ns) {
     if (now_ns >= thread.usage_expiry_ns) [[unlikely]]
         now_ns = refresh_usage(thread);
     baseline = thread.usage;
     return now_ns;
 }
 
-[[gnu::always_inline]] inline uint64_t start_without_baseline(os::Usage &baseline) {
+// The same, if the row wants a cause.
+[[gnu::always_inline]] inline uint64_t take_baseline_for(const Row &row, Thread &thread,
+                                                         os::Usage &baseline, uint64_t now_ns) {
     baseline.thread = 0;
-    return os::now();
+    return __builtin_expect(row.cause.get(), 0) ? take_baseline(thread, baseline, now_ns) : now_ns;
 }
 
 // What the calling thread has used over a call of `ns`. It has no thread if that is not known.

@@ -124,7 +124,8 @@ void start_any_latency(Metric &metric, void *start, const char *name) {
     if (lane != nullptr)
         lane->call.close();
 
-    const uint64_t now_ns = lane != nullptr ? open_lane(*thread, *lane, *row) : os::now();
+    const uint64_t now_ns =
+        lane != nullptr ? open_lane(*thread, *lane, *row, os::now()) : os::now();
     store_start(start, now_ns + 1);
     if (is_begun(metric) && new_lane == nullptr)
         return;

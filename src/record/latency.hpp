@@ -39,29 +39,33 @@ inline void store_start(void *start, uint64_t word) {
 [[gnu::cold]] void start_any_latency(Metric &metric, void *start, const char *name);
 [[gnu::cold]] latmet_latency_ end_any_latency(Metric &metric, void *start, uint64_t now_ns,
                                               uint64_t interval_ns, latmet_closed_fn_ *closed);
-[[gnu::cold]] void book_any_lane_call(const Lane &lane, const Timing &timing);
+// Not marked cold, or GCC 12 takes all of end_latency for cold too.
+void book_any_lane_call(const Lane &lane, const Timing &timing);
 
 [[gnu::always_inline]] inline Lane *lane_of(const Thread *thread, const Metric &metric) {
     return thread != nullptr ? thread->lanes.find(metric.index.get()) : nullptr;
 }
 
 // Gives the time of the start.
-[[gnu::always_inline]] inline uint64_t open_lane(Thread &thread, Lane &lane, Row &row) {
-    const uint64_t now_ns = row.cause.get() ? start_with_baseline(thread, lane.baseline)
-                                            : start_without_baseline(lane.baseline);
-    if (row.enabled.get())
+[[gnu::always_inline]] inline uint64_t open_lane(Thread &thread, Lane &lane, Row &row,
+                                                 uint64_t now_ns) {
+    now_ns = take_baseline_for(row, thread, lane.baseline, now_ns);
+    if (row.enabled.get()) [[likely]]
         lane.call.open(row, now_ns, thread.id);
     return now_ns;
 }
 
-// A thread has a lane only after it has begun timing, in this process.
+// A thread has a lane only after it has begun timing, in this process. The clock comes first,
+// because reading it waits for all that went before, while what follows can overlap it.
 [[gnu::always_inline]] inline void start_latency(Metric &metric, void *start, const char *name) {
+    if (name == nullptr) [[unlikely]]
+        return start_any_latency(metric, start, name);
+    const uint64_t now_ns = os::now();
     Thread *thread = current_thread;
     Lane *lane = lane_of(thread, metric);
-    if (lane == nullptr || name == nullptr || load_start(start) != 0 || lane->call.is_open())
-        [[unlikely]]
+    if (lane == nullptr || load_start(start) != 0 || lane->call.is_open()) [[unlikely]]
         return start_any_latency(metric, start, name);
-    store_start(start, open_lane(*thread, *lane, *metric.row.get()) + 1);
+    store_start(start, open_lane(*thread, *lane, *metric.row.get(), now_ns) + 1);
 }
 
 [[gnu::always_inline]] inline void add_to_lane(Lane &lane, uint64_t ns) {
@@ -70,11 +74,11 @@ inline void store_start(void *start, uint64_t word) {
 
 // The call is not open if its row was switched off at the start.
 [[gnu::always_inline]] inline void close_lane(Thread *thread, Lane &lane, const Timing &timing) {
-    if (!lane.call.is_open())
+    if (!lane.call.is_open()) [[unlikely]]
         return;
     lane.call.close();
     if (!book_ordinary_call(thread, *lane.call.row.get(), timing, false)) [[unlikely]]
-        book_any_lane_call(lane, timing);
+        book_any_lane_call(lane, Timing(timing));
 }
 
 [[gnu::always_inline]] inline latmet_latency_
@@ -85,7 +89,6 @@ end_latency(Metric &metric, void *start, uint64_t interval_ns, latmet_closed_fn_
     const uint64_t start_ns = load_start(start) - 1;
     if (lane == nullptr || start_ns == never || now_ns < start_ns ||
         interval_ns != lane->interval_ns || now_ns - metric.interval_began_ns.get() >= interval_ns)
-        [[unlikely]]
         return end_any_latency(metric, start, now_ns, interval_ns, closed);
     const uint64_t ns = now_ns - start_ns;
     store_start(start, 0);

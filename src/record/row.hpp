@@ -64,8 +64,9 @@ struct alignas(os::cache_line) Row {
     }
 
     bool is_slow(uint64_t ns, uint64_t in_code_ns) const {
-        const uint64_t given = given_limit_ns(in_code_ns);
-        return ns > (given == settings::unset ? default_limit_ns : given);
+        const uint64_t set = limit_ns.get();
+        const uint64_t fallback = in_code_ns != 0 ? in_code_ns : default_limit_ns;
+        return ns > (set != settings::unset ? set : fallback);
     }
 
     void apply(const settings::SiteValues &values);

@@ -59,7 +59,7 @@ inline bool close_slot(SpanSlot &slot, const latmet_span &span) {
     if (book_ordinary_call(thread, row, timing, slot->call.label.is_set())) [[likely]]
         return_slot(thread, *slot);
     else
-        book_any_span(row, *slot, timing);
+        book_any_span(row, *slot, Timing(timing));
     return timing.ns;
 }
 

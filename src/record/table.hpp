@@ -8,7 +8,9 @@ namespace latmet::record {
 template <class T>
 class Table {
 public:
-    T *find(uint32_t index) const { return index < size_ ? entries_[index].item : nullptr; }
+    T *find(uint32_t index) const {
+        return __builtin_expect(index < size_, 1) ? entries_[index].item : nullptr;
+    }
 
     // Makes the item for `index`, which has none. Null if there is no memory.
     T *make(uint32_t index) {

@@ -28,22 +28,21 @@ struct TimerNames {
 
 inline uint64_t limit_from_us(int64_t limit_us) {
     constexpr auto longest_us = static_cast<int64_t>(never / microsecond);
-    if (limit_us <= 0)
+    if (limit_us <= 0) [[likely]]
         return 0;
     return limit_us > longest_us ? never : static_cast<uint64_t>(limit_us) * microsecond;
 }
 
 [[gnu::always_inline]] inline void start_timer(latmet_timer_ &timer) {
     begin_timing();
-    Thread *thread = any_cause.get() ? this_thread() : nullptr;
-    os::Usage baseline;
-    const uint64_t now_ns = thread != nullptr ? start_with_baseline(*thread, baseline)
-                                              : start_without_baseline(baseline);
+    uint64_t now_ns = os::now();
+    os::Usage &baseline = *new (&timer.private_[timer_baseline]) os::Usage();
+    if (Thread *thread = __builtin_expect(any_cause.get(), 0) ? this_thread() : nullptr)
+        now_ns = take_baseline(*thread, baseline, now_ns);
     timer.wall_ns = os::wall_time(now_ns);
     timer.ended = 0;
     timer.private_[timer_start_ns] = now_ns;
     timer.private_[timer_seal] = now_ns ^ seal_key;
-    memcpy(&timer.private_[timer_baseline], &baseline, sizeof baseline);
 }
 
 // Gives false if the timer was never started.
@@ -69,7 +68,7 @@ inline uint64_t limit_from_us(int64_t limit_us) {
     const Row *row = site != nullptr ? site->row.acquire() : nullptr;
     if (row == nullptr ||
         !book_ordinary_call(current_thread, *row, timing, names.from != names.name)) [[unlikely]]
-        book_any_timer(timer, names, timing);
+        book_any_timer(timer, TimerNames(names), Timing(timing));
 }
 
 } // namespace latmet::record

@@ -11,10 +11,21 @@ constexpr unsigned band_size = 1U << band_bits;
 constexpr unsigned band_count = 64 - band_bits + 1;
 constexpr unsigned bucket_count = band_count * band_size;
 
+constexpr unsigned top_bit_of(uint64_t value) {
+    return 63U ^ static_cast<unsigned>(__builtin_clzll(value));
+}
+
+// Neither of these two depends on the other, so a processor works them out side by side.
+constexpr unsigned band_of(uint64_t ns) {
+    return top_bit_of(ns | band_size / 2) - (band_bits - 1);
+}
+
+constexpr unsigned place_in_band(uint64_t ns) {
+    return static_cast<unsigned>(ns >> (top_bit_of(ns | band_size) - band_bits)) % band_size;
+}
+
 constexpr unsigned bucket_of(uint64_t ns) {
-    const unsigned shift =
-        (63U ^ static_cast<unsigned>(__builtin_clzll(ns | band_size))) - band_bits;
-    return shift * band_size + static_cast<unsigned>(ns >> shift);
+    return band_of(ns) * band_size + place_in_band(ns);
 }
 
 constexpr uint64_t lowest_of(unsigned bucket) {
