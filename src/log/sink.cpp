@@ -22,6 +22,8 @@ constinit os::Atomic<bool> delegated;
 // Set in a child that may have inherited the sink's locks held.
 constinit os::Atomic<bool> muted;
 
+constinit thread_local bool kept_out;
+
 // `holder` and `pauses` are each set before the other is read, in one total order: so either the
 // holder sees the pause and leaves, or whoever pauses sees the holder and waits.
 constinit os::Atomic<pthread_t> holder;
@@ -72,10 +74,11 @@ void write_line(QueuedLine &line) {
         os::pointer_in<Logger>(logger[0])(line.header.priority, line.text,
                                           os::pointer_in<void>(logger[1]));
     } else if (where == LogTarget::syslog) {
-        // LOG_PERROR makes syslog write to standard error too, which may be a closed pipe.
+        // LOG_PERROR makes syslog write to standard error too, which may be closed or full.
         os::NoWriteSignals no_signals;
         syslog(line.header.priority, "%s", line.text);
         no_signals.absorb(EPIPE);
+        no_signals.absorb(EFBIG);
     } else {
         int descriptor = STDERR_FILENO;
         line.text[line.header.size] = '\n';
@@ -119,24 +122,34 @@ void post(const LineHeader &header, Text text) {
 void flush() {
     if (queued_lines() == 0)
         return;
-    if (delegated.get_in_order())
+    if (delegated.get_in_order() || kept_out)
         lines_waiting.signal();
     else
-        write_queued_lines();
+        write_queued_lines(sink_patience_ns);
+}
+
+void keep_this_thread_out() {
+    kept_out = true;
 }
 
 void delegate_writing(bool wanted) {
     delegated.exchange(wanted);
 }
 
-void write_queued_lines() {
+void write_queued_lines(uint64_t patience_ns) {
     const os::Undisturbed undisturbed;
+    uint64_t deadline_ns = never;
+    const auto may_write = [&] {
+        return pauses.get_in_order() == 0 && os::monotonic_ns() < deadline_ns;
+    };
     // Looking again after leaving catches a line whose poster found the sink held.
-    while (queued_lines() != 0 && pauses.get_in_order() == 0 && holder.replace(0, pthread_self())) {
-        while (pauses.get_in_order() == 0 && pop(current)) {
+    while (queued_lines() != 0 && may_write() && holder.replace(0, pthread_self())) {
+        while (may_write() && pop(current)) {
             write_steps.add(1);
             write_line(current);
             write_steps.add(1);
+            // From the first line's end, so that a sink which was blocked gets to catch up.
+            deadline_ns = lesser(deadline_ns, saturating_add(os::monotonic_ns(), patience_ns));
         }
         leave();
     }

@@ -22,12 +22,15 @@ void retire_logger();
 void post(const LineHeader &header, Text text);
 
 // Sees to the queued lines: wakes the monitor's sink thread, or else writes them unless another
-// thread is doing so. Call it after posting, with no lock held.
+// thread is doing so. Others may post faster than the sink takes their lines, so after a second it
+// leaves the rest to the next flush. Call it after posting, with no lock held.
 void flush();
 
 // For the monitor. While delegated, `flush` only signals `lines_waiting`.
 void delegate_writing(bool delegated);
-void write_queued_lines();
+void write_queued_lines(uint64_t patience_ns);
+// From now on the calling thread's `flush` only signals, whether or not writing is delegated.
+void keep_this_thread_out();
 inline constinit os::Event lines_waiting;
 
 // Waits for another thread to leave the sink.

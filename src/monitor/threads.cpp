@@ -37,6 +37,8 @@ bool is_over(void *own_shift) {
 void *run_ticker(void *own_shift) {
     os::name_this_thread("latmet-tick");
     os::detach_descriptors();
+    // syslog, finding its socket gone, would open another and make the host use that number.
+    log::keep_this_thread_out();
     for (uint64_t last_ns = os::monotonic_ns();;) {
         const uint32_t ticket = settings_changed.ticket();
         if (is_over(own_shift))
@@ -56,7 +58,7 @@ void *run_writer(void *own_shift) {
     for (;;) {
         const uint32_t ticket = log::lines_waiting.ticket();
         const bool last_round = is_over(own_shift);
-        log::write_queued_lines();
+        log::write_queued_lines(never);
         if (last_round)
             return nullptr;
         // In the child of a logger that forks, no one would signal.
@@ -95,7 +97,6 @@ bool begin_shift() {
 
 // Without the control lock, since a logger on the way out may call latmet_configure.
 void wait_for(Threads ending, uint64_t deadline_ns) {
-    // Until the ticker has gone, it must not find the sink its own to enter.
     ending.ticker.finish(deadline_ns);
     ending.writer.finish(deadline_ns);
     const os::Hold hold(control_lock);
