@@ -12,6 +12,7 @@ constexpr uint32_t waiters_bit = 1;
 
 constinit Atomic<uint32_t> generation{2};
 constinit Atomic<pid_t> generation_pid;
+constinit thread_local Atomic<uint32_t> holds;
 
 // Gives false if the time ran out. It may wake early for no reason.
 bool sleep_on(Atomic<uint32_t> &word, uint32_t expected, uint64_t ns) {
@@ -55,6 +56,21 @@ void Lock::wait_and_lock() {
 void Lock::unlock() {
     if ((state_.exchange(0) & waiters_bit) != 0)
         wake(state_, 1);
+}
+
+// Counted around the lock, so that a signal handler never finds it held and uncounted.
+Hold::Hold(Lock &lock) : lock_(lock) {
+    holds.bump();
+    lock_.lock();
+}
+
+Hold::~Hold() {
+    lock_.unlock();
+    holds.set(holds.get() - 1);
+}
+
+bool Hold::any_here() {
+    return holds.get() != 0;
 }
 
 bool Event::wait(uint32_t ticket, uint64_t deadline_ns) {

@@ -23,8 +23,11 @@ private:
 
 class Hold : Guard {
 public:
-    explicit Hold(Lock &lock) : lock_(lock) { lock_.lock(); }
-    ~Hold() { lock_.unlock(); }
+    explicit Hold(Lock &lock);
+    ~Hold();
+
+    // Whether this thread has one, as it may if a signal handler has interrupted it.
+    static bool any_here();
 
 private:
     Lock &lock_;

@@ -15,8 +15,8 @@ namespace {
 
 // Exit handlers cannot be taken back, and a daemon may set its logger at each reload.
 constexpr uint32_t max_early_handlers = 32;
-// A tick that is under way gets this long to finish, even if the sink has used up the second.
-constexpr uint64_t tick_patience_ns = 100 * millisecond;
+// A tick that is under way gets this long to finish, even if the sink has used up its second.
+constexpr uint64_t tick_patience_ns = second;
 
 constinit os::Atomic<bool> armed;
 constinit os::Atomic<uint32_t> early_handlers;
@@ -27,9 +27,14 @@ bool has_work() {
     return armed.get() && has_started() && !os::forked_unannounced();
 }
 
+// Daemons call exit from signal handlers. One that has interrupted latmet would wait for itself.
+bool may_take_locks() {
+    return !os::Hold::any_here();
+}
+
 // A blocked sink delays the exit by a second in all, however often this runs.
 void finish_logging() {
-    if (!has_work())
+    if (!has_work() || !may_take_locks())
         return;
     const os::Undisturbed undisturbed;
     const uint64_t began_ns = os::monotonic_ns();
@@ -49,6 +54,8 @@ void finish_logging() {
     const os::Undisturbed undisturbed;
     // These first, as the sink may never return.
     monitor::withdraw_for_good(os::monotonic_ns() + tick_patience_ns);
+    if (!may_take_locks())
+        return;
     write_exit_report();
     log::retire_logger();
     finish_logging();
