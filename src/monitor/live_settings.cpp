@@ -2,7 +2,6 @@
 
 #include "log/lines.hpp"
 #include "monitor/run_files.hpp"
-#include "os/health.hpp"
 #include "os/memory.hpp"
 #include "record/run.hpp"
 #include "settings/layers.hpp"
@@ -44,20 +43,16 @@ Text read_content(int directory, Text stem, Allocator allocator, Text &content) 
     os::FileStatus status;
     const int error =
         file.error() != 0 ? file.error() : os::status_of(file.descriptor(), "", status);
-    if (error != 0) {
-        os::health.failures.add(1);
+    if (error != 0)
         return os::describe_error(error);
-    }
     if (!refusal_of(status).empty())
         return refusal_of(status);
     const auto size = static_cast<size_t>(status.size);
     char *buffer = allocator.make<char>(size);
     const long count =
         buffer != nullptr ? os::read_file(file.descriptor(), {buffer, size}) : -ENOMEM;
-    if (count < 0) {
-        os::health.failures.add(1);
+    if (count < 0)
         return os::describe_error(static_cast<int>(count));
-    }
     content = {buffer, static_cast<size_t>(count)};
     return {};
 }
@@ -111,8 +106,7 @@ void save_live_settings(int directory, Text stem) {
         return os::write_all(static_cast<Text *>(text)->data, static_cast<Text *>(text)->size,
                              &descriptor);
     };
-    if (replace_run_file(directory, stem, settings_ending, write, &content) != 0)
-        os::health.failures.add(1);
+    replace_run_file(directory, stem, settings_ending, write, &content);
 }
 
 } // namespace latmet::monitor

@@ -116,9 +116,11 @@ bool is_publishing_wanted() {
 void publish() {
     if (!is_publishing_wanted())
         return withdraw();
+    const uint64_t failures_before = os::health.failures.get();
     Place place{};
     const Text fault = find_place(place) ? publish_at(place) : os::describe_error(ENOMEM);
-    if (!fault.empty())
+    // A failed system call has been counted already, and a refusal has not.
+    if (!fault.empty() && os::health.failures.get() == failures_before)
         os::health.failures.add(1);
     if (!fault.empty() && !failing)
         log::post_trouble("cannot publish to", place.directory, fault);

@@ -1,6 +1,7 @@
 #include "monitor/run_lock.hpp"
 
 #include "monitor/run_files.hpp"
+#include "os/health.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -52,8 +53,8 @@ int RunLock::take(int directory, Text stem) {
 }
 
 void RunLock::release() {
-    if (mapping_ != nullptr)
-        munmap(mapping_, 1);
+    if (mapping_ != nullptr && munmap(mapping_, 1) != 0)
+        os::health.failures.add(1);
     mapping_ = nullptr;
 }
 

@@ -1,5 +1,8 @@
 #include "os/files.hpp"
 
+#include "os/health.hpp"
+#include "os/time.hpp"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -11,13 +14,20 @@ namespace latmet::os {
 namespace {
 
 // How long a non-blocking descriptor may accept nothing.
-constexpr int patience_ms = 5000;
+constexpr uint64_t patience_ns = 5 * second;
+
+// These answer a question, or tell the caller what to do next.
+bool is_failure(int error) {
+    return error != ENOENT && error != EEXIST && error != EAGAIN && error != EINTR;
+}
 
 template <class... Arguments>
 long call(long number, Arguments... arguments) {
     const KeepErrno errno_kept;
     for (;;) {
         const long result = syscall(number, arguments...);
+        if (result < 0 && is_failure(errno))
+            health.failures.add(1);
         if (result >= 0 || errno != EINTR || number == SYS_close)
             return result >= 0 ? result : -errno;
     }
@@ -30,10 +40,15 @@ int call_for_int(long number, Arguments... arguments) {
 
 int wait_for_room(int descriptor) {
     pollfd request{descriptor, POLLOUT, 0};
-    const int ready = poll(&request, 1, patience_ms);
-    if (ready == 0)
-        return EAGAIN;
-    return ready > 0 ? 0 : errno;
+    const uint64_t deadline_ns = monotonic_ns() + patience_ns;
+    for (uint64_t now_ns = monotonic_ns(); now_ns < deadline_ns; now_ns = monotonic_ns()) {
+        const int ready = poll(&request, 1, static_cast<int>((deadline_ns - now_ns) / millisecond));
+        if (ready == 0)
+            break;
+        if (ready > 0 || errno != EINTR)
+            return ready > 0 ? 0 : errno;
+    }
+    return EAGAIN;
 }
 
 } // namespace
@@ -114,7 +129,7 @@ int write_all(const char *data, size_t size, void *descriptor) {
         int error = count == 0 ? EIO : static_cast<int>(-count);
         if (error == EAGAIN)
             error = wait_for_room(target);
-        if (error != 0 && error != EINTR) {
+        if (error != 0) {
             no_signals.absorb(error);
             return -error;
         }
@@ -159,7 +174,8 @@ const char *DirectoryReader::next() {
 
 void detach_descriptors() {
 #if defined(SYS_close_range) && defined(CLOSE_RANGE_UNSHARE)
-    call(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE);
+    // An old kernel's refusal is no failure.
+    syscall(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE);
 #endif
 }
 

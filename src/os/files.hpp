@@ -1,5 +1,6 @@
 // Files, through bare system calls. They are no cancellation points, take none of libc's locks and
 // allocate nothing. Each gives 0 or more, or a negative errno; descriptors are close-on-exec.
+// `health` counts each that fails.
 #pragma once
 
 #include "format/output.hpp"

@@ -2,6 +2,7 @@
 
 #include "format/numbers.hpp"
 #include "os/files.hpp"
+#include "os/health.hpp"
 #include "os/memory.hpp"
 
 #include <unistd.h>
@@ -85,9 +86,12 @@ bool keep_text(Rule &rule, Allocator allocator) {
     const os::KeepErrno errno_kept;
     os::Path absolute;
     char directory[max_path_size];
-    if (is_path && !rule.text.empty() && rule.text[0] != '/' &&
-        getcwd(directory, sizeof directory) != nullptr)
-        rule.text = (absolute << directory << '/' << rule.text).text();
+    if (is_path && !rule.text.empty() && rule.text[0] != '/') {
+        if (getcwd(directory, sizeof directory) != nullptr)
+            rule.text = (absolute << directory << '/' << rule.text).text();
+        else
+            os::health.failures.add(1);
+    }
     return allocator.keep(rule.pattern) && allocator.keep(rule.value) && allocator.keep(rule.text);
 }
 
