@@ -10,3 +10,24 @@ subdir('library')
 subdir('programs')
 subdir('tool')
 subdir('bench')
+subdir('fuzz')
+subdir('soak')
+subdir('host')
+
+valgrind = find_program('valgrind', required: false, native: true)
+if valgrind.found()
+  add_test_setup(
+    'valgrind',
+    exe_wrapper: [
+      valgrind,
+      '--quiet',
+      '--error-exitcode=99',
+      '--fair-sched=yes',
+      '--leak-check=full',
+      '--show-leak-kinds=definite',
+      '--errors-for-leak-kinds=definite',
+    ],
+    env: {'CK_TIMEOUT_MULTIPLIER': '5'},
+    timeout_multiplier: 3,
+  )
+endif

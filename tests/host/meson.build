@@ -1,0 +1,58 @@
+loaded_by_tests = []
+foreach kind, dep : {'shared': latmet_dep, 'static': latmet_static_dep}
+  loaded_by_tests += executable('whole-life-' + kind, 'whole_life.cpp', dependencies: dep)
+endforeach
+foreach kind, dep : {'shared': latmet_dep, 'static-a': latmet_static_dep, 'static-b': latmet_static_dep}
+  loaded_by_tests += shared_module('plug-in-' + kind, 'plug_in.c', dependencies: dep, link_language: 'c')
+endforeach
+
+host_dep = declare_dependency(
+  link_with: static_library('test-host', 'host.cpp', dependencies: library_test_dep),
+  dependencies: library_test_dep,
+)
+
+test(
+  'host',
+  executable(
+    'test-host',
+    'bounds.cpp',
+    'changes.cpp',
+    'daemon.cpp',
+    'exit.cpp',
+    'fork.cpp',
+    'plug_ins.cpp',
+    'system_calls.cpp',
+    'threads.cpp',
+    dependencies: [host_dep, cc.find_library('dl')],
+  ),
+  depends: loaded_by_tests,
+  suite: 'host',
+  priority: 1,
+  kwargs: check_test,
+)
+
+# Each has a WRAP in failures.cpp.
+wrapped = []
+foreach name : [
+  'mmap64',
+  'munmap',
+  'madvise',
+  'getrusage',
+  'getcwd',
+  'uname',
+  'atexit',
+  'pthread_atfork',
+  'pthread_create',
+  'pthread_key_create',
+  'pthread_setspecific',
+  'syscall',
+]
+  wrapped += '-Wl,--wrap=' + name
+endforeach
+
+test(
+  'failures',
+  executable('test-failures', 'failures.cpp', link_args: wrapped, dependencies: host_dep),
+  suite: 'host',
+  kwargs: check_test,
+)

@@ -1,0 +1,225 @@
+// Each feature under a seccomp filter that allows just the system calls that latmet(7) lists for
+// it.
+#include "host/host.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+using namespace test;
+
+namespace {
+
+using Calls = std::vector<unsigned>;
+
+Calls operator+(Calls a, const Calls &b) {
+    a.insert(a.end(), b.begin(), b.end());
+    return a;
+}
+
+void filter(const Calls &listed, uint32_t for_listed, uint32_t for_others) {
+    std::vector<sock_filter> program{
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+    for (const unsigned call : listed) {
+        program.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
+        program.push_back(BPF_STMT(BPF_RET | BPF_K, for_listed));
+    }
+    program.push_back(BPF_STMT(BPF_RET | BPF_K, for_others));
+    const sock_fprog whole{static_cast<unsigned short>(program.size()), program.data()};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &whole) != 0)
+        skip(std::string("no seccomp filters: ") + strerror(errno));
+}
+
+constexpr int killed_by_filter = 128 + SIGSYS;
+
+int status_with_only(const Calls &allowed, const Work &before, const Work &work) {
+    skip_if_instrumented("makes system calls of its own");
+    return status_of_child([&] {
+        before();
+        filter(allowed + Calls{SYS_exit_group}, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+        work();
+    });
+}
+
+void nothing() {}
+
+void require_clocks_in_user_space() {
+    const int status = status_with_only({}, nothing, [] {
+        timespec time{};
+        clock_gettime(CLOCK_MONOTONIC, &time);
+        clock_gettime(CLOCK_REALTIME, &time);
+    });
+    if (status == killed_by_filter)
+        skip("this machine's clock needs a system call");
+}
+
+} // namespace
+
+TEST(a_warm_call_makes_no_system_call) {
+    require_clocks_in_user_space();
+    for (const char *settings : {"", "clock=tsc", "monitor=on", "enabled=off"}) {
+        const Work warm_up = [&] {
+            configure("limit=off; log=none");
+            configure(settings);
+            use_every_timer();
+        };
+        const int status = status_with_only({}, warm_up, [] {
+            const std::string name = "at run time";
+            for (int i = 0; i < 100000; i++) {
+                use_every_timer();
+                LATMET_SCOPE(name);
+            }
+        });
+        ck_assert_msg(status == 0, "status %d with \"%s\"", status, settings);
+    }
+}
+
+TEST(the_filter_catches_a_first_call) {
+    ck_assert_int_eq(status_with_only({}, nothing, use_every_timer), killed_by_filter);
+}
+
+#if defined(__x86_64__) || defined(__aarch64__)
+
+namespace {
+
+#ifdef SYS_poll
+constexpr unsigned poll_call = SYS_poll;
+#else
+constexpr unsigned poll_call = SYS_ppoll;
+#endif
+
+const Calls timing{SYS_mmap, SYS_munmap, SYS_futex, SYS_getpid, SYS_gettid, SYS_clock_gettime};
+const Calls local_time{SYS_openat, SYS_newfstatat, SYS_fstat, SYS_read,
+                       SYS_lseek,  SYS_close,      SYS_brk,   SYS_getrandom};
+const Calls masking{SYS_rt_sigprocmask, SYS_rt_sigpending, SYS_rt_sigtimedwait};
+const Calls writing = masking + Calls{SYS_write, poll_call};
+const Calls to_syslog = masking + Calls{SYS_socket, SYS_connect, SYS_sendto, SYS_close};
+const Calls snapshots{SYS_getrandom, SYS_uname};
+const Calls report{SYS_getcwd, SYS_statx, SYS_openat, SYS_close, SYS_renameat2, SYS_unlinkat};
+const Calls publishing =
+    report + Calls{SYS_geteuid, SYS_mkdirat, SYS_flock, SYS_madvise, SYS_getdents64, SYS_read};
+const Calls monitor{SYS_clone3, SYS_clone,   SYS_mprotect, SYS_rt_sigaction,    SYS_rt_sigprocmask,
+                    SYS_rseq,   SYS_madvise, SYS_prctl,    SYS_set_robust_list, SYS_close_range,
+                    SYS_exit,   SYS_brk,     SYS_getrandom};
+
+// It also sees that the feature does need more than timing does.
+void expect_needs(const Calls &calls, const char *settings, const Work &work) {
+    const Work set_up = [&] {
+        setenv("LATMET", settings, 1);
+        dup2(creat("output", 0600), STDERR_FILENO);
+    };
+    const Work to_the_end = [&] {
+        use_every_timer();
+        work();
+        exit(EXIT_SUCCESS);
+    };
+    if (!calls.empty())
+        ck_assert_int_eq(status_with_only(timing, set_up, to_the_end), killed_by_filter);
+    ck_assert_int_eq(status_with_only(timing + calls, set_up, to_the_end), 0);
+}
+
+void tick_twice_with_a_slow_call() {
+    make_slow_call();
+    latmet_tick();
+    latmet_tick();
+}
+
+} // namespace
+
+TEST(system_calls_of_timing_settings_ticks_and_statistics) {
+    expect_needs({}, "log=none", [] {
+        latmet_configure("interval=1ms");
+        tick_twice_with_a_slow_call();
+        latmet_stats stats{};
+        stats.size = sizeof stats;
+        if (latmet_get_stats("slow", &stats) != 0)
+            _exit(EXIT_FAILURE);
+    });
+}
+
+TEST(system_calls_of_log_stderr) {
+    expect_needs(local_time + writing, "log=stderr", tick_twice_with_a_slow_call);
+    ASSERT_CONTAINS(read_file("output"), "processing time from slow");
+}
+
+TEST(system_calls_of_log_syslog) {
+    skip_if_instrumented("makes system calls of its own");
+    const int listener = listen_to_syslog();
+    expect_needs(local_time + to_syslog, "", tick_twice_with_a_slow_call);
+    char line[256] = {};
+    ck_assert_int_gt(read(listener, line, sizeof line - 1), 0);
+    ASSERT_CONTAINS(line, "processing time from");
+}
+
+TEST(system_calls_of_cause) {
+    expect_needs({SYS_getrusage}, "log=none; cause=on; limit=1ns", nothing);
+}
+
+TEST(system_calls_of_the_cycle_counter) {
+    expect_needs({SYS_openat, SYS_read, SYS_close}, "log=none; clock=tsc", nothing);
+}
+
+TEST(system_calls_of_snapshots) {
+    expect_needs(snapshots, "log=none", [] { _exit(take_snapshot()); });
+    expect_needs(snapshots + writing, "log=none", [] { latmet_write(STDERR_FILENO, LATMET_TEXT); });
+    ASSERT_CONTAINS(read_file("output"), "classic");
+}
+
+TEST(system_calls_of_the_report) {
+    expect_needs(snapshots + writing + report, "log=none; report=report", nothing);
+    ASSERT_CONTAINS(read_file("report"), "classic");
+}
+
+TEST(system_calls_of_publishing) {
+    expect_needs(snapshots + writing + publishing, "log=none; publish=runs; monitor=off", [] {
+        tick_twice_with_a_slow_call();
+        _exit(EXIT_SUCCESS);
+    });
+    ck_assert_uint_eq(files_in("runs").size(), 2);
+    expect_needs(snapshots + writing + publishing, "log=none; publish=runs; monitor=off",
+                 tick_twice_with_a_slow_call);
+    ck_assert_uint_eq(files_in("runs").size(), 2);
+}
+
+TEST(system_calls_of_the_monitor) {
+    expect_needs(monitor, "log=none; monitor=on; period=1ms",
+                 [] { latmet::os::Event().wait(0, latmet::os::monotonic_ns() + 20 * ms); });
+}
+
+// A filter that refuses in place of killing. The clock, futexes and a thread's own start and end
+// are beyond anything that a library can do without.
+TEST(the_host_goes_on_when_a_filter_refuses_any_one_system_call) {
+    skip_if_instrumented("makes system calls of its own");
+    use_private_dev();
+    const Calls vital{SYS_clock_gettime, SYS_futex, SYS_exit, SYS_rseq};
+    for (const unsigned call : timing + local_time + writing + to_syslog + snapshots + publishing +
+                                   monitor + Calls{SYS_getrusage}) {
+        if (std::find(vital.begin(), vital.end(), call) != vital.end())
+            continue;
+        const int status = status_of_child([&] {
+            setenv("LATMET", "publish=runs; period=1ms; cause=on; clock=tsc; report=report", 1);
+            filter({call}, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
+            errno = EDOM;
+            use_every_timer();
+            tick_twice_with_a_slow_call();
+            take_snapshot();
+            const bool errno_kept = errno == EDOM;
+            usleep(3000);
+            exit(errno_kept ? EXIT_SUCCESS : EXIT_FAILURE);
+        });
+        ck_assert_msg(status == 0, "status %d without system call %u", status, call);
+    }
+}
+
+#else
+
+TEST(system_calls_of_each_feature) {
+    skip("the manual lists them by their 64-bit names");
+}
+
+#endif
