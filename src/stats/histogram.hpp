@@ -11,20 +11,31 @@ constexpr unsigned band_size = 1U << band_bits;
 constexpr unsigned band_count = 64 - band_bits + 1;
 constexpr unsigned bucket_count = band_count * band_size;
 
-constexpr unsigned top_bit_of(uint64_t value) {
+// `value` is not 0.
+inline unsigned top_bit_of(uint64_t value) {
+#if defined(__x86_64__) && !defined(__LZCNT__)
+    // The compiler would use bsr, which AMD runs in microcode. A processor without lzcnt runs it as
+    // bsr, and then gives 0 for 1 in place of 63: so this is right on both.
+    const auto scan = [](uint64_t bits) {
+        asm("lzcnt %0, %0" : "+r"(bits) : : "cc");
+        return bits;
+    };
+    return static_cast<unsigned>(scan(value) ^ scan(1));
+#else
     return 63U ^ static_cast<unsigned>(__builtin_clzll(value));
+#endif
 }
 
 // Neither of these two depends on the other, so a processor works them out side by side.
-constexpr unsigned band_of(uint64_t ns) {
+inline unsigned band_of(uint64_t ns) {
     return top_bit_of(ns | band_size / 2) - (band_bits - 1);
 }
 
-constexpr unsigned place_in_band(uint64_t ns) {
+inline unsigned place_in_band(uint64_t ns) {
     return static_cast<unsigned>(ns >> (top_bit_of(ns | band_size) - band_bits)) % band_size;
 }
 
-constexpr unsigned bucket_of(uint64_t ns) {
+inline unsigned bucket_of(uint64_t ns) {
     return band_of(ns) * band_size + place_in_band(ns);
 }
 
@@ -34,7 +45,7 @@ constexpr uint64_t lowest_of(unsigned bucket) {
 }
 
 // The value that stands for the calls in the bucket that holds `ns`.
-constexpr uint64_t middle_of(uint64_t ns) {
+inline uint64_t middle_of(uint64_t ns) {
     const unsigned bucket = bucket_of(ns);
     const unsigned band = bucket / band_size;
     return lowest_of(bucket) + (band < 2 ? 0 : uint64_t{1} << (band - 2));
