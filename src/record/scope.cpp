@@ -29,9 +29,16 @@ Frame *unwind_to(Thread *thread, const latmet_scope_ &scope) {
     return nullptr;
 }
 
-void end_frameless(const latmet_scope_ &scope, Frame *outer) {
+uint32_t count_found_by(const latmet_scope_ &scope) {
+    return static_cast<uint32_t>(scope.private_[scope_kind] >> scope_kind_bits);
+}
+
+[[gnu::cold, gnu::noinline]] void end_any_frameless_scope(latmet_scope_ &scope) {
     const uint64_t *words = scope.private_;
-    const auto found = static_cast<uint32_t>(words[scope_kind] >> scope_kind_bits);
+    const uint32_t found = count_found_by(scope);
+    // So that what is left on the stack cannot end it again.
+    scope.private_[scope_kind] = scope_is_nothing;
+    Frame *outer = unwind_to(current_thread, scope);
     if (outer != nullptr)
         outer->frameless = found;
     const uint64_t index = words[scope_row] ^ seal_of(words[scope_start_ns]);
@@ -65,16 +72,19 @@ latmet_scope_ begin_any_scope(Site *site, uint64_t limit_ns) {
     return begin_frameless(outer, &row, limit_ns, os::now());
 }
 
-void end_any_scope(latmet_scope_ &scope) {
+void end_frameless_scope(latmet_scope_ &scope) {
+    const Thread *thread = current_thread;
+    if (scope.private_[scope_row] != 0 || !is_innermost(thread, scope))
+        return end_any_frameless_scope(scope);
+    thread->innermost->frameless = count_found_by(scope);
+}
+
+void end_any_scope(latmet_scope_ &scope, uint64_t now_ns) {
     Thread *thread = current_thread;
-    Frame *frame = unwind_to(thread, scope);
-    if (scope.private_[scope_kind] != scope_has_frame)
-        end_frameless(scope, frame);
-    else if (frame != nullptr)
-        close_frame(*thread, *frame, scope.private_[scope_limit_ns]);
+    if (Frame *frame = unwind_to(thread, scope))
+        close_frame(*thread, *frame, scope.private_[scope_limit_ns], now_ns);
     else
         os::health.misuse.add(1);
-    scope.private_[scope_kind] = scope_is_nothing;
 }
 
 void book_any_scope(const Frame &frame, const Timing &timing) {

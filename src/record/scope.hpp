@@ -26,7 +26,8 @@ inline uint64_t seal_of(uint64_t start_ns) {
 }
 
 [[gnu::cold]] latmet_scope_ begin_any_scope(Site *site, uint64_t limit_ns);
-[[gnu::cold]] void end_any_scope(latmet_scope_ &scope);
+[[gnu::cold]] void end_any_scope(latmet_scope_ &scope, uint64_t now_ns);
+void end_frameless_scope(latmet_scope_ &scope);
 [[gnu::cold]] void book_any_scope(const Frame &frame, const Timing &timing);
 
 [[gnu::always_inline]] inline Row &row_in(const Frame &frame, Site &site) {
@@ -72,8 +73,8 @@ inline uint64_t seal_of(uint64_t start_ns) {
 }
 
 // For the thread's innermost frame.
-[[gnu::always_inline]] inline void close_frame(Thread &thread, Frame &frame, uint64_t limit_ns) {
-    const uint64_t now_ns = os::now();
+[[gnu::always_inline]] inline void close_frame(Thread &thread, Frame &frame, uint64_t limit_ns,
+                                               uint64_t now_ns) {
     const uint64_t ns = duration_between(frame.call.start_ns.get(), now_ns);
     const Timing timing{ns, now_ns, limit_ns, lesser(frame.nested_ns, ns)};
     frame.call.close();
@@ -84,17 +85,19 @@ inline uint64_t seal_of(uint64_t start_ns) {
         book_any_scope(frame, Timing(timing));
 }
 
+[[gnu::always_inline]] inline bool is_innermost(const Thread *thread, const latmet_scope_ &scope) {
+    return thread != nullptr && os::word_of(thread->innermost) == scope.private_[scope_frame] &&
+           thread->innermost->call.generation.get() == scope.private_[scope_generation];
+}
+
 [[gnu::always_inline]] inline void end_scope(latmet_scope_ &scope) {
-    const uint64_t *words = scope.private_;
+    if (scope.private_[scope_kind] != scope_has_frame)
+        return end_frameless_scope(scope);
+    const uint64_t now_ns = os::now();
     Thread *thread = current_thread;
-    auto *frame = os::pointer_in<Frame>(words[scope_frame]);
-    if (thread == nullptr || frame != thread->innermost ||
-        frame->call.generation.get() != words[scope_generation] || words[scope_row] != 0)
-        [[unlikely]]
-        return end_any_scope(scope);
-    if (words[scope_kind] == scope_has_frame) [[likely]]
-        return close_frame(*thread, *frame, words[scope_limit_ns]);
-    frame->frameless = static_cast<uint32_t>(words[scope_kind] >> scope_kind_bits);
+    if (!is_innermost(thread, scope)) [[unlikely]]
+        return end_any_scope(scope, now_ns);
+    close_frame(*thread, *thread->innermost, scope.private_[scope_limit_ns], now_ns);
 }
 
 void label_scope(const char *label);
