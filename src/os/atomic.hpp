@@ -50,25 +50,33 @@ public:
     using Words = uint64_t[Count];
 
     void write(const Words &words) {
-        const uint64_t next = version_.get() + 1;
+        change([&](size_t index, uint64_t) { return words[index]; });
+    }
+
+    // Each word becomes `next_word(index, word)`.
+    template <class NextWord>
+    [[gnu::always_inline]] void change(NextWord next_word) {
+        const uint64_t version = version_.get();
         // Release: a reader that sees a word also sees the version before it, and tries again.
 #pragma GCC unroll 8
         for (size_t i = 0; i < Count; i++)
-            copies_[next % 2][i].release(words[i]);
-        version_.release(next); // pairs with the first load in try_read
+            copies_[i][~version % 2].release(next_word(i, copies_[i][version % 2].get()));
+        version_.release(version + 1); // pairs with the first load in try_read
     }
 
     // For the writer.
     uint64_t word(size_t index) const {
-        return copies_[version_.get() % 2][index].get();
+        return copies_[index][version_.get() % 2].get();
     }
 
-    // Fails if a write finished meanwhile.
-    bool try_read(Words &words) const {
+    // Reads as many words as there is room for. Fails if a write finished meanwhile.
+    template <size_t Wanted>
+    bool try_read(uint64_t (&words)[Wanted]) const {
+        static_assert(Wanted <= Count);
         const uint64_t version = version_.acquire();
 #pragma GCC unroll 8
-        for (size_t i = 0; i < Count; i++)
-            words[i] = copies_[version % 2][i].acquire();
+        for (size_t i = 0; i < Wanted; i++)
+            words[i] = copies_[i][version % 2].acquire();
         return version_.get() == version;
     }
 
@@ -82,7 +90,7 @@ public:
 
 private:
     Atomic<uint64_t> version_;
-    Atomic<uint64_t> copies_[2][Count];
+    Atomic<uint64_t> copies_[Count][2];
 };
 
 // Pointers are kept in whole words, so that the structs of the ABI are the same everywhere.

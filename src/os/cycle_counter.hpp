@@ -31,7 +31,7 @@ public:
 
     // Fails while calibrating, ten times a second after that, and when the counter has jumped.
     bool convert(uint64_t ticks, uint64_t &ns) const {
-        Line::Words line;
+        uint64_t line[valid_ticks + 1];
         const bool whole = line_.try_read(line);
         const uint64_t elapsed = ticks - line[base_ticks];
         ns = line[base_ns] + (elapsed * line[scale] >> scale_bits);

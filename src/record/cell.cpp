@@ -28,11 +28,11 @@ void Cell::write_upper(uint64_t count, const stats::Moments &moments) {
 bool Cell::try_read(stats::Moments &moments) const {
     // Acquire, all of them: pairs with publish and write_upper.
     moments.count = count_.acquire();
-    const Lower &lower = lower_[moments.count % 2];
-    const Upper &upper = upper_[moments.count % 2];
-    moments.total.word[0] = lower.total.acquire();
-    moments.nested.word[0] = lower.nested.acquire();
-    moments.squares.word[0] = lower.squares.acquire();
+    const size_t copy = moments.count % 2;
+    const Upper &upper = upper_[copy];
+    moments.total.word[0] = lower_.total[copy].acquire();
+    moments.nested.word[0] = lower_.nested[copy].acquire();
+    moments.squares.word[0] = lower_.squares[copy].acquire();
     moments.total.word[1] = upper.total.acquire();
     moments.nested.word[1] = upper.nested.acquire();
     moments.squares.word[1] = upper.squares[0].acquire();

@@ -16,14 +16,14 @@ public:
     // word.
     [[gnu::always_inline]] bool try_add(uint64_t ns, uint64_t nested_ns) {
         const uint64_t count = count_.get();
-        const Lower &from = lower_[count % 2];
+        const size_t from = count % 2;
         uint64_t total;
         uint64_t nested;
         uint64_t squares;
-        if (ns > UINT32_MAX || __builtin_add_overflow(from.total.get(), ns, &total) ||
-            __builtin_add_overflow(from.nested.get(), nested_ns, &nested) ||
-            __builtin_add_overflow(from.squares.get(), ns * ns, &squares) || !bands_.try_add(ns))
-            [[unlikely]]
+        if (ns > UINT32_MAX || __builtin_add_overflow(lower_.total[from].get(), ns, &total) ||
+            __builtin_add_overflow(lower_.nested[from].get(), nested_ns, &nested) ||
+            __builtin_add_overflow(lower_.squares[from].get(), ns * ns, &squares) ||
+            !bands_.try_add(ns)) [[unlikely]]
             return false;
         publish(count + 1, ns, total, nested, squares);
         return true;
@@ -40,7 +40,7 @@ public:
 
 private:
     struct Lower {
-        os::Atomic<uint64_t> total, nested, squares;
+        os::Atomic<uint64_t> total[2], nested[2], squares[2];
     };
     struct Upper {
         os::Atomic<uint64_t> total, nested, squares[2];
@@ -53,10 +53,10 @@ private:
         if (ns > max_.get()) [[unlikely]]
             max_.set(ns);
         // Release: a reader that sees one of these also sees the count before it, and tries again.
-        Lower &to = lower_[count % 2];
-        to.total.release(total);
-        to.nested.release(nested);
-        to.squares.release(squares);
+        const size_t to = count % 2;
+        lower_.total[to].release(total);
+        lower_.nested[to].release(nested);
+        lower_.squares[to].release(squares);
         count_.release(count); // pairs with the first load in try_read
     }
 
@@ -64,7 +64,7 @@ private:
     void write_upper(uint64_t count, const stats::Moments &moments);
 
     os::Atomic<uint64_t> count_;
-    Lower lower_[2];
+    Lower lower_;
     os::Atomic<uint64_t> min_{UINT64_MAX};
     os::Atomic<uint64_t> max_;
     Bands bands_;

@@ -154,7 +154,7 @@ latmet_latency_ end_any_latency(Metric &metric, void *start, uint64_t now_ns, ui
         set_interval_in_code(*row, metric.index.get(), interval_ns);
     if (lane != nullptr) {
         lane->interval_ns = interval_ns;
-        close_lane(current_thread, *lane, timing);
+        close_lane(current_thread, *lane, *row, timing);
     } else if (row != nullptr) {
         book_any_call(*row, timing, {});
     }

@@ -69,15 +69,16 @@ void book_any_lane_call(const Lane &lane, const Timing &timing);
 }
 
 [[gnu::always_inline]] inline void add_to_lane(Lane &lane, uint64_t ns) {
-    lane.sums.write({lane.sums.word(Lane::count) + 1, lane.sums.word(Lane::total_ns) + ns});
+    lane.sums.change(
+        [&](size_t index, uint64_t sum) { return sum + (index == Lane::count ? 1 : ns); });
 }
 
 // The call is not open if its row was switched off at the start.
-[[gnu::always_inline]] inline void close_lane(Thread *thread, Lane &lane, const Timing &timing) {
-    if (!lane.call.is_open()) [[unlikely]]
+[[gnu::always_inline]] inline void close_lane(Thread *thread, Lane &lane, const Row &row,
+                                              const Timing &timing) {
+    if (!lane.call.close()) [[unlikely]]
         return;
-    lane.call.close();
-    if (!book_ordinary_call(thread, *lane.call.row.get(), timing, false)) [[unlikely]]
+    if (!book_ordinary_call(thread, row, timing, false)) [[unlikely]]
         book_any_lane_call(lane, Timing(timing));
 }
 
@@ -93,7 +94,7 @@ end_latency(Metric &metric, void *start, uint64_t interval_ns, latmet_closed_fn_
     const uint64_t ns = now_ns - start_ns;
     store_start(start, 0);
     add_to_lane(*lane, ns);
-    close_lane(thread, *lane, {ns, now_ns});
+    close_lane(thread, *lane, *metric.row.get(), {ns, now_ns});
     return {ns, 0};
 }
 

@@ -35,8 +35,14 @@ struct OpenCall {
         return next;
     }
 
-    // For the thread that opened it. It does nothing if no call is open.
-    void close() { generation.release((generation.get() + 1) & ~uint64_t{1}); }
+    // For the thread that opened it. Gives false if no call is open.
+    bool close() {
+        const uint64_t current = generation.get();
+        if (current % 2 == 0) [[unlikely]]
+            return false;
+        generation.release(current + 1);
+        return true;
+    }
 };
 
 // An open call as another thread saw it.

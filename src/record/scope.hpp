@@ -97,7 +97,8 @@ void end_frameless_scope(latmet_scope_ &scope);
     Thread *thread = current_thread;
     if (!is_innermost(thread, scope)) [[unlikely]]
         return end_any_scope(scope, now_ns);
-    close_frame(*thread, *thread->innermost, scope.private_[scope_limit_ns], now_ns);
+    close_frame(*thread, *os::pointer_in<Frame>(scope.private_[scope_frame]),
+                scope.private_[scope_limit_ns], now_ns);
 }
 
 void label_scope(const char *label);
