@@ -12,4 +12,9 @@ build() {
 status=0
 build bench-library exampled exampled-without-latmet
 build-bench/tests/bench/library/bench-library "$@" || status=$?
+if [ $# = 0 ]; then
+    build bench-tool
+    echo
+    build-bench/tests/bench/bench-tool || status=$?
+fi
 exit "$status"
