@@ -162,6 +162,8 @@ TEST(a_bad_value_gives_its_line_and_key) {
     ASSERT_CONTAINS(fault("\"min_ns\":1000", "\"min_ns\":null"), "\"x\" has no \"min_ns\"");
     ASSERT_CONTAINS(fault("\"min_ns\":1000", "\"min_ns\":1001"), "above its \"max_ns\"");
     ASSERT_CONTAINS(fault("\"count\":2", "\"count\":0"), "but no calls");
+    ASSERT_CONTAINS(fault("\"open\":[]", "\"open\":[{}]"), ":3: an open call has no \"path\"");
+    ASSERT_CONTAINS(fault("\"slow_calls\":[]", "\"slow_calls\":[{}]"), ":3: a slow call has no");
     ASSERT_CONTAINS(fault("\"timers\"", "\"others\""), "has no \"timers\"");
     ASSERT_CONTAINS(fault("1}],\"open\"", R"(1},{"path":"c","value":2}],"open")"),
                     ":3: the path \"c\" is there twice");

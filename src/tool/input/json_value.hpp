@@ -8,6 +8,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <simdjson.h>
 
 namespace latmet::tool::json {
@@ -23,12 +24,12 @@ struct Fault {
 class Value {
 public:
     Value(simdjson::ondemand::value value, std::string_view key, unsigned depth)
-        : value_(value), key_(key), depth_(depth) {}
+        : value_(value), raw_(value.raw_json_token()), key_(key), depth_(depth) {}
 
-    const char *place() { return value_.raw_json_token().data(); }
+    const char *place() const { return raw_.data(); }
     bool is_null() { return place()[0] == 'n' && token() == "null"; }
 
-    [[noreturn]] void refuse(std::string_view wanted) {
+    [[noreturn, gnu::noinline]] void refuse(std::string_view wanted) {
         const std::string_view found = token();
         std::string description = found.starts_with('"') ? "the text " : "";
         if (found.starts_with('{') || found.starts_with('['))
@@ -100,11 +101,15 @@ public:
 
     // Exact past 2^64 too. Programs that rewrite JSON may have given it a fraction or an exponent.
     stats::Sum sum() {
-        const std::string_view digits = token();
-        stats::Sum result;
-        const auto [end, error] =
-            std::from_chars(digits.data(), digits.data() + digits.size(), result.word[0]);
-        return error == std::errc() && end == digits.data() + digits.size() ? result : wide_sum();
+        // Most of a snapshot is short numbers, which cannot overflow.
+        uint64_t number = 0;
+        bool is_plain = raw_.size() <= std::numeric_limits<uint64_t>::digits10;
+        for (const char byte : raw_) {
+            const auto digit = static_cast<unsigned>(byte - '0');
+            is_plain &= digit <= 9;
+            number = number * 10 + digit;
+        }
+        return is_plain ? number : wide_sum();
     }
 
     uint64_t whole() {
@@ -143,7 +148,7 @@ public:
 
 private:
     std::string_view token() {
-        std::string_view raw = value_.raw_json_token();
+        std::string_view raw = raw_;
         while (!raw.empty() && static_cast<unsigned char>(raw.back()) <= ' ')
             raw.remove_suffix(1);
         return raw;
@@ -165,7 +170,7 @@ private:
         return number;
     }
 
-    stats::Sum wide_sum() {
+    [[gnu::noinline]] stats::Sum wide_sum() {
         const std::optional<double> number = as_double();
         if (!number || *number < 0 || *number != std::floor(*number))
             refuse("a whole number that is not negative");
@@ -187,6 +192,7 @@ private:
     }
 
     simdjson::ondemand::value value_;
+    std::string_view raw_; // its first token, and any blanks after that
     std::string_view key_; // its own, or that of the array that holds it
     unsigned depth_;       // 1 for the outermost
 };

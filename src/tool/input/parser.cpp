@@ -70,7 +70,8 @@ bool read_rows(Value &value, std::vector<Row> &rows) {
     return true;
 }
 
-bool read_histogram(Value &value, std::vector<stats::Bucket> &histogram) {
+// Most of the reading time is spent here, and inlining saves much of it.
+[[gnu::flatten]] bool read_histogram(Value &value, std::vector<stats::Bucket> &histogram) {
     // Gathered apart, so that each row allocates once.
     thread_local std::vector<stats::Bucket> gathered;
     std::vector<stats::Bucket> &buckets = gathered;
@@ -195,6 +196,7 @@ void read(Value &value, OpenCall &call) {
                (key == "age_ns" && set(call.age_ns, member.whole())) ||
                (key == "stuck" && set(call.stuck, member.truth()));
     });
+    require(!call.path.empty(), value.place(), "an open call", "path");
 }
 
 void read(Value &value, SlowCall &call) {
@@ -203,6 +205,7 @@ void read(Value &value, SlowCall &call) {
                (key == "ns" && set(call.ns, member.whole())) ||
                (key == "began" && set(call.began_ms, member.time()));
     });
+    require(!call.path.empty(), value.place(), "a slow call", "path");
 }
 
 void read(Value &value, Rule &rule) {
