@@ -1,6 +1,7 @@
 // The published files, from this process and from forked daemons that tick by hand.
 #include "library/fixture.hpp"
 #include "library/published.hpp"
+#include "support/build.hpp"
 #include "support/process.hpp"
 
 #include <csignal>
@@ -92,6 +93,8 @@ TEST(a_child_leaves_its_parents_files_alone) {
 }
 
 TEST(a_surviving_child_does_not_keep_its_dead_parent_alive) {
+    if (emulator() != nullptr)
+        skip("qemu-user ignores MADV_DONTFORK");
     publish_by_hand();
     int ends[2];
     ck_assert_int_eq(pipe(ends), 0);
