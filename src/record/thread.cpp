@@ -8,16 +8,17 @@
 namespace latmet::record {
 namespace {
 
-// libc goes round the exit handlers four times, and the host's may use timers after ours has run.
-// State taken in the last round would never come back, so stop giving it out well before.
-constexpr uint8_t max_detachments = 2;
+// libc goes round a thread's exit handlers several times, and calls `free` after that. The host may
+// time any of it. A thread keeps its state through the first round, and gets none again once it
+// has given that back, since there may be no later round in which to return it.
+constexpr uint8_t last_exit_round = 2;
 
 constinit os::Lock pool_lock;
 constinit os::Atomic<Thread *> all_threads;
 constinit Thread *free_threads;
 constinit pthread_key_t exit_key;
 constinit os::Atomic<bool> has_exit_key;
-constinit thread_local uint8_t detachments;
+constinit thread_local uint8_t exit_round;
 
 void discard_open_calls(Thread &thread) {
     thread.discard_scopes_inside(thread.outside);
@@ -47,10 +48,12 @@ Thread *take_from_pool() {
     return thread;
 }
 
-void detach_thread(void *thread) {
+void on_thread_exit(void *thread) {
     log::let_go_of_sink();
+    discard_open_calls(*static_cast<Thread *>(thread));
+    if (++exit_round < last_exit_round && pthread_setspecific(exit_key, thread) == 0)
+        return;
     current_thread = nullptr;
-    detachments++;
     return_to_pool(*static_cast<Thread *>(thread));
 }
 
@@ -73,7 +76,7 @@ Thread *attach_thread() {
     // A logger called just now may have attached it.
     if (current_thread != nullptr)
         return current_thread;
-    if (detachments >= max_detachments || !has_exit_key.acquire()) // pairs with watch_thread_exits
+    if (exit_round != 0 || !has_exit_key.acquire()) // pairs with watch_thread_exits
         return nullptr;
     Thread *thread = take_from_pool();
     if (thread == nullptr)
@@ -95,7 +98,7 @@ Thread *first_thread() {
 }
 
 void watch_thread_exits() {
-    if (pthread_key_create(&exit_key, detach_thread) == 0)
+    if (pthread_key_create(&exit_key, on_thread_exit) == 0)
         has_exit_key.release(true);
     else
         os::health.failures.add(1);

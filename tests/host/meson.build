@@ -5,6 +5,12 @@ endforeach
 foreach kind, dep : {'shared': latmet_dep, 'static-a': latmet_static_dep, 'static-b': latmet_static_dep}
   loaded_by_tests += shared_module('plug-in-' + kind, 'plug_in.c', dependencies: dep, link_language: 'c')
 endforeach
+loaded_by_tests += executable(
+  'timed-malloc',
+  'timed_malloc.c',
+  dependencies: [latmet_dep, dependency('threads')],
+  link_language: 'c',
+)
 
 host_dep = declare_dependency(
   link_with: static_library('test-host', 'host.cpp', dependencies: library_test_dep),

@@ -75,6 +75,21 @@ TEST(timers_work_in_every_round_of_thread_exit_handlers_and_leak_nothing) {
     ck_assert_uint_eq(snapshot.health.memory_bytes, memory_bytes);
 }
 
+// libc calls them while latmet starts up, inside the sink, and after a thread's last exit handler.
+TEST(a_host_may_time_malloc_and_free) {
+    skip_if_instrumented("replaces malloc, or cannot start the program");
+    const Outcome outcome =
+        run({"env", "LATMET=log=stderr; limit=1ns; publish=runs; period=1ms; report=report.json",
+             BUILD_ROOT "/tests/host/timed-malloc"});
+    ck_assert_int_eq(outcome.status, 0);
+    ASSERT_CONTAINS(outcome.err, "processing time from malloc");
+    const std::string report = read_file("report.json");
+    const std::string key = "\"memory_bytes\":";
+    ASSERT_CONTAINS(report, key);
+    // Each of its thousand threads would leave over a kilobyte behind.
+    ck_assert_uint_lt(std::stoul(report.substr(report.find(key) + key.size())), 300000);
+}
+
 // What LATMET_SCOPE comes to in C, where nothing is unwound.
 static void begin_scope_with_no_end(const char *name) {
     latmet_scope_begin_(LATMET_SITE(name), 0);
