@@ -73,7 +73,10 @@ bool read_source(stats::Source &source, Allocator allocator) {
     source = {given_name.empty() ? program_invocation_short_name : given_name,
               static_cast<uint64_t>(getpid()), system.nodename, run.text()};
     source.name = format::cut(source.name, max_name_size);
-    return allocator.keep(source.name) && allocator.keep(source.host) && allocator.keep(source.run);
+    if (allocator.keep(source.name) && allocator.keep(source.host) && allocator.keep(source.run))
+        return true;
+    source = {}; // or it would point into this frame
+    return false;
 }
 
 void apply_site_settings() {

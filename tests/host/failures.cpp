@@ -58,7 +58,7 @@ extern "C" [[gnu::used]] long __wrap_syscall(long number, long a, long b, long c
 // NOLINTEND(bugprone-reserved-identifier)
 
 // Gives whether any call said that it had failed.
-static bool use_every_feature() {
+static bool use_every_feature(int output) {
     errno = EDOM;
     bool refused = latmet_set_logger([](int, const char *, void *) {}, nullptr) != 0;
     refused |= latmet_configure("publish=runs; monitor=off; period=1h; cause=on; limit=1ns") != 0;
@@ -69,7 +69,7 @@ static bool use_every_feature() {
     latmet_stats stats{};
     stats.size = sizeof stats;
     refused |= latmet_get_stats("span", &stats) != 0;
-    refused |= latmet_write(STDERR_FILENO, LATMET_TEXT) != 0;
+    refused |= latmet_write(output, LATMET_TEXT) != 0;
     refused |= latmet_configure("monitor=on") != 0;
     refused |= latmet_configure("monitor=off; publish=off") != 0;
     if (errno != EDOM)
@@ -82,12 +82,12 @@ enum { went_on = 0, nothing_failed = 3 };
 static int status_after_failing(long first, long last, int error) {
     return status_of_child([&] {
         setenv("LATMET", "log=stderr", 1);
-        dup2(creat("output", 0600), STDERR_FILENO);
+        const int output = creat("output", 0600);
         const size_t descriptors = files_in("/proc/self/fd").size();
         first_to_fail = first;
         last_to_fail = last;
         injected_error = error;
-        const bool refused = use_every_feature();
+        const bool refused = use_every_feature(output);
         first_to_fail = -1;
 
         const Snapshot snapshot;
