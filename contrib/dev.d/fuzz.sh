@@ -17,7 +17,8 @@ for target in "${targets[@]}"; do
     work=build-fuzz/fuzzing/$target
     mkdir -p "$work/corpus"
     if "build-fuzz/tests/fuzz/fuzz-$target" -max_total_time="$seconds" -timeout=20 -max_len=4096 \
-        -artifact_prefix="$work/" "$work/corpus" "tests/fuzz/inputs/$target" >"$work/log" 2>&1; then
+        -print_funcs=0 -artifact_prefix="$work/" "$work/corpus" "tests/fuzz/inputs/$target" \
+        >"$work/log" 2>&1; then
         echo "$target: nothing found. $(tail -n 1 "$work/log")"
     else
         grep -v '^#[0-9]' "$work/log" | tail -n 60 >&2

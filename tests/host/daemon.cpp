@@ -254,7 +254,6 @@ TEST(a_pending_sigpipe_of_the_hosts_own_is_kept) {
 }
 
 TEST(a_stream_of_signals_does_not_prolong_the_wait_for_a_full_pipe) {
-    skip_if_instrumented("would add nothing to this five-second wait");
     int ends[2];
     ck_assert_int_eq(pipe2(ends, O_NONBLOCK), 0);
     while (write(ends[1], "x", 1) == 1) {

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <sys/time.h>
+#include <thread>
 
 using namespace test;
 
@@ -30,7 +31,17 @@ TEST(exit_while_threads_start_and_change_the_settings_is_clean) {
     for (int i = 0; i < rounds(60); i++) {
         const int status = status_of_child([] {
             configure("log=none; period=1ms");
-            const Repeaters starter(1, [] { const Threads brief(1, use_every_timer); });
+            // ThreadSanitizer takes a thread for leaked if the exit comes before its join.
+            configure(under_tsan ? "monitor=off" : "");
+            const Repeaters starter(1, [] {
+                static std::atomic<bool> done;
+                done = false;
+                std::thread([] {
+                    use_every_timer();
+                    done = true;
+                }).detach();
+                wait_for(done);
+            });
             const Repeaters reloader(1, [] {
                 latmet_configure("publish=runs");
                 latmet_tick();

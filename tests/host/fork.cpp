@@ -210,19 +210,22 @@ TEST(a_fork_that_overlaps_the_first_use_leaves_a_child_that_works) {
         const int status = status_of_child([&] {
             setenv("LATMET", "log=none", 1);
             std::atomic<bool> started{false};
+            std::atomic<bool> forked{false};
             const Threads first(1, [&] {
                 started = true;
                 use_every_timer();
+                wait_for(forked);
             });
             while (!started)
                 sched_yield();
             for (std::atomic<int> spin{0}; spin < i * 20;)
                 spin++;
-            ck_assert_int_eq(status_of_child([] {
-                                 make_slow_call();
-                                 _exit(Snapshot().totals("slow").count == 1 ? 0 : 1);
-                             }),
-                             0);
+            const pid_t child = start_child([] {
+                make_slow_call();
+                _exit(Snapshot().totals("slow").count == 1 ? 0 : 1);
+            });
+            forked = true;
+            ck_assert_int_eq(wait_for_child(child), 0);
         });
         ck_assert_int_eq(status, 0);
     }

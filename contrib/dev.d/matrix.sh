@@ -1,0 +1,75 @@
+# usage: matrix [BUILDS]  the library's suites in other builds: asan tsan clang hardened i686
+# usage:                  i686-time64 aarch64 valgrind; all of them by default
+# shellcheck shell=bash disable=SC2154
+
+# need_foreign DEBIAN-ARCHITECTURE PACKAGES: a cross compiler, and what its programs link with.
+need_foreign() {
+    if command -v dpkg >/dev/null && ! dpkg --print-foreign-architectures | grep -qx "$1"; then
+        as_root dpkg --add-architecture "$1"
+    fi
+    need_packages "${@:2}" "check:$1" "libstdc++6:$1"
+}
+
+# with_flags FLAGS: the Meson options that give them to both compilers.
+with_flags() {
+    options+=("-Dc_args=$*" "-Dcpp_args=$*")
+}
+
+run_build() {
+    local options=(-Dtests=enabled -Dtool=disabled -Dman=disabled -Ddebug=false "$(strictness)")
+    local test_options=(--suite library --suite host)
+    export CC=gcc CXX=g++
+    case $1 in
+    asan)
+        options+=(-Doptimization=1 '-Db_sanitize=address,undefined')
+        with_flags -g1 -fno-sanitize-recover=all
+        ;;
+    tsan)
+        options+=(-Doptimization=1 -Db_sanitize=thread)
+        with_flags -g1
+        # Without it, each exit from a process with threads waits a second.
+        export TSAN_OPTIONS=atexit_sleep_ms=0
+        ;;
+    clang)
+        need_packages clang
+        export CC=clang CXX=clang++
+        ;;
+    hardened)
+        options+=(-Db_lto=true)
+        with_flags -D_GLIBCXX_ASSERTIONS -D_FORTIFY_SOURCE=2
+        ;;
+    i686 | i686-time64)
+        need_foreign i386 g++-i686-linux-gnu
+        options+=(--cross-file contrib/cross/i686.ini)
+        [ "$1" = i686 ] || with_flags -D_TIME_BITS=64
+        ;;
+    aarch64)
+        need_foreign arm64 g++-aarch64-linux-gnu qemu-user
+        options+=(--cross-file contrib/cross/aarch64.ini)
+        ;;
+    valgrind)
+        need_packages valgrind
+        with_flags -g1
+        test_options+=(--setup valgrind)
+        ;;
+    *)
+        echo "matrix: there is no build called \"$1\". See contrib/dev --help." >&2
+        return 2
+        ;;
+    esac
+    configure "build-$1" "${options[@]}" && run_suites "build-$1" --quiet "${test_options[@]}"
+}
+
+[ $# -gt 0 ] || set -- asan tsan clang hardened i686 i686-time64 aarch64 valgrind
+need_packages "${library_packages[@]}" check jq
+failed=()
+for build; do
+    echo "== $build"
+    began=$SECONDS
+    (run_build "$build") || failed+=("$build")
+    echo "$build took $((SECONDS - began)) s."
+done
+if [ ${#failed[@]} -gt 0 ]; then
+    echo "Failed: ${failed[*]}" >&2
+    exit 1
+fi
