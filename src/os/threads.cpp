@@ -38,7 +38,7 @@ void BackgroundThread::finish(uint64_t deadline_ns) {
 }
 
 void name_this_thread(const char *name) {
-    prctl(PR_SET_NAME, name);
+    prctl(PR_SET_NAME, name, 0L, 0L, 0L);
 }
 
 } // namespace latmet::os

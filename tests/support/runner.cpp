@@ -121,7 +121,7 @@ int run_all(std::string_view word) {
     if (shared == MAP_FAILED)
         return EXIT_FAILURE;
     skip_reason = static_cast<char *>(shared);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L);
     unsetenv("LATMET");
     size_t count = 0;
     bool passed = true;
