@@ -120,14 +120,14 @@ TEST(names_stay_text) {
     const std::string closing = "</script><!-- data -->\"\\";
     FakeRun run(markup, 7);
     const std::string first = run.after(1);
-    run.calls(markup, 1, second).calls("line\nend\xe2\x80\xae", 1, 5).calls("__proto__", 1, 0);
+    run.calls(markup, 1, second).calls("line\nend\xe2\x80\xa8", 1, 5).calls("__proto__", 1, 0);
     run.snapshot.timers[0].slowest = {{closing, second}};
     run.snapshot.open = {{markup, closing, 9, second, true}};
     Browser browser;
     browser.open(exported(first + run.after(1)));
     browser.click("#icicle button");
     browser.click("#flat");
-    ASSERT_TEXT(browser.texts(table_paths), markup + "|line\\nend\\u202e|__proto__");
+    ASSERT_TEXT(browser.texts(table_paths), markup + "|line\\nend\\u2028|__proto__");
     ASSERT_TEXT(browser.texts("#name"), markup);
     ASSERT_TEXT(browser.texts("#slowest td.words"), closing);
     ASSERT_TEXT(browser.evaluate("[document.images.length, document.scripts.length]"), "0,2");

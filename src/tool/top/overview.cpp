@@ -68,7 +68,9 @@ Layout lay_out(Table &table, const std::vector<Line> &lines, const std::string &
     for (const size_t column : layout.columns) {
         std::string &name = table.columns[column].name;
         const size_t least = table.columns[column].unit == Unit::count ? 0 : steady_width;
-        name = fmt::format("{:>{}}", (column == sorted ? "▾" : "") + name, least);
+        if (column == sorted)
+            name.insert(0, "▾");
+        name = fmt::format("{:>{}}", name, least);
     }
     table.columns[trend].name = trend_heading;
     layout.columns.push_back(trend);
