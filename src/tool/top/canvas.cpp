@@ -3,17 +3,6 @@
 #include <sstream>
 
 namespace latmet::tool::top {
-namespace {
-
-std::vector<std::string> lines_of(const std::string &text) {
-    std::vector<std::string> lines;
-    std::istringstream stream(text);
-    for (std::string line; std::getline(stream, line);)
-        lines.push_back(line);
-    return lines;
-}
-
-} // namespace
 
 void Canvas::add(CanvasLine line) {
     if (room() != 0)
@@ -21,14 +10,15 @@ void Canvas::add(CanvasLine line) {
 }
 
 void Canvas::add_lines(const std::string &text, Style style) {
-    for (std::string &line : lines_of(text))
-        add({std::move(line), style});
+    std::istringstream stream(text);
+    for (std::string line; std::getline(stream, line);)
+        add({line, style});
 }
 
-std::vector<std::string> first_block(const Table &table, const Layout &layout, size_t width) {
-    std::vector<std::string> lines = lines_of(table_as_text(table, layout, {width, false}));
-    lines.resize(1 + layout.lines.size());
-    return lines;
+std::vector<CanvasLine> first_block(const Table &table, const Layout &layout, size_t width) {
+    Canvas block{width, 1 + layout.lines.size()};
+    block.add_lines(table_as_text(table, layout, {width, false}), Style::plain);
+    return std::move(block.lines);
 }
 
 } // namespace latmet::tool::top

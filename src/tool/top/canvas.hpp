@@ -24,6 +24,6 @@ struct Canvas {
 };
 
 // The table's heading and then its lines, with the columns that fit side by side.
-std::vector<std::string> first_block(const Table &table, const Layout &layout, size_t width);
+std::vector<CanvasLine> first_block(const Table &table, const Layout &layout, size_t width);
 
 } // namespace latmet::tool::top

@@ -33,11 +33,12 @@ void draw_figures(Canvas &canvas, const std::string &path, const Timer &window,
                         columns_named(table, "count,mean,min,p50,p90,p99,p999,max,slow_count"),
                         columns_named(table, "min,p999,p90,slow_count,mean,count,p50")};
     canvas.add({shortened(printable(path), canvas.width), Style::heading});
-    std::vector<std::string> lines = first_block(table, layout, canvas.width);
+    std::vector<CanvasLine> lines = first_block(table, layout, canvas.width);
     // These lines are no paths.
-    lines[0].replace(0, strlen("path"), strlen("path"), ' ');
-    for (const std::string &line : lines)
-        canvas.add({line, &line == lines.data() ? Style::faint : Style::plain});
+    lines[0].text.replace(0, strlen("path"), strlen("path"), ' ');
+    lines[0].style = Style::faint;
+    for (const CanvasLine &line : lines)
+        canvas.add(line);
 }
 
 // The lower edges of at most `most` bins that hold the histogram, as round as they can be.

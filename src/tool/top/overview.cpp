@@ -122,16 +122,17 @@ std::vector<CanvasLine> table_lines(const Frame &frame, const Trends &trends,
         if (call.stuck)
             stuck_paths.insert(call.path);
     }
-    const std::vector<std::string> texts = first_block(table, layout, width);
-    std::vector<CanvasLine> result{{texts[0], Style::heading}};
+    std::vector<CanvasLine> result = first_block(table, layout, width);
+    result[0].style = Style::heading;
     for (size_t i = 0; i < lines.size(); i++) {
-        const bool is_stuck = stuck_paths.contains(table.rows[lines[i].row].path);
-        result.push_back({texts[i + 1], is_stuck ? Style::bad : Style::plain});
+        if (stuck_paths.contains(table.rows[lines[i].row].path))
+            result[i + 1].style = Style::bad;
     }
     // Highlighted, a sparkline would read upside down.
+    const std::string &headings = result[0].text;
     if (cursor < lines.size())
         result[cursor + 1].highlighted_width =
-            width_of(texts[0]) - (texts[0].ends_with(trend_heading) ? sparkline_width + 1 : 0);
+            width_of(headings) - (headings.ends_with(trend_heading) ? sparkline_width + 1 : 0);
     return result;
 }
 
