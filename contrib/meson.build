@@ -1,3 +1,4 @@
+subdir('cmake')
 subdir('examples')
 
 if tool_found

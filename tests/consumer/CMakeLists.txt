@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.13)
+project(consumer C CXX)
+set(CMAKE_CXX_STANDARD 11)
+
+find_package(latmet 999 QUIET)
+if(latmet_FOUND)
+  message(FATAL_ERROR "latmet ${latmet_VERSION} passed for version 999")
+endif()
+find_package(latmet 0.1 REQUIRED)
+
+add_executable(c-shared main.c)
+add_executable(cpp-shared main.cpp)
+target_link_libraries(c-shared latmet::latmet)
+target_link_libraries(cpp-shared latmet::latmet)
+
+add_executable(c-static main.c)
+add_executable(cpp-static main.cpp)
+add_library(plugin MODULE main.c)
+target_link_libraries(c-static latmet::latmet_static)
+target_link_libraries(cpp-static latmet::latmet_static)
+target_link_libraries(plugin latmet::latmet_static)
