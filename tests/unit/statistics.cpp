@@ -72,7 +72,7 @@ void assert_same_sums(const Row &a, const Row &b) {
 }
 
 Calls random_calls(std::mt19937_64 &random) {
-    Calls calls(random() % 40);
+    Calls calls(static_cast<size_t>(random() % 40));
     const auto most_bits = static_cast<unsigned>(random() % 64);
     for (uint64_t &ns : calls)
         ns = random() >> (63 - most_bits);
@@ -109,7 +109,7 @@ TEST(percentiles_are_within_one_percent_of_a_sorted_array) {
         for (const uint64_t scale :
              {uint64_t{1}, uint64_t{100}, 77 * test::us, 3 * sec, thirty_days}) {
             const std::string name = "row" + std::to_string(rows++);
-            Calls calls(1 + random() % 3000);
+            Calls calls(static_cast<size_t>(1 + random() % 3000));
             for (uint64_t &ns : calls) {
                 ns = static_cast<uint64_t>(
                     std::clamp<double>(shape() * static_cast<double>(scale), 1, thirty_days));
