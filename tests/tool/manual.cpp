@@ -96,6 +96,20 @@ TEST(the_manuals_live_examples_work) {
     }
 }
 
+TEST(the_manual_has_every_command_option_and_column) {
+    const std::string text = unescaped_page();
+    for (const auto &command : latmet::tool::all_commands()) {
+        ASSERT_CONTAINS(text, ".SS latmet " + command.name + ' ');
+        for (const latmet::tool::Option &option : command.options) {
+            if (!option.is_operand())
+                ASSERT_CONTAINS(text, option.names.substr(option.names.find("--")));
+        }
+    }
+    const std::string columns = text.substr(text.find(".SH COLUMNS"));
+    for (const latmet::tool::Column &column : latmet::tool::build_table({}).columns)
+        ASSERT_CONTAINS(columns.substr(0, columns.find(".SH", 1)), ' ' + column.name);
+}
+
 TEST(the_manual_is_clean_for_mandoc) {
     require_program("mandoc");
     ASSERT_TEXT(output_of({"mandoc", "-T", "lint", page}), "");
