@@ -210,10 +210,10 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
 /* LATMET_AMOUNT_ makes a negative number 0, where a plain conversion would make it centuries. */
 #ifdef __cplusplus
 #define LATMET_CACHE_                                                                              \
-    []() -> latmet_site ** {                                                                       \
+    ([]() -> latmet_site ** {                                                                      \
         static latmet_site *latmet_cache_;                                                         \
         return &latmet_cache_;                                                                     \
-    }()
+    }())
 #define LATMET_SITE(name)                                                                          \
     ::latmet::detail::site_of(LATMET_CACHE_, LATMET_IS_SPELLED_FIXED_(name),                       \
                               ::latmet::detail::name_of(name, 0))

@@ -27,7 +27,7 @@ void post(const LineHeader &header, Text text);
 void flush();
 
 // For the monitor. While delegated, `flush` only signals `lines_waiting`.
-void delegate_writing(bool delegated);
+void delegate_writing(bool wanted);
 void write_queued_lines(uint64_t patience_ns);
 // From now on the calling thread's `flush` only signals, whether or not writing is delegated.
 void keep_this_thread_out();
