@@ -14,11 +14,11 @@ public:
     Atomic(const Atomic &) = delete;
     Atomic &operator=(const Atomic &) = delete;
 
-    T get() const { return __atomic_load_n(&value_, __ATOMIC_RELAXED); }
-    void set(T value) { __atomic_store_n(&value_, value, __ATOMIC_RELAXED); }
-    T acquire() const { return __atomic_load_n(&value_, __ATOMIC_ACQUIRE); }
-    void release(T value) { __atomic_store_n(&value_, value, __ATOMIC_RELEASE); }
-    T get_in_order() const { return __atomic_load_n(&value_, __ATOMIC_SEQ_CST); }
+    T get() const { return load<__ATOMIC_RELAXED>(); }
+    void set(T value) { __atomic_store(&value_, &value, __ATOMIC_RELAXED); }
+    T acquire() const { return load<__ATOMIC_ACQUIRE>(); }
+    void release(T value) { __atomic_store(&value_, &value, __ATOMIC_RELEASE); }
+    T get_in_order() const { return load<__ATOMIC_SEQ_CST>(); }
 
     T exchange(T value) { return __atomic_exchange_n(&value_, value, __ATOMIC_SEQ_CST); }
     bool replace(T expected, T value) {
@@ -33,6 +33,14 @@ public:
     void bump(T amount = 1) { set(get() + amount); }
 
 private:
+    // Clang takes an enumeration only in this form of the built-in.
+    template <int Order>
+    [[gnu::always_inline]] T load() const {
+        T value;
+        __atomic_load(&value_, &value, Order);
+        return value;
+    }
+
     // 32-bit x86 would otherwise let a 64-bit value straddle cache lines.
     alignas(sizeof(T)) T value_{}; // NOLINT(bugprone-sizeof-expression): T may be a pointer
 };

@@ -30,7 +30,8 @@ Threads::Threads(int count, Work work, size_t stack_size)
     };
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, std::max<size_t>(stack_size, PTHREAD_STACK_MIN));
+    const auto least_stack_size = static_cast<size_t>(PTHREAD_STACK_MIN);
+    pthread_attr_setstacksize(&attributes, std::max(stack_size, least_stack_size));
     for (pthread_t &handle : handles_) {
         if (const int error = pthread_create(&handle, &attributes, run, &work_))
             ck_abort_msg("cannot start a thread: %s", strerror(error));
