@@ -87,6 +87,14 @@ TEST(only_overdue_calls_are_at_the_top_and_their_names_stay_text) {
     ASSERT_LACKS(frames, "loop");
 }
 
+TEST(the_innermost_overdue_calls_come_first) {
+    FakeRun run("d", 7);
+    run.snapshot.open = {{"request", "", 8, 14 * second, true},
+                         {"request/lock", "A", 8, 12 * second, true}};
+    ASSERT_TEXT(lines_of(replayed(run.after(100))).at(1),
+                R"(STUCK 12.0 s request/lock "A" on thread 8)");
+}
+
 TEST(options_choose_the_rows_their_order_and_the_number_of_frames) {
     FakeRun run("d", 7);
     run.calls("a/often", 100, millisecond)

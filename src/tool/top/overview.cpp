@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <map>
 #include <set>
 
 namespace latmet::tool::top {
@@ -89,11 +90,16 @@ void draw_heading(Canvas &canvas, const Frame &frame) {
     if (frame.window.sources != 0)
         canvas.add_lines(report_heading(frame.window, frame.is_window, {canvas.width, false}),
                          Style::heading);
-    std::vector<std::string> overdue;
+    // The innermost scopes say what a hang is waiting for, and there may be no room for the rest.
+    std::multimap<ptrdiff_t, std::string, std::greater<>> by_depth;
     for (const OpenCall &call : frame.window.open) {
         if (call.stuck)
-            overdue.push_back("STUCK" + describe(call));
+            by_depth.emplace(std::count(call.path.begin(), call.path.end(), '/'),
+                             "STUCK" + describe(call));
     }
+    std::vector<std::string> overdue;
+    for (const auto &[depth, text] : by_depth)
+        overdue.push_back(text);
     draw_alarms(canvas, overdue, "stuck calls");
     draw_alarms(canvas, frame.notices, "notices");
     canvas.add({});

@@ -28,7 +28,10 @@ let pressing = false;
 
 /** @param {Snapshot} snapshot */
 function stuckNotices(snapshot) {
-  const stuck = snapshot.open.filter((call) => call.stuck);
+  // The innermost scopes say what a hang is waiting for, so they come first.
+  const stuck = snapshot.open
+    .filter((call) => call.stuck)
+    .sort((a, b) => b.path.split("/").length - a.path.split("/").length);
   const texts = stuck.slice(0, mostStuckNotices).map(({ path, label, thread, age_ns }) => {
     const item = label === null ? "" : ` "${label}"`;
     return `Stuck for ${duration(age_ns)}: ${path}${item}, thread ${thread}`;
