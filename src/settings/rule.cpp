@@ -55,6 +55,22 @@ bool parse_choice(Rule &rule, Text word, Choice choice) {
     return is_word(rule.value, word);
 }
 
+// As in "publish=on, limit=1s", which would otherwise make a directory of that name.
+bool holds_another_rule(Text value) {
+    size_t word = 0;
+    bool separated = false;
+    for (size_t i = 0; i < value.size; i++) {
+        Key key = Key::enabled;
+        if (value[i] == '=' && separated && find_key(trim(value.first(i).after(word)), key))
+            return true;
+        const bool separates =
+            value[i] == ',' || (value[i] == ' ' && !trim_start(value.after(i)).starts_with("="));
+        separated = separated || separates;
+        word = separates || value[i] == ':' ? i + 1 : word;
+    }
+    return false;
+}
+
 bool parse_text(Rule &rule, size_t most, Output &problem) {
     if (rule.value.size > most) {
         put_excerpt(problem, rule.value) << " is longer than " << format::Whole{most} << " bytes";
@@ -62,6 +78,8 @@ bool parse_text(Rule &rule, size_t most, Output &problem) {
     }
     if (rule.value[0] == '"' || rule.value[0] == '\'')
         return refuse(rule, "is in quotes; write it without them", problem);
+    if (holds_another_rule(rule.value))
+        return refuse(rule, "holds another rule; separate rules with ;", problem);
     rule.number = 1;
     rule.text = rule.value;
     return true;

@@ -96,6 +96,13 @@ TEST(a_bad_value_is_refused_with_the_spelling_to_use) {
     ASSERT_CONTAINS(parsed("limit="), "the value is missing");
 }
 
+TEST(a_rule_is_never_taken_as_part_of_a_path) {
+    for (const char *text :
+         {"publish=on, db:limit=20ms", "report=run.json limit = 1s", "name=a,log=none"})
+        ASSERT_CONTAINS(parsed(text), "holds another rule; separate rules with ;");
+    ASSERT_TEXT(parsed("report=/my runs/name=a/day=1"), "<|report|/my runs/name=a/day=1>");
+}
+
 TEST(a_bad_rule_has_its_position_and_the_next_is_still_read) {
     ASSERT_TEXT(
         parsed("burst=1\r\né:limit\nburst=2"),
