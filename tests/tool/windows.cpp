@@ -106,6 +106,34 @@ TEST(the_rates_of_workers_add_up) {
     ASSERT_TEXT(rows("count,rate,busy", {"--since", "2s", "both"}), "x,40,20,1");
 }
 
+TEST(a_successor_that_starts_before_the_old_run_ends_lengthens_the_window) {
+    write_file("relay", steady(KnownRun("d", 1, 0)) + steady(KnownRun("d", 2, 2)));
+    ASSERT_TEXT(rows("count,rate,busy", {"relay"}), "x,60,12,0.6");
+    ASSERT_TEXT(rows("count,rate,busy", {"--since", "4s", "relay"}), "x,50,12.5,0.625");
+}
+
+TEST(workers_that_publish_at_different_moments_share_one_window) {
+    write_file("first", steady(KnownRun("d", 1, 0), 100));
+    write_file("second", steady(KnownRun("d", 2, 1), 100));
+    ASSERT_TEXT(rows("count,rate", {"--since", "2s", "first", "second"}), "x,40,20");
+}
+
+TEST(the_rates_of_workers_add_up_though_their_windows_differ_in_length) {
+    KnownRun early("d", 1);
+    KnownRun late("d", 2);
+    early.snapshot.period_ns = late.snapshot.period_ns = second;
+    write_file("both", steady(early, 100) + steady(late, 101));
+    ASSERT_TEXT(rows("count,rate,busy", {"--since", "2s", "both"}), "x,30,20,1");
+}
+
+TEST(a_worker_that_ended_or_began_in_the_window_counts_for_its_part) {
+    KnownRun old("d", 1);
+    KnownRun young("d", 2, 103);
+    old.snapshot.period_ns = young.snapshot.period_ns = second;
+    write_file("both", steady(old, 100) + steady(young));
+    ASSERT_TEXT(rows("count,rate,busy", {"--since", "5s", "both"}), "x,50,10,0.5");
+}
+
 TEST(calls_from_before_a_recording_are_in_no_window) {
     KnownRun old;
     write_file("late", steady(old.call("x", 1, 1000), 7200));

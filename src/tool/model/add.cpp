@@ -55,8 +55,8 @@ class Adder {
 public:
     explicit Adder(Snapshot &sum) : sum_(sum) {}
 
-    void add(const Snapshot &snapshot) {
-        sum_.time_ms = std::max(sum_.time_ms, snapshot.time_ms);
+    // `unseen` is the part of the sum's window that the snapshot misses, as a multiple of its own.
+    void add(const Snapshot &snapshot, double unseen) {
         sum_.uptime_ns = std::max(sum_.uptime_ns, snapshot.uptime_ns);
         sum_.run_began_ms = std::min(sum_.run_began_ms, snapshot.run_began_ms);
         sum_.sources = saturating_add(sum_.sources, snapshot.sources);
@@ -65,7 +65,7 @@ public:
         keep_if_equal(sum_.source.pid, snapshot.source.pid);
         keep_if_equal(sum_.source.host, snapshot.source.host);
         for (const Timer &timer : snapshot.timers)
-            add(row_for(timer.path, sum_.timers, timer_index_), timer);
+            add(row_for(timer.path, sum_.timers, timer_index_), timer, unseen);
         for (const Counter &counter : snapshot.counters) {
             uint64_t &value = row_for(counter.path, sum_.counters, counter_index_).value;
             value = saturating_add(value, counter.value);
@@ -98,12 +98,14 @@ private:
         return rows[place->second];
     }
 
-    void add(Timer &sum, const Timer &timer) {
+    void add(Timer &sum, const Timer &timer, double unseen) {
         sum.totals = stats::add(sum.totals, timer.totals);
         sum.open_count = saturating_add(sum.open_count, timer.open_count);
         sum.open_ns += timer.open_ns;
         sum.oldest_open_ns = std::max(sum.oldest_open_ns, timer.oldest_open_ns);
         sum.busy_ns += timer.busy_ns;
+        sum.unseen_count += unseen * static_cast<double>(timer.totals.count);
+        sum.unseen_busy_ns += unseen * timer.busy_ns.to_double();
         buckets_.resize(std::max(buckets_.size(), sum.histogram.size() + timer.histogram.size()));
         const size_t size =
             stats::add(slice_of(sum.histogram), slice_of(timer.histogram), buckets_.data());
@@ -132,7 +134,16 @@ uint64_t number_of_part(const Snapshot &part) {
     return uint64_t{hash_of(text_of(identity), low)} << 32 | low;
 }
 
-// The longest that the windows come to along a line of runs, each begun after the last had ended.
+// How long `run` had lived when `other`, which ended no later, did so.
+uint64_t overlap_ns(const Snapshot &run, const Snapshot &other) {
+    const auto later_ms = static_cast<uint64_t>(run.time_ms - other.time_ms);
+    return saturating_subtract(saturating_add(run.window_start_ns, run.window_ns),
+                               stats::multiply(later_ms, millisecond).saturated());
+}
+
+// The longest that the windows come to along a line of runs, each less the time that it shared
+// with the one before. Workers that lived together all along so have one window between them,
+// whenever each of them publishes.
 uint64_t joint_window_ns(const std::vector<Snapshot> &snapshots) {
     std::vector<const Snapshot *> runs;
     for (const Snapshot &snapshot : snapshots) {
@@ -148,10 +159,25 @@ uint64_t joint_window_ns(const std::vector<Snapshot> &snapshots) {
             std::partition_point(runs.begin(), run, [&](const Snapshot *other) {
                 return other->time_ms <= (*run)->run_began_ms && other->time_ms < (*run)->time_ms;
             });
-        const uint64_t earlier_ns = longest[static_cast<size_t>(still_alive - runs.begin())];
+        auto up_to = longest.begin() + (still_alive - runs.begin());
+        uint64_t earlier_ns = *up_to;
+        for (auto other = still_alive; other != run; ++other)
+            earlier_ns =
+                std::max(earlier_ns, saturating_subtract(*++up_to, overlap_ns(**run, **other)));
         longest.push_back(std::max(longest.back(), saturating_add(earlier_ns, (*run)->window_ns)));
     }
     return longest.back();
+}
+
+// A run that lived through all of the sum's window may have a shorter one, since a window begins
+// and ends with a snapshot. It was alive at the end if its next snapshot was not yet overdue.
+double unseen_share(const Snapshot &run, const Snapshot &sum) {
+    const auto silent_ms = static_cast<uint64_t>(sum.time_ms - run.time_ms);
+    const uint64_t period_ms = run.period_ns / millisecond;
+    if (run.window_start_ns == 0 || run.window_ns == 0 || silent_ms > period_ms + period_ms / 4)
+        return 0;
+    return static_cast<double>(saturating_subtract(sum.window_ns, run.window_ns)) /
+           static_cast<double>(run.window_ns);
 }
 
 } // namespace
@@ -167,15 +193,17 @@ Snapshot add(const std::vector<Snapshot> &snapshots) {
     sum.clock = first.clock;
     sum.source = first.source;
     sum.run_began_ms = first.run_began_ms;
+    sum.window_ns = joint_window_ns(snapshots);
+    for (const Snapshot &snapshot : snapshots)
+        sum.time_ms = std::max(sum.time_ms, snapshot.time_ms);
     Adder adder(sum);
     uint64_t run_number = 0;
     for (const Snapshot &snapshot : snapshots) {
-        adder.add(snapshot);
+        adder.add(snapshot, unseen_share(snapshot, sum));
         run_number += number_of_part(snapshot);
     }
     adder.finish();
     sum.source.run = fmt::format("{}{:016x}", Source::merged_prefix, run_number);
-    sum.window_ns = joint_window_ns(snapshots);
     return sum;
 }
 

@@ -6,7 +6,8 @@
 namespace latmet::tool {
 
 // By path. Runs that lived at the same time share one window, so their rates add up; the windows of
-// runs that followed each other are laid end to end. Nothing adds up to an empty snapshot.
+// runs that followed each other are laid end to end, less any overlap. Nothing adds up to an empty
+// snapshot.
 Snapshot add(const std::vector<Snapshot> &snapshots);
 
 // The window between two snapshots of one run. Open calls are those of `later`.

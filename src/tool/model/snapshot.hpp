@@ -25,6 +25,10 @@ struct Timer {
 
     // Not saved: the time spent inside the window, by open calls too.
     stats::Sum busy_ns;
+    // Not saved: what the runs of a sum would have done, at their own pace, in the part of its
+    // window that they lived through and their snapshots miss. Only rate and busy take it in.
+    double unseen_count = 0;
+    double unseen_busy_ns = 0;
 };
 
 struct Counter {

@@ -15,6 +15,10 @@ struct Facts {
 
     Cell if_called(const Cell &cell) const { return totals.count != 0 ? cell : Cell(); }
 
+    Cell over_window(const stats::Sum &seen, double unseen) const {
+        return Cell::real((seen.to_double() + unseen) / window_ns);
+    }
+
     Cell percentile(unsigned thousandths) const {
         if (totals.count == 0 || timer.histogram.empty())
             return {};
@@ -27,10 +31,6 @@ struct StandardColumn {
     Unit unit;
     Cell (*cell)(const Facts &); // null for those that come from the tree
 };
-
-Cell quotient(const stats::Sum &dividend, double divisor) {
-    return Cell::real(dividend.to_double() / divisor);
-}
 
 constexpr StandardColumn standard_columns[] = {
     {"count", Unit::count, [](const Facts &f) { return Cell::whole(f.totals.count); }},
@@ -51,7 +51,9 @@ constexpr StandardColumn standard_columns[] = {
     {"slow_count", Unit::count, [](const Facts &f) { return Cell::whole(f.totals.slow_count); }},
     {"slow_time", Unit::duration, [](const Facts &f) { return Cell::whole(f.totals.slow_ns); }},
     {"slow_ratio", Unit::ratio,
-     [](const Facts &f) { return quotient(f.totals.slow_ns, f.totals.total_ns.to_double()); }},
+     [](const Facts &f) {
+         return Cell::real(f.totals.slow_ns.to_double() / f.totals.total_ns.to_double());
+     }},
     {"open", Unit::count, [](const Facts &f) { return Cell::whole(f.timer.open_count); }},
     {"oldest_open", Unit::duration,
      [](const Facts &f) {
@@ -59,8 +61,12 @@ constexpr StandardColumn standard_columns[] = {
      }},
     {"percent", Unit::percent, nullptr},
     {"rate", Unit::number,
-     [](const Facts &f) { return quotient(stats::multiply(f.totals.count, second), f.window_ns); }},
-    {"busy", Unit::number, [](const Facts &f) { return quotient(f.timer.busy_ns, f.window_ns); }},
+     [](const Facts &f) {
+         return f.over_window(stats::multiply(f.totals.count, second),
+                              f.timer.unseen_count * second);
+     }},
+    {"busy", Unit::number,
+     [](const Facts &f) { return f.over_window(f.timer.busy_ns, f.timer.unseen_busy_ns); }},
 };
 
 void fill_from_timer(Row &row, const Timer &timer, uint64_t window_ns) {
