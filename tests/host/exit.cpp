@@ -3,7 +3,6 @@
 
 #include <csignal>
 #include <sys/time.h>
-#include <thread>
 
 using namespace test;
 
@@ -27,21 +26,31 @@ TEST(exit_while_four_threads_record_is_clean) {
     }
 }
 
+static void run_a_detached_thread() {
+    static std::atomic<bool> done;
+    const auto run = [](void *) -> void * {
+        use_every_timer();
+        done = true;
+        return nullptr;
+    };
+    done = false;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_t thread;
+    if (pthread_create(&thread, &attributes, run, nullptr) != 0)
+        _exit(EXIT_FAILURE);
+    pthread_attr_destroy(&attributes);
+    wait_for(done);
+}
+
 TEST(exit_while_threads_start_and_change_the_settings_is_clean) {
     for (int i = 0; i < rounds(60); i++) {
         const int status = status_of_child([] {
             configure("log=none; period=1ms");
             // ThreadSanitizer takes a thread for leaked if the exit comes before its join.
             configure(under_tsan ? "monitor=off" : "");
-            const Repeaters starter(1, [] {
-                static std::atomic<bool> done;
-                done = false;
-                std::thread([] {
-                    use_every_timer();
-                    done = true;
-                }).detach();
-                wait_for(done);
-            });
+            const Repeaters starter(1, run_a_detached_thread);
             const Repeaters reloader(1, [] {
                 latmet_configure("publish=runs");
                 latmet_tick();

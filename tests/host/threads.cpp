@@ -95,12 +95,16 @@ static void begin_scope_with_no_end(const char *name) {
     latmet_scope_begin_(LATMET_SITE(name), 0);
 }
 
+static void start_latency_timer_with_no_end() {
+    DECL_LATENCY_TIMER;
+    START_LATENCY_TIMER();
+}
+
 TEST(a_threads_exit_discards_its_scopes_and_latency_timers_but_not_its_spans) {
     latmet_span span{};
     {
         const Threads one(1, [&] {
-            DECL_LATENCY_TIMER;
-            START_LATENCY_TIMER();
+            start_latency_timer_with_no_end();
             begin_scope_with_no_end("outer");
             begin_scope_with_no_end("inner");
             span = LATMET_BEGIN("span");
