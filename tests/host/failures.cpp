@@ -77,6 +77,9 @@ static bool use_every_feature(int output) {
     return refused;
 }
 
+// Valgrind translates the code afresh in each child, so it takes a sample.
+static const long step = under_valgrind() ? 7 : 1;
+
 enum { went_on = 0, nothing_failed = 3 };
 
 static int status_after_failing(long first, long last, int error) {
@@ -112,11 +115,13 @@ static int status_after_failing(long first, long last, int error) {
 }
 
 static void fail_each_in_turn(bool and_all_after, int error) {
-    long call = 0;
+    long call = -step;
     int status = went_on;
-    for (; status == went_on; call++)
+    while (status == went_on) {
+        call += step;
         status = status_after_failing(call, and_all_after ? LONG_MAX : call, error);
-    ck_assert_msg(status == nothing_failed, "status %d after failing call %ld", status, call - 1);
+    }
+    ck_assert_msg(status == nothing_failed, "status %d after failing call %ld", status, call);
     ck_assert_int_gt(call, 50);
 }
 
@@ -131,7 +136,7 @@ TEST(every_call_fails_from_each_one_on_and_no_timed_call_is_lost) {
 TEST(each_call_of_an_exit_fails_in_turn_and_the_report_is_whole_or_missing) {
     bool written = false;
     long call = 0;
-    for (; !written || call < 40; call++) {
+    for (; !written || call < 40; call += step) {
         const int status = status_of_child([&] {
             configure("log=none; publish=runs; monitor=off; report=report.json");
             use_every_timer();
