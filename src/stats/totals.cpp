@@ -29,6 +29,17 @@ uint64_t within_extremes(const Totals &totals, uint64_t ns) {
     return lesser(greater(ns, totals.min_ns), totals.max_ns);
 }
 
+double stddev_of(const Totals &totals, Histogram histogram) {
+    double spread = 0;
+    for (const Bucket &bucket : histogram) {
+        const double distance =
+            static_cast<double>(within_extremes(totals, middle_of(bucket.lowest_ns))) -
+            totals.mean_ns();
+        spread += distance * distance * static_cast<double>(bucket.count);
+    }
+    return stddev_of(spread, totals.count);
+}
+
 uint64_t whole_mean(const Totals &totals) {
     if (totals.total_ns.fits_one_word())
         return totals.total_ns.word[0] / totals.count;
@@ -79,7 +90,10 @@ Totals subtract(const Totals &later, const Totals &earlier, Histogram window) {
         rest.max_ns =
             greater(mean, within_extremes(later, middle_of(window[window.size - 1].lowest_ns)));
     const double spread = spread_of(later) - spread_of(earlier) - spread_between(earlier, rest);
-    rest.stddev_ns = stddev_of(spread, rest.count);
+    // Beside a far larger lifetime spread the difference is all rounding, and the histogram knows
+    // better.
+    rest.stddev_ns =
+        spread > 1e-12 * spread_of(later) ? stddev_of(spread, rest.count) : stddev_of(rest, window);
     return rest;
 }
 

@@ -164,6 +164,16 @@ TEST(deviations_survive_cancellation) {
     ck_assert_double_eq(row_of({5 * sec, 7 * sec}).totals.stddev_ns, 1e9);
 }
 
+TEST(a_windows_deviation_survives_a_huge_earlier_call) {
+    const Row earlier = row_of({3600 * sec, 5});
+    ck_assert_double_le(((earlier + row_of(Calls(10, 1000))) - earlier).totals.stddev_ns, 10);
+    ck_assert_double_eq_tol(((earlier + row_of({1000, 3000})) - earlier).totals.stddev_ns, 1000,
+                            30);
+    const Row usual = row_of({4 * sec, 9 * sec});
+    ck_assert_double_eq_tol(((usual + row_of({5 * sec, 7 * sec})) - usual).totals.stddev_ns, 1e9,
+                            1);
+}
+
 TEST(an_idle_window_has_no_calls_and_the_next_has_its_own_mean) {
     const Row first = row_of(Calls(100, 50 * ms));
     const Row lifetime = first + row_of(Calls(100, 1 * ms));
