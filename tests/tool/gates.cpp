@@ -36,6 +36,18 @@ TEST(a_diff_has_the_worst_regression_first_and_marks_added_and_removed_rows) {
                     " 100 ns       +50.0%\n");
 }
 
+TEST(a_misspelt_filter_beside_a_good_one_gets_a_warning) {
+    const Outcome outcome =
+        test::latmet({"check", "--filter=req", "--filter=bd", "--fail-if=p99 > 1s", server()});
+    ASSERT_TEXT(outcome.err, "latmet: warning: --filter \"bd\" matches no row\n");
+}
+
+TEST(a_text_report_given_to_a_gate_is_named_as_one) {
+    write_file("run.out", "d (pid 7 on n1) at 2027-01-05T10:00:00.000Z, after 1.00 s\n");
+    ASSERT_CONTAINS(test::latmet({"check", "--fail-if=p99 > 1s", "run.out"}).err,
+                    "this is a text report");
+}
+
 TEST(a_regression_in_the_tail_alone_ranks_a_row) {
     KnownRun before("d", 1);
     KnownRun after("d", 2);

@@ -98,6 +98,11 @@ TEST(with_no_daemon_list_says_how_to_publish) {
     ck_assert_int_eq(outcome.status, 2);
 }
 
+TEST(a_daemons_program_is_not_taken_for_a_snapshot) {
+    const Outcome outcome = shell_with_private_shm("cp /bin/sh exampled; latmet report exampled");
+    ASSERT_CONTAINS(outcome.err, "exampled: this is a program, and no daemon publishes under");
+}
+
 TEST(a_bare_pid_or_name_is_found_in_the_default_directory) {
     const Outcome outcome = shell_with_private_shm(
         std::string(await_function) + daemon_settings +

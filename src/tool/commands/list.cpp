@@ -90,7 +90,9 @@ struct List {
         if (!targets.empty())
             return "No daemon publishes there.\n"
                    "To turn that on, start the daemon with LATMET=publish=DIRECTORY.\n";
-        return fmt::format("No daemon is publishing.\nTo turn that on, {}.\n{}", how_to_publish,
+        return fmt::format("No daemon is publishing.\nTo turn that on, {}.\n"
+                           "It appears about a second after its first timed call.\n{}",
+                           how_to_publish,
                            geteuid() != 0 ? "Only root sees the daemons of other users.\n" : "");
     }
 };

@@ -4,6 +4,7 @@
 #include "settings/quantity.hpp"
 #include "settings/words.hpp"
 #include "tool/base/error.hpp"
+#include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
 
 #include <algorithm>
@@ -86,6 +87,12 @@ Layout ViewOptions::layout(const Table &table, const std::vector<size_t> &usual,
     if (!depth.empty())
         chosen.depth = parse_depth(depth);
     Layout result{arrange(table, chosen), {}, {}};
+    // Beside one that matches, a misspelt filter would go unseen.
+    for (const std::string &filter : chosen.filters) {
+        const auto matches = [&](const Row &row) { return passes({filter}, row.path); };
+        if (!result.lines.empty() && std::none_of(table.rows.begin(), table.rows.end(), matches))
+            warn(fmt::format("--filter {} matches no row", excerpt(filter)));
+    }
     for (const std::string &list : columns) {
         for (const size_t column : columns_named(table, list))
             include_column(result.columns, column);

@@ -31,6 +31,9 @@ void warn_of_idle_patterns(const std::vector<LiveRule> &rules, const std::vector
         for (const Counter &counter : run.snapshot.counters)
             paths.push_back(counter.path);
     }
+    std::vector<std::string> names = paths;
+    for (const std::string &path : paths)
+        names.push_back(path.substr(path.rfind('/') + 1));
     for (const LiveRule &rule : rules) {
         const auto matches = [&](const std::string &path) { return may_match(rule.pattern, path); };
         if (rule.pattern.empty() || rule.removes ||
@@ -38,7 +41,7 @@ void warn_of_idle_patterns(const std::vector<LiveRule> &rules, const std::vector
             continue;
         warn(fmt::format(
             "the pattern {} matches no row yet{}", excerpt(rule.pattern),
-            paths.empty() ? "" : "; the nearest is " + excerpt(nearest(rule.pattern, paths))));
+            paths.empty() ? "" : "; the nearest is " + excerpt(nearest(rule.pattern, names))));
     }
 }
 

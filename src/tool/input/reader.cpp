@@ -65,6 +65,8 @@ std::string why_no_snapshot(std::string_view text) {
         return "this is a JSON array, not a latmet snapshot; jq -c '.[]' unwraps one";
     if (text.starts_with("# HELP"))
         return "this is Prometheus text, not a latmet snapshot, which is JSON";
+    if (text.substr(0, text.find('\n')).find(" (pid ") != std::string_view::npos)
+        return "this is a text report; for a snapshot, give report= a name that ends in .json";
     return "expected a latmet snapshot, which is a JSON object, but found " +
            excerpt(text.substr(0, text.find_first_of("\r\n")));
 }

@@ -29,6 +29,13 @@ bool is_directory(const std::string &path) {
     return std::filesystem::is_directory(path, ignored);
 }
 
+bool is_program(const std::string &path) {
+    const os::File file(os::open_file(AT_FDCWD, path.c_str(), O_RDONLY));
+    char start[4] = {};
+    os::read_file(file.descriptor(), {start, sizeof start});
+    return Text(start, sizeof start) == "\177ELF";
+}
+
 bool is_default_directory(std::string_view path) {
     return path.starts_with(default_prefix) && is_number(path.substr(default_prefix.size()));
 }
@@ -149,7 +156,7 @@ bool is_file_target(const std::string &target) {
     // In the directory that holds a daemon's program, its name still means the daemon.
     if (S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR) != 0 &&
         target.find_first_of("/.") == std::string::npos)
-        return find_all_runs(target).runs.empty();
+        return !is_program(target) && find_all_runs(target).runs.empty();
     return !S_ISDIR(status.st_mode);
 }
 
@@ -199,8 +206,9 @@ std::vector<Run> require_runs(const std::string &target) {
         throw Error("{}: no snapshot is published in this directory", target);
     if (target.find_first_of("/.") != std::string::npos)
         throw Error("{}: no such file, and no daemon publishes under that name", target);
-    throw Error("{}: no such file, and no daemon publishes under that {}; see latmet list, or {}",
-                target, is_number(target) ? "pid" : "name", how_to_publish);
+    throw Error("{}: {}, and no daemon publishes under that {}; see latmet list, or {}", target,
+                is_program(target) ? "this is a program" : "no such file",
+                is_number(target) ? "pid" : "name", how_to_publish);
 }
 
 void refuse_file_target(const std::string &target) {
