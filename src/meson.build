@@ -112,7 +112,6 @@ shared_code_dep = declare_dependency(
   dependencies: libc_parts,
 )
 
-subdir('tool')
 # Threads and exit handlers point into latmet's code, so it must never be unmapped.
 keep_loaded = '-Wl,-z,nodelete'
 version_script = 'api/latmet.map'
@@ -162,3 +161,5 @@ import('pkgconfig').generate(
   description: 'Latency of calls in a daemon: slow-call warnings, percentiles and stuck calls',
   libraries_private: [keep_loaded, '-pthread', '-lm'],
 )
+
+subdir('tool')

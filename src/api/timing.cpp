@@ -3,6 +3,7 @@
 #include "record/counter.hpp"
 #include "record/scope.hpp"
 #include "record/span.hpp"
+#include "runtime/start.hpp"
 
 using namespace latmet;
 
@@ -22,6 +23,7 @@ bool is_missing(const void *argument) {
 } // namespace
 
 latmet_site *latmet_get_site(const char *name) {
+    runtime::start();
     return reinterpret_cast<latmet_site *>(record::site_named(name));
 }
 

@@ -25,9 +25,6 @@ struct LabelValue {
     Text text;
 };
 
-// No form takes more bytes than this for a byte of text, quotes aside.
-constexpr size_t max_escaped_size = 6;
-
 Output &operator<<(Output &out, Printable value);
 Output &operator<<(Output &out, Quoted value);
 Output &operator<<(Output &out, JsonString value);

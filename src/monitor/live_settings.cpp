@@ -6,7 +6,6 @@
 #include "record/run.hpp"
 #include "settings/layers.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace latmet::monitor {
@@ -23,16 +22,6 @@ struct Finding {
 
 constinit Finding last_finding;
 
-Text refusal_of(const os::FileStatus &status) {
-    if (!S_ISREG(status.mode))
-        return "it is not a regular file";
-    if (status.owner != geteuid() && status.owner != 0)
-        return "it belongs to another user";
-    if ((status.mode & (S_IWGRP | S_IWOTH)) != 0)
-        return "other users can write to it";
-    return status.size > max_live_settings_size ? "it is larger than 64 KiB" : "";
-}
-
 // Gives why it cannot be used, or nothing. A missing file has no content.
 Text read_content(int directory, Text stem, Allocator allocator, Text &content) {
     const os::File file(open_run_file(directory, stem, settings_ending));
@@ -45,8 +34,8 @@ Text read_content(int directory, Text stem, Allocator allocator, Text &content) 
         file.error() != 0 ? file.error() : os::status_of(file.descriptor(), "", status);
     if (error != 0)
         return os::describe_error(error);
-    if (!refusal_of(status).empty())
-        return refusal_of(status);
+    if (const Text refusal = why_settings_are_refused(status, geteuid()); !refusal.empty())
+        return refusal;
     const auto size = static_cast<size_t>(status.size);
     char *buffer = allocator.make<char>(size);
     const long count =

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 namespace latmet::monitor {
 namespace {
@@ -76,6 +77,16 @@ int remove_run_files(int directory, Text stem) {
     for (const Text ending : others)
         os::remove_file(directory, RunFileName(stem, ending).terminated());
     return result;
+}
+
+Text why_settings_are_refused(const os::FileStatus &status, uint32_t uid) {
+    if (!S_ISREG(status.mode))
+        return "it is not a regular file";
+    if (status.owner != uid && status.owner != 0)
+        return "it belongs to another user";
+    if ((status.mode & (S_IWGRP | S_IWOTH)) != 0)
+        return "other users can write to it";
+    return status.size > max_live_settings_size ? "it is larger than 64 KiB" : "";
 }
 
 bool is_lock_held(int directory, Text stem) {

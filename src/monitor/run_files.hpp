@@ -36,6 +36,9 @@ int replace_run_file(int directory, Text stem, Text ending, int (*write)(int des
 // Those that exist. Gives 0 if the snapshot was one of them and is gone.
 int remove_run_files(int directory, Text stem);
 
+// Empty if a daemon that runs as `uid` trusts this settings file.
+Text why_settings_are_refused(const os::FileStatus &status, uint32_t uid);
+
 // Whether the run's process still exists. It never relies on a pid.
 bool is_lock_held(int directory, Text stem);
 

@@ -114,8 +114,10 @@ void start_any_latency(Metric &metric, void *start, const char *name) {
     Row *row = name != nullptr ? name_metric(metric, name) : nullptr;
     Thread *thread = row != nullptr ? this_thread() : nullptr;
     Lane *lane = lane_of(thread, metric);
-    Lane *new_lane =
-        thread != nullptr &&lane == nullptr ? lane = add_lane(*thread, metric) : nullptr;
+    const bool needs_lane = thread != nullptr && lane == nullptr;
+    if (needs_lane)
+        lane = add_lane(*thread, metric);
+    Lane *new_lane = needs_lane ? lane : nullptr;
     // Only the macro's start variable is known to have begun as zero.
     if (name != nullptr && load_start(start) != 0)
         os::health.misuse.add(1);

@@ -1,7 +1,6 @@
 #include "record/site.hpp"
 
 #include "format/utf8.hpp"
-#include "record/first_call.hpp"
 #include "record/name_index.hpp"
 
 namespace latmet::record {
@@ -33,7 +32,6 @@ Site *find_site(Text name, uint32_t hash) {
 Site *site_named(const char *name) {
     if (name == nullptr || name[0] == '\0')
         return nullptr;
-    begin_timing();
     char buffer[max_name_size];
     const Text cleaned = format::clean_terminated(name, {buffer, sizeof buffer});
     const uint32_t hash = hash_of(cleaned);

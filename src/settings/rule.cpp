@@ -13,7 +13,7 @@ constexpr Text key_names[] = {"enabled", "limit",   "interval", "stuck",   "burs
                               "cause",   "slowest", "log",      "monitor", "period",
                               "publish", "report",  "name",     "clock",   "memory"};
 constexpr uint64_t max_burst = 1000000;
-constexpr size_t max_name_size = 255;
+constexpr size_t max_process_name_size = 255;
 
 bool is_on(Text value) {
     return is_word(value, "on") || is_word(value, "true") || is_word(value, "yes") || value == "1";
@@ -149,7 +149,7 @@ bool parse_value(Rule &rule, Output &problem) {
             return refuse(rule, "names no file; write a path, or - for standard error", problem);
         return is_off(rule.value) || parse_text(rule, max_path_size, problem);
     case Key::name:
-        return parse_text(rule, max_name_size, problem);
+        return parse_text(rule, max_process_name_size, problem);
     }
     return false;
 }

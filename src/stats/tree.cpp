@@ -46,10 +46,10 @@ Node *find_or_add(Node &root, Text path, Slice<IndexEntry> index, Allocator allo
         const size_t end = end_of_level(path, begin);
         const Text name = path.first(end).after(begin);
         hash = hash_of(name, hash_of("/", hash));
-        size_t slot = hash % index.size;
+        size_t slot = hash & (index.size - 1);
         while (index[slot].node != nullptr &&
                (index[slot].node->parent != node || index[slot].node->name != name))
-            slot = (slot + 1) % index.size;
+            slot = (slot + 1) & (index.size - 1);
         if (index[slot].node == nullptr)
             index[slot].node = add_child(*node, path.first(end), name, allocator);
         node = index[slot].node;
@@ -61,7 +61,9 @@ Node *find_or_add(Node &root, Text path, Slice<IndexEntry> index, Allocator allo
 } // namespace
 
 const Node *build_tree(Slice<const Timer> timers, Allocator allocator) {
-    const size_t slots = 2 * count_levels(timers) + 1;
+    size_t slots = 1; // a power of two, and at most half used
+    for (const size_t levels = count_levels(timers); slots / 2 <= levels;)
+        slots *= 2;
     const Slice<IndexEntry> index{allocator.make<IndexEntry>(slots), slots};
     Node *root = allocator.make<Node>();
     if (index.data == nullptr || root == nullptr)

@@ -62,7 +62,8 @@ FUZZ_TARGET(input) {
     const std::string json = written(JsonString{text});
     for (const std::string &form : {printable, quoted, json}) {
         REQUIRE(is_one_printable_line(form));
-        REQUIRE(form.size() <= max_escaped_size * input.size() + 2);
+        // The longest escape is \u0001, and then there are the quotes.
+        REQUIRE(form.size() <= 6 * input.size() + 2);
     }
     for (const std::string &form : {quoted, json, written(LabelValue{text})})
         REQUIRE(unquoted(form) == *characters);

@@ -65,7 +65,7 @@ TEST(each_interval_of_four_threads_is_returned_once_and_they_add_up_to_the_calls
     static std::atomic<uint64_t> closings, counted;
     std::atomic<uint64_t> returned{0}, wrong{0};
     const auto call = [&](uint64_t interval_ns) {
-        START_LATENCY_TIMER();
+        START_LATENCY_TIMER(); // NOLINT(bugprone-lambda-function-name): any name will do
         // What the macro calls, since only here can a closing's count be read before the next.
         const latmet_latency_ result =
             latmet_latency_end_(&latency_metric.private_, &latency_metric_start, interval_ns,

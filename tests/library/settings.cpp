@@ -102,6 +102,11 @@ TEST(the_clock_is_chosen_before_the_first_timed_call) {
     ASSERT_TEXT(str(Snapshot().clock), "monotonic");
 }
 
+TEST(getting_a_site_is_no_timed_call) {
+    ck_assert_ptr_nonnull(latmet_get_site("call"));
+    configure("log=none; clock=tsc");
+}
+
 TEST(clock_tsc_agrees_with_the_monotonic_clock_or_says_that_it_falls_back) {
     capture_log();
     configure("clock=tsc");

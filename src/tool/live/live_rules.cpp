@@ -122,8 +122,7 @@ std::vector<LiveRule> Handover::read_rules(int directory) const {
         monitor::open_run_file(directory, text_of(run_.stem), monitor::settings_ending));
     os::FileStatus status;
     if (file.error() != 0 || os::status_of(file.descriptor(), "", status) != 0 ||
-        !S_ISREG(status.mode) || (status.owner != 0 && status.owner != run_.owner) ||
-        (status.mode & (S_IWGRP | S_IWOTH)) != 0 || status.size > monitor::max_live_settings_size)
+        !monitor::why_settings_are_refused(status, run_.owner).empty())
         return {};
     std::string text(static_cast<size_t>(status.size), '\0');
     const long size = os::read_file(file.descriptor(), {text.data(), text.size()});

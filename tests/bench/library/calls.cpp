@@ -14,11 +14,14 @@ struct Kind {
     Work work;
 };
 
+// NOLINTBEGIN(bugprone-lambda-function-name): any name will do
 std::vector<Kind> main_kinds() {
     return {{"END_TIMER2", BENCH_WORK(EMPTY_CLASSIC("classic"))},
             {"latency timer", BENCH_WORK(EMPTY_LATENCY())},
             {"scope", BENCH_WORK(LATMET_SCOPE("scope"))}};
 }
+
+// NOLINTEND(bugprone-lambda-function-name)
 
 // Gives the cost on two threads over that on one.
 double on_one_and_two_threads(const Kind &kind, double at_most) {
