@@ -29,15 +29,19 @@ uint64_t within_extremes(const Totals &totals, uint64_t ns) {
     return lesser(greater(ns, totals.min_ns), totals.max_ns);
 }
 
-double stddev_of(const Totals &totals, Histogram histogram) {
+// About its own mean, so that equal calls have none.
+double spread_of(Histogram histogram) {
+    double count = 0;
+    double mean = 0;
     double spread = 0;
     for (const Bucket &bucket : histogram) {
-        const double distance =
-            static_cast<double>(within_extremes(totals, middle_of(bucket.lowest_ns))) -
-            totals.mean_ns();
-        spread += distance * distance * static_cast<double>(bucket.count);
+        const auto weight = static_cast<double>(bucket.count);
+        const double distance = static_cast<double>(middle_of(bucket.lowest_ns)) - mean;
+        spread += distance * distance * weight * count / (count + weight);
+        count += weight;
+        mean += distance * weight / count;
     }
-    return stddev_of(spread, totals.count);
+    return spread;
 }
 
 uint64_t whole_mean(const Totals &totals) {
@@ -92,8 +96,9 @@ Totals subtract(const Totals &later, const Totals &earlier, Histogram window) {
     const double spread = spread_of(later) - spread_of(earlier) - spread_between(earlier, rest);
     // Beside a far larger lifetime spread the difference is all rounding, and the histogram knows
     // better.
+    const double rounding = 1e-14 * spread_of(later);
     rest.stddev_ns =
-        spread > 1e-12 * spread_of(later) ? stddev_of(spread, rest.count) : stddev_of(rest, window);
+        stddev_of(spread > rounding ? spread : lesser(spread_of(window), rounding), rest.count);
     return rest;
 }
 
