@@ -58,6 +58,17 @@ uint64_t days_in_month(uint64_t year, unsigned month) {
 } // namespace
 
 Output &operator<<(Output &out, const Whole &number) {
+    // A histogram is mostly short numbers, and copying each would double its cost.
+    if (number.value.word[1] == 0 && number.value.word[0] <= UINT32_MAX && number.min_digits == 1 &&
+        out.room() >= 10) {
+        auto rest = static_cast<uint32_t>(number.value.word[0]);
+        size_t size = 1;
+        for (uint64_t bound = 10; rest >= bound; bound *= 10)
+            size++;
+        for (char *place = out.claim(size); size-- > 0; rest /= 10)
+            place[size] = digit(rest % 10);
+        return out;
+    }
     char buffer[most_digits];
     return out << digits_of(number.value, number.min_digits, buffer + sizeof buffer);
 }

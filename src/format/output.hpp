@@ -25,6 +25,11 @@ public:
     }
     Output &operator<<(char byte) { return *this << Text(&byte, 1); }
     void repeat(char byte, size_t count);
+    // The next `size` bytes, for the caller to fill in place. There must be room.
+    char *claim(size_t size) {
+        used_ += size;
+        return buffer_.data + used_ - size;
+    }
 
     // Drains what is left, and gives 0 or the first failure.
     int finish();

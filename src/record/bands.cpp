@@ -16,6 +16,11 @@ bool Bands::add_band_to(unsigned band, Counts &sums) const {
     const Band *own = bands_[band].acquire(); // pairs with make_band
     if (own == nullptr)
         return false;
+    // Bands are read in order, and are seldom in this CPU's cache.
+    if (const Band *next = band + 1 < stats::band_count ? bands_[band + 1].get() : nullptr) {
+        for (size_t i = 0; i < stats::band_size; i += os::cache_line / sizeof(uint64_t))
+            __builtin_prefetch(&next->counts[i]);
+    }
 #pragma GCC unroll 8
     for (unsigned i = 0; i < stats::band_size; i++)
         sums[i] += own->counts[i].get();
