@@ -57,14 +57,14 @@ Row *add_row(const Path &path) {
 // So that the next call finds the row with no lock.
 void remember(const Row *parent, Site &site, Row &row) {
     if (parent == nullptr)
-        return site.row.release(&row); // pairs with row_of
+        return site.row.release(&row); // pairs with known_row_of
     const uint32_t key = edge_key(*parent, site);
     size_t place = place_of(key, edge_bits);
     while (edges[place].get() != 0 && edges[place].get() >> 32 != key)
         place = (place + 1) % edge_places;
     if (edges[place].get() == 0 && edge_count < max_edges) {
         edge_count++;
-        edges[place].release(uint64_t{key} << 32 | row.index); // pairs with row_under
+        edges[place].release(uint64_t{key} << 32 | row.index); // pairs with known_row_under
     }
 }
 

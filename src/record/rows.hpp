@@ -17,8 +17,13 @@ inline constinit os::Atomic<uint64_t> edges[size_t{1} << edge_bits];
 [[gnu::cold]] Row &find_or_add_row(const Row *parent, Site &site);
 Row &overflow_row();
 
+// The `known` ones give null where find_or_add_row is needed.
+inline Row *known_row_of(const Site &site) {
+    return site.row.acquire(); // pairs with remember in rows.cpp
+}
+
 inline Row &row_of(Site &site) {
-    Row *row = site.row.acquire(); // pairs with remember in rows.cpp
+    Row *row = known_row_of(site);
     return row != nullptr ? *row : find_or_add_row(nullptr, site);
 }
 
@@ -26,14 +31,14 @@ inline uint32_t edge_key(const Row &parent, const Site &site) {
     return parent.index << 16 | site.index;
 }
 
-inline Row &row_under(const Row &parent, Site &site) {
+inline Row *known_row_under(const Row &parent, const Site &site) {
     const uint32_t key = edge_key(parent, site);
     for (size_t place = place_of(key, edge_bits);; place = (place + 1) % (size_t{1} << edge_bits)) {
         const uint64_t edge = edges[place].acquire(); // pairs with remember in rows.cpp
         if (edge == 0) [[unlikely]]
-            return find_or_add_row(&parent, site);
+            return nullptr;
         if (edge >> 32 == key) [[likely]]
-            return rows[static_cast<uint32_t>(edge)];
+            return &rows[static_cast<uint32_t>(edge)];
     }
 }
 

@@ -15,6 +15,26 @@ Frame *inner_frame(Frame &outer) {
     return outer.inner.get();
 }
 
+[[gnu::always_inline]] inline latmet_scope_ enter(Thread &thread, Frame &frame, Row &row,
+                                                  uint64_t limit_ns) {
+    const uint64_t now_ns = take_baseline_for(row, thread, frame.baseline, os::now());
+    thread.innermost = &frame;
+    frame.nested_ns = 0;
+    frame.frameless = 0;
+    const uint64_t generation = frame.call.open(row, now_ns, thread.id);
+    return {{scope_has_frame, os::word_of(&frame), generation, limit_ns, 0, 0}};
+}
+
+[[gnu::cold, gnu::noinline]] latmet_scope_ open_any_frame(Thread *thread, Row &row,
+                                                          uint64_t limit_ns) {
+    begin_timing();
+    Frame *outer = thread != nullptr ? thread->innermost : nullptr;
+    if (Frame *frame = outer != nullptr ? inner_frame(*outer) : nullptr)
+        return enter(*thread, *frame, row, limit_ns);
+    os::health.overflow.add(1);
+    return begin_frameless(outer, &row, limit_ns, os::now());
+}
+
 // The scope's frame, if it is still open on this thread. Scopes left open inside it were skipped by
 // longjmp, and are discarded.
 Frame *unwind_to(Thread *thread, const latmet_scope_ &scope) {
@@ -54,6 +74,13 @@ uint32_t count_found_by(const latmet_scope_ &scope) {
 
 } // namespace
 
+latmet_scope_ open_frame(Thread &thread, Row &row, uint64_t limit_ns) {
+    Frame *frame = thread.innermost->inner.get();
+    if (frame == nullptr || !timing_has_begun.get()) [[unlikely]]
+        return open_any_frame(&thread, row, limit_ns);
+    return enter(thread, *frame, row, limit_ns);
+}
+
 latmet_scope_ begin_any_scope(Site *site, uint64_t limit_ns) {
     Thread *thread = this_thread();
     Frame *outer = thread != nullptr ? thread->innermost : nullptr;
@@ -61,15 +88,14 @@ latmet_scope_ begin_any_scope(Site *site, uint64_t limit_ns) {
         os::health.misuse.add(1);
         return begin_frameless(outer, nullptr, 0, 0);
     }
-    const bool too_deep = outer != nullptr && outer->depth == max_scope_depth;
-    Row &row = too_deep ? other_row() : outer != nullptr ? row_in(*outer, *site) : row_of(*site);
-    Frame *frame = outer != nullptr ? inner_frame(*outer) : nullptr;
-    if (!row.enabled.get())
+    Row *row = outer != nullptr ? known_row_in(*outer, *site) : known_row_of(*site);
+    if (outer != nullptr && outer->depth == max_scope_depth)
+        row = &other_row();
+    if (row == nullptr)
+        row = &find_or_add_row(outer != nullptr ? outer->call.row.get() : nullptr, *site);
+    if (!row->enabled.get())
         return begin_frameless(outer, nullptr, 0, 0);
-    if (frame != nullptr)
-        return open_frame(*thread, *frame, row, limit_ns);
-    os::health.overflow.add(1);
-    return begin_frameless(outer, &row, limit_ns, os::now());
+    return open_any_frame(thread, *row, limit_ns);
 }
 
 void end_frameless_scope(latmet_scope_ &scope) {

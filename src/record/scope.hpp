@@ -30,9 +30,10 @@ inline uint64_t seal_of(uint64_t start_ns) {
 void end_frameless_scope(latmet_scope_ &scope);
 [[gnu::cold]] void book_any_scope(const Frame &frame, const Timing &timing);
 
-[[gnu::always_inline]] inline Row &row_in(const Frame &frame, Site &site) {
+// Null if the site has not been used there before.
+[[gnu::always_inline]] inline Row *known_row_in(const Frame &frame, const Site &site) {
     const Row *parent = frame.call.row.get();
-    return parent == nullptr ? row_of(site) : row_under(*parent, site);
+    return parent == nullptr ? known_row_of(site) : known_row_under(*parent, site);
 }
 
 // `row` is null for a scope that is not measured.
@@ -47,29 +48,18 @@ void end_frameless_scope(latmet_scope_ &scope);
              os::word_of(outer), outer->call.generation.get(), limit_ns, sealed_row, start_ns}};
 }
 
-[[gnu::always_inline]] inline latmet_scope_ open_frame(Thread &thread, Frame &frame, Row &row,
-                                                       uint64_t limit_ns) {
-    const uint64_t now_ns = take_baseline_for(row, thread, frame.baseline, os::now());
-    thread.innermost = &frame;
-    frame.nested_ns = 0;
-    frame.frameless = 0;
-    const uint64_t generation = frame.call.open(row, now_ns, thread.id);
-    return {{scope_has_frame, os::word_of(&frame), generation, limit_ns, 0, 0}};
-}
+// Apart from begin_scope, so that a switched-off scope does not pay for its registers.
+latmet_scope_ open_frame(Thread &thread, Row &row, uint64_t limit_ns);
 
 [[gnu::always_inline]] inline latmet_scope_ begin_scope(Site *site, uint64_t limit_ns) {
-    begin_timing();
     Thread *thread = current_thread;
-    if (thread == nullptr || site == nullptr) [[unlikely]]
+    Row *row =
+        thread != nullptr && site != nullptr ? known_row_in(*thread->innermost, *site) : nullptr;
+    if (row == nullptr) [[unlikely]]
         return begin_any_scope(site, limit_ns);
-    Frame &outer = *thread->innermost;
-    Frame *frame = outer.inner.get();
-    if (frame == nullptr) [[unlikely]]
-        return begin_any_scope(site, limit_ns);
-    Row &row = row_in(outer, *site);
-    if (!row.enabled.get())
-        return begin_frameless(&outer, nullptr, 0, 0);
-    return open_frame(*thread, *frame, row, limit_ns);
+    if (!row->enabled.get())
+        return begin_frameless(thread->innermost, nullptr, 0, 0);
+    return open_frame(*thread, *row, limit_ns);
 }
 
 // For the thread's innermost frame.

@@ -62,10 +62,10 @@ inline uint64_t limit_from_us(int64_t limit_us) {
 [[gnu::always_inline]] inline void book_timer(const latmet_timer_ &timer, const TimerNames &names,
                                               uint64_t now_ns, int64_t limit_us) {
     const Timing timing{timer.elapsed_ns, now_ns, limit_from_us(limit_us)};
-    // Acquire, both: pairs with book_any_timer, and with remember in rows.cpp.
+    // Acquire: pairs with site_for in timer.cpp.
     const auto *site = reinterpret_cast<const Site *>(
         names.cache != nullptr ? __atomic_load_n(names.cache, __ATOMIC_ACQUIRE) : nullptr);
-    const Row *row = site != nullptr ? site->row.acquire() : nullptr;
+    const Row *row = site != nullptr ? known_row_of(*site) : nullptr;
     if (row == nullptr ||
         !book_ordinary_call(current_thread, *row, timing, names.from != names.name)) [[unlikely]]
         book_any_timer(timer, TimerNames(names), Timing(timing));

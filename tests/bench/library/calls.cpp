@@ -37,12 +37,20 @@ void measure_main_kinds(double at_most) {
         report(kind.name + ", 2 threads over 1", on_one_and_two_threads(kind, at_most), "", 1.05);
 }
 
+void off_inside_another(int times) {
+    LATMET_SCOPE("outer");
+    for (int i = 0; i < times; i++) {
+        LATMET_SCOPE("off");
+    }
+}
+
 void default_clock() {
     report("two clock reads", compare(two_clock_reads, two_clock_reads, 1));
     measure_main_kinds(1.25);
     on_one_and_two_threads(
         { "span", BENCH_WORK(latmet_span span = LATMET_BEGIN("span"); latmet_end(&span)) }, 1.6);
     on_one_and_two_threads({"switched-off scope", BENCH_WORK(LATMET_SCOPE("off"))}, 0.15);
+    on_one_and_two_threads({"switched-off scope inside another", off_inside_another}, 0);
     on_one_and_two_threads({"counter", BENCH_WORK(LATMET_COUNT("counter", 1))}, 0.15);
 }
 
