@@ -54,18 +54,8 @@ void default_clock() {
     on_one_and_two_threads({"counter", BENCH_WORK(LATMET_COUNT("counter", 1))}, 0.15);
 }
 
-bool uses_cycle_counter() {
-    std::string json;
-    const auto append = [](const char *data, size_t size, void *text) {
-        static_cast<std::string *>(text)->append(data, size);
-        return 0;
-    };
-    latmet_write_callback(append, &json, LATMET_JSON);
-    return json.find(R"("clock":"tsc")") != std::string::npos;
-}
-
 void cycle_counter() {
-    if (!uses_cycle_counter()) {
+    if (exported(LATMET_JSON).find(R"("clock":"tsc")") == std::string::npos) {
         printf("  The kernel does not keep time with the counter here.\n");
         return;
     }

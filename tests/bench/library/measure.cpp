@@ -44,6 +44,16 @@ void keep_to_cpu(const cpu_set_t &allowed, int nth) {
 
 } // namespace
 
+std::string exported(latmet_format format) {
+    std::string text;
+    const auto append = [](const char *data, size_t size, void *to) {
+        static_cast<std::string *>(to)->append(data, size);
+        return 0;
+    };
+    latmet_write_callback(append, &text, format);
+    return text;
+}
+
 uint64_t now_ns() {
     timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -31,6 +31,8 @@ void play(const std::string &title, const std::string &settings, void (*scene)()
 void choose_scenes(const std::string &word);
 int targets_missed();
 
+std::string exported(latmet_format format);
+
 uint64_t now_ns();
 void two_clock_reads(int times);
 

@@ -15,12 +15,7 @@ namespace {
 constexpr double kib = 1024;
 
 size_t memory_bytes() {
-    std::string text;
-    const auto append = [](const char *data, size_t size, void *to) {
-        static_cast<std::string *>(to)->append(data, size);
-        return 0;
-    };
-    latmet_write_callback(append, &text, LATMET_PROMETHEUS);
+    const std::string text = exported(LATMET_PROMETHEUS);
     return std::stoul(text.substr(text.rfind(' ')));
 }
 
