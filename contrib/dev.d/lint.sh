@@ -1,7 +1,7 @@
 # usage: lint [FILES]     run the linters, on the files given or on all
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 
-need_packages clang-format clang-tidy shellcheck git
+need_packages clang-format clang-tidy shellcheck git "${bench_packages[@]}"
 configure_everything
 
 if [ $# -gt 0 ]; then
@@ -17,6 +17,8 @@ matching() {
 
 # clang-tidy needs the generated headers.
 meson compile -C build >/dev/null
+# No other step compiles the benchmark with warnings as errors.
+[ $# -gt 0 ] || meson compile -C build bench-library
 
 matching '\.(c|cpp|h|hpp)$' | xargs -r clang-format --dry-run --Werror
 matching '\.sh$|^contrib/(dev|completion/latmet)$|^\.ci/run$' | xargs -r shellcheck -x
