@@ -120,9 +120,11 @@ TEST(exit_during_a_slow_tick_still_removes_the_published_files) {
         static std::atomic<bool> slow{false};
         static std::atomic<int> slow_readings{0};
         const auto clock = [](void *) -> uint64_t {
+            if (!slow || gettid() == getpid() || slow_readings != 0)
+                return 0;
             // The second of a tick's readings comes while it writes the snapshot.
-            if (slow && gettid() != getpid() && !files_in("runs").empty() &&
-                files_in("runs").back().ends_with(".tmp") && slow_readings++ == 0)
+            const std::vector<std::string> files = files_in("runs");
+            if (!files.empty() && files.back().ends_with(".tmp") && slow_readings++ == 0)
                 usleep(300000);
             return 0;
         };
