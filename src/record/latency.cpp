@@ -151,13 +151,15 @@ latmet_latency_ end_any_latency(Metric &metric, void *start, uint64_t now_ns, ui
     const double average_sec = add_to_interval(metric, timing, interval_ns, closed);
 
     Row *row = metric.row.acquire(); // pairs with name_metric
+    if (row == nullptr)
+        return {timing.ns, average_sec};
     Lane *lane = lane_of(current_thread, metric);
-    if (row != nullptr && (lane == nullptr || lane->interval_ns != interval_ns))
+    if (lane == nullptr || lane->interval_ns != interval_ns)
         set_interval_in_code(*row, metric.index.get(), interval_ns);
     if (lane != nullptr) {
         lane->interval_ns = interval_ns;
         close_lane(current_thread, *lane, *row, timing);
-    } else if (row != nullptr) {
+    } else {
         book_any_call(*row, timing, {});
     }
     return {timing.ns, average_sec};
