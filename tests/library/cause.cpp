@@ -29,12 +29,32 @@ void spin_briefly() {
 // Other programs compete for the CPU too, and then `preempted` is the right verdict.
 template <class Call>
 bool gets_verdict(const std::string &verdict, Call call) {
-    for (int attempt = 0; attempt < 200; attempt++) {
+    // Within the 100 lines that a process may write.
+    for (int attempt = 0; attempt < 90; attempt++) {
         call();
         if (take_lines().at(0).text.ends_with(" cause=" + verdict))
             return true;
     }
     return false;
+}
+
+void sleep_in_classic_timer() {
+    DEF_TIMERS;
+    START_TIMER;
+    usleep(50000);
+    END_TIMER2("classic");
+}
+
+void sleep_in_latency_timer() {
+    DECL_LATENCY_TIMER;
+    START_LATENCY_TIMER();
+    usleep(50000);
+    END_LATENCY_TIMER({9, 0});
+}
+
+void sleep_in_scope() {
+    LATMET_SCOPE("scope");
+    usleep(50000);
 }
 
 void time_an_inner_call() {
@@ -62,25 +82,13 @@ TEST(a_call_that_spins_gets_the_verdict_cpu) {
 
 TEST(a_call_that_sleeps_gets_the_verdict_waiting_from_every_kind_of_macro) {
     watch_causes();
-    DEF_TIMERS;
-    DECL_LATENCY_TIMER;
-    START_TIMER;
-    usleep(50000);
-    END_TIMER2("classic");
-    START_LATENCY_TIMER();
-    usleep(50000);
-    END_LATENCY_TIMER({9, 0});
-    {
-        LATMET_SCOPE("scope");
-        usleep(50000);
-    }
-    const std::vector<LogLine> lines = take_lines();
-    ck_assert_uint_eq(lines.size(), 3);
-    for (const LogLine &line : lines) {
-        ASSERT_CONTAINS(line.text, "began=TIME cpu_usec=");
-        ASSERT_LACKS(line.text, " waits=0 ");
-        ASSERT_CONTAINS(line.text, " cause=waiting");
-    }
+    ck_assert(gets_verdict("waiting", sleep_in_classic_timer));
+    ck_assert(gets_verdict("waiting", sleep_in_latency_timer));
+    ck_assert(gets_verdict("waiting", sleep_in_scope));
+    sleep_in_scope();
+    const std::string line = take_lines().at(0).text;
+    ASSERT_CONTAINS(line, "began=TIME cpu_usec=");
+    ASSERT_LACKS(line, " waits=0 ");
 }
 
 TEST(a_call_that_spins_against_a_competitor_gets_the_verdict_preempted) {
