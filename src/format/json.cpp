@@ -38,7 +38,7 @@ void put_array(Output &out, Text key, Slice<const Item> items,
 }
 
 void put_bucket(Output &out, const stats::Bucket &bucket) {
-    out << '[' << Whole{bucket.lowest_ns} << ',' << Whole{bucket.count} << ']';
+    out << Pair{bucket.lowest_ns, bucket.count};
 }
 
 void put_labelled_call(Output &out, const stats::LabelledCall &call) {

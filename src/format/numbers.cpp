@@ -30,6 +30,28 @@ Text digits_of(stats::Sum value, size_t min_digits, char *end) {
     return {begin, static_cast<size_t>(end - begin)};
 }
 
+size_t digits_in(uint32_t value) {
+    size_t size = 1;
+    for (; value >= 10000; value /= 10000)
+        size += 4;
+    return size + (value >= 10 ? 1 : 0) + (value >= 100 ? 1 : 0) + (value >= 1000 ? 1 : 0);
+}
+
+// Writes backwards from `end`, two digits at a time.
+void put_digits(uint32_t value, char *end) {
+    static constexpr char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                    "25262728293031323334353637383940414243444546474849"
+                                    "50515253545556575859606162636465666768697071727374"
+                                    "75767778798081828384858687888990919293949596979899";
+    for (; value >= 10; value /= 100) {
+        end -= 2;
+        memcpy(end, pairs + size_t{2} * (value % 100), 2);
+        if (value < 100)
+            return;
+    }
+    end[-1] = digit(value);
+}
+
 Text without_trailing_zeros(Text digits) {
     while (!digits.empty() && digits[digits.size - 1] == '0')
         digits.size--;
@@ -58,19 +80,26 @@ uint64_t days_in_month(uint64_t year, unsigned month) {
 } // namespace
 
 Output &operator<<(Output &out, const Whole &number) {
-    // A histogram is mostly short numbers, and copying each would double its cost.
-    if (number.value.word[1] == 0 && number.value.word[0] <= UINT32_MAX && number.min_digits == 1 &&
-        out.room() >= 10) {
-        auto rest = static_cast<uint32_t>(number.value.word[0]);
-        size_t size = 1;
-        for (uint64_t bound = 10; rest >= bound; bound *= 10)
-            size++;
-        for (char *place = out.claim(size); size-- > 0; rest /= 10)
-            place[size] = digit(rest % 10);
-        return out;
-    }
     char buffer[most_digits];
     return out << digits_of(number.value, number.min_digits, buffer + sizeof buffer);
+}
+
+// Most of a snapshot is these, so short ones are written in place.
+Output &operator<<(Output &out, Pair pair) {
+    if ((pair.first | pair.second) > UINT32_MAX ||
+        out.room() < Text("[4294967295,4294967295]").size)
+        return out << '[' << Whole{pair.first} << ',' << Whole{pair.second} << ']';
+    const auto left = static_cast<uint32_t>(pair.first);
+    const auto right = static_cast<uint32_t>(pair.second);
+    const size_t comma = 1 + digits_in(left);
+    const size_t bracket = comma + 1 + digits_in(right);
+    char *text = out.claim(bracket + 1);
+    text[0] = '[';
+    put_digits(left, text + comma);
+    text[comma] = ',';
+    put_digits(right, text + bracket);
+    text[bracket] = ']';
+    return out;
 }
 
 Output &operator<<(Output &out, const Fixed &number) {

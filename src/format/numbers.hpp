@@ -11,6 +11,12 @@ struct Whole {
     unsigned min_digits = 1;
 };
 
+// "[1024,1]"
+struct Pair {
+    uint64_t first;
+    uint64_t second;
+};
+
 // `value` over 10 to the power `decimals`, with every decimal written.
 struct Fixed {
     stats::Sum value;
@@ -43,6 +49,7 @@ struct Hex {
 };
 
 Output &operator<<(Output &out, const Whole &number);
+Output &operator<<(Output &out, Pair pair);
 Output &operator<<(Output &out, const Fixed &number);
 Output &operator<<(Output &out, const Seconds &number);
 Output &operator<<(Output &out, Precise number);

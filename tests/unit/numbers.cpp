@@ -19,6 +19,16 @@ TEST(whole_numbers_are_written_in_full_past_64_bits) {
                 "340282366920938463426481119284349108225");
 }
 
+TEST(pairs_are_right_at_every_length) {
+    for (uint64_t power = 1; power <= 100 * second; power *= 10) {
+        for (const uint64_t value : {power - 1, power, power + 1, 4 * power + 7}) {
+            const std::string digits = std::to_string(value);
+            ASSERT_TEXT(written(Pair{value, 5}), std::string("[").append(digits).append(",5]"));
+            ASSERT_TEXT(written(Pair{0, value}), std::string("[0,").append(digits).append("]"));
+        }
+    }
+}
+
 TEST(fractions_are_exact) {
     ASSERT_TEXT(written(Fixed{5, 3}), "0.005");
     ASSERT_TEXT(written(Fixed{2000000, 3}), "2000.000");
