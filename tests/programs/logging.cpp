@@ -4,7 +4,9 @@
 using namespace test;
 
 TEST(rsyslogd_gets_both_kinds_of_line_under_the_programs_own_ident_and_facility) {
-    setenv("PATH", (std::string(getenv("PATH")) + ":/usr/sbin:/sbin").c_str(), 1);
+    const char *path = getenv("PATH");
+    setenv("PATH", (std::string(path != nullptr ? path : "/usr/bin") + ":/usr/sbin:/sbin").c_str(),
+           1);
     require_program("rsyslogd");
     write_file("rsyslog.conf", R"(
         module(load="imuxsock" SysSock.Name="/dev/log" SysSock.UsePIDFromSystem="off")

@@ -20,7 +20,7 @@ namespace {
 using Calls = std::vector<uint64_t>;
 using Buckets = std::vector<Bucket>;
 
-constexpr uint64_t thirty_days = 30 * 86400 * sec;
+constexpr uint64_t thirty_days = sec * 86400 * 30;
 
 struct Row {
     Totals totals;
@@ -177,7 +177,7 @@ TEST(a_windows_deviation_survives_a_huge_earlier_call) {
 TEST(an_idle_window_has_no_calls_and_the_next_has_its_own_mean) {
     const Row first = row_of(Calls(100, 50 * ms));
     const Row lifetime = first + row_of(Calls(100, 1 * ms));
-    const Row after_idling = first;
+    const Row after_idling = first + row_of({});
     ck_assert_uint_eq((after_idling - first).totals.count, 0);
     ck_assert_double_eq((lifetime - first).totals.mean_ns(), 1e6);
     ck_assert_double_eq_tol(static_cast<double>((lifetime - first).totals.max_ns), 1e6, 1e4);
