@@ -23,6 +23,7 @@ struct Place {
     char directory[2 * settings::max_path_size + 2];
     char stem[256];
     bool is_default;
+    bool is_wanted;
 
     bool operator==(const Place &other) const {
         return Text(directory) == other.directory && Text(stem) == other.stem;
@@ -43,7 +44,9 @@ bool find_place(Place &place) {
     put_stem(stem, source, uid);
 
     const settings::InForce in_force;
-    const Text given = settings::process_values(in_force).publish_directory;
+    const settings::ProcessValues values = settings::process_values(in_force);
+    const Text given = values.publish_directory;
+    place.is_wanted = values.publish;
     format::Output directory({place.directory, sizeof place.directory - 1});
     place.is_default = given.empty();
     if (place.is_default)
@@ -118,7 +121,11 @@ void publish() {
         return withdraw();
     const uint64_t failures_before = os::health.failures.get();
     Place place{};
-    const Text fault = find_place(place) ? publish_at(place) : os::describe_error(ENOMEM);
+    const bool found = find_place(place);
+    // Turned off just now, it names no directory, and that must not be taken for the default one.
+    if (!place.is_wanted)
+        return withdraw();
+    const Text fault = found ? publish_at(place) : os::describe_error(ENOMEM);
     // A failed system call has been counted already, and a refusal has not.
     if (!fault.empty() && os::health.failures.get() == failures_before)
         os::health.failures.add(1);

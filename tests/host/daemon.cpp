@@ -1,6 +1,7 @@
 // What daemons do to their own process, and what latmet must leave as it was.
 #include "host/host.hpp"
 
+#include <atomic>
 #include <clocale>
 #include <csignal>
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <syslog.h>
+#include <thread>
 
 using namespace test;
 
@@ -62,6 +64,26 @@ TEST(after_daemon_it_publishes_and_reports_where_it_was_told_to) {
     ck_assert(!is_published("\"after\""));
     ASSERT_CONTAINS(read_file("report"), "after");
     ASSERT_LACKS(read_file("report"), "before");
+}
+
+TEST(turning_publishing_off_during_a_tick_never_makes_the_default_directory) {
+    use_private_dev();
+    ck_assert_int_eq(mkdir("/dev/shm", 0777), 0);
+    configure("monitor=off");
+    std::atomic<bool> stop{false};
+    std::thread ticker([&] {
+        while (!stop) {
+            latmet_tick();
+            sched_yield();
+        }
+    });
+    for (int i = 0; i < 500; i++) {
+        latmet_configure("publish=runs");
+        latmet_configure("publish=off");
+    }
+    stop = true;
+    ticker.join();
+    ck_assert(files_in("/dev/shm").empty());
 }
 
 TEST(in_a_chroot_publishing_fails_with_one_line_and_recording_goes_on) {
