@@ -4,7 +4,7 @@
 #include "log/sink.hpp"
 #include "monitor/tick.hpp"
 #include "os/clock.hpp"
-#include "record/run.hpp"
+#include "report/run.hpp"
 #include "runtime/configure.hpp"
 #include "runtime/exit.hpp"
 #include "runtime/start.hpp"
@@ -34,7 +34,7 @@ int latmet_set_logger(void (*fn)(int priority, const char *line, void *arg), voi
 void latmet_set_clock(uint64_t (*now_ns)(void *arg), void *arg) {
     runtime::install_handlers();
     os::replace_clock(now_ns, arg);
-    record::restart_run_times();
+    report::restart_run_times();
 }
 
 void latmet_tick(void) {

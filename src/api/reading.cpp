@@ -4,10 +4,10 @@
 #include "latmet/latmet.h"
 #include "log/sink.hpp"
 #include "os/files.hpp"
-#include "record/export.hpp"
-#include "record/rows.hpp"
-#include "record/snapshot.hpp"
+#include "report/export.hpp"
+#include "report/snapshot.hpp"
 #include "runtime/start.hpp"
+#include "store/rows.hpp"
 
 using namespace latmet;
 
@@ -38,17 +38,17 @@ int write_out(format::Output::Drain drain, void *arg, latmet_format format) {
     const os::Undisturbed undisturbed;
     runtime::start();
     log::flush();
-    const int result = record::take_and_write_snapshot(format, drain, arg);
+    const int result = report::take_and_write_snapshot(format, drain, arg);
     return result == 0 ? 0
                        : api::fail(result, "cannot write the snapshot", os::describe_error(result));
 }
 
 // As it was passed to a macro, or as a snapshot shows it.
-record::Row *row_at(const char *path) {
-    char name[record::max_name_size];
-    record::Row *row = record::find_row(path);
+store::Row *row_at(const char *path) {
+    char name[store::max_name_size];
+    store::Row *row = store::find_row(path);
     return row != nullptr ? row
-                          : record::find_row(format::clean_terminated(path, {name, sizeof name}));
+                          : store::find_row(format::clean_terminated(path, {name, sizeof name}));
 }
 
 latmet_stats stats_of(const stats::Timer &timer) {
@@ -98,7 +98,7 @@ int latmet_get_stats(const char *path, latmet_stats *stats) {
     if (stats->size < least_stats_size)
         return api::fail(-EINVAL, "the struct's size member is not set to its size");
     runtime::install_handlers();
-    record::Row *row = row_at(path);
+    store::Row *row = row_at(path);
     if (row == nullptr) {
         format::ShortString<400> quoted;
         quoted << format::Quoted{format::cut(path, 64)};
@@ -106,7 +106,7 @@ int latmet_get_stats(const char *path, latmet_stats *stats) {
     }
     os::Scratch memory;
     latmet::stats::Timer timer;
-    if (!record::read_timer(*row, timer, memory.allocator()))
+    if (!report::read_timer(*row, timer, memory.allocator()))
         return api::fail(-ENOMEM, "cannot read the statistics", os::describe_error(ENOMEM));
     // `size` comes back as how much was filled in.
     latmet_stats result = stats_of(timer);

@@ -1,16 +1,16 @@
 // Scopes, spans, recorded durations and counters.
 #include "latmet/latmet.h"
-#include "record/counter.hpp"
-#include "record/scope.hpp"
-#include "record/span.hpp"
 #include "runtime/start.hpp"
+#include "store/counter.hpp"
+#include "timers/scope.hpp"
+#include "timers/span.hpp"
 
 using namespace latmet;
 
 namespace {
 
-record::Site *site_in(latmet_site *handle) {
-    return reinterpret_cast<record::Site *>(handle);
+store::Site *site_in(latmet_site *handle) {
+    return reinterpret_cast<store::Site *>(handle);
 }
 
 bool is_missing(const void *argument) {
@@ -24,48 +24,48 @@ bool is_missing(const void *argument) {
 
 latmet_site *latmet_get_site(const char *name) {
     runtime::start();
-    return reinterpret_cast<latmet_site *>(record::site_named(name));
+    return reinterpret_cast<latmet_site *>(store::site_named(name));
 }
 
 latmet_scope_ latmet_scope_begin_(latmet_site *site, uint64_t limit_ns) {
-    return record::begin_scope(site_in(site), limit_ns);
+    return timers::begin_scope(site_in(site), limit_ns);
 }
 
 void latmet_scope_end_(latmet_scope_ *scope) {
-    record::end_scope(*scope);
+    timers::end_scope(*scope);
 }
 
 void latmet_scope_label(const char *label) {
-    record::label_scope(label);
+    timers::label_scope(label);
 }
 
 latmet_span latmet_begin(latmet_site *site) {
-    return record::begin_span(site_in(site));
+    return timers::begin_span(site_in(site));
 }
 
 void latmet_span_label(latmet_span *span, const char *label) {
     if (!is_missing(span))
-        record::label_span(*span, label);
+        timers::label_span(*span, label);
 }
 
 uint64_t latmet_end(latmet_span *span) {
-    return is_missing(span) ? 0 : record::end_span(*span, 0);
+    return is_missing(span) ? 0 : timers::end_span(*span, 0);
 }
 
 uint64_t latmet_end_limit(latmet_span *span, uint64_t limit_ns) {
-    return is_missing(span) ? 0 : record::end_span(*span, limit_ns);
+    return is_missing(span) ? 0 : timers::end_span(*span, limit_ns);
 }
 
 void latmet_cancel(latmet_span *span) {
     if (!is_missing(span))
-        record::cancel_span(*span);
+        timers::cancel_span(*span);
 }
 
 void latmet_record(latmet_site *site, uint64_t ns) {
     if (!is_missing(site))
-        record::book_duration(record::row_of(*site_in(site)), ns);
+        timers::book_duration(store::row_of(*site_in(site)), ns);
 }
 
 void latmet_count(latmet_site *site, uint64_t n) {
-    record::add_to_counter(site_in(site), n);
+    store::add_to_counter(site_in(site), n);
 }

@@ -1,9 +1,9 @@
 #include "monitor/live_settings.hpp"
 
 #include "log/lines.hpp"
-#include "monitor/run_files.hpp"
 #include "os/memory.hpp"
-#include "record/run.hpp"
+#include "publish/run_files.hpp"
+#include "report/run.hpp"
 #include "settings/layers.hpp"
 
 #include <unistd.h>
@@ -24,7 +24,7 @@ constinit Finding last_finding;
 
 // Gives why it cannot be used, or nothing. A missing file has no content.
 Text read_content(int directory, Text stem, Allocator allocator, Text &content) {
-    const os::File file(open_run_file(directory, stem, settings_ending));
+    const os::File file(publish::open_run_file(directory, stem, publish::settings_ending));
     if (file.error() == -ENOENT)
         return {};
     if (file.error() == -ELOOP)
@@ -34,7 +34,7 @@ Text read_content(int directory, Text stem, Allocator allocator, Text &content) 
         file.error() != 0 ? file.error() : os::status_of(file.descriptor(), "", status);
     if (error != 0)
         return os::describe_error(error);
-    if (const Text refusal = why_settings_are_refused(status, geteuid()); !refusal.empty())
+    if (const Text refusal = publish::why_settings_are_refused(status, geteuid()); !refusal.empty())
         return refusal;
     const auto size = static_cast<size_t>(status.size);
     char *buffer = allocator.make<char>(size);
@@ -51,10 +51,10 @@ bool copy_live_rules(Allocator allocator, Text &content) {
     const settings::InForce in_force;
     if (in_force.rules(settings::Layer::live).empty())
         return true;
-    char *buffer = allocator.reserve<char>(max_live_settings_size);
+    char *buffer = allocator.reserve<char>(publish::max_live_settings_size);
     if (buffer == nullptr)
         return false;
-    format::Output out({buffer, max_live_settings_size});
+    format::Output out({buffer, publish::max_live_settings_size});
     for (const settings::Rule &rule : in_force.rules(settings::Layer::live))
         out << rule << '\n';
     content = out.text();
@@ -75,13 +75,13 @@ void apply_live_settings(int directory, Text stem) {
         const int result = settings::change(settings::Layer::live, content, problem);
         if (result == -ENOMEM)
             return;
-        record::apply_site_settings();
+        report::apply_site_settings();
         fault = problem.text();
     }
     last_finding = finding;
     if (!fault.empty())
         log::post_trouble("ignoring the live settings in",
-                          RunFileName(stem, settings_ending).text(), fault);
+                          publish::RunFileName(stem, publish::settings_ending).text(), fault);
 }
 
 void save_live_settings(int directory, Text stem) {
@@ -95,7 +95,7 @@ void save_live_settings(int directory, Text stem) {
         return os::write_all(static_cast<Text *>(text)->data, static_cast<Text *>(text)->size,
                              &descriptor);
     };
-    replace_run_file(directory, stem, settings_ending, write, &content);
+    publish::replace_run_file(directory, stem, publish::settings_ending, write, &content);
 }
 
 } // namespace latmet::monitor

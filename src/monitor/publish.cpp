@@ -3,12 +3,12 @@
 #include "format/numbers.hpp"
 #include "log/lines.hpp"
 #include "monitor/live_settings.hpp"
-#include "monitor/run_files.hpp"
-#include "monitor/run_lock.hpp"
 #include "os/health.hpp"
 #include "os/memory.hpp"
-#include "record/export.hpp"
-#include "record/run.hpp"
+#include "publish/run_files.hpp"
+#include "publish/run_lock.hpp"
+#include "report/export.hpp"
+#include "report/run.hpp"
 #include "settings/values.hpp"
 
 #include <fcntl.h>
@@ -31,17 +31,17 @@ struct Place {
 };
 
 constinit Place current_place{};
-constinit RunLock run_lock;
+constinit publish::RunLock run_lock;
 constinit bool failing;
 
 // Gives false if there is no memory.
 bool find_place(Place &place) {
     os::Scratch memory;
     stats::Source source;
-    const bool has_source = record::read_source(source, memory.allocator());
+    const bool has_source = report::read_source(source, memory.allocator());
     const uid_t uid = geteuid();
     format::Output stem({place.stem, sizeof place.stem - 1});
-    put_stem(stem, source, uid);
+    publish::put_stem(stem, source, uid);
 
     const settings::InForce in_force;
     const settings::ProcessValues values = settings::process_values(in_force);
@@ -50,7 +50,7 @@ bool find_place(Place &place) {
     format::Output directory({place.directory, sizeof place.directory - 1});
     place.is_default = given.empty();
     if (place.is_default)
-        directory << default_directory_prefix << format::Whole{uid};
+        directory << publish::default_directory_prefix << format::Whole{uid};
     else
         directory << given;
     return has_source;
@@ -87,7 +87,7 @@ Text refusal_of(const os::File &directory, const Place &place) {
 }
 
 int write_json(int descriptor, void * /*arg*/) {
-    return record::take_and_write_snapshot(LATMET_JSON, os::write_all, &descriptor);
+    return report::take_and_write_snapshot(LATMET_JSON, os::write_all, &descriptor);
 }
 
 // Gives why it failed, or nothing.
@@ -102,11 +102,12 @@ Text publish_at(const Place &place) {
         if (const int error = run_lock.take(at, place.stem))
             return os::describe_error(error);
         current_place = place;
-        prune_dead_runs(at, place.stem);
+        publish::prune_dead_runs(at, place.stem);
         save_live_settings(at, place.stem);
     }
     apply_live_settings(at, place.stem);
-    const int error = replace_run_file(at, place.stem, snapshot_ending, write_json, nullptr);
+    const int error =
+        publish::replace_run_file(at, place.stem, publish::snapshot_ending, write_json, nullptr);
     return error != 0 ? os::describe_error(error) : "";
 }
 
@@ -116,7 +117,7 @@ bool is_publishing_wanted() {
     return settings::process_values(settings::InForce()).publish;
 }
 
-void publish() {
+void publish_run() {
     if (!is_publishing_wanted())
         return withdraw();
     const uint64_t failures_before = os::health.failures.get();
@@ -139,7 +140,7 @@ void withdraw() {
         return;
     const os::File directory(open_directory(current_place));
     if (directory.error() == 0)
-        remove_run_files(directory.descriptor(), current_place.stem);
+        publish::remove_run_files(directory.descriptor(), current_place.stem);
     run_lock.release();
 }
 

@@ -4,7 +4,7 @@
 namespace latmet::monitor {
 
 // Applies the live settings and replaces the snapshot. A failure is posted once, until it mends.
-void publish();
+void publish_run();
 
 bool is_publishing_wanted();
 

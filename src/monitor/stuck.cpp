@@ -2,17 +2,17 @@
 
 #include "log/lines.hpp"
 #include "os/clock.hpp"
-#include "record/due_lines.hpp"
-#include "record/open_calls.hpp"
+#include "report/due_lines.hpp"
+#include "store/open_calls.hpp"
 
 namespace latmet::monitor {
 namespace {
 
-using record::Sighting;
+using store::Sighting;
 
 // Whether the age has reached a mark that it had not at the call's last line.
 bool has_passed_new_mark(const Sighting &seen, uint64_t age_ns) {
-    const record::OpenCall &call = *seen.call;
+    const store::OpenCall &call = *seen.call;
     const uint64_t reported_ns =
         call.reported_generation == seen.generation ? call.reported_age_ns : 0;
     uint64_t mark_ns = seen.row->stuck_ns.get();
@@ -23,15 +23,15 @@ bool has_passed_new_mark(const Sighting &seen, uint64_t age_ns) {
 
 void report(const Sighting &seen, uint64_t now_ns) {
     const uint64_t age_ns = seen.age_ns(now_ns);
-    const record::Label label = seen.call->label.read();
+    const store::Label label = seen.call->label.read();
     if (!has_passed_new_mark(seen, age_ns) || !seen.is_still_open())
         return;
     seen.call->reported_generation = seen.generation;
     seen.call->reported_age_ns = age_ns;
 
-    record::Row &row = *seen.row;
+    store::Row &row = *seen.row;
     const os::Hold hold(row.lock);
-    record::post_summary_if_due(row, now_ns);
+    report::post_summary_if_due(row, now_ns);
     if (row.state.rate_limit.admit(log::Severity::warning, age_ns, now_ns, row.settings.burst))
         log::post_stuck({row.path, label.text(), age_ns, os::wall_time_ago(age_ns)}, seen.thread);
     row.due_ns.set(lesser(row.due_ns.get(), row.state.rate_limit.summary_due_ns()));
@@ -42,9 +42,9 @@ void report(const Sighting &seen, uint64_t now_ns) {
 void post_stuck_calls(uint64_t now_ns) {
     // Held back until it is clear that no deeper scope of its thread is overdue.
     Sighting deepest;
-    const record::Thread *its_nest = nullptr;
-    record::for_each_open_call([&](const Sighting &seen, const record::Thread *nest) {
-        if (!seen.row->enabled.get() || !record::is_stuck(seen, now_ns))
+    const store::Thread *its_nest = nullptr;
+    store::for_each_open_call([&](const Sighting &seen, const store::Thread *nest) {
+        if (!seen.row->enabled.get() || !store::is_stuck(seen, now_ns))
             return;
         if (deepest.call != nullptr && (nest == nullptr || nest != its_nest))
             report(deepest, now_ns);

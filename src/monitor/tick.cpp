@@ -4,7 +4,7 @@
 #include "monitor/publish.hpp"
 #include "monitor/stuck.hpp"
 #include "os/clock.hpp"
-#include "record/due_lines.hpp"
+#include "report/due_lines.hpp"
 
 namespace latmet::monitor {
 namespace {
@@ -30,10 +30,10 @@ void tick() {
     with_lock(0, [] {
         post_stuck_calls(os::now());
         if (withdrawn_in_generation.get() != os::fork_generation())
-            publish();
+            publish_run();
     });
     log::flush();
-    record::write_due_lines(os::now());
+    report::write_due_lines(os::now());
 }
 
 void withdraw_unless_wanted(uint64_t deadline_ns) {

@@ -6,7 +6,7 @@
 #include "monitor/tick.hpp"
 #include "os/clock.hpp"
 #include "os/memory.hpp"
-#include "record/run.hpp"
+#include "report/run.hpp"
 #include "runtime/start.hpp"
 #include "settings/values.hpp"
 
@@ -44,7 +44,7 @@ void apply_process_settings() {
 
 void apply_settings() {
     apply_process_settings();
-    record::apply_site_settings();
+    report::apply_site_settings();
 }
 
 int configure(Text rules, format::Output &problem) {

@@ -4,7 +4,7 @@
 #include "monitor/threads.hpp"
 #include "monitor/tick.hpp"
 #include "os/health.hpp"
-#include "record/due_lines.hpp"
+#include "report/due_lines.hpp"
 #include "runtime/exit_report.hpp"
 #include "runtime/start.hpp"
 
@@ -40,7 +40,7 @@ void finish_logging() {
     const uint64_t began_ns = os::monotonic_ns();
     const uint64_t deadline_ns =
         began_ns + saturating_subtract(log::sink_patience_ns, waited_ns.get());
-    record::write_all_summaries();
+    report::write_all_summaries();
     monitor::stop_for_good(deadline_ns);
     log::wait_for_sink(deadline_ns);
     log::flush();

@@ -3,9 +3,9 @@
 #include "format/numbers.hpp"
 #include "log/lines.hpp"
 #include "os/files.hpp"
-#include "record/export.hpp"
-#include "record/run.hpp"
-#include "record/snapshot.hpp"
+#include "report/export.hpp"
+#include "report/run.hpp"
+#include "report/snapshot.hpp"
 #include "settings/words.hpp"
 
 #include <fcntl.h>
@@ -41,7 +41,7 @@ latmet_format format_for(Text path) {
 
 int write_to(int descriptor, void *arg) {
     Report &report = *static_cast<Report *>(arg);
-    return record::write_snapshot(report.snapshot, report.format, os::write_all, &descriptor,
+    return report::write_snapshot(report.snapshot, report.format, os::write_all, &descriptor,
                                   report.memory.allocator());
 }
 
@@ -77,9 +77,9 @@ void write_exit_report() {
         return;
     Report report;
     report.format = format_for(path.text());
-    record::begin_run();
+    report::begin_run();
     int result = path.finish();
-    if (result == 0 && !record::take_snapshot(report.snapshot, report.memory.allocator()))
+    if (result == 0 && !report::take_snapshot(report.snapshot, report.memory.allocator()))
         result = -ENOMEM;
     if (result == 0 && !(report.snapshot.timers.empty() && report.snapshot.counters.empty()))
         result = write_at(path.terminated(), report);

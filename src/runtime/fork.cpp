@@ -2,28 +2,28 @@
 
 #include "log/sink.hpp"
 #include "monitor/publish.hpp"
-#include "monitor/run_lock.hpp"
 #include "monitor/threads.hpp"
 #include "os/health.hpp"
-#include "record/due_lines.hpp"
-#include "record/run.hpp"
+#include "publish/run_lock.hpp"
+#include "report/due_lines.hpp"
+#include "report/run.hpp"
 
 namespace latmet::runtime {
 namespace {
 
 // It takes no lock: a thread that holds one of the host's may be about to need ours.
 void before_fork() {
-    monitor::note_fork_step();
+    publish::note_fork_step();
     log::before_fork();
 }
 
 void after_fork_in_parent() {
-    monitor::note_fork_step();
+    publish::note_fork_step();
     log::after_fork_in_parent();
     // The sink could block, or need a lock that the host's handlers still hold. So lines that were
     // put off for the fork are left to the next timed call.
     if (log::queued_lines() != 0)
-        record::rouse_rows();
+        report::rouse_rows();
 }
 
 // Many children only exec, so whatever can wait does so until the first timed call.
@@ -33,7 +33,7 @@ void after_fork_in_child() {
     log::after_fork_in_child();
     monitor::forget_threads();
     monitor::forget_published_files();
-    record::restart_run();
+    report::restart_run();
 }
 
 } // namespace

@@ -4,13 +4,13 @@
 #include "log/sink.hpp"
 #include "monitor/threads.hpp"
 #include "os/health.hpp"
-#include "record/first_call.hpp"
-#include "record/run.hpp"
-#include "record/thread.hpp"
+#include "report/run.hpp"
 #include "runtime/configure.hpp"
 #include "runtime/exit.hpp"
 #include "runtime/fork.hpp"
 #include "settings/layers.hpp"
+#include "store/first_call.hpp"
+#include "store/thread.hpp"
 
 #include <cstdlib>
 
@@ -54,7 +54,7 @@ void read_environment() {
 void install_handlers() {
     once(handlers_installed, [] {
         watch_forks();
-        record::watch_thread_exits();
+        store::watch_thread_exits();
         watch_exit();
     });
 }
@@ -62,7 +62,7 @@ void install_handlers() {
 void start() {
     install_handlers();
     once(environment_read, read_environment);
-    record::begin_run();
+    report::begin_run();
 }
 
 bool has_started() {
@@ -71,7 +71,7 @@ bool has_started() {
 
 } // namespace latmet::runtime
 
-namespace latmet::record {
+namespace latmet::store {
 
 void on_first_timed_call() {
     if (runtime::inside_once)
@@ -86,4 +86,4 @@ void on_first_timed_call() {
     log::flush();
 }
 
-} // namespace latmet::record
+} // namespace latmet::store

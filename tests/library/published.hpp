@@ -1,7 +1,7 @@
 // A reader's view of a publish directory.
 #pragma once
 
-#include "monitor/run_files.hpp"
+#include "publish/run_files.hpp"
 #include "support/files.hpp"
 
 #include <fcntl.h>
@@ -32,7 +32,7 @@ inline std::string state_of(const std::string &directory, const std::string &ste
     const char *names[] = {"live", "stopped", "dead"};
     const latmet::os::File opened(latmet::os::open_file(AT_FDCWD, directory.c_str(), O_RDONLY));
     return names[static_cast<int>(
-        latmet::monitor::liveness_of(opened.descriptor(), stem.c_str(), period_ns))];
+        latmet::publish::liveness_of(opened.descriptor(), stem.c_str(), period_ns))];
 }
 
 } // namespace test

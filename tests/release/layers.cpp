@@ -5,8 +5,9 @@
 #include <algorithm>
 
 TEST(a_folder_of_src_includes_only_the_layers_below_it) {
-    const std::vector<std::string> layers = {"stats",  "format",  "os",      "settings", "log",
-                                             "record", "monitor", "runtime", "api",      "tool"};
+    const std::vector<std::string> layers = {"stats",   "format", "os",     "settings", "log",
+                                             "store",   "report", "timers", "publish",  "monitor",
+                                             "runtime", "api",    "tool"};
     const auto layer_of = [&](const std::string &path) {
         return std::find(layers.begin(), layers.end(), path.substr(0, path.find('/')));
     };

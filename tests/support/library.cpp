@@ -1,6 +1,6 @@
 #include "support/library.hpp"
 
-#include "record/snapshot.hpp"
+#include "report/snapshot.hpp"
 
 #include <atomic>
 #include <deque>
@@ -91,7 +91,7 @@ void expect_no_line() {
 }
 
 Snapshot::Snapshot() {
-    if (!latmet::record::take_snapshot(*this, memory_.allocator()))
+    if (!latmet::report::take_snapshot(*this, memory_.allocator()))
         ck_abort_msg("no memory for a snapshot");
 }
 

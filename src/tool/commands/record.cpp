@@ -56,7 +56,7 @@ public:
         }
         // Earlier crashes are no part of this recording.
         for (const Run &run : runs()) {
-            if (run.liveness == monitor::Liveness::dead &&
+            if (run.liveness == publish::Liveness::dead &&
                 !meant.contains(run.snapshot.source.key()))
                 seen_.emplace(run.snapshot.source.key(), stamp_of(run.snapshot));
         }

@@ -89,7 +89,7 @@ struct Set {
 
     Status hand_over(const std::vector<Run> &runs) const {
         // One daemon's crash does not keep the others of a directory from being tuned.
-        const auto is_dead = [](const Run &run) { return run.liveness == monitor::Liveness::dead; };
+        const auto is_dead = [](const Run &run) { return run.liveness == publish::Liveness::dead; };
         const bool all_dead = std::all_of(runs.begin(), runs.end(), is_dead);
         std::vector<Handover> handovers;
         for (const Run &run : runs) {

@@ -15,10 +15,10 @@
 namespace latmet::tool {
 namespace {
 
-using monitor::Liveness;
+using publish::Liveness;
 
-constexpr std::string_view default_prefix{monitor::default_directory_prefix.data,
-                                          monitor::default_directory_prefix.size};
+constexpr std::string_view default_prefix{publish::default_directory_prefix.data,
+                                          publish::default_directory_prefix.size};
 
 bool is_number(std::string_view text) {
     return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
@@ -76,7 +76,7 @@ struct Search {
         if (wanted.empty())
             return true;
         os::FileName wanted_stem;
-        monitor::put_stem(wanted_stem, {text_of(wanted), 0, {}, {}}, 0);
+        publish::put_stem(wanted_stem, {text_of(wanted), 0, {}, {}}, 0);
         const std::string_view start = view_of(wanted_stem.text());
         return stem.starts_with(start.substr(0, start.find('.') + 1)) ||
                (is_number(wanted) && stem.substr(stem.find('.') + 1).starts_with(wanted + '.'));
@@ -108,11 +108,11 @@ void search_directory(const std::string &path, const Search &search, FoundRuns &
     os::DirectoryReader entries(directory.descriptor());
     while (const char *entry = entries.next()) {
         const Text file = entry;
-        if (!file.ends_with(monitor::snapshot_ending))
+        if (!file.ends_with(publish::snapshot_ending))
             continue;
         Run run;
         run.directory = path;
-        run.stem = view_of(file.first(file.size - monitor::snapshot_ending.size));
+        run.stem = view_of(file.first(file.size - publish::snapshot_ending.size));
         try {
             if (search.may_want(run.stem) && read_run(directory.descriptor(), run) &&
                 search.wants(run.snapshot.source))
@@ -219,9 +219,9 @@ void refuse_file_target(const std::string &target) {
 
 bool read_run(int directory, Run &run) {
     const std::string path =
-        fmt::format("{}/{}{}", run.directory, run.stem, view_of(monitor::snapshot_ending));
+        fmt::format("{}/{}{}", run.directory, run.stem, view_of(publish::snapshot_ending));
     const os::File file(
-        monitor::open_run_file(directory, text_of(run.stem), monitor::snapshot_ending));
+        publish::open_run_file(directory, text_of(run.stem), publish::snapshot_ending));
     if (file.error() == -ENOENT)
         return false;
     if (file.error() != 0)
@@ -231,7 +231,7 @@ bool read_run(int directory, Run &run) {
         throw Error("{}: not a regular file", path);
     Reader(path, bytes_of(file.descriptor(), path)).next(run.snapshot);
     run.owner = status.owner;
-    run.liveness = monitor::liveness_of(directory, text_of(run.stem), run.snapshot.period_ns);
+    run.liveness = publish::liveness_of(directory, text_of(run.stem), run.snapshot.period_ns);
     return true;
 }
 

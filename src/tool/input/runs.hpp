@@ -1,7 +1,7 @@
 // Finds the runs that publish, or did until they crashed.
 #pragma once
 
-#include "monitor/run_files.hpp"
+#include "publish/run_files.hpp"
 #include "tool/model/snapshot.hpp"
 
 namespace latmet::tool {
@@ -10,7 +10,7 @@ struct Run {
     std::string directory;
     std::string stem;
     uint32_t owner = 0; // of its snapshot file
-    monitor::Liveness liveness = monitor::Liveness::dead;
+    publish::Liveness liveness = publish::Liveness::dead;
     Snapshot snapshot;
 };
 
@@ -42,7 +42,7 @@ bool read_run(int directory, Run &run);
 
 // "exampled (pid 812)", printable.
 std::string describe(const Run &run);
-const char *name_of(monitor::Liveness liveness);
+const char *name_of(publish::Liveness liveness);
 
 constexpr std::string_view how_to_publish = "start the daemon with LATMET=publish=on";
 

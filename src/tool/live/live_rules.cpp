@@ -70,7 +70,7 @@ std::vector<LiveRule> parse_live_rules(std::string_view text) {
 
 Handover::Handover(const Run &run) : run_(run) {
     const os::File directory(open_trusted_directory(run.directory));
-    if (!monitor::is_lock_held(directory.descriptor(), text_of(run.stem)))
+    if (!publish::is_lock_held(directory.descriptor(), text_of(run.stem)))
         throw Error("{} is dead", describe(run_));
     if (geteuid() != 0 && geteuid() != run.owner)
         throw Error("{} takes rules only from root and from user {}", describe(run_), run.owner);
@@ -103,7 +103,7 @@ void Handover::make(const RuleChange &change) {
 
 bool Handover::is_in_force() {
     const os::File directory(open_trusted_directory(run_.directory));
-    if (!read_run(directory.descriptor(), run_) || run_.liveness == monitor::Liveness::dead)
+    if (!read_run(directory.descriptor(), run_) || run_.liveness == publish::Liveness::dead)
         throw Error("{} ended before it took the rules", describe(run_));
     // Another command may have added rules of its own since.
     auto next = wanted_.begin();
@@ -119,10 +119,10 @@ bool Handover::is_in_force() {
 // A file that the daemon would not trust is not passed on under a better name.
 std::vector<LiveRule> Handover::read_rules(int directory) const {
     const os::File file(
-        monitor::open_run_file(directory, text_of(run_.stem), monitor::settings_ending));
+        publish::open_run_file(directory, text_of(run_.stem), publish::settings_ending));
     os::FileStatus status;
     if (file.error() != 0 || os::status_of(file.descriptor(), "", status) != 0 ||
-        !monitor::why_settings_are_refused(status, run_.owner).empty())
+        !publish::why_settings_are_refused(status, run_.owner).empty())
         return {};
     std::string text(static_cast<size_t>(status.size), '\0');
     const long size = os::read_file(file.descriptor(), {text.data(), text.size()});
@@ -139,9 +139,9 @@ void Handover::write_rules(int directory) const {
     } job{{}, run_.owner};
     for (const std::string &rule : wanted_)
         job.text += rule + '\n';
-    if (job.text.size() > monitor::max_live_settings_size)
+    if (job.text.size() > publish::max_live_settings_size)
         throw Error("the rules of {} would pass {} KiB; remove some, or use --clear",
-                    describe(run_), monitor::max_live_settings_size / 1024);
+                    describe(run_), publish::max_live_settings_size / 1024);
     // It is the daemon's, whatever the umask, so that the daemon can read it and later remove it.
     const auto fill = [](int descriptor, void *arg) {
         const Job &given = *static_cast<const Job *>(arg);
@@ -151,7 +151,7 @@ void Handover::write_rules(int directory) const {
         return result == 0 && fchown(descriptor, given.owner, static_cast<gid_t>(-1)) != 0 ? -errno
                                                                                            : result;
     };
-    const std::string name = run_.stem + std::string(view_of(monitor::settings_ending));
+    const std::string name = run_.stem + std::string(view_of(publish::settings_ending));
     const std::string temporary = fmt::format(".latmet-{}.tmp", getpid());
     if (const int error = os::replace_file(directory, name.c_str(), temporary.c_str(), fill, &job))
         throw system_failure(run_.directory + '/' + name, error);

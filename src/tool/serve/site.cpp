@@ -11,7 +11,7 @@
 namespace latmet::tool {
 namespace {
 
-using monitor::Liveness;
+using publish::Liveness;
 
 constexpr uint64_t refresh_ms = 2000;
 constexpr int64_t history_ms = int64_t{5} * 60 * 1000;

@@ -16,7 +16,7 @@
 namespace latmet::tool::top {
 namespace {
 
-using monitor::Liveness;
+using publish::Liveness;
 
 // Each run publishes at its own pace, so its rate and busy are taken over its own window.
 Table table_of(const Snapshot &sum, const std::vector<Snapshot> &windows) {

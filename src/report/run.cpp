@@ -1,0 +1,113 @@
+#include "report/run.hpp"
+
+#include "format/numbers.hpp"
+#include "os/clock.hpp"
+#include "os/health.hpp"
+#include "report/due_lines.hpp"
+#include "store/counter.hpp"
+#include "store/first_call.hpp"
+#include "store/rows.hpp"
+#include "store/slow_calls.hpp"
+#include "store/span_slots.hpp"
+
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+namespace latmet::report {
+namespace {
+
+constinit os::Atomic<bool> has_begun;
+constinit os::Atomic<uint64_t> began_ns;
+constinit os::Atomic<uint64_t> run_id;
+constinit uint64_t applied_settings_version; // guarded by the registry's lock
+
+uint64_t make_run_id() {
+    uint64_t random = 0;
+    // Early in a boot there may be no randomness yet, and the rest must do.
+    syscall(SYS_getrandom, &random, sizeof random, GRND_NONBLOCK);
+    const uint64_t place = os::word_of(&run_id) ^ static_cast<uint64_t>(getpid()) << 40;
+    return (random ^ place ^ os::wall_ns() * 0x9e3779b97f4a7c15) | 1;
+}
+
+void restart_health() {
+    os::health.misuse.set(0);
+    os::health.overflow.set(0);
+    os::health.failures.set(0);
+    os::health.lines_suppressed.set(0);
+    os::health.lines_dropped.set(0);
+}
+
+} // namespace
+
+void begin_run() {
+    if (has_begun.acquire()) // pairs with the store below
+        return;
+    began_ns.set(os::now());
+    has_begun.release(true);
+}
+
+void restart_run_times() {
+    began_ns.set(os::now());
+    has_begun.release(true); // pairs with begin_run
+    restart_row_times();
+}
+
+uint64_t uptime_ns(uint64_t now_ns) {
+    return saturating_subtract(now_ns, began_ns.get());
+}
+
+bool read_source(stats::Source &source, Allocator allocator) {
+    const os::KeepErrno errno_kept;
+    if (run_id.get() == 0)
+        run_id.replace(0, make_run_id());
+    format::ShortString<16> run;
+    run << format::Hex{run_id.get(), 16};
+    utsname system{};
+    if (uname(&system) != 0)
+        os::health.failures.add(1);
+
+    const settings::InForce in_force;
+    const Text given_name = settings::process_values(in_force).name;
+    source = {given_name.empty() ? program_invocation_short_name : given_name,
+              static_cast<uint64_t>(getpid()), system.nodename, run.text()};
+    source.name = format::cut(source.name, store::max_name_size);
+    if (allocator.keep(source.name) && allocator.keep(source.host) && allocator.keep(source.run))
+        return true;
+    source = {}; // or it would point into this frame
+    return false;
+}
+
+void apply_site_settings() {
+    const os::Hold hold(store::registry_lock);
+    const uint64_t version = settings::version();
+    if (version == applied_settings_version)
+        return;
+    store::any_cause.set(settings::process_values(settings::InForce()).any_cause);
+    store::for_each_row(store::apply_settings);
+    store::apply_settings_to_counters();
+    applied_settings_version = version;
+}
+
+void restart_run() {
+    store::timing_has_begun.set(false);
+    has_begun.set(false);
+    run_id.set(0);
+    restart_health();
+    log::restart_process_allowances();
+    store::forget_slow_calls();
+    store::restart_counters();
+    store::for_each_row([](store::Row &row) {
+        new (&row.state) store::RowState();
+        row.due_ns.set(0);
+        row.slowest_from_ns.set(0);
+    });
+    const uint32_t id_in_parent = store::current_thread != nullptr ? store::current_thread->id : 0;
+    store::restart_threads();
+    store::keep_spans_of_thread(id_in_parent,
+                                store::current_thread != nullptr ? store::current_thread->id : 0);
+    os::run_memory.release();
+}
+
+} // namespace latmet::report

@@ -1,0 +1,200 @@
+#include "report/snapshot.hpp"
+
+#include "os/clock.hpp"
+#include "os/health.hpp"
+#include "report/run.hpp"
+#include "stats/sort.hpp"
+#include "store/counter.hpp"
+#include "store/open_calls.hpp"
+#include "store/rows.hpp"
+#include "store/slow_calls.hpp"
+
+namespace latmet::report {
+namespace {
+
+struct SeenCall {
+    store::Sighting seen;
+    Text label;
+    SeenCall *next = nullptr;
+};
+
+// One row on its way into a snapshot.
+struct Reading {
+    store::Row *row = nullptr;
+    SeenCall *open_calls = nullptr;
+    stats::Timer timer;
+};
+
+// `reading_of` gives the Reading for a row, or null to leave its calls out.
+template <class ReadingOf>
+bool find_open_calls(Allocator allocator, ReadingOf reading_of) {
+    bool complete = true;
+    store::for_each_open_call([&](const store::Sighting &seen, const store::Thread *) {
+        Reading *reading = complete ? reading_of(*seen.row) : nullptr;
+        if (reading == nullptr)
+            return;
+        const store::Label label = seen.call->label.read();
+        Text text = label.text();
+        auto *call = allocator.make<SeenCall>();
+        complete = call != nullptr && allocator.keep(text);
+        if (complete) {
+            *call = {seen, text, reading->open_calls};
+            reading->open_calls = call;
+        }
+    });
+    return complete;
+}
+
+// A call that has ended since it was seen is in the totals by now, and must not be counted twice.
+void read_totals(Reading &reading, uint64_t now_ns) {
+    stats::Timer &timer = reading.timer;
+    timer.path = reading.row->path;
+    const os::Hold hold(reading.row->lock);
+    for (SeenCall **link = &reading.open_calls; *link != nullptr;) {
+        const store::Sighting &seen = (*link)->seen;
+        if (!seen.is_still_open()) {
+            *link = (*link)->next;
+            continue;
+        }
+        timer.open_count++;
+        timer.open_ns += seen.age_ns(now_ns);
+        timer.oldest_open_ns = greater(timer.oldest_open_ns, seen.age_ns(now_ns));
+        link = &(*link)->next;
+    }
+    timer.totals = reading.row->read_totals();
+}
+
+bool read_slowest(Reading &reading, Allocator allocator) {
+    const os::Hold hold(reading.row->lock);
+    const Slice<const store::Slowest::Entry> entries = reading.row->state.slowest.entries();
+    auto *calls = allocator.make<stats::LabelledCall>(entries.size);
+    for (size_t i = 0; calls != nullptr && i < entries.size; i++) {
+        calls[i] = {entries[i].label.text(), entries[i].ns};
+        if (!allocator.keep(calls[i].label))
+            return false;
+    }
+    reading.timer.slowest = {calls, entries.size};
+    return calls != nullptr;
+}
+
+// `workspace` has room for every bucket.
+bool read_details(Reading &reading, stats::Bucket *workspace, Allocator allocator) {
+    if (reading.timer.totals.count == 0)
+        return true;
+    const stats::Histogram histogram = reading.row->read_histogram(workspace);
+    auto *buckets = allocator.reserve<stats::Bucket>(histogram.size);
+    if (buckets == nullptr)
+        return false;
+    memcpy(buckets, histogram.data, histogram.size * sizeof(stats::Bucket));
+    reading.timer.histogram = {buckets, histogram.size};
+    return read_slowest(reading, allocator);
+}
+
+bool list_open_calls(Slice<Reading> readings, uint64_t now_ns, stats::Snapshot &snapshot,
+                     Allocator allocator) {
+    size_t count = 0;
+    for (const Reading &reading : readings)
+        count += static_cast<size_t>(reading.timer.open_count);
+    Slice<stats::OpenCall> calls{allocator.make<stats::OpenCall>(count), 0};
+    if (calls.data == nullptr)
+        return false;
+    for (const Reading &reading : readings) {
+        for (const SeenCall *call = reading.open_calls; call != nullptr; call = call->next) {
+            calls[calls.size++] = {reading.row->path, call->label, call->seen.thread,
+                                   call->seen.age_ns(now_ns), store::is_stuck(call->seen, now_ns)};
+        }
+    }
+    // Of two that began together, the shorter path is the outer scope.
+    stats::sort(calls, [](const stats::OpenCall &a, const stats::OpenCall &b) {
+        return a.age_ns != b.age_ns ? a.age_ns > b.age_ns : a.path.size < b.path.size;
+    });
+    snapshot.open = {calls.data, lesser(calls.size, stats::max_listed_open_calls)};
+    return true;
+}
+
+bool read_timers(stats::Snapshot &snapshot, Allocator allocator) {
+    const uint32_t count = store::rows.size();
+    const Slice<Reading> readings{allocator.make<Reading>(count + size_t{1}), count + size_t{1}};
+    Slice<stats::Timer> timers{allocator.reserve<stats::Timer>(readings.size), 0};
+    auto *workspace = allocator.reserve<stats::Bucket>(stats::bucket_count);
+    if (readings.data == nullptr || timers.data == nullptr || workspace == nullptr)
+        return false;
+    for (uint32_t i = 0; i <= count; i++)
+        readings[i].row = i < count ? &store::rows[i + 1] : &store::other_row();
+
+    const auto reading_of = [&](const store::Row &row) {
+        return row.index > count ? nullptr : &readings[row.index != 0 ? row.index - 1 : count];
+    };
+    if (!find_open_calls(allocator, reading_of))
+        return false;
+    const uint64_t now_ns = os::now();
+    snapshot.uptime_ns = uptime_ns(now_ns);
+    snapshot.time_ms = static_cast<int64_t>(os::wall_ns() / millisecond);
+    // The totals are quick to read, so all of them come first, as close to that time as can be.
+    for (Reading &reading : readings)
+        read_totals(reading, now_ns);
+    for (Reading &reading : readings) {
+        if (!read_details(reading, workspace, allocator))
+            return false;
+        if (reading.timer.totals.count != 0 || reading.timer.open_count != 0)
+            timers[timers.size++] = reading.timer;
+    }
+    snapshot.timers = timers;
+    return list_open_calls(readings, now_ns, snapshot, allocator);
+}
+
+bool read_settings(stats::Snapshot &snapshot, Allocator allocator) {
+    const settings::InForce in_force;
+    const settings::ProcessValues values = settings::process_values(in_force);
+    snapshot.period_ns = values.publish ? values.period_ns : 0;
+    size_t count = 0;
+    in_force.for_each_rule([&](const settings::Rule &) { count++; });
+    Slice<stats::Rule> rules{allocator.make<stats::Rule>(count), 0};
+    if (rules.data == nullptr)
+        return false;
+    for (const settings::Layer layer : settings::all_layers) {
+        for (const settings::Rule &rule : in_force.rules(layer)) {
+            const size_t room = rule.pattern.size + name_of(rule.key).size + rule.value.size + 2;
+            char *buffer = allocator.reserve<char>(room);
+            if (buffer == nullptr)
+                return false;
+            format::Output out({buffer, room});
+            rules[rules.size++] = {(out << rule).text(), name_of(layer)};
+        }
+    }
+    snapshot.settings = rules;
+    return true;
+}
+
+stats::Health read_health() {
+    const os::Health &health = os::health;
+    return {health.misuse.get(),           health.overflow.get(),      health.failures.get(),
+            health.lines_suppressed.get(), health.lines_dropped.get(), os::memory_in_use()};
+}
+
+} // namespace
+
+bool take_snapshot(stats::Snapshot &snapshot, Allocator allocator) {
+    snapshot.clock = os::clock_name();
+    const bool complete =
+        read_timers(snapshot, allocator) && store::read_counters(snapshot.counters, allocator) &&
+        store::read_slow_calls(snapshot.slow_calls, allocator) &&
+        read_settings(snapshot, allocator) && read_source(snapshot.source, allocator);
+    snapshot.health = read_health();
+    return complete;
+}
+
+bool read_timer(store::Row &row, stats::Timer &timer, Allocator allocator) {
+    Reading reading{&row, nullptr, {}};
+    auto *workspace = allocator.reserve<stats::Bucket>(stats::bucket_count);
+    if (workspace == nullptr || !find_open_calls(allocator, [&](const store::Row &each) {
+            return &each == &row ? &reading : nullptr;
+        }))
+        return false;
+    read_totals(reading, os::now());
+    const bool complete = read_details(reading, workspace, allocator);
+    timer = reading.timer;
+    return complete;
+}
+
+} // namespace latmet::report

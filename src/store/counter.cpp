@@ -1,0 +1,118 @@
+#include "store/counter.hpp"
+
+#include "os/health.hpp"
+#include "store/first_call.hpp"
+#include "store/name_index.hpp"
+
+namespace latmet::store {
+namespace {
+
+struct OtherCounter : Counter {
+    constexpr OtherCounter() { path = other_name; }
+};
+
+constinit NameIndex<Counter, max_counters> counters;
+constinit OtherCounter other;
+
+template <class Visit>
+void for_each_counter(uint32_t count, Visit visit) {
+    for (uint32_t index = 1; index <= count; index++)
+        visit(counters[index]);
+    visit(other);
+}
+
+void apply_settings(Counter &counter) {
+    counter.enabled.set(settings::site_values(settings::InForce(), counter.path, {}).enabled);
+}
+
+// By its path too, in case a fork came between adding it and telling its site.
+Counter *find_or_add(Text path) {
+    if (path == other_name)
+        return &other;
+    const uint32_t hash = hash_of(path);
+    Counter *counter = counters.find(hash, [&](const Counter &each) { return each.path == path; });
+    if (counter != nullptr || counters.is_full())
+        return counter;
+    counter = os::lasting_memory.make<Counter>(os::Need::structure);
+    if (counter != nullptr) {
+        counter->path = path;
+        apply_settings(*counter);
+        counters.add(*counter, hash);
+    }
+    return counter;
+}
+
+Counter &counter_of(Site &site) {
+    if (site.counter.get() == nullptr && site.index != 0 && !counters.is_full()) {
+        const os::Hold hold(registry_lock);
+        site.counter.release(find_or_add(site.name)); // pairs with add_to_counter
+    }
+    if (Counter *counter = site.counter.acquire())
+        return *counter;
+    os::health.overflow.add(1);
+    return other;
+}
+
+Tally *tally_of(Thread &thread, Counter &counter) {
+    Tally *tally = thread.tallies.find(counter.index);
+    if (tally == nullptr && (tally = thread.tallies.make(counter.index)) != nullptr) {
+        do
+            tally->next = counter.tallies.acquire();
+        while (!counter.tallies.replace(tally->next, tally)); // pairs with value_of
+    }
+    return tally;
+}
+
+uint64_t value_of(const Counter &counter) {
+    uint64_t value = counter.shared_value.get();
+    for (const Tally *tally = counter.tallies.acquire(); tally != nullptr; tally = tally->next)
+        value = saturating_add(value, tally->value.get());
+    return value;
+}
+
+} // namespace
+
+void add_to_any_counter(Site *site, uint64_t amount) {
+    begin_timing();
+    if (site == nullptr) {
+        os::health.misuse.add(1);
+        return;
+    }
+    Thread *thread = this_thread();
+    Counter &counter = counter_of(*site);
+    if (!counter.enabled.get())
+        return;
+    counter.used.set(true);
+    if (Tally *tally = thread != nullptr ? tally_of(*thread, counter) : nullptr)
+        return tally->value.bump(amount);
+    os::health.overflow.add(1);
+    counter.shared_value.add(amount);
+}
+
+bool read_counters(Slice<const stats::Counter> &values, Allocator allocator) {
+    const uint32_t count = counters.size();
+    auto *read = allocator.make<stats::Counter>(count + size_t{1});
+    if (read == nullptr)
+        return false;
+    size_t size = 0;
+    for_each_counter(count, [&](const Counter &counter) {
+        if (counter.used.get())
+            read[size++] = {counter.path, value_of(counter)};
+    });
+    values = {read, size};
+    return true;
+}
+
+void apply_settings_to_counters() {
+    for_each_counter(counters.size(), apply_settings);
+}
+
+void restart_counters() {
+    for_each_counter(counters.size(), [](Counter &counter) {
+        counter.used.set(false);
+        counter.tallies.set(nullptr);
+        counter.shared_value.set(0);
+    });
+}
+
+} // namespace latmet::store

@@ -1,0 +1,29 @@
+#include "store/label.hpp"
+
+namespace latmet::store {
+
+void SharedLabel::write(const Label &label) {
+    const uint32_t empty = next_state();
+    state_.set(empty);
+    for (size_t offset = 0; offset < label.size_; offset += word_size) {
+        uint64_t word = 0;
+        memcpy(&word, label.bytes_ + offset, lesser(word_size, Label::longest - offset));
+        // Release: a reader that sees the word also sees that the state has moved on.
+        words_[offset / word_size].release(word);
+    }
+    state_.release(empty + label.size_); // pairs with the first load in read
+}
+
+Label SharedLabel::read() const {
+    Label label;
+    const uint32_t state = state_.acquire();
+    const size_t size = state % state_step;
+    for (size_t offset = 0; offset < size; offset += word_size) {
+        const uint64_t word = words_[offset / word_size].acquire();
+        memcpy(label.bytes_ + offset, &word, lesser(word_size, Label::longest - offset));
+    }
+    label.size_ = static_cast<uint8_t>(state_.get() == state ? size : 0);
+    return label;
+}
+
+} // namespace latmet::store

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "format/utf8.hpp"
+#include "os/atomic.hpp"
+
+namespace latmet::store {
+
+// Valid UTF-8 of at most 127 bytes. An empty one is no label.
+class Label {
+public:
+    static constexpr size_t longest = 127;
+
+    constexpr Label() = default;
+    // `text` may be null.
+    explicit Label(const char *text) {
+        if (text != nullptr)
+            size_ = static_cast<uint8_t>(format::clean_terminated(text, {bytes_, longest}).size);
+    }
+
+    Text text() const { return {bytes_, size_}; }
+
+private:
+    friend class SharedLabel;
+
+    uint8_t size_ = 0;
+    char bytes_[longest] = {};
+};
+
+// The label of an open call, which other threads read while its owner may be changing it.
+class SharedLabel {
+public:
+    bool is_set() const { return state_.get() % state_step != 0; }
+
+    void clear() {
+        if (is_set()) [[unlikely]]
+            state_.release(next_state());
+    }
+
+    void write(const Label &label);
+    // Empty if it is changing just now.
+    Label read() const;
+
+private:
+    // The state is a serial number times this, plus the size.
+    static constexpr uint32_t state_step = Label::longest + 1;
+    static constexpr size_t word_size = sizeof(uint64_t);
+
+    uint32_t next_state() const { return (state_.get() / state_step + 1) * state_step; }
+
+    os::Atomic<uint32_t> state_;
+    os::Atomic<uint64_t> words_[sizeof(Label) / word_size];
+};
+
+} // namespace latmet::store

@@ -1,0 +1,88 @@
+#include "store/span_slots.hpp"
+
+namespace latmet::store {
+namespace {
+
+constexpr uint32_t block_size = 16;
+
+struct Block {
+    SpanSlot slots[block_size];
+};
+
+constinit os::Lock adding;
+constinit os::Atomic<Block *> blocks[max_span_slots / block_size];
+constinit os::Atomic<uint32_t> slot_count;
+
+// The top slot's number, under a count of changes: a slot that left and came back looks different.
+constinit os::Atomic<uint64_t> stack_top;
+
+SpanSlot *slot_on(uint64_t top) {
+    const auto number = static_cast<uint32_t>(top);
+    return number != 0 ? &span_slot(number) : nullptr;
+}
+
+uint64_t top_after(uint64_t top, const SpanSlot *slot) {
+    return ((top >> 32) + 1) << 32 | (slot != nullptr ? slot->number : 0);
+}
+
+SpanSlot *add_slot() {
+    if (span_slot_count() == max_span_slots)
+        return nullptr;
+    const os::Hold hold(adding);
+    const uint32_t count = slot_count.get();
+    if (count == max_span_slots)
+        return nullptr;
+    os::Atomic<Block *> &block = blocks[count / block_size];
+    if (block.get() == nullptr)
+        block.release(os::lasting_memory.make<Block>(os::Need::detail));
+    if (block.get() == nullptr)
+        return nullptr;
+    SpanSlot &slot = span_slot(count + 1);
+    slot.number = count + 1;
+    slot_count.release(slot.number); // pairs with span_slot_count
+    return &slot;
+}
+
+} // namespace
+
+SpanSlot *take_shared_slot() {
+    for (;;) {
+        const uint64_t top = stack_top.acquire(); // pairs with return_shared_slot
+        SpanSlot *slot = slot_on(top);
+        if (slot == nullptr)
+            return add_slot();
+        // If the slot has been taken meanwhile, this may be any slot, and the replacement fails.
+        const SpanSlot *next = slot->next_spare.acquire();
+        if (stack_top.replace(top, top_after(top, next)))
+            return slot;
+    }
+}
+
+void return_shared_slot(SpanSlot &slot) {
+    for (;;) {
+        const uint64_t top = stack_top.acquire();
+        slot.next_spare.release(slot_on(top));
+        if (stack_top.replace(top, top_after(top, &slot)))
+            return;
+    }
+}
+
+uint32_t span_slot_count() {
+    return slot_count.acquire(); // pairs with add_slot
+}
+
+SpanSlot &span_slot(uint32_t number) {
+    return blocks[(number - 1) / block_size].get()->slots[(number - 1) % block_size];
+}
+
+void keep_spans_of_thread(uint32_t id_in_parent, uint32_t id_in_child) {
+    for (uint32_t number = 1; number <= span_slot_count(); number++) {
+        OpenCall &call = span_slot(number).call;
+        if (call.is_open() && call.thread.get() == id_in_parent)
+            call.thread.set(id_in_child);
+        else if (call.is_open())
+            call.row.set(nullptr);
+    }
+}
+
+} // namespace latmet::store

@@ -1,0 +1,34 @@
+// `cause=on`. Reading a thread's usage costs several timed calls, so calls that start close
+// together share one reading.
+#pragma once
+
+#include "os/clock.hpp"
+#include "store/rows.hpp"
+#include "store/thread.hpp"
+
+namespace latmet::timers {
+
+// Gives the time again, so that the reading is no part of the call.
+[[gnu::cold]] uint64_t refresh_usage(store::Thread &thread);
+
+// For a call that starts at `now_ns`. Gives the time at which it starts after all.
+[[gnu::always_inline]] inline uint64_t take_baseline(store::Thread &thread, os::Usage &baseline,
+                                                     uint64_t now_ns) {
+    if (now_ns >= thread.usage_expiry_ns) [[unlikely]]
+        now_ns = refresh_usage(thread);
+    baseline = thread.usage;
+    return now_ns;
+}
+
+// The same, if the row wants a cause.
+[[gnu::always_inline]] inline uint64_t take_baseline_for(const store::Row &row,
+                                                         store::Thread &thread, os::Usage &baseline,
+                                                         uint64_t now_ns) {
+    baseline.thread = 0;
+    return __builtin_expect(row.cause.get(), 0) ? take_baseline(thread, baseline, now_ns) : now_ns;
+}
+
+// What the calling thread has used over a call of `ns`. It has no thread if that is not known.
+os::Usage usage_since(const os::Usage &baseline, uint64_t ns);
+
+} // namespace latmet::timers
