@@ -55,6 +55,7 @@ inner_sources = files(
   'timers/cause.cpp',
   'timers/latency.cpp',
   'timers/scope.cpp',
+  'timers/slow_call.cpp',
   'timers/span.cpp',
   'timers/timer.cpp',
   'publish/run_lock.cpp',

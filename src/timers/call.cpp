@@ -1,19 +1,12 @@
 #include "timers/call.hpp"
 
-#include "log/lines.hpp"
 #include "log/sink.hpp"
-#include "os/threads.hpp"
 #include "report/due_lines.hpp"
 #include "store/first_call.hpp"
-#include "store/site.hpp"
-#include "store/slow_calls.hpp"
-#include "timers/cause.hpp"
+#include "timers/slow_call.hpp"
 
 namespace latmet::timers {
 namespace {
-
-// With no limit given, a slow call gets only a note up to here.
-constexpr uint64_t default_warning_limit_ns = 3 * second;
 
 store::Cell *add_cell(store::Thread &thread, store::Row &row) {
     store::Cell *cell = thread.cells.make(row.index);
@@ -45,35 +38,6 @@ void add_to_shared_cell(store::RowState &state, const Timing &timing) {
     state.shared_moments.add_call(timing.ns, timing.nested_ns);
 }
 
-log::Severity severity_of(const store::Row &row, const Timing &timing) {
-    const bool has_limit = row.given_limit_ns(timing.limit_in_code_ns) != settings::unset;
-    return has_limit || timing.ns > default_warning_limit_ns ? log::Severity::warning
-                                                             : log::Severity::note;
-}
-
-// With the row's lock held.
-void book_slow_call(store::Row &row, const Timing &timing, const Particulars &particulars,
-                    const os::Usage &used) {
-    row.state.slow_count++;
-    row.state.slow_ns += timing.ns;
-    log::CallDetails call{row.path, particulars.label.text(), timing.ns, particulars.began_wall_ns};
-    if (call.began_wall_ns == 0)
-        call.began_wall_ns = os::wall_time_ago(timing.ns);
-    const uint32_t thread =
-        store::current_thread != nullptr ? store::current_thread->id : os::thread_id();
-    store::remember_slow_call({&row, thread, timing.ns, call.began_wall_ns, particulars.label});
-
-    const log::Severity severity = severity_of(row, timing);
-    if (!row.state.rate_limit.admit(severity, timing.ns, timing.end_ns, row.settings.burst))
-        return;
-    char name[store::max_name_size];
-    if (particulars.name_as_passed != nullptr) {
-        call.name = format::clean_terminated(particulars.name_as_passed, {name, sizeof name});
-        call.label = {};
-    }
-    log::post_slow(severity, call, timing.nested_ns, used);
-}
-
 [[gnu::cold]] void book_any_duration(store::Row &row, uint64_t ns) {
     store::begin_timing();
     book_any_call(row, {.ns = ns, .end_ns = os::now()}, {});
@@ -86,8 +50,7 @@ void book_any_call(store::Row &row, const Timing &timing, const Particulars &par
     if (!row.enabled.get())
         return;
     const bool slow = row.is_slow(timing.ns, timing.limit_in_code_ns);
-    const os::Usage used =
-        slow && row.cause.get() ? usage_since(particulars.baseline, timing.ns) : os::Usage();
+    const Findings findings = slow ? look_into_slow_call(row, timing, particulars) : Findings();
     const bool in_own_cell = add_to_own_cell(store::this_thread(), row, timing);
     const bool among_slowest =
         !particulars.label.text().empty() && timing.ns >= row.slowest_from_ns.get();
@@ -109,7 +72,7 @@ void book_any_call(store::Row &row, const Timing &timing, const Particulars &par
         // The summary is of earlier calls, so it comes before this one's line.
         report::post_summary_if_due(row, timing.end_ns);
         if (slow)
-            book_slow_call(row, timing, particulars, used);
+            book_slow_call(row, timing, particulars, findings);
         report::post_due_lines(row, timing.end_ns);
     }
     log::flush();

@@ -15,12 +15,26 @@ struct Timing {
     uint64_t nested_ns = 0;
 };
 
+// Timers of one row that ended directly inside a scope, during one call of it.
+struct Step {
+    Text name;
+    uint64_t count = 0;
+    uint64_t ns = 0;
+};
+
+constexpr size_t max_steps = 8;
+
 // What only a slow or a labelled call needs.
 struct Particulars {
     store::Label label;
     const char *name_as_passed = nullptr; // if set, the slow line has this, and no label
     uint64_t began_wall_ns = 0;           // 0 to work it out
     os::Usage baseline;
+    const store::OpenCall *call = nullptr; // the one that has just closed, if the call was listed
+    Slice<const Step> steps{};             // largest first
+    store::Label outer_label{};            // of the nearest scope round it that has one
+    uint64_t id = 0;
+    uint64_t parent_id = 0; // 0 outside every scope
 };
 
 // A clock that ran backwards gives 0.

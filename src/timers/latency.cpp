@@ -168,6 +168,7 @@ latmet_latency_ end_any_latency(Metric &metric, void *start, uint64_t now_ns, ui
 void book_any_lane_call(const store::Lane &lane, const Timing &timing) {
     Particulars particulars;
     particulars.baseline = lane.baseline;
+    particulars.call = &lane.call;
     book_any_call(*lane.call.row.get(), timing, particulars);
 }
 

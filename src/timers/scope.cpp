@@ -114,8 +114,9 @@ void end_any_scope(latmet_scope_ &scope, uint64_t now_ns) {
 }
 
 void book_any_scope(const store::Frame &frame, const Timing &timing) {
-    book_any_call(*frame.call.row.get(), timing,
-                  {.label = frame.call.label.read(), .baseline = frame.baseline});
+    book_any_call(
+        *frame.call.row.get(), timing,
+        {.label = frame.call.label.read(), .baseline = frame.baseline, .call = &frame.call});
 }
 
 void label_scope(const char *label) {
