@@ -51,6 +51,24 @@ inline uint64_t middle_of(uint64_t ns) {
     return lowest_of(bucket) + (band < 2 ? 0 : uint64_t{1} << (band - 2));
 }
 
+// The coarse scale, for where room is short: eight of the buckets above make one, from 64 ns on.
+constexpr unsigned coarse_step = 8;
+constexpr unsigned coarse_bucket_count = band_size + (bucket_count - band_size) / coarse_step;
+
+inline unsigned coarse_bucket_of(uint64_t ns) {
+    return ns < band_size ? static_cast<unsigned>(ns)
+                          : band_size + (bucket_of(ns) - band_size) / coarse_step;
+}
+
+// The fine bucket that stands for a coarse one. Its middle is within 7% of any value in that.
+constexpr unsigned fine_bucket_for(unsigned coarse) {
+    return coarse < band_size ? coarse : band_size + (coarse - band_size) * coarse_step + 3;
+}
+
+constexpr uint64_t lowest_of_coarse(unsigned coarse) {
+    return lowest_of(fine_bucket_for(coarse));
+}
+
 struct Bucket {
     uint64_t lowest_ns = 0;
     uint64_t count = 0;
