@@ -111,6 +111,11 @@ TEST(rows_without_data_sort_last) {
                 "request,10000000 compile,");
 }
 
+TEST(a_parent_without_data_sorts_by_the_rows_below_it) {
+    ASSERT_TEXT(rows("path", {"--sort", "p99", server().save("a")}),
+                "compile compile/link compile/file request request/db request/parse");
+}
+
 TEST(a_flat_list_keeps_an_untimed_ancestor_only_for_hidden_rows) {
     ASSERT_TEXT(rows("total", {"--flat", "--depth", "1", server().save("a")}),
                 "compile,100000000 request,40000000");

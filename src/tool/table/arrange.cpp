@@ -11,23 +11,54 @@ namespace {
 
 using Order = std::function<bool(size_t, size_t)>;
 
-Order order_of(const Table &table, const std::string &sort) {
-    const std::vector<Row> &rows = table.rows;
-    if (sort == "path")
-        return [&rows](size_t a, size_t b) { return rows[a].path < rows[b].path; };
-    if (sort == "first-seen")
-        return [&rows](size_t a, size_t b) { return rows[a].first_seen < rows[b].first_seen; };
-    const size_t column = table.column(sort, "--sort", {"path", "first-seen"});
-    return [&rows, column](size_t a, size_t b) {
-        const auto key = [&](size_t row) {
-            const Cell &cell = rows[row].cells[column];
-            const stats::Sum exact = cell.exact.value_or(0);
-            return std::tuple(cell.has_number() ? cell.number : -HUGE_VAL, exact.word[1],
-                              exact.word[0],
-                              std::string_view(cell.word != nullptr ? cell.word : ""));
-        };
-        return key(a) > key(b);
+bool has_data(const Cell &cell) {
+    return cell.has_number() || cell.word != nullptr;
+}
+
+// No data goes last in both directions.
+bool comes_before(const Cell &a, const Cell &b, bool reversed) {
+    const auto key = [](const Cell &cell) {
+        const stats::Sum exact = cell.exact.value_or(0);
+        return std::tuple(cell.has_number() ? cell.number : -HUGE_VAL, exact.word[1], exact.word[0],
+                          std::string_view(cell.word != nullptr ? cell.word : ""));
     };
+    if (!has_data(a) || !has_data(b))
+        return has_data(a);
+    return reversed ? key(a) < key(b) : key(a) > key(b);
+}
+
+// In a tree, a row with no data stands where the foremost chosen row below it would.
+Order order_by_column(const Table &table, size_t column, const Arrangement &arrangement,
+                      const std::vector<bool> &chosen) {
+    static const Cell no_data;
+    const bool reversed = arrangement.reversed;
+    std::vector<const Cell *> keys(table.rows.size(), &no_data);
+    for (size_t i = keys.size(); i-- > 0;) {
+        const Row &row = table.rows[i];
+        if (chosen[i] && has_data(row.cells[column]))
+            keys[i] = &row.cells[column];
+        if (!arrangement.flat && row.parent != no_index &&
+            comes_before(*keys[i], *keys[row.parent], reversed))
+            keys[row.parent] = keys[i];
+    }
+    return [keys = std::move(keys), reversed](size_t a, size_t b) {
+        return comes_before(*keys[a], *keys[b], reversed);
+    };
+}
+
+Order order_of(const Table &table, const Arrangement &arrangement,
+               const std::vector<bool> &chosen) {
+    const auto order_by = [&](auto Row::*member) {
+        return [&rows = table.rows, member, reversed = arrangement.reversed](size_t a, size_t b) {
+            return rows[reversed ? b : a].*member < rows[reversed ? a : b].*member;
+        };
+    };
+    if (arrangement.sort == "path")
+        return order_by(&Row::path);
+    if (arrangement.sort == "first-seen")
+        return order_by(&Row::first_seen);
+    return order_by_column(table, table.column(arrangement.sort, "--sort", {"path", "first-seen"}),
+                           arrangement, chosen);
 }
 
 std::vector<bool> chosen_rows(const Table &table, const Arrangement &arrangement) {
@@ -47,8 +78,8 @@ std::vector<bool> chosen_rows(const Table &table, const Arrangement &arrangement
 } // namespace
 
 std::vector<Line> arrange(const Table &table, const Arrangement &arrangement) {
-    const Order order = order_of(table, arrangement.sort);
     const std::vector<bool> chosen = chosen_rows(table, arrangement);
+    const Order order = order_of(table, arrangement, chosen);
 
     // Each row goes under its nearest chosen ancestor, or under `top`.
     const size_t top = table.rows.size();
@@ -65,7 +96,7 @@ std::vector<Line> arrange(const Table &table, const Arrangement &arrangement) {
     std::vector<Line> lines;
     std::vector<Line> waiting;
     const auto queue_below = [&](size_t row, unsigned indent, size_t hidden_bytes) {
-        std::stable_sort(below[row].begin(), below[row].end(), order);
+        std::stable_sort(below[row].begin(), below[row].end(), std::cref(order));
         for (auto child = below[row].rbegin(); child != below[row].rend(); ++child)
             waiting.push_back({*child, indent, table.rows[*child].path.substr(hidden_bytes)});
     };
