@@ -1,6 +1,7 @@
 #include "timers/call.hpp"
 
 #include "log/sink.hpp"
+#include "os/clock.hpp"
 #include "report/due_lines.hpp"
 #include "store/first_call.hpp"
 #include "timers/slow_call.hpp"

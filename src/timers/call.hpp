@@ -31,6 +31,7 @@ struct Particulars {
     uint64_t began_wall_ns = 0;           // 0 to work it out
     os::Usage baseline;
     const store::OpenCall *call = nullptr; // the one that has just closed, if the call was listed
+    uint64_t generation = 0;               // which it had
     Slice<const Step> steps{};             // largest first
     store::Label outer_label{};            // of the nearest scope round it that has one
     uint64_t id = 0;
