@@ -28,6 +28,8 @@ inner_sources = files(
   'os/cycle_counter.cpp',
   'os/lock.cpp',
   'os/memory.cpp',
+  'os/proc.cpp',
+  'os/seccomp.cpp',
   'os/threads.cpp',
   'os/usage.cpp',
   'settings/layers.cpp',

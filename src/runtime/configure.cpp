@@ -6,6 +6,7 @@
 #include "monitor/tick.hpp"
 #include "os/clock.hpp"
 #include "os/memory.hpp"
+#include "os/seccomp.hpp"
 #include "report/run.hpp"
 #include "runtime/start.hpp"
 #include "settings/values.hpp"
@@ -36,6 +37,10 @@ void apply_process_settings() {
     const settings::InForce in_force;
     const settings::ProcessValues values = settings::process_values(in_force);
     log::set_target(values.log);
+    const bool logs = values.log != settings::LogTarget::none;
+    os::set_listed_calls({.reading = logs || values.publish || values.clock == ClockChoice::tsc,
+                          .lseek = logs,
+                          .prctl = values.monitor});
     os::set_memory_cap(values.memory_bytes);
     apply_clock(values.clock);
 }

@@ -9,9 +9,9 @@ namespace {
 
 using format::Output;
 
-constexpr Text key_names[] = {"enabled", "limit",   "interval", "stuck",   "burst",
-                              "cause",   "slowest", "log",      "monitor", "period",
-                              "publish", "report",  "name",     "clock",   "memory"};
+constexpr Text key_names[] = {"enabled", "limit", "interval", "stuck",         "burst",  "cause",
+                              "slowest", "log",   "monitor",  "monitor_delay", "period", "publish",
+                              "report",  "name",  "clock",    "memory"};
 constexpr uint64_t max_burst = 1000000;
 constexpr size_t max_process_name_size = 255;
 
@@ -125,6 +125,8 @@ bool parse_value(Rule &rule, Output &problem) {
         return parse_off(rule) || parse_recurring(rule, problem);
     case Key::period:
         return parse_recurring(rule, problem);
+    case Key::monitor_delay:
+        return rule.value == "0" || parse_duration(rule.value, rule.number, problem);
     case Key::burst:
         return parse_count(rule.value, max_burst, rule.number, problem);
     case Key::slowest:

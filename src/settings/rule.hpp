@@ -15,6 +15,7 @@ enum class Key : uint8_t {
     slowest, // per site
     log,
     monitor,
+    monitor_delay,
     period,
     publish,
     report,

@@ -15,6 +15,12 @@ bool matches(Text pattern, Text path, const OwnNames &names) {
     return false;
 }
 
+// After "stuck=off; request:stuck=1s", the scopes inside `request` must not excuse it.
+uint64_t stuck_ns_of(const Rule &rule) {
+    const bool for_every_row = rule.pattern.empty() || rule.pattern == "*";
+    return rule.number == never && !for_every_row ? meant_to_last : rule.number;
+}
+
 } // namespace
 
 SiteValues site_values(const InForce &in_force, Text path, const OwnNames &names) {
@@ -31,7 +37,7 @@ SiteValues site_values(const InForce &in_force, Text path, const OwnNames &names
         else if (rule.key == Key::interval)
             values.interval_ns = rule.number;
         else if (rule.key == Key::stuck)
-            values.stuck_ns = rule.number;
+            values.stuck_ns = stuck_ns_of(rule);
         else if (rule.key == Key::burst)
             values.burst = static_cast<uint32_t>(rule.number);
         else if (rule.key == Key::slowest)
@@ -58,6 +64,8 @@ ProcessValues process_values(const InForce &in_force) {
             values.publish_directory = rule.text;
         } else if (rule.key == Key::period) {
             values.period_ns = rule.number;
+        } else if (rule.key == Key::monitor_delay) {
+            values.monitor_delay_ns = rule.number;
         } else if (rule.key == Key::memory) {
             values.memory_bytes = rule.number;
         } else if (rule.key == Key::report) {

@@ -7,6 +7,8 @@ namespace latmet::settings {
 
 // No rule gives a value, so the one in the code stands.
 constexpr uint64_t unset = never - 1;
+// `stuck` is off for this row in particular, so time in it makes nothing round it stuck either.
+constexpr uint64_t meant_to_last = never - 2;
 
 struct SiteValues {
     bool enabled = true;
@@ -25,6 +27,7 @@ struct ProcessValues {
     bool publish = false;
     bool any_cause = false; // some rule turns `cause` on
     uint64_t period_ns = second;
+    uint64_t monitor_delay_ns = 0;
     uint64_t memory_bytes = uint64_t{64} << 20;
     Text publish_directory; // empty for the user's default one
     Text report;            // empty for none

@@ -1,0 +1,143 @@
+#include "os/proc.hpp"
+
+#include "format/numbers.hpp"
+#include "os/health.hpp"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace latmet::os {
+namespace {
+
+bool is_kept_from_us(int error) {
+    return error == ENOENT || error == ESRCH || error == EACCES || error == EPERM ||
+           error == ENOTDIR;
+}
+
+template <class... Arguments>
+long call(long number, Arguments... arguments) {
+    const KeepErrno errno_kept;
+    const long result = syscall(number, arguments...);
+    if (result < 0 && !is_kept_from_us(errno))
+        health.failures.add(1);
+    return result >= 0 ? result : -errno;
+}
+
+const char *path_of(ThreadFile file, ProcPath &path) {
+    if (file.thread == 0)
+        path << "/proc/thread-self/";
+    else
+        path << "/proc/self/task/" << format::Whole{file.thread} << '/';
+    path << file.name;
+    return path.terminated();
+}
+
+int open_path(const char *path) {
+    return static_cast<int>(
+        call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_LARGEFILE));
+}
+
+Text text_in(Slice<char> buffer, long size) {
+    return {buffer.data, size > 0 ? static_cast<size_t>(size) : 0};
+}
+
+Text read_piece(const File &file, Slice<char> buffer) {
+    if (file.error() != 0)
+        return {};
+    // Checkers of memory do not see a bare system call fill it.
+    memset(buffer.data, 0, buffer.size);
+    return text_in(buffer, call(SYS_read, file.descriptor(), buffer.data, buffer.size));
+}
+
+bool is_space(char byte) {
+    return byte == ' ' || byte == '\t';
+}
+
+} // namespace
+
+int open_proc(ThreadFile file) {
+    ProcPath path;
+    return open_path(path_of(file, path));
+}
+
+Text read_proc(const char *path, Slice<char> buffer) {
+    const Text text = read_piece(File(open_path(path)), buffer);
+    return text.ends_with("\n") ? text.first(text.size - 1) : text;
+}
+
+Text read_proc(ThreadFile file, Slice<char> buffer) {
+    ProcPath path;
+    return read_proc(path_of(file, path), buffer);
+}
+
+Text read_proc_link(ThreadFile link, Slice<char> buffer) {
+    ProcPath path;
+    memset(buffer.data, 0, buffer.size);
+    return text_in(buffer,
+                   call(SYS_readlinkat, AT_FDCWD, path_of(link, path), buffer.data, buffer.size));
+}
+
+// In pieces, since the list of groups in it can be of any length.
+bool read_status(uint32_t thread, Text key, uint64_t &number) {
+    const File file(open_proc({thread, "status"}));
+    char buffer[1024];
+    format::ShortString<63> line;
+    for (Text piece; !(piece = read_piece(file, {buffer, sizeof buffer})).empty();) {
+        for (const char byte : piece) {
+            if (byte != '\n')
+                line << byte;
+            else if (line.text().starts_with(key))
+                return Fields(line.text().after(key.size)).next_number(number);
+            else
+                line.clear();
+        }
+    }
+    return false;
+}
+
+size_t OwnMemory::read(uint64_t address, void *to, size_t size) const {
+    const KeepErrno errno_kept;
+    memset(to, 0, size);
+    // pread64 would do both, but is not among the system calls that hosts allow.
+    if (file_.error() != 0 || lseek(file_.descriptor(), static_cast<off_t>(address), SEEK_SET) < 0)
+        return 0;
+    return static_cast<size_t>(greater(syscall(SYS_read, file_.descriptor(), to, size), 0L));
+}
+
+Text Fields::next() {
+    while (!rest_.empty() && is_space(rest_[0]))
+        rest_ = rest_.after(1);
+    size_t size = 0;
+    while (size < rest_.size && !is_space(rest_[size]))
+        size++;
+    const Text field = rest_.first(size);
+    rest_ = rest_.after(size);
+    return field;
+}
+
+bool Fields::next_number(uint64_t &number) {
+    const Text field = next();
+    const bool negative = field.starts_with("-");
+    const bool hexadecimal = field.starts_with("0x");
+    const Text digits = field.after(hexadecimal ? 2 : static_cast<size_t>(negative));
+    uint64_t value = 0;
+    for (const char digit : digits) {
+        if (digit >= '0' && digit <= '9')
+            value = value * (hexadecimal ? 16 : 10) + static_cast<uint64_t>(digit - '0');
+        else if (hexadecimal && digit >= 'a' && digit <= 'f')
+            value = value * 16 + static_cast<uint64_t>(digit - 'a' + 10);
+        else
+            return false;
+    }
+    number = negative ? 0 - value : value;
+    return !digits.empty();
+}
+
+Fields &Fields::skip(int count) {
+    while (count-- > 0)
+        next();
+    return *this;
+}
+
+} // namespace latmet::os

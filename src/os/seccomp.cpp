@@ -1,0 +1,40 @@
+#include "os/seccomp.hpp"
+
+#include "os/atomic.hpp"
+#include "os/proc.hpp"
+
+#include <sys/prctl.h>
+
+namespace latmet::os {
+namespace {
+
+constinit Atomic<bool> reading_is_listed;
+constinit Atomic<bool> lseek_is_listed;
+constinit Atomic<bool> prctl_is_listed;
+
+} // namespace
+
+void set_listed_calls(ListedCalls calls) {
+    reading_is_listed.set(calls.reading);
+    lseek_is_listed.set(calls.lseek);
+    prctl_is_listed.set(calls.prctl);
+}
+
+// `status` comes first, since a filter may also go by prctl's arguments.
+bool is_unfiltered() {
+    uint64_t mode = 0;
+    if (reading_is_listed.get() && read_status(0, "Seccomp:", mode))
+        return mode == 0;
+    const KeepErrno errno_kept;
+    return prctl_is_listed.get() && prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L) == 0;
+}
+
+bool may_read_files() {
+    return reading_is_listed.get() || is_unfiltered();
+}
+
+bool may_seek() {
+    return lseek_is_listed.get() || is_unfiltered();
+}
+
+} // namespace latmet::os
