@@ -6,141 +6,133 @@
 namespace latmet::format {
 namespace {
 
-// Any member but an object's first.
-template <class Value>
-void put(Output &out, Text key, const Value &value) {
-    out << ",\"" << key << "\":" << value;
+void put(Output &out, uint64_t number) {
+    out << Whole{number};
 }
 
-template <class Value>
-void put_if(bool known, Output &out, Text key, const Value &value) {
-    if (known)
-        put(out, key, value);
+void put(Output &out, const stats::Sum &number) {
+    out << Whole{number};
+}
+
+// 0.07 is not 0.070000000000000007.
+void put(Output &out, double number) {
+    const long long hundredths = number < 1 ? __builtin_llround(number * 100) : 0;
+    const volatile double rounded = static_cast<double>(hundredths) / 100; // x87 has more digits
+    if (hundredths > 0 && rounded == number)
+        out << Fixed{static_cast<uint64_t>(hundredths), 2};
     else
-        put(out, key, "null");
+        out << Precise{number};
 }
 
-void put_time(Output &out, Text key, int64_t unix_ms) {
-    put(out, key, '"');
-    out << UtcTime{unix_ms} << '"';
+void put(Output &out, bool truth) {
+    out << Text(truth ? "true" : "false");
 }
+
+void put(Output &out, Text text) {
+    out << JsonString{text};
+}
+
+void put(Output &out, stats::UnixMs time) {
+    out << '"' << UtcTime{time} << '"';
+}
+
+void put(Output &out, const stats::Bucket &bucket) {
+    out << Pair{bucket.lowest_ns, bucket.count};
+}
+
+template <stats::HasKeys Object>
+void put(Output &out, const Object &object);
 
 template <class Item>
-void put_array(Output &out, Text key, Slice<const Item> items,
-               void (*put_item)(Output &, const Item &)) {
-    put(out, key, '[');
+void put(Output &out, Slice<const Item> items) {
+    out << '[';
     for (const Item &item : items) {
         if (&item != items.data)
             out << ',';
-        put_item(out, item);
+        put(out, item);
     }
     out << ']';
 }
 
-void put_bucket(Output &out, const stats::Bucket &bucket) {
-    out << Pair{bucket.lowest_ns, bucket.count};
+template <class Value>
+bool is_empty(const Value &value) {
+    if constexpr (requires { value.empty(); })
+        return value.empty();
+    else
+        return value == Value();
 }
 
-void put_labelled_call(Output &out, const stats::LabelledCall &call) {
-    out << "{\"label\":" << JsonString{call.label};
-    put(out, "ns", Whole{call.ns});
+// The inside of one object.
+class Members {
+public:
+    explicit Members(Output &out) : out_(out) {}
+
+    template <class Value>
+    void add(Text key, const Value &value, bool known = true) {
+        out_ << (is_first_ ? Text("\"") : Text(",\"")) << key << "\":";
+        is_first_ = false;
+        if (known)
+            put(out_, value);
+        else
+            out_ << "null";
+    }
+
+    template <class Object>
+    void add_keys_of(const Object &object) {
+        stats::for_each_key([&](auto key, const auto &value) { this->add_key(object, key, value); },
+                            object);
+    }
+
+private:
+    template <class Object, class Key, class Value>
+    void add_key(const Object &object, Key key, const Value &value) {
+        if constexpr (Key::is(stats::null_if_none_open)) {
+            add(key.name, value, object.open_count != 0);
+        } else if constexpr (Key::is(stats::null_if_empty | stats::absent_if_empty)) {
+            if (Key::is(stats::null_if_empty) || !is_empty(value))
+                add(key.name, value, !is_empty(value));
+        } else {
+            add(key.name, value);
+        }
+    }
+
+    template <class Key>
+    void add_key(const stats::Timer &timer, Key, const stats::Totals &totals) {
+        const bool called = totals.count != 0;
+        const auto percentile = [&](unsigned thousandths) -> uint64_t {
+            return called ? stats::percentile(totals, timer.histogram, thousandths) : 0;
+        };
+        add("count", totals.count);
+        add("total_ns", totals.total_ns);
+        add("self_ns", totals.self_ns);
+        add("min_ns", totals.min_ns, called);
+        add("max_ns", totals.max_ns, called);
+        add("stddev_ns", totals.stddev_ns, called);
+        add("p50_ns", percentile(500), called);
+        add("p90_ns", percentile(900), called);
+        add("p99_ns", percentile(990), called);
+        add("p999_ns", percentile(999), called);
+        add("slow_count", totals.slow_count);
+        add("slow_ns", totals.slow_ns);
+    }
+
+    Output &out_;
+    bool is_first_ = true;
+};
+
+template <stats::HasKeys Object>
+void put(Output &out, const Object &object) {
+    Members(out << '{').add_keys_of(object);
     out << '}';
-}
-
-void put_percentile(Output &out, Text key, const stats::Timer &timer, unsigned thousandths) {
-    const bool known = timer.totals.count != 0;
-    put_if(known, out, key,
-           Whole{known ? stats::percentile(timer.totals, timer.histogram, thousandths) : 0});
-}
-
-void put_timer(Output &out, const stats::Timer &timer) {
-    const stats::Totals &totals = timer.totals;
-    out << "{\"path\":" << JsonString{timer.path};
-    put(out, "count", Whole{totals.count});
-    put(out, "total_ns", Whole{totals.total_ns});
-    put(out, "self_ns", Whole{totals.self_ns});
-    put_if(totals.count != 0, out, "min_ns", Whole{totals.min_ns});
-    put_if(totals.count != 0, out, "max_ns", Whole{totals.max_ns});
-    put_if(totals.count != 0, out, "stddev_ns", Precise{totals.stddev_ns});
-    put_percentile(out, "p50_ns", timer, 500);
-    put_percentile(out, "p90_ns", timer, 900);
-    put_percentile(out, "p99_ns", timer, 990);
-    put_percentile(out, "p999_ns", timer, 999);
-    put(out, "slow_count", Whole{totals.slow_count});
-    put(out, "slow_ns", Whole{totals.slow_ns});
-    put(out, "open_count", Whole{timer.open_count});
-    put(out, "open_ns", Whole{timer.open_ns});
-    put_if(timer.open_count != 0, out, "oldest_open_ns", Whole{timer.oldest_open_ns});
-    put_array(out, "histogram", timer.histogram, put_bucket);
-    put_array(out, "slowest", timer.slowest, put_labelled_call);
-    out << '}';
-}
-
-void put_counter(Output &out, const stats::Counter &counter) {
-    out << "{\"path\":" << JsonString{counter.path};
-    put(out, "value", Whole{counter.value});
-    out << '}';
-}
-
-template <class Call>
-void begin_call(Output &out, const Call &call) {
-    out << "{\"path\":" << JsonString{call.path};
-    put_if(!call.label.empty(), out, "label", JsonString{call.label});
-    put(out, "thread", Whole{call.thread});
-}
-
-void put_open_call(Output &out, const stats::OpenCall &call) {
-    begin_call(out, call);
-    put(out, "age_ns", Whole{call.age_ns});
-    put(out, "stuck", Text(call.stuck ? "true" : "false"));
-    out << '}';
-}
-
-void put_slow_call(Output &out, const stats::SlowCall &call) {
-    begin_call(out, call);
-    put(out, "ns", Whole{call.ns});
-    put_time(out, "began", call.began_ms);
-    out << '}';
-}
-
-void put_rule(Output &out, const stats::Rule &rule) {
-    out << "{\"rule\":" << JsonString{rule.text};
-    put(out, "layer", JsonString{rule.layer});
-    out << '}';
-}
-
-void put_source(Output &out, const stats::Source &source) {
-    out << ",\"source\":{\"name\":" << JsonString{source.name};
-    put(out, "pid", Whole{source.pid});
-    put(out, "host", JsonString{source.host});
-    put(out, "run", JsonString{source.run});
-    out << '}';
-}
-
-void put_health(Output &out, const stats::Health &health) {
-    out << ",\"health\":{";
-    for (const stats::HealthCount &count : stats::health_counts)
-        out << '"' << count.key << "\":" << Whole{health.*count.member} << ',';
-    out << "\"memory_bytes\":" << Whole{health.memory_bytes} << '}';
 }
 
 } // namespace
 
 void write_json(Output &out, const stats::Snapshot &snapshot) {
-    out << "{\"format\":\"latmet-snapshot\"";
-    put(out, "version", Whole{stats::snapshot_version});
-    put_time(out, "time", snapshot.time_ms);
-    put(out, "uptime_ns", Whole{snapshot.uptime_ns});
-    put_if(snapshot.period_ns != 0, out, "period_ns", Whole{snapshot.period_ns});
-    put(out, "sources", Whole{snapshot.sources});
-    put_if(!snapshot.clock.empty(), out, "clock", JsonString{snapshot.clock});
-    put_source(out, snapshot.source);
-    put_array(out, "timers", snapshot.timers, put_timer);
-    put_array(out, "counters", snapshot.counters, put_counter);
-    put_array(out, "open", snapshot.open, put_open_call);
-    put_array(out, "slow_calls", snapshot.slow_calls, put_slow_call);
-    put_array(out, "settings", snapshot.settings, put_rule);
-    put_health(out, snapshot.health);
+    Members members(out << '{');
+    members.add("format", Text("latmet-snapshot"));
+    members.add("version", uint64_t{stats::snapshot_version});
+    members.add_keys_of(snapshot);
     out << "}\n";
 }
 

@@ -40,6 +40,13 @@ size_t indented_width(const Node &node) {
     return size_t{2} * node.depth + width_of(name.text());
 }
 
+void put_percentile(Output &out, const stats::Timer &timer, unsigned thousandths) {
+    ShortString<32> cell;
+    cell << (timer.percentile_error > stats::usual_percentile_error ? "~" : "")
+         << readable(stats::percentile(timer.totals, timer.histogram, thousandths));
+    put_cell(out, cell.text());
+}
+
 void put_statistics(Output &out, const stats::Timer &timer) {
     const stats::Totals &totals = timer.totals;
     put_cell(out, Whole{totals.count});
@@ -48,8 +55,8 @@ void put_statistics(Output &out, const stats::Timer &timer) {
     put_cell(out, readable(totals.total_ns));
     put_cell(out, readable(totals.self_ns));
     put_cell(out, Readable{totals.mean_ns()});
-    put_cell(out, readable(stats::percentile(totals, timer.histogram, 500)));
-    put_cell(out, readable(stats::percentile(totals, timer.histogram, 990)));
+    put_percentile(out, timer, 500);
+    put_percentile(out, timer, 990);
     put_cell(out, readable(totals.max_ns));
     put_cell(out, Whole{totals.slow_count});
     if (totals.total_ns == 0)
@@ -83,6 +90,14 @@ void put_tree(Output &out, const Node *root) {
         }
         out << '\n';
     }
+}
+
+void put_rough_rows(Output &out, Slice<const stats::Timer> timers) {
+    RoughRows rows;
+    for (const stats::Timer &timer : timers)
+        rows.add(timer.path, timer.totals.count != 0 ? timer.percentile_error : 0);
+    if (rows.count != 0)
+        out << "\n~ " << rows << '\n';
 }
 
 void put_slowest(Output &out, const Node *root) {
@@ -138,6 +153,26 @@ void put_health(Output &out, const stats::Health &health) {
 
 } // namespace
 
+void RoughRows::add(Text path, double percentile_error) {
+    if (percentile_error <= stats::usual_percentile_error)
+        return;
+    first_path = count++ == 0 ? path : first_path;
+    worst_error = greater(worst_error, percentile_error);
+}
+
+Output &operator<<(Output &out, const RoughRows &rows) {
+    out << "the percentiles of " << Quoted{rows.first_path};
+    if (rows.count > 1)
+        out << " and " << Whole{rows.count - 1} << (rows.count == 2 ? " more row" : " more rows");
+    if (rows.worst_error >= stats::unknown_percentile_error)
+        out << " may be far off, since calls are missing from the histogram";
+    else
+        out << " are only within "
+            << Whole{static_cast<uint64_t>(__builtin_llround(rows.worst_error * 100 + 0.499))}
+            << '%';
+    return out << "; raise the program's memory setting";
+}
+
 bool write_report(Output &out, const Snapshot &snapshot, Allocator scratch) {
     const Node *root = stats::build_tree(snapshot.timers, scratch);
     if (root == nullptr)
@@ -149,6 +184,7 @@ bool write_report(Output &out, const Snapshot &snapshot, Allocator scratch) {
         out << "\nNo timed calls.\n";
     else
         put_tree(out, root);
+    put_rough_rows(out, snapshot.timers);
     put_slowest(out, root);
     put_open_calls(out, snapshot);
     put_counters(out, snapshot.counters);

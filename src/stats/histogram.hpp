@@ -83,7 +83,8 @@ uint64_t count_of(Histogram histogram);
 uint64_t rank_of(uint64_t count, unsigned thousandths);
 
 // Both write to `result` and give the number of buckets written. A sum needs room for the buckets
-// of both sides, and a difference, which stops at zero, for those of `later`.
+// of both sides, and a difference, which stops at zero, for those of `later`, which it may
+// overwrite.
 size_t add(Histogram a, Histogram b, Bucket *result);
 size_t subtract(Histogram later, Histogram earlier, Bucket *result);
 

@@ -1,6 +1,8 @@
-// The snapshot model: views into memory that whoever built the snapshot owns.
+// The snapshot, as latmet-snapshot(5) describes it. To add a key, declare it here and fill it in
+// where the snapshot is taken. keys.hpp has the rules.
 #pragma once
 
+#include "stats/keys.hpp"
 #include "stats/totals.hpp"
 
 namespace latmet::stats {
@@ -9,65 +11,23 @@ constexpr unsigned snapshot_version = 1;
 constexpr size_t max_listed_open_calls = 1000;
 constexpr size_t max_listed_slow_calls = 128;
 
-struct LabelledCall {
-    Text label;
-    uint64_t ns = 0;
-};
+// Values of a timer's `percentile_error`.
+constexpr double usual_percentile_error = 0.01;
+constexpr double unknown_percentile_error = 1; // its histogram lacks calls
 
-struct Timer {
-    Text path;
-    Totals totals;
-    uint64_t open_count = 0;
-    Sum open_ns;
-    uint64_t oldest_open_ns = 0;
-    Histogram histogram;
-    Slice<const LabelledCall> slowest; // slowest first
-};
-
-struct Counter {
-    Text path;
-    uint64_t value = 0;
-};
-
-// Here and below, an empty label is no label.
-struct OpenCall {
-    Text path;
-    Text label;
-    uint64_t thread = 0;
-    uint64_t age_ns = 0;
-    bool stuck = false; // its age has reached its row's `stuck` setting
-};
-
-struct SlowCall {
-    Text path;
-    Text label;
-    uint64_t thread = 0;
-    uint64_t ns = 0;
-    int64_t began_ms = 0; // since the Unix epoch
-};
-
-struct Rule {
-    Text text;  // [PATTERN:]key=value
-    Text layer; // "configure", "environment" or "live"
-};
-
-struct Source {
-    Text name;
-    uint64_t pid = 0;
-    Text host;
-    Text run;
-};
+using UnixMs = int64_t; // in JSON, a UTC time
 
 struct Health {
-    uint64_t misuse = 0;
-    uint64_t overflow = 0;
-    uint64_t failures = 0;
-    uint64_t lines_suppressed = 0;
-    uint64_t lines_dropped = 0;
-    uint64_t memory_bytes = 0;
+    LATMET_KEYS("the health");
+    LATMET_KEY(uint64_t, misuse, summed) = 0;
+    LATMET_KEY(uint64_t, overflow, summed) = 0;
+    LATMET_KEY(uint64_t, failures, summed) = 0;
+    LATMET_KEY(uint64_t, lines_suppressed, summed) = 0;
+    LATMET_KEY(uint64_t, lines_dropped, summed) = 0;
+    LATMET_KEY(uint64_t, memory_bytes, gauge) = 0;
 };
 
-// The members of Health that only grow, for code that treats them alike.
+// The members of Health that reports and Prometheus show as counts.
 struct HealthCount {
     const char *key;
     uint64_t Health::*member;
@@ -82,19 +42,109 @@ inline constexpr HealthCount health_counts[] = {
     {"lines_dropped", &Health::lines_dropped, "Log lines lost because the sink was busy."},
 };
 
-struct Snapshot {
-    int64_t time_ms = 0; // since the Unix epoch
-    uint64_t uptime_ns = 0;
-    uint64_t period_ns = 0; // how often the source means to publish; 0 if it does not
-    uint64_t sources = 1;   // how many runs were added up to make it
-    Text clock;             // "monotonic", "tsc" or "replaced"
-    Source source;
-    Slice<const Timer> timers; // in first-seen order
-    Slice<const Counter> counters;
-    Slice<const OpenCall> open;       // oldest first
-    Slice<const SlowCall> slow_calls; // in the order that they ended
-    Slice<const Rule> settings;       // weakest first
-    Health health;
+// The library's strings and lists are views, and the command's own their memory.
+template <class String, template <class...> class List>
+struct Model {
+    struct LabelledCall {
+        LATMET_KEYS("a labelled call");
+        LATMET_KEY(String, label, plain) = {};
+        LATMET_KEY(uint64_t, ns, plain) = 0;
+    };
+
+    // They are in their row's totals and histogram too.
+    struct FailedCalls {
+        LATMET_KEYS("\"failed\"");
+        LATMET_KEY(uint64_t, count, required | summed) = 0;
+        LATMET_KEY(Sum, total_ns, required | summed) = 0;
+        LATMET_KEY(List<Bucket>, histogram, summed) = {};
+
+        bool empty() const { return count == 0; }
+    };
+
+    struct Timer {
+        LATMET_KEYS("a timer");
+        LATMET_KEY(String, path, required | is_path) = {};
+        // Its members and the percentiles stand in its place, and totals.hpp has its arithmetic.
+        LATMET_KEY(Totals, totals, plain) = {};
+        LATMET_KEY(uint64_t, open_count, gauge) = 0;
+        LATMET_KEY(Sum, open_ns, gauge) = 0;
+        LATMET_KEY(uint64_t, oldest_open_ns, null_if_none_open | largest) = 0;
+        LATMET_KEY(List<Bucket>, histogram, summed) = {};
+        LATMET_KEY(List<LabelledCall>, slowest, events) = {}; // slowest first
+        LATMET_KEY(double, percentile_error, largest) = usual_percentile_error;
+        LATMET_KEY(FailedCalls, failed, null_if_empty) = {};
+    };
+
+    struct Counter {
+        LATMET_KEYS("a counter");
+        LATMET_KEY(String, path, required | is_path) = {};
+        LATMET_KEY(uint64_t, value, required | summed) = 0;
+    };
+
+    struct OpenCall {
+        LATMET_KEYS("an open call");
+        LATMET_KEY(String, path, required | is_path) = {};
+        LATMET_KEY(String, label, null_if_empty) = {};
+        LATMET_KEY(uint64_t, thread, plain) = 0;
+        LATMET_KEY(uint64_t, age_ns, plain) = 0;
+        LATMET_KEY(bool, stuck, plain) = false; // its age has reached its row's `stuck` setting
+    };
+
+    struct SlowCall {
+        LATMET_KEYS("a slow call");
+        LATMET_KEY(String, path, required | is_path) = {};
+        LATMET_KEY(String, label, null_if_empty) = {};
+        LATMET_KEY(uint64_t, thread, plain) = 0;
+        LATMET_KEY(uint64_t, ns, plain) = 0;
+        LATMET_KEY_NAMED("began", UnixMs, began_ms, plain) = 0;
+    };
+
+    struct Rule {
+        LATMET_KEYS("a rule");
+        LATMET_KEY_NAMED("rule", String, text, plain) = {}; // [PATTERN:]key=value
+        LATMET_KEY(String, layer, plain) = {};              // "configure", "environment" or "live"
+    };
+
+    struct Source {
+        LATMET_KEYS("the source");
+        LATMET_KEY(String, name, common) = {};
+        LATMET_KEY(uint64_t, pid, common) = 0;
+        LATMET_KEY(String, host, common) = {};
+        LATMET_KEY(String, run, plain) = {};
+    };
+
+    // The command extends these two parts.
+    template <class TimerPart, class SourcePart>
+    struct Snapshot {
+        LATMET_KEYS("the snapshot");
+        LATMET_KEY_NAMED("time", UnixMs, time_ms, largest) = 0;
+        LATMET_KEY(uint64_t, uptime_ns, largest) = 0;
+        LATMET_KEY(uint64_t, period_ns, null_if_empty) = 0; // how often it means to publish
+        LATMET_KEY(uint64_t, sources, gauge) = 1;           // how many runs were added up
+        LATMET_KEY(String, clock, null_if_empty | common) = {};
+        LATMET_KEY(SourcePart, source, plain) = {};
+        LATMET_KEY(List<TimerPart>, timers, required | by_path) = {}; // in first-seen order
+        LATMET_KEY(List<Counter>, counters, by_path) = {};
+        LATMET_KEY(List<OpenCall>, open, gauge) = {};        // oldest first
+        LATMET_KEY(List<SlowCall>, slow_calls, events) = {}; // in the order that they ended
+        LATMET_KEY(List<Rule>, settings, plain) = {};        // weakest first
+        LATMET_KEY(Health, health, plain) = {};
+    };
 };
+
+// Views into memory that whoever built the snapshot owns.
+template <class Item>
+using ListView = Slice<const Item>;
+using Viewed = Model<Text, ListView>;
+
+using LabelledCall = Viewed::LabelledCall;
+using FailedCalls = Viewed::FailedCalls;
+using Timer = Viewed::Timer;
+using Counter = Viewed::Counter;
+using OpenCall = Viewed::OpenCall;
+using SlowCall = Viewed::SlowCall;
+using Rule = Viewed::Rule;
+using Source = Viewed::Source;
+using Snapshot = Viewed::Snapshot<Timer, Source>;
 
 } // namespace latmet::stats

@@ -28,6 +28,7 @@ tool_sources = files(
   'input/times.cpp',
   'table/arrange.cpp',
   'table/build.cpp',
+  'table/caveats.cpp',
   'table/compare.cpp',
   'table/formula.cpp',
   'table/formula_lexer.cpp',

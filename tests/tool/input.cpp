@@ -32,7 +32,13 @@ std::string nested(size_t depth) {
 } // namespace
 
 TEST(the_sample_of_format_version_1_opens_whole) {
-    ASSERT_TEXT(printed({"merge", version_1}), read_file(version_1));
+    require_program("jq");
+    write_file("read", printed({"merge", version_1}));
+    write_file("sample", read_file(version_1));
+    ASSERT_TEXT(shell("jq -n --slurpfile a sample --slurpfile b read '[$a | paths(scalars) as $p |"
+                      " select(getpath($p) != ($b | getpath($p))) | $p]' -c")
+                    .out,
+                "[]\n");
     ASSERT_TEXT(rows("count,total,open", {"--flat", "--sort=path", version_1}),
                 "ages,3,27000000000000000000,0 compile/file,2,71500000,1 "
                 "request,2,2600000000,0 request/db,1,1500000000,0 waiting,0,0,1");

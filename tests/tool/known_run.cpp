@@ -7,9 +7,23 @@ namespace test {
 
 using namespace latmet;
 
+namespace {
+
+void add_to(std::vector<stats::Bucket> &histogram, uint64_t ns, uint64_t times) {
+    const uint64_t lowest_ns = stats::lowest_of(stats::bucket_of(ns));
+    auto bucket = std::partition_point(histogram.begin(), histogram.end(),
+                                       [&](const auto &b) { return b.lowest_ns < lowest_ns; });
+    if (bucket == histogram.end() || bucket->lowest_ns != lowest_ns)
+        bucket = histogram.insert(bucket, {lowest_ns, 0});
+    bucket->count += times;
+}
+
+} // namespace
+
 KnownRun::KnownRun(const std::string &name, uint64_t pid, int64_t began_s) {
     constexpr int64_t origin_s = 1799143200;
-    snapshot.source = {name, pid, "n1", std::to_string(pid).append("x") + std::to_string(began_s)};
+    snapshot.source = {
+        {name, pid, "n1", std::to_string(pid).append("x") + std::to_string(began_s)}};
     snapshot.time_ms = snapshot.run_began_ms = (origin_s + began_s) * 1000;
 }
 
@@ -27,12 +41,15 @@ KnownRun &KnownRun::call(const std::string &path, uint64_t ns, uint64_t times) {
     totals.stddev_ns = moments.stddev();
     totals.slow_count += ns > limit_ns ? times : 0;
     totals.slow_ns += stats::multiply(ns, ns > limit_ns ? times : 0);
-    const uint64_t lowest_ns = stats::lowest_of(stats::bucket_of(ns));
-    auto bucket = std::partition_point(row.histogram.begin(), row.histogram.end(),
-                                       [&](const auto &b) { return b.lowest_ns < lowest_ns; });
-    if (bucket == row.histogram.end() || bucket->lowest_ns != lowest_ns)
-        bucket = row.histogram.insert(bucket, {lowest_ns, 0});
-    bucket->count += times;
+    add_to(row.histogram, ns, times);
+    return *this;
+}
+
+KnownRun &KnownRun::fail(const std::string &path, uint64_t ns, uint64_t times) {
+    tool::FailedCalls &failed = call(path, ns, times).timer(path).failed;
+    failed.count += times;
+    failed.total_ns += stats::multiply(ns, times);
+    add_to(failed.histogram, ns, times);
     return *this;
 }
 

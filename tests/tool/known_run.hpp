@@ -19,6 +19,7 @@ public:
                       int64_t began_s = 0);
 
     KnownRun &call(const std::string &path, uint64_t ns, uint64_t times = 1);
+    KnownRun &fail(const std::string &path, uint64_t ns, uint64_t times = 1);
     KnownRun &count(const std::string &path, uint64_t value);
     KnownRun &at(uint64_t uptime_s);
     latmet::tool::Timer &timer(const std::string &path);

@@ -29,9 +29,11 @@ tool_test_dep = declare_dependency(
 tool_suites = {
   'tool-files': [
     'export.cpp',
+    'failures.cpp',
     'formulas.cpp',
     'gates.cpp',
     'input.cpp',
+    'precision.cpp',
     'properties.cpp',
     'report.cpp',
     'sources.cpp',

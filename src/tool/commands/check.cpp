@@ -17,6 +17,7 @@ struct Check {
         const Table table = query.answer(add(sources), sources).table;
         Layout layout = view.layout(table, columns_named(table, "count"));
         const Verdict verdict = judge(table, layout.lines, formulas);
+        const std::string caveats = view.caveats(table, layout.lines);
         layout.lines = verdict.failed;
         for (const size_t column : verdict.columns_used) {
             if (view.columns.empty())
@@ -26,7 +27,7 @@ struct Check {
             print(view.written(table, layout));
         else
             print((layout.lines.empty() ? "" : view.written(table, layout) + '\n') +
-                  verdict.summary);
+                  verdict.summary + caveats);
         return verdict.status();
     }
 };

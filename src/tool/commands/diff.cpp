@@ -42,7 +42,7 @@ struct Diff {
         if (!view.is_text() || has_status(table))
             columns.push_back(table.column("status", {}));
         const Layout layout = view.layout(table, columns, columns_named(table, expendable_columns));
-        std::string out = view.written(table, layout);
+        std::string out = view.written(table, layout) + view.caveats(table, layout.lines);
         if (formulas.empty()) {
             print(out);
             return success;

@@ -2,10 +2,10 @@
 
 #include "settings/parser.hpp"
 #include "settings/quantity.hpp"
-#include "settings/words.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
+#include "tool/table/caveats.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -93,10 +93,8 @@ Layout ViewOptions::layout(const Table &table, const std::vector<size_t> &usual,
         if (!result.lines.empty() && std::none_of(table.rows.begin(), table.rows.end(), matches))
             warn(fmt::format("--filter {} matches no row", excerpt(filter)));
     }
-    for (const std::string &list : columns) {
-        for (const size_t column : columns_named(table, list))
-            include_column(result.columns, column);
-    }
+    for (const std::string &list : columns)
+        include_columns(result.columns, table, list);
     if (columns.empty()) {
         result.columns = usual;
         result.expendable = expendable;
@@ -112,25 +110,15 @@ std::string ViewOptions::written(const Table &table, const Layout &layout) const
     return table_as_text(table, layout, Screen::of(STDOUT_FILENO));
 }
 
-std::vector<size_t> columns_named(const Table &table, std::string_view list) {
-    std::vector<size_t> columns;
-    for (size_t start = 0; start < list.size();) {
-        const size_t end = std::min(list.find(',', start), list.size());
-        const std::string_view name =
-            view_of(settings::trim(text_of(list).first(end).after(start)));
-        // The path is always there.
-        if (!name.empty() && name != "path")
-            columns.push_back(table.column(
-                name, fmt::format("--columns {}: position {}", excerpt(list),
-                                  1 + width_of(list.substr(0, list.find(name, start))))));
-        start = end + 1;
+std::string ViewOptions::caveats(const Table &table, const std::vector<Line> &lines) const {
+    std::string text;
+    for (const std::string &caveat : percentile_caveats(table, lines)) {
+        if (is_text())
+            text += "~ " + caveat + '\n';
+        else
+            warn(caveat);
     }
-    return columns;
-}
-
-void include_column(std::vector<size_t> &columns, size_t column) {
-    if (std::find(columns.begin(), columns.end(), column) == columns.end())
-        columns.push_back(column);
+    return text;
 }
 
 } // namespace latmet::tool

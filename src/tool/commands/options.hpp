@@ -44,11 +44,8 @@ struct ViewOptions {
     Layout layout(const Table &table, const std::vector<size_t> &usual,
                   const std::vector<size_t> &expendable = {}) const;
     std::string written(const Table &table, const Layout &layout) const;
+    // To go under a table as text. In any other format they are warnings.
+    std::string caveats(const Table &table, const std::vector<Line> &lines) const;
 };
-
-// Names with commas between them.
-std::vector<size_t> columns_named(const Table &table, std::string_view list);
-// Unless it is there already.
-void include_column(std::vector<size_t> &columns, size_t column);
 
 } // namespace latmet::tool

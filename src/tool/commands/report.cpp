@@ -18,11 +18,12 @@ struct Report {
         const bool is_window = input.range.is_set();
         std::vector<size_t> columns;
         if (!view.is_text()) {
-            for (size_t i = 0; i < answer.first_added; i++) {
-                if (is_window ||
-                    (table.columns[i].name != "rate" && table.columns[i].name != "busy"))
-                    columns.push_back(i);
-            }
+            columns =
+                columns_named(table, "count,total,self,mean,min,max,stddev,p50,p90,p99,p999,"
+                                     "slow_count,slow_time,slow_ratio,open,oldest_open,percent");
+            include_columns(columns, table, is_window ? "rate,busy" : "");
+            if (any_above(table, "percentile_error", stats::usual_percentile_error))
+                include_columns(columns, table, "percentile_error");
         } else if (query.query.by_source || !query.query.across.empty()) {
             columns = columns_named(table, "count,total");
         } else {
@@ -30,6 +31,10 @@ struct Report {
                 table, is_window ? "count,rate,busy,total,self,mean,p50,p99,max,slow_count,open"
                                  : "count,total,percent,self,mean,p50,p99,max,slow_count,open");
         }
+        if (any_above(table, "errors", 0))
+            include_columns(columns, table,
+                            view.is_text() ? "errors,error_ratio,ok_p99"
+                                           : "errors,error_ratio,ok_mean,ok_p50,ok_p99");
         if (const std::optional<size_t> sorted = table.find_column(view.arrangement.sort);
             sorted && *sorted < answer.first_added)
             include_column(columns, *sorted);
@@ -41,7 +46,7 @@ struct Report {
     Layout layout_of(const Answer &answer) const {
         const Table &table = answer.table;
         std::vector<size_t> expendable =
-            columns_named(table, "open,self,percent,p50,slow_count,rate,max,total");
+            columns_named(table, "open,self,percent,p50,slow_count,rate,max,total,errors,ok_p99");
         std::erase(expendable, table.find_column(view.arrangement.sort));
         Layout layout = view.layout(table, usual_columns(answer), expendable);
         // Their names cannot be known beforehand, so --columns need not list them.
@@ -55,7 +60,8 @@ struct Report {
         const Snapshot sum = add(sources);
         const Answer answer = query.answer(sum, sources);
         const Layout layout = layout_of(answer);
-        std::string out = view.written(answer.table, layout);
+        std::string out =
+            view.written(answer.table, layout) + view.caveats(answer.table, layout.lines);
         if (view.is_text()) {
             const Screen screen = Screen::of(STDOUT_FILENO);
             if (layout.lines.empty())

@@ -84,8 +84,6 @@ public:
         return result;
     }
 
-    std::string_view text_or_null() { return is_null() ? "" : text(); }
-
     bool truth() {
         if (token() != "true" && token() != "false")
             refuse("true or false");
@@ -118,8 +116,6 @@ public:
             refuse("less than 2^64");
         return number.word[0];
     }
-
-    uint64_t whole_or_null() { return is_null() ? 0 : whole(); }
 
     int64_t time() {
         const std::optional<int64_t> unix_ms = parse_time(text());

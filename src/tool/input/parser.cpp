@@ -19,9 +19,9 @@ static_assert(parser_padding >= simdjson::SIMDJSON_PADDING);
 // Far above any that the library writes: 100 nested scopes with names of 255 bytes.
 constexpr size_t max_path_size = size_t{64} * 1024;
 
-void require(bool present, const char *place, const std::string &owner, Key key) {
+void require(bool present, const char *place, const char *owner, Key key) {
     if (!present)
-        throw Fault{place, owner + " has no " + excerpt(key)};
+        throw Fault{place, owner + (" has no " + excerpt(key))};
 }
 
 // Ends a chain of keys with "known", so that each link can be a single expression.
@@ -31,47 +31,32 @@ bool set(Member &member, const Content &content) {
     return true;
 }
 
-std::string_view read_path(Value &value) {
-    const std::string_view path = value.text();
-    if (path.empty() || path.size() > max_path_size)
-        value.refuse("a name of 1 to 65536 bytes");
-    return path;
+void read(Value &value, uint64_t &number) {
+    number = value.whole();
 }
 
-void read(Value &value, LabelledCall &call);
-void read(Value &value, Timer &timer);
-void read(Value &value, Counter &counter);
-void read(Value &value, OpenCall &call);
-void read(Value &value, SlowCall &call);
-void read(Value &value, Rule &rule);
-
-template <class Item>
-bool read_list(Value &value, std::vector<Item> &items) {
-    items.clear();
-    value.elements([&](Value &element) { read(element, items.emplace_back()); });
-    return true;
+void read(Value &value, stats::Sum &number) {
+    number = value.sum();
 }
 
-// It writes over the rows that are there, to reuse their memory.
-template <class Row>
-bool read_rows(Value &value, std::vector<Row> &rows) {
-    std::vector<const char *> places;
-    value.elements([&](Value &element) {
-        places.push_back(element.place());
-        rows.resize(std::max(rows.size(), places.size()));
-        read(element, rows[places.size() - 1]);
-    });
-    rows.resize(places.size());
-    std::unordered_set<std::string_view> paths(2 * rows.size());
-    for (size_t i = 0; i < rows.size(); i++) {
-        if (!paths.insert(rows[i].path).second)
-            throw Fault{places[i], "the path " + excerpt(rows[i].path) + " is there twice"};
-    }
-    return true;
+void read(Value &value, double &number) {
+    number = value.real();
+}
+
+void read(Value &value, bool &truth) {
+    truth = value.truth();
+}
+
+void read(Value &value, std::string &text) {
+    text = value.text();
+}
+
+void read(Value &value, stats::UnixMs &time) {
+    time = value.time();
 }
 
 // Most of the reading time is spent here, and inlining saves much of it.
-[[gnu::flatten]] bool read_histogram(Value &value, std::vector<stats::Bucket> &histogram) {
+[[gnu::flatten]] void read(Value &value, std::vector<stats::Bucket> &histogram) {
     // Gathered apart, so that each row allocates once.
     thread_local std::vector<stats::Bucket> gathered;
     std::vector<stats::Bucket> &buckets = gathered;
@@ -91,24 +76,93 @@ bool read_rows(Value &value, std::vector<Row> &rows) {
             buckets.push_back(bucket);
     });
     histogram = buckets;
+}
+
+void read(Value &value, Timer &timer);
+template <stats::HasKeys Object>
+void read(Value &value, Object &object);
+
+template <class Item>
+void read(Value &value, std::vector<Item> &items) {
+    items.clear();
+    value.elements([&](Value &element) { read(element, items.emplace_back()); });
+}
+
+// It writes over the rows that are there, to reuse their memory.
+template <class Row>
+void read_rows(Value &value, std::vector<Row> &rows) {
+    static const Row blank;
+    std::vector<const char *> places;
+    value.elements([&](Value &element) {
+        places.push_back(element.place());
+        rows.resize(std::max(rows.size(), places.size()));
+        read(element, rows[places.size() - 1] = blank);
+    });
+    rows.resize(places.size());
+    std::unordered_set<std::string_view> paths(2 * rows.size());
+    for (size_t i = 0; i < rows.size(); i++) {
+        if (!paths.insert(rows[i].path).second)
+            throw Fault{places[i], "the path " + excerpt(rows[i].path) + " is there twice"};
+    }
+}
+
+// Gives false for a member that is not read by its own name.
+template <class Declared, class Member>
+bool read_key(Declared, Value &value, Member &member) {
+    if constexpr (std::is_same_v<Member, stats::Totals>)
+        return false;
+    else if constexpr (Declared::is(stats::by_path))
+        read_rows(value, member);
+    else if (Declared::is(stats::required) || !value.is_null())
+        read(value, member);
+    if constexpr (Declared::is(stats::is_path)) {
+        if (member.empty() || member.size() > max_path_size)
+            value.refuse("a name of 1 to 65536 bytes");
+    }
     return true;
 }
 
-void read(Value &value, LabelledCall &call) {
-    value.members([&](Key key, Value &member) {
-        return (key == "label" && set(call.label, member.text_or_null())) ||
-               (key == "ns" && set(call.ns, member.whole()));
+// `read_other` gets the first look at each member, and gives true if it took it.
+template <class Object, class ReadOther>
+void read_keys(Value &value, Object &object, ReadOther read_other) {
+    uint64_t seen = 0; // a bit for each required key
+    value.members([&](Key name, Value &content) {
+        bool known = read_other(name, content);
+        uint64_t bit = 1;
+        stats::for_each_key(
+            [&](auto key, auto &member) {
+                bit <<= key.is(stats::required) ? 1 : 0;
+                if (known || name != key.name)
+                    return;
+                known = read_key(key, content, member);
+                seen |= key.is(stats::required) ? bit : 0;
+            },
+            object);
+        return known;
     });
+    stats::for_each_key(
+        [&](auto key, auto &) {
+            if (key.is(stats::required))
+                require(((seen >>= 1) & 1) != 0, value.place(), Object::noun, key.name);
+        },
+        object);
 }
 
-// The members of a timer whose absence matters.
-struct Essentials {
+template <stats::HasKeys Object>
+void read(Value &value, Object &object) {
+    read_keys(value, object, [](Key, Value &) { return false; });
+}
+
+// A timer's totals, which stand among its keys.
+struct TotalsRead {
     std::optional<uint64_t> count;
     std::optional<stats::Sum> total_ns;
     std::optional<stats::Sum> self_ns;
     std::optional<uint64_t> min_ns;
     std::optional<uint64_t> max_ns;
     std::optional<double> stddev_ns;
+    uint64_t slow_count = 0;
+    stats::Sum slow_ns;
 
     bool read(Key key, Value &member) {
         return (key == "count" && set(count, member.whole())) ||
@@ -116,7 +170,9 @@ struct Essentials {
                (key == "self_ns" && set(self_ns, member.sum())) ||
                (key == "min_ns" && !member.is_null() && set(min_ns, member.whole())) ||
                (key == "max_ns" && !member.is_null() && set(max_ns, member.whole())) ||
-               (key == "stddev_ns" && !member.is_null() && set(stddev_ns, member.real()));
+               (key == "stddev_ns" && !member.is_null() && set(stddev_ns, member.real())) ||
+               (key == "slow_count" && set(slow_count, member.whole())) ||
+               (key == "slow_ns" && set(slow_ns, member.sum()));
     }
 
     void complete(Timer &timer, const char *place) const {
@@ -132,6 +188,8 @@ struct Essentials {
         totals.count = needed(count, "count");
         totals.total_ns = needed(total_ns, "total_ns");
         totals.self_ns = self_ns.value_or(totals.total_ns);
+        totals.slow_count = slow_count;
+        totals.slow_ns = slow_ns;
         if (totals.count == 0 && totals.total_ns != 0)
             fail("a \"total_ns\" but no calls");
         if (totals.count == 0)
@@ -144,119 +202,27 @@ struct Essentials {
     }
 };
 
+// Past its memory cap, release 0.1.0 counted calls that no histogram had room for. A few calls may
+// also be missing because they ended during the read.
+bool histogram_lacks_calls(const Timer &timer) {
+    const uint64_t count = timer.totals.count;
+    return saturating_subtract(count, stats::count_of(slice_of(timer.histogram))) > count / 10000;
+}
+
 void read(Value &value, Timer &timer) {
-    const char *place = value.place();
-    timer.path.clear();
-    timer.totals = {};
-    timer.open_count = timer.oldest_open_ns = 0;
-    timer.open_ns = 0;
-    timer.histogram.clear();
-    timer.slowest.clear();
-    Essentials essentials;
-    value.members([&](Key key, Value &member) {
-        return (key == "path" && set(timer.path, read_path(member))) ||
-               essentials.read(key, member) ||
-               (key == "slow_count" && set(timer.totals.slow_count, member.whole())) ||
-               (key == "slow_ns" && set(timer.totals.slow_ns, member.sum())) ||
-               (key == "open_count" && set(timer.open_count, member.whole())) ||
-               (key == "open_ns" && set(timer.open_ns, member.sum())) ||
-               (key == "oldest_open_ns" && set(timer.oldest_open_ns, member.whole_or_null())) ||
-               (key == "histogram" && read_histogram(member, timer.histogram)) ||
-               (key == "slowest" && read_list(member, timer.slowest));
-    });
-    require(!timer.path.empty(), place, "a timer", "path");
-    essentials.complete(timer, place);
+    TotalsRead totals;
+    read_keys(value, timer, [&](Key key, Value &member) { return totals.read(key, member); });
+    totals.complete(timer, value.place());
+    if (histogram_lacks_calls(timer))
+        timer.percentile_error = stats::unknown_percentile_error;
     timer.busy_ns = timer.totals.total_ns;
     timer.busy_ns += timer.open_ns;
 }
 
-void read(Value &value, Counter &counter) {
-    const char *place = value.place();
-    counter.path.clear();
-    bool has_value = false;
-    value.members([&](Key key, Value &member) {
-        has_value = has_value || key == "value";
-        return (key == "path" && set(counter.path, read_path(member))) ||
-               (key == "value" && set(counter.value, member.whole()));
-    });
-    require(!counter.path.empty(), place, "a counter", "path");
-    require(has_value, place, "a counter", "value");
-}
-
-template <class Call>
-bool read_call_member(Key key, Value &member, Call &call) {
-    return (key == "path" && set(call.path, read_path(member))) ||
-           (key == "label" && set(call.label, member.text_or_null())) ||
-           (key == "thread" && set(call.thread, member.whole_or_null()));
-}
-
-void read(Value &value, OpenCall &call) {
-    value.members([&](Key key, Value &member) {
-        return read_call_member(key, member, call) ||
-               (key == "age_ns" && set(call.age_ns, member.whole())) ||
-               (key == "stuck" && set(call.stuck, member.truth()));
-    });
-    require(!call.path.empty(), value.place(), "an open call", "path");
-}
-
-void read(Value &value, SlowCall &call) {
-    value.members([&](Key key, Value &member) {
-        return read_call_member(key, member, call) ||
-               (key == "ns" && set(call.ns, member.whole())) ||
-               (key == "began" && set(call.began_ms, member.time()));
-    });
-    require(!call.path.empty(), value.place(), "a slow call", "path");
-}
-
-void read(Value &value, Rule &rule) {
-    value.members([&](Key key, Value &member) {
-        return (key == "rule" && set(rule.text, member.text())) ||
-               (key == "layer" && set(rule.layer, member.text()));
-    });
-}
-
-bool read_source(Value &value, Source &source) {
-    value.members([&](Key key, Value &member) {
-        return (key == "name" && set(source.name, member.text_or_null())) ||
-               (key == "pid" && set(source.pid, member.whole_or_null())) ||
-               (key == "host" && set(source.host, member.text_or_null())) ||
-               (key == "run" && set(source.run, member.text_or_null()));
-    });
-    return true;
-}
-
-bool read_health(Value &value, stats::Health &health) {
-    value.members([&](Key key, Value &member) {
-        for (const stats::HealthCount &count : stats::health_counts) {
-            if (key == count.key)
-                return set(health.*count.member, member.whole());
-        }
-        return key == "memory_bytes" && set(health.memory_bytes, member.whole());
-    });
-    return true;
-}
-
-void read(Value &value, Snapshot &snapshot) {
-    const char *place = value.place();
+void read_snapshot(Value &value, Snapshot &snapshot) {
     std::vector<Timer> old_timers = std::exchange(snapshot, {}).timers;
     snapshot.timers = std::move(old_timers);
-    bool has_timers = false;
-    value.members([&](Key key, Value &member) {
-        has_timers = has_timers || key == "timers";
-        return (key == "time" && set(snapshot.time_ms, member.time())) ||
-               (key == "uptime_ns" && set(snapshot.uptime_ns, member.whole())) ||
-               (key == "period_ns" && set(snapshot.period_ns, member.whole_or_null())) ||
-               (key == "sources" && set(snapshot.sources, member.whole())) ||
-               (key == "clock" && set(snapshot.clock, member.text_or_null())) ||
-               (key == "source" && read_source(member, snapshot.source)) ||
-               (key == "timers" && read_rows(member, snapshot.timers)) ||
-               (key == "counters" && read_rows(member, snapshot.counters)) ||
-               (key == "open" && read_list(member, snapshot.open)) ||
-               (key == "slow_calls" && read_list(member, snapshot.slow_calls)) ||
-               (key == "settings" && read_list(member, snapshot.settings)) ||
-               (key == "health" && read_health(member, snapshot.health));
-    });
-    require(has_timers, place, "the snapshot", "timers");
+    read(value, snapshot);
     // A replaced clock's uptime says nothing about the time of day.
     const uint64_t age_ns = snapshot.clock == "replaced" ? 0 : snapshot.uptime_ns;
     snapshot.run_began_ms = snapshot.time_ms - static_cast<int64_t>(age_ns / millisecond);
@@ -320,7 +286,7 @@ std::optional<ParseFault> parse_snapshot(std::string_view text, Snapshot &snapsh
         simdjson::ondemand::value root;
         Value::check(document.get_value().get(root), text.data());
         Value value(root, "snapshot", 1);
-        read(value, snapshot);
+        read_snapshot(value, snapshot);
         return {};
     } catch (Fault &fault) {
         const auto offset = fault.place != nullptr ? fault.place - text.data() : 0;

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 namespace latmet::tool {
 namespace {
@@ -30,25 +31,46 @@ bool before(const SlowCall &a, const SlowCall &b) {
            std::tie(a_end, a.ns, b.path, b.label, b.thread);
 }
 
+// How many of a list a sum keeps, or 0 for all.
+template <class Item>
+constexpr size_t most_kept = 0;
+template <>
+constexpr size_t most_kept<LabelledCall> = settings::max_slowest;
+template <>
+constexpr size_t most_kept<OpenCall> = stats::max_listed_open_calls;
+template <>
+constexpr size_t most_kept<SlowCall> = stats::max_listed_slow_calls;
+
 template <class Call>
-void keep_first(std::vector<Call> &calls, size_t most) {
+void keep_first(std::vector<Call> &calls) {
     std::sort(calls.begin(), calls.end(),
               [](const Call &a, const Call &b) { return before(a, b); });
-    calls.resize(std::min(calls.size(), most));
+    calls.resize(std::min(calls.size(), most_kept<Call>));
 }
 
-// It cuts only now and then, which keeps the cost of many small additions linear.
-template <class Call>
-void append(std::vector<Call> &calls, const std::vector<Call> &more, size_t most) {
-    calls.insert(calls.end(), more.begin(), more.end());
-    if (calls.size() > 4 * most)
-        keep_first(calls, most);
+void add_to(uint64_t &sum, uint64_t part) {
+    sum = saturating_add(sum, part);
 }
 
-template <class T>
-void keep_if_equal(T &sum, const T &other) {
-    if (sum != other)
-        sum = T();
+void add_to(stats::Sum &sum, const stats::Sum &part) {
+    sum += part;
+}
+
+void add_to(std::vector<stats::Bucket> &sum, const std::vector<stats::Bucket> &part) {
+    thread_local std::vector<stats::Bucket> buckets;
+    buckets.resize(std::max(buckets.size(), sum.size() + part.size()));
+    const size_t size = stats::add(slice_of(sum), slice_of(part), buckets.data());
+    sum.assign(buckets.data(), buckets.data() + size);
+}
+
+template <class Item>
+void add_to(std::vector<Item> &sum, const std::vector<Item> &part) {
+    sum.insert(sum.end(), part.begin(), part.end());
+    // It cuts only now and then, which keeps the cost of many small additions linear.
+    if constexpr (most_kept<Item> != 0) {
+        if (sum.size() > 4 * most_kept<Item>)
+            keep_first(sum);
+    }
 }
 
 class Adder {
@@ -57,66 +79,66 @@ public:
 
     // `unseen` is the part of the sum's window that the snapshot misses, as a multiple of its own.
     void add(const Snapshot &snapshot, double unseen) {
-        sum_.uptime_ns = std::max(sum_.uptime_ns, snapshot.uptime_ns);
+        unseen_ = unseen;
+        add_keys(sum_, snapshot, std::exchange(is_empty_, false));
         sum_.run_began_ms = std::min(sum_.run_began_ms, snapshot.run_began_ms);
-        sum_.sources = saturating_add(sum_.sources, snapshot.sources);
-        keep_if_equal(sum_.clock, snapshot.clock);
-        keep_if_equal(sum_.source.name, snapshot.source.name);
-        keep_if_equal(sum_.source.pid, snapshot.source.pid);
-        keep_if_equal(sum_.source.host, snapshot.source.host);
-        for (const Timer &timer : snapshot.timers)
-            add(row_for(timer.path, sum_.timers, timer_index_), timer, unseen);
-        for (const Counter &counter : snapshot.counters) {
-            uint64_t &value = row_for(counter.path, sum_.counters, counter_index_).value;
-            value = saturating_add(value, counter.value);
-        }
-        append(sum_.open, snapshot.open, stats::max_listed_open_calls);
-        append(sum_.slow_calls, snapshot.slow_calls, stats::max_listed_slow_calls);
-        for (const stats::HealthCount &count : stats::health_counts)
-            sum_.health.*count.member =
-                saturating_add(sum_.health.*count.member, snapshot.health.*count.member);
-        sum_.health.memory_bytes =
-            saturating_add(sum_.health.memory_bytes, snapshot.health.memory_bytes);
     }
 
     void finish() {
         for (Timer &timer : sum_.timers)
-            keep_first(timer.slowest, settings::max_slowest);
-        keep_first(sum_.open, stats::max_listed_open_calls);
-        keep_first(sum_.slow_calls, stats::max_listed_slow_calls);
+            keep_first(timer.slowest);
+        keep_first(sum_.open);
+        keep_first(sum_.slow_calls);
         std::reverse(sum_.slow_calls.begin(), sum_.slow_calls.end());
     }
 
 private:
-    using Index = std::unordered_map<std::string_view, size_t>;
-
-    template <class Row>
-    static Row &row_for(const std::string &path, std::vector<Row> &rows, Index &index) {
-        const auto [place, is_new] = index.try_emplace(path, rows.size());
-        if (is_new)
-            rows.emplace_back().path = path;
-        return rows[place->second];
+    template <class Object>
+    void add_keys(Object &sum, const Object &part, bool is_first) {
+        stats::for_each_key(
+            [&](auto key, auto &to, const auto &from) { this->add_key(key, to, from, is_first); },
+            sum, part);
     }
 
-    void add(Timer &sum, const Timer &timer, double unseen) {
+    template <class Key, class Value>
+    void add_key(Key, Value &sum, const Value &part, bool is_first) {
+        if constexpr (stats::HasKeys<Value>)
+            add_keys(sum, part, is_first);
+        else if constexpr (Key::is(stats::by_path))
+            add_rows(sum, part);
+        else if constexpr (Key::is(stats::summed | stats::gauge | stats::events))
+            add_to(sum, part);
+        else if constexpr (Key::is(stats::largest))
+            sum = std::max(sum, part);
+        else if constexpr (Key::is(stats::common))
+            sum = is_first || sum == part ? part : Value();
+    }
+
+    template <class Row>
+    void add_rows(std::vector<Row> &sums, const std::vector<Row> &rows) {
+        auto &index = indexes_[&sums];
+        for (const Row &row : rows) {
+            const auto [place, is_new] = index.try_emplace(row.path, sums.size());
+            if (is_new)
+                sums.emplace_back().path = row.path;
+            add_keys(sums[place->second], row, is_new);
+            if constexpr (std::is_same_v<Row, Timer>)
+                add_totals(sums[place->second], row);
+        }
+    }
+
+    void add_totals(Timer &sum, const Timer &timer) const {
         sum.totals = stats::add(sum.totals, timer.totals);
-        sum.open_count = saturating_add(sum.open_count, timer.open_count);
-        sum.open_ns += timer.open_ns;
-        sum.oldest_open_ns = std::max(sum.oldest_open_ns, timer.oldest_open_ns);
         sum.busy_ns += timer.busy_ns;
-        sum.unseen_count += unseen * static_cast<double>(timer.totals.count);
-        sum.unseen_busy_ns += unseen * timer.busy_ns.to_double();
-        buckets_.resize(std::max(buckets_.size(), sum.histogram.size() + timer.histogram.size()));
-        const size_t size =
-            stats::add(slice_of(sum.histogram), slice_of(timer.histogram), buckets_.data());
-        sum.histogram.assign(buckets_.data(), buckets_.data() + size);
-        append(sum.slowest, timer.slowest, settings::max_slowest);
+        sum.unseen_count += unseen_ * static_cast<double>(timer.totals.count);
+        sum.unseen_busy_ns += unseen_ * timer.busy_ns.to_double();
     }
 
     Snapshot &sum_;
-    Index timer_index_;
-    Index counter_index_;
-    std::vector<stats::Bucket> buckets_;
+    bool is_empty_ = true;
+    double unseen_ = 0;
+    // For each list of the sum, where each path is in it.
+    std::unordered_map<const void *, std::unordered_map<std::string_view, size_t>> indexes_;
 };
 
 // These numbers are summed to name a merged run, so the same parts give the same name however they
@@ -190,8 +212,6 @@ Snapshot add(const std::vector<Snapshot> &snapshots) {
     const Snapshot &first = snapshots.front();
     if (snapshots.size() == 1 && first.window_start_ns == 0)
         return first;
-    sum.clock = first.clock;
-    sum.source = first.source;
     sum.run_began_ms = first.run_began_ms;
     sum.window_ns = joint_window_ns(snapshots);
     for (const Snapshot &snapshot : snapshots)

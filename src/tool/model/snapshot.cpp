@@ -15,38 +15,29 @@ std::string Source::title() const {
     return is_merged() ? "merged" : "unnamed";
 }
 
-SnapshotView::SnapshotView(const Snapshot &snapshot) {
-    for (const Timer &timer : snapshot.timers) {
-        std::vector<stats::LabelledCall> &slowest = slowest_.emplace_back();
-        for (const LabelledCall &call : timer.slowest)
-            slowest.push_back({text_of(call.label), call.ns});
-        timers_.push_back({text_of(timer.path), timer.totals, timer.open_count, timer.open_ns,
-                           timer.oldest_open_ns, slice_of(timer.histogram), slice_of(slowest)});
+template <class View, class Value>
+void SnapshotView::point(View &view, const Value &value) {
+    if constexpr (stats::HasKeys<View>) {
+        stats::for_each_key([&](auto, auto &to, const auto &from) { this->point(to, from); }, view,
+                            value);
+    } else if constexpr (std::is_same_v<View, Value>) {
+        view = value;
+    } else if constexpr (std::is_same_v<View, Text>) {
+        view = text_of(value);
+    } else if constexpr (std::is_same_v<View, decltype(slice_of(value))>) {
+        view = slice_of(value);
+    } else if (!value.empty()) {
+        using Item = std::remove_cvref_t<decltype(view[0])>;
+        const auto items = std::make_shared<std::vector<Item>>(value.size());
+        lists_.push_back(items);
+        for (size_t i = 0; i < value.size(); i++)
+            point((*items)[i], value[i]);
+        view = slice_of(*items);
     }
-    for (const Counter &counter : snapshot.counters)
-        counters_.push_back({text_of(counter.path), counter.value});
-    for (const OpenCall &call : snapshot.open)
-        open_.push_back(
-            {text_of(call.path), text_of(call.label), call.thread, call.age_ns, call.stuck});
-    for (const SlowCall &call : snapshot.slow_calls)
-        slow_calls_.push_back(
-            {text_of(call.path), text_of(call.label), call.thread, call.ns, call.began_ms});
-    for (const Rule &rule : snapshot.settings)
-        settings_.push_back({text_of(rule.text), text_of(rule.layer)});
+}
 
-    const Source &source = snapshot.source;
-    view_.time_ms = snapshot.time_ms;
-    view_.uptime_ns = snapshot.uptime_ns;
-    view_.period_ns = snapshot.period_ns;
-    view_.sources = snapshot.sources;
-    view_.clock = text_of(snapshot.clock);
-    view_.source = {text_of(source.name), source.pid, text_of(source.host), text_of(source.run)};
-    view_.timers = slice_of(timers_);
-    view_.counters = slice_of(counters_);
-    view_.open = slice_of(open_);
-    view_.slow_calls = slice_of(slow_calls_);
-    view_.settings = slice_of(settings_);
-    view_.health = snapshot.health;
+SnapshotView::SnapshotView(const Snapshot &snapshot) {
+    point(view_, snapshot);
 }
 
 std::string to_json(const Snapshot &snapshot) {

@@ -31,30 +31,57 @@ std::vector<Call> new_calls(const std::vector<Call> &later, const std::vector<Ca
     return calls;
 }
 
-void take_away(Timer &timer, const Timer &earlier) {
-    std::vector<stats::Bucket> window(timer.histogram.size());
-    window.resize(
-        stats::subtract(slice_of(timer.histogram), slice_of(earlier.histogram), window.data()));
-    timer.totals = stats::subtract(timer.totals, earlier.totals, slice_of(window));
-    if (timer.totals.count == 0)
-        window.clear();
-    timer.histogram = std::move(window);
-    timer.slowest = new_calls(timer.slowest, earlier.slowest);
-    timer.busy_ns = timer.busy_ns - earlier.busy_ns;
+void take_away(uint64_t &value, uint64_t earlier) {
+    value = saturating_subtract(value, earlier);
 }
 
-void take_away(Counter &counter, const Counter &earlier) {
-    counter.value = saturating_subtract(counter.value, earlier.value);
+void take_away(stats::Sum &value, const stats::Sum &earlier) {
+    value = value - earlier;
+}
+
+void take_away(std::vector<stats::Bucket> &histogram, const std::vector<stats::Bucket> &earlier) {
+    histogram.resize(stats::subtract(slice_of(histogram), slice_of(earlier), histogram.data()));
 }
 
 template <class Row>
-void take_away(std::vector<Row> &rows, const std::vector<Row> &earlier) {
+void take_away_rows(std::vector<Row> &rows, const std::vector<Row> &earlier);
+
+template <class Object>
+void take_away_keys(Object &object, const Object &earlier) {
+    stats::for_each_key(
+        []<class Key, class Value>(Key, Value &value, const Value &before) {
+            if constexpr (stats::HasKeys<Value>)
+                take_away_keys(value, before);
+            else if constexpr (Key::is(stats::by_path))
+                take_away_rows(value, before);
+            else if constexpr (Key::is(stats::summed))
+                take_away(value, before);
+            else if constexpr (Key::is(stats::events))
+                value = new_calls(value, before);
+        },
+        object, earlier);
+}
+
+// Its histogram is the window's by now.
+void take_away_totals(Timer &timer, const Timer &earlier) {
+    timer.totals = stats::subtract(timer.totals, earlier.totals, slice_of(timer.histogram));
+    if (timer.totals.count == 0)
+        timer.histogram.clear();
+    take_away(timer.busy_ns, earlier.busy_ns);
+}
+
+template <class Row>
+void take_away_rows(std::vector<Row> &rows, const std::vector<Row> &earlier) {
     std::unordered_map<std::string_view, const Row *> index;
     for (const Row &row : earlier)
         index.emplace(row.path, &row);
     for (Row &row : rows) {
-        if (const auto found = index.find(row.path); found != index.end())
-            take_away(row, *found->second);
+        const auto found = index.find(row.path);
+        if (found == index.end())
+            continue;
+        take_away_keys(row, *found->second);
+        if constexpr (std::is_same_v<Row, Timer>)
+            take_away_totals(row, *found->second);
     }
 }
 
@@ -64,12 +91,7 @@ Snapshot subtract(const Snapshot &later, const Snapshot &earlier) {
     Snapshot window = later;
     window.window_start_ns = earlier.uptime_ns;
     window.uptime_ns = window.window_ns = saturating_subtract(later.uptime_ns, earlier.uptime_ns);
-    take_away(window.timers, earlier.timers);
-    take_away(window.counters, earlier.counters);
-    window.slow_calls = new_calls(later.slow_calls, earlier.slow_calls);
-    for (const stats::HealthCount &count : stats::health_counts)
-        window.health.*count.member =
-            saturating_subtract(later.health.*count.member, earlier.health.*count.member);
+    take_away_keys(window, earlier);
     return window;
 }
 

@@ -19,10 +19,37 @@ struct Facts {
         return Cell::real((seen.to_double() + unseen) / window_ns);
     }
 
+    Cell percentile_cell(uint64_t ns) const {
+        Cell cell = Cell::whole(ns);
+        cell.is_rough = timer.percentile_error > stats::usual_percentile_error;
+        return cell;
+    }
+
     Cell percentile(unsigned thousandths) const {
         if (totals.count == 0 || timer.histogram.empty())
             return {};
-        return Cell::whole(stats::percentile(totals, slice_of(timer.histogram), thousandths));
+        return percentile_cell(stats::percentile(totals, slice_of(timer.histogram), thousandths));
+    }
+
+    uint64_t ok_count() const { return saturating_subtract(totals.count, timer.failed.count); }
+
+    Cell ok_mean() const {
+        const stats::Sum ok_ns = totals.total_ns - timer.failed.total_ns;
+        return Cell::real(ok_ns.to_double() / static_cast<double>(ok_count()));
+    }
+
+    Cell ok_percentile(unsigned thousandths) const {
+        if (timer.failed.empty())
+            return percentile(thousandths);
+        std::vector<stats::Bucket> ok(timer.histogram.size());
+        ok.resize(stats::subtract(slice_of(timer.histogram), slice_of(timer.failed.histogram),
+                                  ok.data()));
+        if (ok_count() == 0 || ok.empty() || timer.failed.histogram.empty())
+            return {};
+        // The row's extremes bound these calls, but may be those of failed ones.
+        stats::Totals bounds = totals;
+        bounds.count = 0;
+        return percentile_cell(stats::percentile(bounds, slice_of(ok), thousandths));
     }
 };
 
@@ -67,6 +94,20 @@ constexpr StandardColumn standard_columns[] = {
      }},
     {"busy", Unit::number,
      [](const Facts &f) { return f.over_window(f.timer.busy_ns, f.timer.unseen_busy_ns); }},
+    {"percentile_error", Unit::ratio,
+     [](const Facts &f) {
+         return f.timer.histogram.empty() ? Cell()
+                                          : f.if_called(Cell::real(f.timer.percentile_error));
+     }},
+    {"errors", Unit::count, [](const Facts &f) { return Cell::whole(f.timer.failed.count); }},
+    {"error_ratio", Unit::ratio,
+     [](const Facts &f) {
+         return Cell::real(static_cast<double>(f.totals.count - f.ok_count()) /
+                           static_cast<double>(f.totals.count));
+     }},
+    {"ok_mean", Unit::duration, [](const Facts &f) { return f.ok_mean(); }},
+    {"ok_p50", Unit::duration, [](const Facts &f) { return f.ok_percentile(500); }},
+    {"ok_p99", Unit::duration, [](const Facts &f) { return f.ok_percentile(990); }},
 };
 
 void fill_from_timer(Row &row, const Timer &timer, uint64_t window_ns) {

@@ -1,7 +1,10 @@
 #include "tool/table/table.hpp"
 
+#include "settings/words.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
+
+#include <algorithm>
 
 namespace latmet::tool {
 
@@ -34,6 +37,38 @@ size_t Table::add_column(const Column &column) {
 
 bool Table::is_name_taken(std::string_view name) const {
     return name == path_heading || find_column(name);
+}
+
+std::vector<size_t> columns_named(const Table &table, std::string_view list) {
+    std::vector<size_t> columns;
+    for (size_t start = 0; start < list.size();) {
+        const size_t end = std::min(list.find(',', start), list.size());
+        const std::string_view name =
+            view_of(settings::trim(text_of(list).first(end).after(start)));
+        // The path is always there.
+        if (!name.empty() && name != "path")
+            columns.push_back(table.column(
+                name, fmt::format("--columns {}: position {}", excerpt(list),
+                                  1 + width_of(list.substr(0, list.find(name, start))))));
+        start = end + 1;
+    }
+    return columns;
+}
+
+void include_column(std::vector<size_t> &columns, size_t column) {
+    if (std::find(columns.begin(), columns.end(), column) == columns.end())
+        columns.push_back(column);
+}
+
+void include_columns(std::vector<size_t> &columns, const Table &table, std::string_view list) {
+    for (const size_t column : columns_named(table, list))
+        include_column(columns, column);
+}
+
+bool any_above(const Table &table, std::string_view column, double bound) {
+    const size_t index = table.column(column, {});
+    return std::any_of(table.rows.begin(), table.rows.end(),
+                       [&](const Row &row) { return row.cells[index].number > bound; });
 }
 
 } // namespace latmet::tool

@@ -30,6 +30,7 @@ struct Cell {
     double number = NAN;             // NaN is no data
     std::optional<stats::Sum> exact; // for a whole number, which may be past 2^53
     const char *word = nullptr;
+    bool is_rough = false; // a percentile that is worse than 1%
 
     static Cell whole(const stats::Sum &value) { return {value.to_double(), value, nullptr}; }
     // Whatever is not finite is no data.
@@ -69,5 +70,13 @@ struct Table {
 
 // With the standard columns. It keeps no pointer into the snapshot.
 Table build_table(const Snapshot &snapshot);
+
+// Names with commas between them.
+std::vector<size_t> columns_named(const Table &table, std::string_view list);
+// Unless they are there already.
+void include_column(std::vector<size_t> &columns, size_t column);
+void include_columns(std::vector<size_t> &columns, const Table &table, std::string_view list);
+
+bool any_above(const Table &table, std::string_view column, double bound);
 
 } // namespace latmet::tool

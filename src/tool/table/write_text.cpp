@@ -102,7 +102,8 @@ std::string readable(const Cell &cell, Unit unit) {
         return "-";
     switch (unit) {
     case Unit::duration:
-        return (cell.number < 0 ? "-" : "") + written(format::Readable{std::fabs(cell.number)});
+        return std::string(cell.is_rough ? "~" : "") + (cell.number < 0 ? "-" : "") +
+               written(format::Readable{std::fabs(cell.number)});
     case Unit::ratio:
         return fmt::format("{:.1f}%", 100 * cell.number);
     case Unit::percent:

@@ -1,0 +1,66 @@
+// Declares a member of a struct together with its JSON key and its arithmetic, so that writing,
+// parsing, adding, subtracting and viewing can all walk one list.
+#pragma once
+
+namespace latmet::stats {
+
+// To be joined by `|`. A key that a snapshot lacks, or has as null, keeps its initial value.
+enum KeyRule : unsigned {
+    // Always written. A sum leaves it at its initial value, and a window has the later one.
+    plain = 0,
+
+    // In JSON. A value is empty if it is 0 or false, or if its `empty()` says so.
+    null_if_empty = 1U << 0,
+    absent_if_empty = 1U << 1,
+    null_if_none_open = 1U << 2, // goes by the `open_count` beside it
+    required = 1U << 3,
+    is_path = 1U << 4, // never empty
+
+    // In a sum and a window. The keys of an object follow their own rules.
+    summed = 1U << 5,  // added, and subtracted in a window: counts, totals and histograms
+    gauge = 1U << 6,   // added, and not subtracted; lists are joined
+    largest = 1U << 7, // the maximum
+    common = 1U << 8,  // kept if all parts agree, and empty otherwise
+    by_path = 1U << 9, // a list whose rows are added and subtracted by their distinct paths
+    events = 1U << 10, // a list that is joined, and of which a window has the new entries
+};
+
+template <unsigned Rules>
+struct Key {
+    const char *name;
+
+    static constexpr bool is(unsigned any_of) { return (Rules & any_of) != 0; }
+};
+
+template <int>
+struct KeyNumber {};
+
+// Begins a struct of keys. Messages call it by `noun_`.
+#define LATMET_KEYS(noun_)                                                                         \
+    static constexpr const char *noun = noun_;                                                     \
+    static constexpr int first_key = __COUNTER__ + 1
+
+// The member's initial value follows it: LATMET_KEY(uint64_t, count, summed) = 0;
+#define LATMET_KEY(type, member, rules) LATMET_KEY_NAMED(#member, type, member, rules)
+
+#define LATMET_KEY_NAMED(name, type, member, rules)                                                \
+    static void visit_key(KeyNumber<__COUNTER__ - first_key>, auto &visit, auto &...objects) {     \
+        visit(Key<(rules)>{name}, objects.member...);                                              \
+    }                                                                                              \
+    type member
+
+template <class T>
+concept HasKeys = requires {
+    T::first_key;
+};
+
+// Calls visit(key, object.member, others.member...) for each key, in the order of declaration.
+template <int Number = 0, class Object>
+void for_each_key(auto &&visit, Object &object, auto &...others) {
+    if constexpr (requires { Object::visit_key(KeyNumber<Number>(), visit, object); }) {
+        Object::visit_key(KeyNumber<Number>(), visit, object, others...);
+        for_each_key<Number + 1>(visit, object, others...);
+    }
+}
+
+} // namespace latmet::stats
