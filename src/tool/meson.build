@@ -1,5 +1,5 @@
-tool_deps = [shared_code_dep]
-foreach name : ['CLI11', 'simdjson', 'fmt', 'muparser', 'zlib', 'ncursesw', 'cpp-httplib']
+tool_deps = [shared_code_dep, dependency('threads')]
+foreach name : ['CLI11', 'simdjson', 'fmt', 'muparser', 'zlib', 'ncursesw', 'libmicrohttpd']
   tool_deps += dependency(name, required: features['tool'], include_type: 'system')
 endforeach
 
@@ -58,8 +58,11 @@ tool_sources = files(
 tool_sources += files(
   'watch/watch.cpp',
   'serve/address.cpp',
+  'serve/http.cpp',
+  'serve/metrics_routes.cpp',
+  'serve/page_routes.cpp',
+  'serve/reply.cpp',
   'serve/serve.cpp',
-  'serve/site.cpp',
   'top/canvas.cpp',
   'top/detail.cpp',
   'top/feed.cpp',

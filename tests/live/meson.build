@@ -21,7 +21,7 @@ scene_dep = declare_dependency(
 # A packager leaves out those that need a browser, Prometheus or systemd with --no-suite external.
 live_tests = [
   ['top', 'tool', ['top.cpp', 'replay.cpp']],
-  ['serve', 'tool', ['serve.cpp', 'history.cpp']],
+  ['serve', 'tool', ['serve.cpp', 'connections.cpp', 'history.cpp']],
   ['page', 'external', ['page.cpp', 'browser.cpp']],
   ['deployment', 'external', ['prometheus.cpp', 'systemd.cpp']],
 ]

@@ -4,8 +4,36 @@
 #include "tool/base/text.hpp"
 
 #include <charconv>
+#include <memory>
+#include <netdb.h>
+#include <unistd.h>
 
 namespace latmet::tool {
+namespace {
+
+// Gives a negative errno for a failure.
+int listening_socket(const addrinfo &place) {
+    const int listener = socket(place.ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (listener < 0)
+        return -errno;
+    // A restart need not wait for the last server's connections to be forgotten.
+    const int on = 1;
+    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    if (bind(listener, place.ai_addr, place.ai_addrlen) == 0 && listen(listener, SOMAXCONN) == 0)
+        return listener;
+    const int error = errno;
+    close(listener);
+    return -error;
+}
+
+int port_of(int listener) {
+    sockaddr_in6 own{}; // IPv4 has its port in the same place
+    socklen_t size = sizeof own;
+    getsockname(listener, reinterpret_cast<sockaddr *>(&own), &size);
+    return ntohs(own.sin6_port);
+}
+
+} // namespace
 
 std::string Address::text() const {
     const bool is_ipv6 = host.find(':') != std::string::npos;
@@ -27,6 +55,23 @@ Address parse_address(const std::string &text) {
         throw Error("--listen: {} is not PORT, HOST:PORT or [IPV6]:PORT, with a port up to 65535",
                     excerpt(text));
     return {host.empty() ? "127.0.0.1" : host, port};
+}
+
+int listen_on(Address &address) {
+    addrinfo wanted{};
+    wanted.ai_socktype = SOCK_STREAM;
+    addrinfo *found = nullptr;
+    if (getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &wanted, &found) !=
+        0)
+        throw Error("cannot listen on {}: no such address on this machine", address.text());
+    const std::unique_ptr<addrinfo, void (*)(addrinfo *)> places(found, freeaddrinfo);
+    int listener = -EADDRNOTAVAIL;
+    for (const addrinfo *place = found; place != nullptr && listener < 0; place = place->ai_next)
+        listener = listening_socket(*place);
+    if (listener < 0)
+        throw system_failure("cannot listen on " + address.text(), listener);
+    address.port = port_of(listener);
+    return listener;
 }
 
 } // namespace latmet::tool

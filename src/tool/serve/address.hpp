@@ -15,4 +15,7 @@ struct Address {
 // PORT, :PORT or HOST:PORT. With no host it is on loopback. A bad one is an Error.
 Address parse_address(const std::string &text);
 
+// Gives a socket that listens there, and fills in the port that it got. A failure is an Error.
+int listen_on(Address &address);
+
 } // namespace latmet::tool

@@ -1,8 +1,6 @@
-#include "tool/serve/site.hpp"
+#include "tool/serve/page_routes.hpp"
 
-#include "format/prometheus.hpp"
 #include "tool/base/error.hpp"
-#include "tool/base/text.hpp"
 #include "tool/model/arithmetic.hpp"
 #include "tool/page/page.hpp"
 
@@ -26,29 +24,17 @@ struct Daemon {
 
 } // namespace
 
-FoundRuns Site::read() const {
-    FoundRuns found = current_runs(targets_);
+std::optional<Reply> PageRoutes::answer(const Request &request) {
+    if (request.path != "/")
+        return {};
+    return Reply("text/html; charset=utf-8", page());
+}
+
+std::string PageRoutes::page() {
+    const std::lock_guard lock(mutex_);
+    const FoundRuns found = current_runs(targets_);
     for (const std::string &problem : found.problems)
         warn(problem);
-    return found;
-}
-
-std::string Site::metrics() const {
-    const FoundRuns found = read();
-    std::vector<SnapshotView> views;
-    std::vector<stats::Snapshot> snapshots;
-    for (const Run &run : found.runs) {
-        if (run.liveness != Liveness::dead)
-            snapshots.push_back(views.emplace_back(run.snapshot).get());
-    }
-    StringOutput out;
-    format::write_prometheus(out, slice_of(snapshots), format::SourceLabels::daemon_pid_run);
-    return out.take();
-}
-
-std::string Site::page() {
-    const std::lock_guard lock(mutex_);
-    const FoundRuns found = read();
     windows_.forget_all_but(found.runs);
     std::map<std::string, Daemon> daemons;
     for (const Run &run : found.runs) {
