@@ -144,11 +144,12 @@ TEST(the_json_form_is_one_line_with_the_documented_keys) {
     const std::string json = exported(LATMET_JSON);
     ck_assert(json.starts_with(R"({"format":"latmet-snapshot","version":1,"time":"2)"));
     ck_assert_uint_eq(json.find('\n'), json.size() - 1);
-    ASSERT_CONTAINS(json, R"({"path":"request/db","count":1,"total_ns":682000,"self_ns":682000,)"
-                          R"("min_ns":682000,"max_ns":682000,"stddev_ns":0,"p50_ns":682000,)"
-                          R"("p90_ns":682000,"p99_ns":682000,"p999_ns":682000,"slow_count":0,)"
-                          R"("slow_ns":0,"open_count":0,"open_ns":0,"oldest_open_ns":null,)"
-                          R"("histogram":[[679936,1]],"slowest":[]})");
+    ASSERT_CONTAINS(
+        json, R"({"path":"request/db","count":1,"total_ns":682000,"self_ns":682000,)"
+              R"("min_ns":682000,"max_ns":682000,"stddev_ns":0,"p50_ns":682000,)"
+              R"("p90_ns":682000,"p99_ns":682000,"p999_ns":682000,"slow_count":0,)"
+              R"("slow_ns":0,"open_count":0,"open_ns":0,"oldest_open_ns":null,)"
+              R"("histogram":[[679936,1]],"slowest":[],"percentile_error":0.01,"failed":null})");
     ASSERT_CONTAINS(json, R"("slowest":[{"label":"GET /","ns":2000682000}])");
     ASSERT_CONTAINS(
         json,
