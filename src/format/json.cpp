@@ -88,6 +88,9 @@ private:
     void add_key(const Object &object, Key key, const Value &value) {
         if constexpr (Key::is(stats::null_if_none_open)) {
             add(key.name, value, object.open_count != 0);
+        } else if constexpr (Key::is(stats::absent_if_unknown)) {
+            if (value != stats::unknown)
+                add(key.name, value);
         } else if constexpr (Key::is(stats::null_if_empty | stats::absent_if_empty)) {
             if (Key::is(stats::null_if_empty) || !is_empty(value))
                 add(key.name, value, !is_empty(value));

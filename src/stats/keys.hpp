@@ -14,7 +14,8 @@ enum KeyRule : unsigned {
     absent_if_empty = 1U << 1,
     null_if_none_open = 1U << 2, // goes by the `open_count` beside it
     required = 1U << 3,
-    is_path = 1U << 4, // never empty
+    is_path = 1U << 4,            // never empty
+    absent_if_unknown = 1U << 11, // see `unknown` in snapshot.hpp
 
     // In a sum and a window. The keys of an object follow their own rules.
     summed = 1U << 5,  // added, and subtracted in a window: counts, totals and histograms

@@ -17,6 +17,20 @@ constexpr double unknown_percentile_error = 1; // its histogram lacks calls
 
 using UnixMs = int64_t; // in JSON, a UTC time
 
+// A figure that was not measured, where 0 would be an answer.
+constexpr uint64_t unknown = never;
+
+// What both an open and a slow call tell of their thread. A span has none of it but `in`.
+#define LATMET_KEYS_OF_A_WAIT                                                                      \
+    LATMET_KEY(String, in, absent_if_empty) = {}; /* with no label: that of a scope round it */    \
+    LATMET_KEY(String, thread_name, absent_if_empty) = {};                                         \
+    LATMET_KEY(String, state, absent_if_empty) = {};                                               \
+    LATMET_KEY(String, wait, absent_if_empty) = {};                                                \
+    LATMET_KEY(String, syscall, absent_if_empty) = {};                                             \
+    LATMET_KEY(String, file, absent_if_empty) = {};                                                \
+    LATMET_KEY(uint64_t, holder, absent_if_empty) = 0;                                             \
+    LATMET_KEY(String, holder_in, absent_if_empty) = {}
+
 struct Health {
     LATMET_KEYS("the health");
     LATMET_KEY(uint64_t, misuse, summed) = 0;
@@ -88,6 +102,14 @@ struct Model {
         LATMET_KEY(uint64_t, thread, plain) = 0;
         LATMET_KEY(uint64_t, age_ns, plain) = 0;
         LATMET_KEY(bool, stuck, plain) = false; // its age has reached its row's `stuck` setting
+        LATMET_KEYS_OF_A_WAIT;
+    };
+
+    struct Step {
+        LATMET_KEYS("a step");
+        LATMET_KEY(String, name, plain) = {};
+        LATMET_KEY(uint64_t, count, plain) = 0;
+        LATMET_KEY(uint64_t, ns, plain) = 0;
     };
 
     struct SlowCall {
@@ -97,6 +119,17 @@ struct Model {
         LATMET_KEY(uint64_t, thread, plain) = 0;
         LATMET_KEY(uint64_t, ns, plain) = 0;
         LATMET_KEY_NAMED("began", UnixMs, began_ms, plain) = 0;
+        LATMET_KEY(uint64_t, id, null_if_empty) = 0;
+        LATMET_KEY(uint64_t, parent, null_if_empty) = 0;
+        LATMET_KEY(List<Step>, steps, plain) = {}; // largest first
+        LATMET_KEY(String, cause, absent_if_empty) = {};
+        LATMET_KEY(uint64_t, cpu_ns, absent_if_unknown) = unknown;
+        LATMET_KEY(uint64_t, runqueue_ns, absent_if_unknown) = unknown;
+        LATMET_KEY(uint64_t, blocked_ns, absent_if_unknown) = unknown;
+        LATMET_KEY(uint64_t, waits, absent_if_unknown) = unknown;
+        LATMET_KEY(uint64_t, preempted, absent_if_unknown) = unknown;
+        LATMET_KEY(uint64_t, major_faults, absent_if_unknown) = unknown;
+        LATMET_KEYS_OF_A_WAIT;
     };
 
     struct Rule {
@@ -129,6 +162,8 @@ struct Model {
         LATMET_KEY(List<SlowCall>, slow_calls, events) = {}; // in the order that they ended
         LATMET_KEY(List<Rule>, settings, plain) = {};        // weakest first
         LATMET_KEY(Health, health, plain) = {};
+        // Thread IDs, each of which waits for the next.
+        LATMET_KEY(List<List<uint64_t>>, deadlocks, gauge) = {};
     };
 };
 
@@ -142,6 +177,7 @@ using FailedCalls = Viewed::FailedCalls;
 using Timer = Viewed::Timer;
 using Counter = Viewed::Counter;
 using OpenCall = Viewed::OpenCall;
+using Step = Viewed::Step;
 using SlowCall = Viewed::SlowCall;
 using Rule = Viewed::Rule;
 using Source = Viewed::Source;

@@ -16,6 +16,7 @@ using LabelledCall = Owned::LabelledCall;
 using FailedCalls = Owned::FailedCalls;
 using Counter = Owned::Counter;
 using OpenCall = Owned::OpenCall;
+using Step = Owned::Step;
 using SlowCall = Owned::SlowCall;
 using Rule = Owned::Rule;
 
