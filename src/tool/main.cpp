@@ -1,4 +1,4 @@
-#include "tool/commands/command.hpp"
+#include "tool/commands/commands.hpp"
 
 #include <csignal>
 

@@ -2,7 +2,7 @@
 // commands, and the others are what they print.
 #include "tool/publisher.hpp"
 
-#include "tool/commands/command.hpp"
+#include "tool/commands/commands.hpp"
 #include "tool/table/table.hpp"
 
 using namespace test;

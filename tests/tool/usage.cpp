@@ -1,7 +1,7 @@
 // --help, the command line, and its completion.
 #include "tool/fixture.hpp"
 
-#include "tool/commands/command.hpp"
+#include "tool/commands/commands.hpp"
 #include "tool/table/compare.hpp"
 
 #include <filesystem>
@@ -63,7 +63,7 @@ TEST(every_command_has_help_with_an_example_within_80_columns) {
         ASSERT_CONTAINS(printed({"--help"}), "\n  " + command.name + ' ');
         ASSERT_CONTAINS(help, ":\n  latmet " + command.name);
         for (const std::string &flag : flags_of(command))
-            ASSERT_CONTAINS(help, ' ' + flag);
+            ASSERT_CONTAINS(help, flag);
         all += help;
     }
     for (const std::string &line : lines_of(all))
@@ -79,10 +79,16 @@ TEST(bad_usage_gives_status_2_and_says_what_to_type) {
     ASSERT_CONTAINS(refusal({"report", "--colums=count", file}), "the nearest is --columns");
     ASSERT_CONTAINS(refusal({"report"}), "TARGET is required");
     ASSERT_CONTAINS(refusal({"report", file, "--sort"}), "--sort");
-    ASSERT_CONTAINS(refusal({"report", "--format=xml", file}), "is not one of text, csv, json");
+    ASSERT_CONTAINS(refusal({"report", "--format=xml", file}), "xml not in {text,csv,json}");
     ASSERT_CONTAINS(refusal({"report", "--depth=0", file}), "1 or more");
     ASSERT_CONTAINS(refusal({"report", "--since", "", file}), "--since: the value is empty");
-    ASSERT_CONTAINS(refusal({"diff", file, file, "third"}), "\"third\" is one argument too many");
+    ASSERT_CONTAINS(refusal({"diff", file, file, "third"}), "not expected: third");
+}
+
+TEST(a_target_may_have_a_commands_name_and_a_glob_may_have_brackets) {
+    KnownRun().call("a", 1).call("c", 1).save("list");
+    ASSERT_TEXT(rows("count", {"--filter", "[a,b]", "list"}), "a,1");
+    ASSERT_TEXT(rows("count", {"--filter", "c", "--", "list"}), "c,1");
 }
 
 TEST(completion_offers_the_commands_and_flags_of_help) {

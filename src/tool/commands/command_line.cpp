@@ -2,7 +2,7 @@
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
-#include "tool/commands/help.hpp"
+#include "tool/commands/commands.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -13,94 +13,121 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+// --help fits 80 columns.
+constexpr size_t term_width = 26;
+constexpr size_t text_width = 79 - term_width;
+
+// CLI11 indents the lines of a description, but does not break them.
+std::string wrapped(std::string text) {
+    for (size_t start = 0; text.size() - start > text_width; text[start++] = '\n')
+        start = text.rfind(' ', start + text_width);
+    return text;
+}
+
 void declare(CLI::App &app, const Option &option) {
+    const std::string help = wrapped(option.help);
     if (bool *const *flag = std::get_if<bool *>(&option.target)) {
-        app.add_flag_callback(option.names, [flag] { **flag = true; })->disable_flag_override();
+        app.add_flag(option.names, **flag, help)->disable_flag_override();
         return;
     }
-    const auto store = [&option](const Words &values) {
-        for (const std::string &value : values) {
-            if (value.empty())
-                throw Error("{}: the value is empty", option.names);
-            if (!option.choices.empty() &&
-                std::count(option.choices.begin(), option.choices.end(), value) == 0)
-                throw Error("{}: {} is not one of {}", option.names, excerpt(value),
-                            CLI::detail::join(option.choices, ", "));
-        }
-        if (Words *const *list = std::get_if<Words *>(&option.target))
+    Words *const *list = std::get_if<Words *>(&option.target);
+    // Not as a vector, in which CLI11 would split a glob such as "[a,b]".
+    const CLI::callback_t store = [&option, list](const Words &values) {
+        if (list != nullptr)
             **list = values;
         else
             *std::get<std::string *>(option.target) = values.back();
         return true;
     };
-    CLI::Option *added = app.add_option(option.names, CLI::callback_t(store));
-    added->required(option.required)->take_all()->type_name("value");
-    if (option.is_operand() && std::holds_alternative<Words *>(option.target))
-        added->expected(1, -1)->allow_extra_args();
+    CLI::Option *added = app.add_option(option.names, store, help);
+    added->required(option.required)->take_all()->type_name(option.value_name);
+    added->check(
+        [](const std::string &value) { return value.empty() ? "the value is empty" : ""; });
+    if (!option.choices.empty())
+        added->check(CLI::IsMember(option.choices))
+            ->option_text(CLI::detail::join(option.choices, "|"));
+    if (list != nullptr && option.is_operand())
+        added->expected(1, -1);
+    added->allow_extra_args(list != nullptr && (option.is_operand() || option.takes_several));
 }
 
-[[noreturn]] void refuse_extra(const Command &command, const std::string &word) {
-    if (!word.starts_with('-') || word == "-")
-        throw Error("{} is one argument too many; see latmet {} --help", excerpt(word),
-                    command.name);
-    Words known{"--help"};
-    for (const Option &option : command.options) {
-        if (!option.is_operand())
-            known.push_back(option.names.substr(option.names.find("--")));
+void declare(CLI::App &app, const std::vector<Command> &commands) {
+    app.get_formatter()->column_width(term_width);
+    app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    app.set_version_flag("--version", "latmet " LATMET_TOOL_VERSION);
+    app.require_subcommand(1);
+    app.footer("A target is a snapshot file or a recording (- for standard input), a pid, a\n"
+               "daemon's name or a publish directory. The exit status is 0, 1 for a failed\n"
+               "check, or 2 for bad usage or input.\n\n"
+               "Example:\n  latmet report --sort p99 exampled\n\n"
+               "See latmet COMMAND --help, and latmet(1).");
+    for (const Command &command : commands) {
+        CLI::App *added = app.add_subcommand(command.name, wrapped(command.summary));
+        added->group("Commands");
+        added->footer("Examples:\n  " + CLI::detail::join(command.examples, "\n  "));
+        for (const Option &option : command.options)
+            declare(*added, option);
     }
-    const std::string name = word.substr(0, word.find('='));
-    throw Error("{} has no option {}; the nearest is {}", command.name, excerpt(name),
-                nearest(name, known));
 }
 
-Status run(const Command &command, Words arguments) {
-    CLI::App app;
-    for (const Option &option : command.options)
-        declare(app, option);
-    std::reverse(arguments.begin(), arguments.end());
-    try {
-        app.parse(arguments);
-    } catch (const CLI::CallForHelp &) {
-        print(help_of(command));
-        return success;
-    } catch (const CLI::ParseError &error) {
-        for (const std::string &word : app.remaining()) {
-            if (word != "--")
-                refuse_extra(command, word);
-        }
-        throw Error("{}; see latmet {} --help", error.what(), command.name);
+// CLI11 has no suggestions, and would name a missing operand before a misspelt word.
+void refuse_misspelling(const CLI::App &app) {
+    Words known;
+    for (const CLI::App *command : app.get_subcommands({}))
+        known.push_back(command->get_name());
+    const bool wants_command = !known.empty();
+    for (const CLI::Option *option : app.get_options()) {
+        if (option->nonpositional())
+            known.push_back(option->get_name());
     }
-    return command.run();
+    for (const std::string &word : app.remaining()) {
+        const std::string name = word.substr(0, word.find('='));
+        const bool is_option = name.starts_with('-') && name != "-" && name != "--";
+        if (is_option || wants_command)
+            throw Error("there is no {} {}; the nearest is {}", is_option ? "option" : "command",
+                        excerpt(name), nearest(name, known));
+    }
 }
 
-Status dispatch(const Words &arguments) {
+Status run(Words arguments) {
     const std::vector<Command> commands = all_commands();
+    CLI::App app("Read the latency statistics of programs that use the latmet library.", "latmet");
+    declare(app, commands);
     if (arguments.empty()) {
-        fputs(help_of(commands).c_str(), stderr);
+        fputs(app.help().c_str(), stderr);
         return bad_input;
     }
-    const std::string &word = arguments[0];
-    if (word == "help" && arguments.size() > 1)
-        return dispatch({arguments[1], "--help"});
-    if (word == "--help" || word == "-h" || word == "help" || word == "--version") {
-        print(word == "--version" ? "latmet " LATMET_TOOL_VERSION "\n" : help_of(commands));
-        return success;
+    std::reverse(arguments.begin(), arguments.end());
+    if (arguments.back() == "help") {
+        arguments.pop_back();
+        arguments.insert(arguments.begin(), "--help");
     }
-    Words names;
-    for (const Command &command : commands) {
-        if (command.name == word)
-            return run(command, Words(arguments.begin() + 1, arguments.end()));
-        names.push_back(command.name);
+    try {
+        app.parse(arguments);
+    } catch (const CLI::ParseError &error) {
+        const std::vector<CLI::App *> chosen = app.get_subcommands();
+        std::ostringstream help;
+        if (chosen.empty())
+            refuse_misspelling(app);
+        if (app.exit(error, help, help) == 0) {
+            print(help.str());
+            return success;
+        }
+        if (chosen.empty())
+            throw Error("{}; see latmet --help", error.what());
+        refuse_misspelling(*chosen[0]);
+        throw Error("{}; see latmet {} --help", error.what(), chosen[0]->get_name());
     }
-    throw Error("there is no command {}; the nearest is {}; see latmet --help", excerpt(word),
-                nearest(word, names));
+    return std::find_if(commands.begin(), commands.end(),
+                        [&](const Command &command) { return app.got_subcommand(command.name); })
+        ->run();
 }
 
 } // namespace
 
 int run_command_line(const Words &arguments) {
     try {
-        return dispatch(arguments);
+        return run(arguments);
     } catch (const std::bad_alloc &) {
         fputs("latmet: out of memory\n", stderr);
     } catch (const std::exception &error) {

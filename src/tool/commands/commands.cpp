@@ -1,4 +1,4 @@
-#include "tool/commands/command.hpp"
+#include "tool/commands/commands.hpp"
 
 namespace latmet::tool {
 

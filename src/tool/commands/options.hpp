@@ -1,7 +1,7 @@
 // Options that several commands share.
 #pragma once
 
-#include "tool/commands/command.hpp"
+#include "tool/base/command.hpp"
 #include "tool/input/load.hpp"
 #include "tool/table/query.hpp"
 #include "tool/table/write.hpp"

@@ -1,7 +1,7 @@
 #include "os/time.hpp"
+#include "tool/base/command.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
-#include "tool/commands/command.hpp"
 #include "tool/input/runs.hpp"
 #include "tool/input/times.hpp"
 #include "tool/live/recording_file.hpp"

@@ -1,7 +1,7 @@
 #include "tool/base/output.hpp"
 #include "tool/commands/options.hpp"
-#include "tool/commands/report_text.hpp"
 #include "tool/model/arithmetic.hpp"
+#include "tool/view/report_text.hpp"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 #include "os/time.hpp"
 #include "settings/glob.hpp"
+#include "tool/base/command.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
-#include "tool/commands/command.hpp"
 #include "tool/live/live_rules.hpp"
 
 #include <algorithm>

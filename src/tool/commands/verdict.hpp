@@ -1,7 +1,7 @@
 // What --fail-if finds, for check and diff.
 #pragma once
 
-#include "tool/commands/command.hpp"
+#include "tool/base/command.hpp"
 #include "tool/table/arrange.hpp"
 
 namespace latmet::tool {

@@ -3,8 +3,8 @@
 #include "format/escape.hpp"
 #include "format/numbers.hpp"
 #include "tool/base/text.hpp"
-#include "tool/commands/options.hpp"
 #include "tool/model/arithmetic.hpp"
+#include "tool/table/write.hpp"
 
 #include <fmt/core.h>
 #include <unordered_map>

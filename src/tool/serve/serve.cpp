@@ -1,6 +1,6 @@
+#include "tool/base/command.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
-#include "tool/commands/command.hpp"
 #include "tool/input/runs.hpp"
 #include "tool/serve/address.hpp"
 #include "tool/serve/http.hpp"

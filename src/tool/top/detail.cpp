@@ -2,7 +2,7 @@
 
 #include "format/escape.hpp"
 #include "tool/base/text.hpp"
-#include "tool/commands/options.hpp"
+#include "tool/table/write.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

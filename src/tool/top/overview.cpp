@@ -1,9 +1,9 @@
 #include "tool/top/overview.hpp"
 
 #include "tool/base/text.hpp"
-#include "tool/commands/options.hpp"
-#include "tool/commands/report_text.hpp"
+#include "tool/table/write.hpp"
 #include "tool/top/detail.hpp"
+#include "tool/view/report_text.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,10 +1,10 @@
 #include "os/time.hpp"
 #include "settings/parser.hpp"
 #include "settings/quantity.hpp"
+#include "tool/base/command.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
-#include "tool/commands/command.hpp"
 #include "tool/input/times.hpp"
 #include "tool/top/view.hpp"
 

@@ -1,4 +1,4 @@
-#include "tool/commands/report_text.hpp"
+#include "tool/view/report_text.hpp"
 
 #include "format/escape.hpp"
 #include "format/numbers.hpp"

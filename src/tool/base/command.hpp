@@ -1,4 +1,4 @@
-// To add a command, write a function that gives a Command, and list it in commands.cpp.
+// To add a command, write a function that gives a Command, and list it in commands/commands.cpp.
 #pragma once
 
 #include <functional>
@@ -18,6 +18,7 @@ struct Option {
     std::variant<bool *, std::string *, std::vector<std::string> *> target;
     bool required = false;
     std::vector<std::string> choices = {};
+    bool takes_several = false; // all the words up to the next option
 
     bool is_operand() const { return !names.starts_with('-'); }
 };
@@ -37,11 +38,5 @@ struct Command {
         options.insert(options.end(), more.begin(), more.end());
     }
 };
-
-// In the order of --help.
-std::vector<Command> all_commands();
-
-// The whole program, but for the name that it was run by. Gives the exit status.
-int run_command_line(const std::vector<std::string> &arguments);
 
 } // namespace latmet::tool
