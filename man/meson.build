@@ -14,6 +14,7 @@ pages = [
   'LATMET_RECORD.3',
   'LATMET_SCOPE.3',
   'LATMET_SITE.3',
+  'latmet-prometheus.5',
   'latmet-settings.5',
   'latmet-snapshot.5',
   'latmet.7',

@@ -30,10 +30,13 @@ need_packages() {
     as_root apt-get update -qq
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
         -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
-    # The tests start a Prometheus of their own. The package's would listen on every address.
-    if [[ " ${missing[*]} " == *" prometheus "* ]] && [ -d /run/systemd/system ]; then
-        as_root systemctl disable --now prometheus
-    fi
+    # The tests start servers of their own. The packages' would listen on every address.
+    [ -d /run/systemd/system ] || return 0
+    for package in "${missing[@]}"; do
+        case $package in
+        nginx | prometheus | prometheus-node-exporter) as_root systemctl disable --now "$package" ;;
+        esac
+    done
 }
 
 # configure DIRECTORY [MESON OPTIONS]: sets up a build directory, again if the options changed.

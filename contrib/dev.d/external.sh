@@ -1,6 +1,7 @@
-# usage: external         run the tests that need a browser, Prometheus and systemd
+# usage: external         run the tests that need a browser, Prometheus, nginx and systemd
 # shellcheck shell=bash
 
-need_packages chromium chromium-driver fonts-dejavu-core prometheus systemd
+need_packages chromium chromium-driver fonts-dejavu-core make nginx nginx-dev prometheus \
+    prometheus-node-exporter systemd
 configure_everything
 run_suites build --suite external "$@"

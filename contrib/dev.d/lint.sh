@@ -32,10 +32,20 @@ if [ -n "$(matching "^$page_sources/")" ]; then
     npm --prefix "$page_sources" run --silent lint
 fi
 
-# The library is compiled several ways; one command for each file is enough.
 mkdir -p build/tidy
+# nginx builds its own modules, with headers that its configure script writes.
+nginx_module=contrib/examples/nginx/ngx_http_latmet_module.c
+if [ -n "$(matching "^$nginx_module")" ]; then
+    need_packages nginx nginx-dev
+    cp -rT /usr/share/nginx/src build/tidy/nginx
+    env -C build/tidy/nginx ./configure --with-compat >/dev/null
+    clang-tidy --quiet "$nginx_module" -- -Iinclude -Wall -Wextra \
+        -isystem{build/tidy/nginx/objs,/usr/share/nginx/src/src/{core,event,os/unix,http,http/modules,http/v2}}
+fi
+
+# The library is compiled several ways; one command for each file is enough.
 jq 'unique_by(.file)' build/compile_commands.json >build/tidy/compile_commands.json
-matching '\.(c|cpp)$' |
+matching '\.(c|cpp)$' | sed "\\|^$nginx_module|d" |
     xargs -r -P "$(nproc)" -n 1 clang-tidy -p build/tidy --quiet \
         --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
         2> >(grep -v ' generated\.$' >&2)

@@ -1,5 +1,9 @@
 # Scrapes `latmet serve` on each machine. Merge it into your own configuration, or try it with:
-#   prometheus --config.file=prometheus.yml --web.listen-address=127.0.0.1:9090
+#   prometheus --config.file=prometheus.yml --web.listen-address=127.0.0.1:9090 \
+#       --enable-feature=native-histograms
+#
+# With native histograms a percentile is within 5%. Without, the rules work too, but a percentile is
+# only known to lie between two steps, such as 100 ms and 250 ms, and is never over 100 s.
 #
 # latmet listens on loopback by default. For a Prometheus on another machine, run
 # `latmet serve --listen ADDRESS:19747`, and list each machine under `targets`.
@@ -12,5 +16,6 @@ rule_files:
 
 scrape_configs:
   - job_name: latmet
+    metrics_path: /metrics/services
     static_configs:
       - targets: ["127.0.0.1:19747"]

@@ -1,15 +1,30 @@
+// Prometheus's text format.
 #pragma once
 
-#include "format/output.hpp"
-#include "stats/snapshot.hpp"
+#include "format/metrics.hpp"
 
 namespace latmet::format {
 
-enum class SourceLabels {
-    none,          // for one snapshot
-    daemon_pid_run // to tell several apart
+// An encoder, as metrics.hpp describes it.
+class PrometheusText {
+public:
+    explicit PrometheusText(Output &out) : out_(out) {}
+
+    void begin(const Family &family);
+    template <class Value>
+    void sample(Labels labels, Label row, const Value &value) {
+        series(labels, row) << value << '\n';
+    }
+    void histogram(Labels labels, const stats::Timer &timer);
+
+private:
+    Output &series(Labels labels, Label row, Text suffix = {}, Label step = {});
+
+    Output &out_;
+    Text name_;
 };
 
-void write_prometheus(Output &out, Slice<const stats::Snapshot> snapshots, SourceLabels labels);
+// Each series begins with the `labels`.
+void write_prometheus(Output &out, const stats::Snapshot &snapshot, Labels labels = {});
 
 } // namespace latmet::format

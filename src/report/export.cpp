@@ -17,7 +17,7 @@ int write_snapshot(const stats::Snapshot &snapshot, latmet_format format,
     if (format == LATMET_JSON)
         format::write_json(out, snapshot);
     else if (format == LATMET_PROMETHEUS)
-        format::write_prometheus(out, {&snapshot, 1}, format::SourceLabels::none);
+        format::write_prometheus(out, snapshot);
     else if (!format::write_report(out, snapshot, allocator))
         return -ENOMEM;
     return out.finish();

@@ -3,7 +3,8 @@ foreach name : ['CLI11', 'simdjson', 'fmt', 'muparser', 'zlib', 'ncursesw', 'lib
   tool_deps += dependency(name, required: features['tool'], include_type: 'system')
 endforeach
 
-tool_found = true
+# It is headers alone, with no file for pkg-config.
+tool_found = cpp.has_header('protozero/pbf_builder.hpp', required: features['tool'])
 foreach dep : tool_deps
   tool_found = tool_found and dep.found()
 endforeach
@@ -60,7 +61,9 @@ tool_sources += files(
   'serve/http.cpp',
   'serve/metrics_routes.cpp',
   'serve/page_routes.cpp',
+  'serve/protobuf.cpp',
   'serve/reply.cpp',
+  'serve/scrape.cpp',
   'serve/serve.cpp',
   'top/canvas.cpp',
   'top/detail.cpp',

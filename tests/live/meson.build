@@ -3,8 +3,15 @@ if not tool_found
 endif
 
 known_daemon = executable('known-daemon', 'known_daemon.c', dependencies: latmet_dep, link_language: 'c')
+troubled_daemon = executable(
+  'troubled-daemon',
+  'troubled_daemon.c',
+  dependencies: [latmet_dep, dependency('threads')],
+  link_language: 'c',
+)
 
 live_programs = {'LATMET_TOOL': latmet_tool, 'KNOWN_DAEMON': known_daemon, 'EXAMPLED': exampled, 'DRIVE': drive}
+live_programs += {'TROUBLED_DAEMON': troubled_daemon, 'LIBRARY': latmet_shared}
 live_paths = []
 live_depends = []
 foreach macro, program : live_programs
@@ -23,7 +30,7 @@ live_tests = [
   ['top', 'tool', ['top.cpp', 'replay.cpp']],
   ['serve', 'tool', ['serve.cpp', 'connections.cpp', 'history.cpp']],
   ['page', 'external', ['page.cpp', 'browser.cpp']],
-  ['deployment', 'external', ['prometheus.cpp', 'systemd.cpp']],
+  ['deployment', 'external', ['prometheus.cpp', 'prometheus_server.cpp', 'systemd.cpp']],
 ]
 foreach each : live_tests
   test(

@@ -1,64 +1,107 @@
-// A real Prometheus, with the configuration and the rules in contrib.
-#include "live/scene.hpp"
+// A real Prometheus, with the configuration and the rules in contrib, and node_exporter.
+#include "live/prometheus_server.hpp"
 #include "support/files.hpp"
 #include "support/runner.hpp"
 
+#include <csignal>
+#include <list>
+
 using namespace test;
 
-namespace {
-
-constexpr const char *contrib = SOURCE_ROOT "/contrib/prometheus/";
-
-// It differs from the shipped one only in its target and its pace.
-void write_configuration(const Server &server) {
-    write_file("latmet.rules.yml", read_file(contrib + std::string("latmet.rules.yml")));
-    write_file("prometheus.yml",
-               output_of({"sed", "-e", "s/127.0.0.1:19747/" + server.address + "/", "-e",
-                          "s/15s/1s/", contrib + std::string("prometheus.yml")}));
-    ASSERT_CONTAINS(read_file("prometheus.yml"), "targets: [\"" + server.address + "\"]");
-}
-
-} // namespace
-
-TEST(prometheus_adds_up_two_daemons_exactly) {
-    for (const char *program : {"prometheus", "jq"})
-        require_program(program);
+TEST(the_first_releases_configuration_adds_up_two_daemons_exactly) {
     const Daemon quick("known", {"rpc", "2000", "900"});
     const Daemon slow("known", {"rpc", "40000", "95", "rpc", "2000000", "5"});
     const Server server;
-    write_configuration(server);
-    const Process prometheus({"prometheus", "--config.file=prometheus.yml",
-                              "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0"});
-    const auto log = [&] { return prometheus.err(); };
-    const std::string address = await_match(log, "Listening on\" address=(127.0.0.1:[0-9]+)");
-    await_match(log, "Server is ready");
-    const auto query = [&](const std::string &expression) {
-        const std::string answer = fetch("http://" + address + "/api/v1/query",
-                                         {"--data-urlencode", "query=" + expression});
-        return output_of({"jq", "--join-output", ".data.result[].value[1]"}, answer);
-    };
+    // One that asks for native histograms would drop the series that those rules use.
+    const Prometheus prometheus(server, Histograms::native,
+                                SOURCE_ROOT "/tests/samples/prometheus-0.1.0");
     const auto quantile = [&](const std::string &rank) {
-        return std::stod(query("histogram_quantile(" + rank +
-                               ", sum by (le) (latmet_duration_seconds_bucket{timer='rpc'}))"));
+        return prometheus.number("histogram_quantile(" + rank +
+                                 ", sum by (le) (latmet_duration_seconds_bucket{timer='rpc'}))");
     };
 
-    await_match([&] { return query("sum(latmet_duration_seconds_count{daemon='known'})"); },
-                "^1000$");
-    ASSERT_TEXT(query("count(count by (pid, run) (latmet_duration_seconds_count))"), "2");
-    ASSERT_TEXT(query("sum(latmet_slow_calls_total)"), "5");
-    ck_assert_double_eq_tol(std::stod(query("sum(latmet_duration_seconds_sum)")), 15.6, 1e-9);
+    prometheus.await("sum(latmet_duration_seconds_count{daemon='known'})", "1000");
+    ASSERT_TEXT(prometheus.query("count(count by (pid, run) (latmet_duration_seconds_count))"),
+                "2");
+    ASSERT_TEXT(prometheus.query("sum(latmet_slow_calls_total)"), "5");
+    ck_assert_double_eq_tol(prometheus.number("sum(latmet_duration_seconds_sum)"), 15.6, 1e-9);
     ck_assert(quantile("0.5") > 0.001 && quantile("0.5") <= 0.0025);
     ck_assert(quantile("0.99") > 0.025 && quantile("0.99") <= 0.05);
     ck_assert(quantile("0.999") > 1 && quantile("0.999") <= 2.5);
     // The rules name series that the server really has.
     for (const char *rule : {"duration_seconds:p99_5m", "calls:rate5m", "slow_calls:rate5m"})
-        await_match([&] { return query(std::string("count(daemon_timer:latmet_") + rule + ")"); },
-                    "^1$");
+        prometheus.await(std::string("count(daemon_timer:latmet_") + rule + ")", "1");
+}
+
+TEST(a_native_histogram_gives_percentiles_within_5_percent) {
+    // Each row is named for its microseconds. Those from 1000 on cross every bucket of an octave.
+    std::vector<uint64_t> lengths{1, 105000, 240000, 600000000};
+    for (uint64_t usec = 1000; usec < 2100; usec += 7)
+        lengths.push_back(usec);
+    Command calls{"mixed", "0", "10", "mixed", "3000", "970", "mixed", "800000", "20"};
+    for (const uint64_t usec : lengths)
+        calls.insert(calls.end(), {std::to_string(usec), std::to_string(usec), "10"});
+    const Daemon daemon("known", calls);
+    const Server server;
+    const Prometheus prometheus(server, Histograms::native);
+    prometheus.await("sum(histogram_count(latmet_duration_seconds))",
+                     std::to_string(1000 + 10 * lengths.size()));
+
+    for (const std::string rank : {"0.01", "0.99"}) {
+        const std::vector<std::string> lines =
+            lines_of(prometheus.query("sum by (timer) (histogram_quantile(" + rank +
+                                      ", latmet_duration_seconds{timer!='mixed'}))") +
+                     '\n');
+        ck_assert_uint_eq(lines.size(), lengths.size());
+        for (const std::string &line : lines)
+            ck_assert_double_eq_tol(std::stod(line.substr(line.find(' '))) * 1e6 / std::stod(line),
+                                    1, 0.05);
+    }
+    const std::string mixed = "latmet_duration_seconds{timer='mixed'})";
+    ck_assert_double_eq_tol(prometheus.number("histogram_quantile(0.005, " + mixed), 0, 1e-9);
+    ck_assert_double_eq_tol(prometheus.number("histogram_quantile(0.5, " + mixed), 0.003, 0.00015);
+    ck_assert_double_eq_tol(prometheus.number("histogram_quantile(0.99, " + mixed), 0.8, 0.04);
+    ck_assert_double_eq_tol(prometheus.number("histogram_sum(" + mixed), 18.91, 1e-9);
+}
+
+TEST(both_encodings_have_the_same_series_whatever_the_names) {
+    const Daemon daemon("caf\xc3\xa9",
+                        {"a\"b\\n\nc", "2000000", "3", "bad\xff", "1", "2", "bad\xfe", "1", "4"});
+    const Server server;
+    const Prometheus text(server, Histograms::classic);
+    const Prometheus protobuf(server, Histograms::native);
+    text.await("sum(latmet_duration_seconds_count)", "9");
+    protobuf.await("sum(histogram_count(latmet_duration_seconds))", "9");
+    const std::string steady = "{__name__=~'latmet_.*', __name__!~'.*(duration|age|memory).*'}";
+    ASSERT_CONTAINS(text.query(steady), "a\"b\\n\nc 3");
+    ASSERT_CONTAINS(text.query(steady), "latmet_failed_calls_total");
+    ASSERT_TEXT(protobuf.query(steady), text.query(steady));
 }
 
 TEST(the_rules_give_the_right_figures_and_alerts) {
     require_program("promtool");
-    ASSERT_CONTAINS(
-        output_of({"promtool", "test", "rules", contrib + std::string("latmet.rules.test.yml")}),
-        "SUCCESS");
+    ASSERT_CONTAINS(output_of({"promtool", "test", "rules",
+                               shipped_files + std::string("/latmet.rules.test.yml")}),
+                    "SUCCESS");
+}
+
+TEST(node_exporter_reads_the_exports_of_two_daemons) {
+    require_program("prometheus-node-exporter");
+    const Daemon alpha("alpha", {"rpc", "2000", "7"});
+    const Daemon beta("beta", {"rpc", "2000", "3"});
+    const Process exporter({"prometheus-node-exporter", "--web.listen-address=127.0.0.1:0",
+                            "--collector.disable-defaults", "--collector.textfile",
+                            "--collector.textfile.directory=."});
+    const std::string address =
+        await_match([&] { return exporter.err(); }, "Listening on\" address=(127.0.0.1:[0-9]+)");
+    await_match(
+        [&] {
+            for (const std::string name : {"alpha", "beta"})
+                output_of({LATMET_TOOL, "export", "--format", "prometheus", "-o", name + ".prom",
+                           publish_directory().append("/").append(name)});
+            return fetch("http://" + address + "/metrics");
+        },
+        "_count\\{daemon=\"alpha\",timer=\"rpc\"\\} 7\n.*_count\\{daemon=\"beta\",timer=\"rpc\"\\} "
+        "3\n");
+    ASSERT_LACKS(exporter.err(), "level=error");
 }

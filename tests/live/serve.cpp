@@ -51,7 +51,9 @@ TEST(a_daemon_that_starts_later_appears_and_a_dead_one_leaves_the_metrics) {
     Daemon daemon("alpha", {"rpc", "2000", "7"});
     await_in(server.url + "/metrics", count_of("alpha", daemon, "7"));
     daemon.stop(SIGKILL);
-    ASSERT_LACKS(fetch(server.url + "/metrics"), "daemon=");
+    const std::string metrics = fetch(server.url + "/metrics");
+    ASSERT_LACKS(metrics, "pid=");
+    ASSERT_CONTAINS(metrics, "latmet_processes{daemon=\"alpha\",state=\"dead\"} 1\n");
     ASSERT_CONTAINS(fetch(server.url + "/"), "is dead; it last published at");
 }
 
@@ -73,6 +75,40 @@ TEST(a_run_that_two_targets_name_is_served_once) {
     ASSERT_TEXT(output_of({"grep", "-c", "^latmet_memory_bytes"}, metrics), "1\n");
 }
 
+TEST(a_service_has_one_set_of_series_for_all_its_processes) {
+    const Daemon first("alpha", {"rpc", "2000", "7"});
+    const Daemon second("alpha", {"rpc", "2000000", "5"});
+    const Server server;
+    const std::string url = server.url + "/metrics/services";
+    await_in(url, "_count\\{daemon=\"alpha\",timer=\"rpc\"\\} 12\n");
+    const std::string metrics = fetch(url);
+    ASSERT_LACKS(metrics, "pid=");
+    ASSERT_CONTAINS(metrics, "latmet_slow_calls_total{daemon=\"alpha\",timer=\"rpc\"} 5\n");
+    ASSERT_CONTAINS(metrics, "latmet_oldest_open_seconds{daemon=\"alpha\",timer=\"rpc\"} 0\n");
+    await_in(url, "latmet_processes\\{daemon=\"alpha\",state=\"live\"\\} 2\n");
+    require_program("promtool");
+    output_of({"promtool", "check", "metrics"}, metrics);
+
+    // One silent process shows, though the other goes on.
+    kill(first.pid(), SIGSTOP);
+    await_in(url, "latmet_snapshot_age_seconds\\{daemon=\"alpha\"\\} [1-9]");
+    await_in(url, "latmet_processes\\{daemon=\"alpha\",state=\"stopped\"\\} 1\n");
+}
+
+TEST(protobuf_is_only_for_services_and_a_scraper_that_prefers_it) {
+    const Server server;
+    const auto type_for = [&](const std::string &path, const std::string &accept) {
+        return fetch(server.url + path, {"--header", "Accept: " + accept, "--output", "body",
+                                         "--write-out", "%{content_type}"});
+    };
+    const std::string protobuf = "application/vnd.google.protobuf; "
+                                 "proto=io.prometheus.client.MetricFamily; encoding=delimited";
+    ASSERT_TEXT(type_for("/metrics/services", protobuf + ";q=0.5,text/plain;q=0.4"), protobuf);
+    ASSERT_CONTAINS(type_for("/metrics/services", protobuf + ";q=0.4, text/plain"), "text/plain");
+    ASSERT_CONTAINS(type_for("/metrics/services", "*/*"), "text/plain");
+    ASSERT_CONTAINS(type_for("/metrics", protobuf), "text/plain");
+}
+
 TEST(bad_snapshot_files_do_not_spoil_the_rest) {
     const Daemon daemon("alpha", {"rpc", "2000", "7"});
     write_file(publish_directory() + "/garbage.1.0.a.json", "{\"format\": ]");
@@ -86,7 +122,7 @@ TEST(bad_snapshot_files_do_not_spoil_the_rest) {
     ASSERT_TEXT(output_of({"grep", "-c", "garbage.1.0.a.json"}, server.err()), "1\n");
 }
 
-TEST(the_server_is_read_only_and_has_two_routes) {
+TEST(the_server_is_read_only_and_knows_its_routes) {
     require_program("curl");
     const Server server;
     ASSERT_TEXT(status_of(server.url + "/metrics", {"--head"}), "200");

@@ -27,6 +27,14 @@ TEST(prometheus_text_has_a_series_set_for_each_path_and_one_type_line) {
     output_of({"promtool", "check", "metrics"}, text);
 }
 
+TEST(prometheus_text_names_its_daemon_and_counts_failed_calls) {
+    const std::string a = KnownRun("a").call("rpc", 1, 5).fail("rpc", 1, 2).call("db", 1).save("a");
+    const std::string text = printed({"export", "--format", "prometheus", a});
+    ASSERT_CONTAINS(text, "latmet_failed_calls_total{daemon=\"a\",timer=\"rpc\"} 2\n");
+    ASSERT_CONTAINS(text, "latmet_failed_calls_total{daemon=\"a\",timer=\"db\"} 0\n");
+    ASSERT_CONTAINS(text, "latmet_memory_bytes{daemon=\"a\"} ");
+}
+
 TEST(folded_stacks_hold_self_time) {
     KnownRun run;
     run.call("req", 100).call("req/db", 70).call("a;b/c d", 5).timer("req").totals.self_ns = 30;

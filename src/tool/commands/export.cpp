@@ -14,7 +14,9 @@ namespace {
 std::string as_prometheus(const Snapshot &sum) {
     StringOutput out;
     const SnapshotView view(sum);
-    format::write_prometheus(out, {&view.get(), 1}, format::SourceLabels::none);
+    // Without it, the files of two daemons in node_exporter's directory would clash.
+    const format::Label daemon{sum.source.name.empty() ? "" : "daemon", text_of(sum.source.name)};
+    format::write_prometheus(out, view.get(), {&daemon, 1});
     return out.take();
 }
 

@@ -46,7 +46,7 @@ struct Serve {
                 return std::move(*answer);
             if (std::optional<Reply> answer = page.answer(request))
                 return std::move(*answer);
-            return Reply(plain_text, "This server has / and /metrics.\n", 404);
+            return Reply(plain_text, "This server has /, /metrics and /metrics/services.\n", 404);
         });
     }
 };

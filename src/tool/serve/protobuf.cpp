@@ -1,0 +1,172 @@
+#include "tool/serve/protobuf.hpp"
+
+#include "format/escape.hpp"
+#include "tool/base/text.hpp"
+
+#include <cmath>
+#include <protozero/pbf_builder.hpp>
+
+namespace latmet::tool {
+namespace {
+
+using format::Label;
+using format::Labels;
+using protozero::pbf_builder;
+
+// The messages of Prometheus's metrics.proto, and the numbers of their fields.
+enum class MetricFamily : uint32_t { name = 1, help = 2, type = 3, metric = 4 };
+enum class Metric : uint32_t { label = 1, gauge = 2, counter = 3, histogram = 7 };
+enum class LabelPair : uint32_t { name = 1, value = 2 };
+enum class GaugeOrCounter : uint32_t { value = 1 };
+enum class Histogram : uint32_t {
+    sample_count = 1,
+    sample_sum = 2,
+    bucket = 3,
+    schema = 5,
+    zero_threshold = 6,
+    zero_count = 7,
+    positive_span = 12,
+    positive_delta = 13
+};
+enum class Bucket : uint32_t { cumulative_count = 1, upper_bound = 2 };
+enum class BucketSpan : uint32_t { offset = 1, length = 2 };
+enum MetricType : int32_t { counter_type = 0, gauge_type = 1, histogram_type = 4 };
+
+// 32 buckets to a power of two, each 2.2% wide. With 16, their 4.4% and the 0.8% of latmet's own
+// could put a percentile over 5% out.
+constexpr int schema = 5;
+
+double seconds_of(double ns) {
+    return ns / static_cast<double>(second);
+}
+
+// What a reader of the text format gets, so that a series is the same in both.
+std::string label_value(Text text) {
+    const std::string quoted = written(format::LabelValue{text});
+    std::string value;
+    for (size_t i = 1; i + 1 < quoted.size(); i++) {
+        const bool is_escape = quoted[i] == '\\';
+        const char byte = quoted[is_escape ? ++i : i];
+        value += is_escape && byte == 'n' ? '\n' : byte;
+    }
+    return value;
+}
+
+void add_labels(pbf_builder<Metric> &metric, Labels labels, Label row) {
+    const auto add = [&](Label label) {
+        if (label.key.empty())
+            return;
+        pbf_builder<LabelPair> pair(metric, Metric::label);
+        pair.add_string(LabelPair::name, label.key.data, label.key.size);
+        pair.add_string(LabelPair::value, label_value(label.value));
+    };
+    for (const Label &label : labels)
+        add(label);
+    add(row);
+}
+
+struct NativeBucket {
+    int32_t index; // its upper bound is 2 ^ (index / 2 ^ schema) seconds
+    uint64_t count;
+};
+
+// Calls of 0 ns are left out.
+std::vector<NativeBucket> native_buckets(stats::Histogram histogram) {
+    std::vector<NativeBucket> buckets;
+    for (const stats::Bucket &bucket : histogram) {
+        if (bucket.lowest_ns == 0)
+            continue;
+        const double seconds = seconds_of(static_cast<double>(stats::middle_of(bucket.lowest_ns)));
+        const auto index = static_cast<int32_t>(std::ceil(std::log2(seconds) * (1 << schema)));
+        if (buckets.empty() || buckets.back().index != index)
+            buckets.push_back({index, 0});
+        buckets.back().count = saturating_add(buckets.back().count, bucket.count);
+    }
+    return buckets;
+}
+
+void add_native_buckets(pbf_builder<Histogram> &message, stats::Histogram histogram) {
+    message.add_sint32(Histogram::schema, schema);
+    // It also marks a histogram with no calls as native.
+    message.add_double(Histogram::zero_threshold, seconds_of(0.5));
+    if (!histogram.empty() && histogram[0].lowest_ns == 0)
+        message.add_uint64(Histogram::zero_count, histogram[0].count);
+
+    const std::vector<NativeBucket> buckets = native_buckets(histogram);
+    int32_t after_last_span = 0;
+    for (size_t first = 0, last = 0; first < buckets.size(); first = ++last) {
+        while (last + 1 < buckets.size() && buckets[last + 1].index == buckets[last].index + 1)
+            last++;
+        pbf_builder<BucketSpan> span(message, Histogram::positive_span);
+        span.add_sint32(BucketSpan::offset, buckets[first].index - after_last_span);
+        span.add_uint32(BucketSpan::length, static_cast<uint32_t>(last - first + 1));
+        after_last_span = buckets[last].index + 1;
+    }
+    protozero::packed_field_sint64 deltas(message,
+                                          static_cast<uint32_t>(Histogram::positive_delta));
+    uint64_t previous = 0;
+    for (const NativeBucket &bucket : buckets) {
+        deltas.add_element(static_cast<int64_t>(bucket.count - previous));
+        previous = bucket.count;
+    }
+}
+
+} // namespace
+
+void PrometheusProtobuf::begin(const format::Family &family) {
+    finish();
+    is_counter_ = family.type == "counter";
+    pbf_builder<MetricFamily> message(heading_);
+    message.add_string(MetricFamily::name, std::string("latmet_").append(view_of(family.name)));
+    message.add_string(MetricFamily::help, family.help.data, family.help.size);
+    message.add_enum(MetricFamily::type, is_counter_              ? counter_type
+                                         : family.type == "gauge" ? gauge_type
+                                                                  : histogram_type);
+}
+
+void PrometheusProtobuf::sample(Labels labels, Label row, const format::Whole &value) {
+    sample(labels, row, value.value.to_double());
+}
+
+void PrometheusProtobuf::sample(Labels labels, Label row, const format::Seconds &value) {
+    sample(labels, row, seconds_of(value.ns.to_double()));
+}
+
+void PrometheusProtobuf::sample(Labels labels, Label row, double value) {
+    pbf_builder<MetricFamily> family(series_);
+    pbf_builder<Metric> metric(family, MetricFamily::metric);
+    add_labels(metric, labels, row);
+    pbf_builder<GaugeOrCounter>(metric, is_counter_ ? Metric::counter : Metric::gauge)
+        .add_double(GaugeOrCounter::value, value);
+}
+
+void PrometheusProtobuf::histogram(Labels labels, const stats::Timer &timer) {
+    pbf_builder<MetricFamily> family(series_);
+    pbf_builder<Metric> metric(family, MetricFamily::metric);
+    add_labels(metric, labels, {"timer", timer.path});
+    pbf_builder<Histogram> message(metric, Metric::histogram);
+    const uint64_t count = format::calls_of(timer);
+    message.add_uint64(Histogram::sample_count, count);
+    message.add_double(Histogram::sample_sum, seconds_of(timer.totals.total_ns.to_double()));
+    // For a scraper that speaks protobuf and keeps no native histograms.
+    format::climb_ladder(timer.histogram, [&](uint64_t step_ns, uint64_t calls) {
+        pbf_builder<Bucket> bucket(message, Histogram::bucket);
+        bucket.add_uint64(Bucket::cumulative_count, calls);
+        bucket.add_double(Bucket::upper_bound, seconds_of(static_cast<double>(step_ns)));
+    });
+    // A native one has no place for calls of unknown length.
+    if (count == stats::count_of(timer.histogram))
+        add_native_buckets(message, timer.histogram);
+}
+
+void PrometheusProtobuf::finish() {
+    if (!series_.empty()) {
+        std::string size;
+        protozero::add_varint_to_buffer(&size, heading_.size() + series_.size());
+        out_ << text_of(size) << text_of(heading_) << text_of(series_);
+    }
+    heading_.clear();
+    series_.clear();
+}
+
+} // namespace latmet::tool

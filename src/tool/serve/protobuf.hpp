@@ -1,0 +1,36 @@
+// Prometheus's protobuf format, the only one that has native histograms.
+#pragma once
+
+#include "format/metrics.hpp"
+
+#include <string>
+
+namespace latmet::tool {
+
+// An encoder, as format/metrics.hpp describes it.
+class PrometheusProtobuf {
+public:
+    static constexpr const char *content_type =
+        "application/vnd.google.protobuf; proto=io.prometheus.client.MetricFamily; "
+        "encoding=delimited";
+
+    explicit PrometheusProtobuf(format::Output &out) : out_(out) {}
+
+    void begin(const format::Family &family);
+    void sample(format::Labels labels, format::Label row, const format::Whole &value);
+    void sample(format::Labels labels, format::Label row, const format::Seconds &value);
+    void histogram(format::Labels labels, const stats::Timer &timer);
+    // Writes the last family.
+    void finish();
+
+private:
+    void sample(format::Labels labels, format::Label row, double value);
+
+    format::Output &out_;
+    // A family's size comes first, so it is held until it is whole.
+    std::string heading_;
+    std::string series_;
+    bool is_counter_ = false;
+};
+
+} // namespace latmet::tool
