@@ -38,11 +38,23 @@ public:
 
     // With the status and the headers.
     std::string get(const std::string &path, const std::string &headers = "") const {
-        say("GET " + path + " HTTP/1.1\r\nHost: latmet\r\n" + headers + "\r\n");
+        ask(path, headers);
         return listen();
     }
 
+    // It reads no further.
+    std::string status_of(const std::string &path) const {
+        ask(path, "");
+        std::string start = "HTTP/1.1 ???";
+        recv(socket_, start.data(), start.size(), MSG_WAITALL);
+        return start.substr(start.size() - 3);
+    }
+
 private:
+    void ask(const std::string &path, const std::string &headers) const {
+        say("GET " + path + " HTTP/1.1\r\nHost: latmet\r\n" + headers + "\r\n");
+    }
+
     int socket_;
 };
 

@@ -4,6 +4,7 @@
 #include "support/runner.hpp"
 
 #include <list>
+#include <random>
 
 using namespace test;
 
@@ -42,6 +43,30 @@ TEST(past_500_connections_one_is_refused_until_there_is_room) {
     ASSERT_TEXT(Client(port_of(server)).get("/metrics"), "");
     ASSERT_CONTAINS(server.err(), "500 connections are open");
     ASSERT_CONTAINS(idle.back().get("/metrics"), "HTTP/1.1 200 ");
+    ck_assert(eventually([&] { return is_served(server); }));
+}
+
+TEST(answers_that_nobody_reads_do_not_pile_up) {
+    // Names that hardly compress make each answer about a megabyte.
+    std::mt19937 random(1);
+    Command calls;
+    for (int row = 0; row < 1000; row++) {
+        std::string name(120, ' ');
+        for (char &letter : name)
+            letter = static_cast<char>('a' + random() % 26);
+        calls.insert(calls.end(), {name, "1", "1"});
+    }
+    const Daemon daemon("large", calls);
+    const Server server;
+    ck_assert(eventually([&] {
+        return fetch(server.url + "/metrics").find(calls[calls.size() - 3]) != std::string::npos;
+    }));
+    std::list<Client> deaf;
+    while (deaf.size() < 100 && deaf.emplace_back(port_of(server)).status_of("/metrics") == "200")
+        ;
+    ck_assert_uint_gt(deaf.size(), 10);
+    ASSERT_TEXT(Client(port_of(server)).status_of("/metrics"), "503");
+    deaf.clear();
     ck_assert(eventually([&] { return is_served(server); }));
 }
 

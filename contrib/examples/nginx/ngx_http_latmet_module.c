@@ -4,7 +4,8 @@
  *
  *     module=$PWD
  *     cp -r /usr/share/nginx/src /tmp/nginx-src && cd /tmp/nginx-src
- *     ./configure --with-compat --add-dynamic-module="$module" && make modules
+ *     ./configure --with-compat --add-dynamic-module="$module"
+ *     make -f objs/Makefile modules
  *     sudo install -D -t /usr/lib/nginx/modules objs/ngx_http_latmet_module.so
  *
  * Then put this at the top of nginx.conf, since nginx clears its workers' environment:

@@ -183,6 +183,9 @@ void on_connection(void *arg, MHD_Connection *connection, void ** /*state*/,
 void serve_http(int listener, const Routes &routes) {
     Server server{routes, {}};
     signal(SIGPIPE, SIG_IGN);
+    // Otherwise the kernel would hold megabytes for each client that does not read.
+    const int send_buffer = 256 << 10;
+    setsockopt(listener, SOL_SOCKET, SO_SNDBUF, &send_buffer, sizeof send_buffer);
     // With a thread for each, a connection that is idle or whose answer is slow delays no other.
     if (MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC,
                          0, nullptr, nullptr, on_request, &server, MHD_OPTION_LISTEN_SOCKET,
