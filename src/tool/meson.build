@@ -1,5 +1,5 @@
 tool_deps = [shared_code_dep, dependency('threads')]
-foreach name : ['CLI11', 'simdjson', 'fmt', 'muparser', 'zlib', 'ncursesw', 'libmicrohttpd']
+foreach name : ['CLI11', 'simdjson', 'fmt', 'zlib', 'ncursesw', 'libmicrohttpd']
   tool_deps += dependency(name, required: features['tool'], include_type: 'system')
 endforeach
 
@@ -33,6 +33,8 @@ tool_sources = files(
   'table/compare.cpp',
   'table/formula.cpp',
   'table/formula_lexer.cpp',
+  'table/formula_operations.cpp',
+  'table/formula_tree.cpp',
   'table/query.cpp',
   'table/table.cpp',
   'table/write_data.cpp',

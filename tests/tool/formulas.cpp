@@ -21,6 +21,14 @@ std::string fault(const std::string &formula) {
     return message.substr(message.find("position"));
 }
 
+// The value, and then what it is warned of.
+std::string warned(const std::string &formula) {
+    const Outcome outcome = test::latmet({"report", "--format=csv", "--columns=x", "--filter=db",
+                                          "--derive", "x=" + formula, sample()});
+    return outcome.out.substr(outcome.out.rfind(',') + 1) +
+           outcome.err.substr(outcome.err.find("position"));
+}
+
 } // namespace
 
 TEST(formulas_have_the_usual_arithmetic) {
@@ -40,7 +48,7 @@ TEST(durations_are_written_as_in_the_settings) {
 }
 
 TEST(min_is_a_column_a_function_and_a_unit) {
-    ASSERT_TEXT(value("min(min, 1 min) + max(max, 1, 2)"), "4000000");
+    ASSERT_TEXT(value("min(min, 1 min) + max(max, 1ns, 2ns)"), "4000000");
 }
 
 TEST(formulas_reach_the_root_and_the_counters) {
@@ -57,9 +65,9 @@ TEST(a_formula_uses_earlier_ones_which_may_be_hidden) {
 
 TEST(an_undefined_result_is_no_data) {
     for (const char *formula :
-         {"1/0", "0/0", "1/(1/0)", "sqrt(-1)", "ln(0)", "oldest_open + 1", "oldest_open > 1",
-          "oldest_open != 1", "oldest_open && 1", "oldest_open || 0", "!oldest_open",
-          "max(1, oldest_open)", "oldest_open ^ 0", "if(oldest_open, 1, 2)"})
+         {"1/0", "0/0", "1/(1/0)", "sqrt(-1)", "ln(0)", "oldest_open + 1s", "oldest_open > 1s",
+          "oldest_open != 1s", "oldest_open && 1", "oldest_open || 0", "!oldest_open",
+          "max(1s, oldest_open)", "oldest_open ^ 0", "if(oldest_open, 1, 2)"})
         ck_assert_msg(value(formula).empty(), "%s has a value", formula);
 }
 
@@ -98,7 +106,7 @@ TEST(a_bad_formula_gives_the_position_and_the_nearest_name) {
     ASSERT_TEXT(fault(" "), "position 1: the formula is empty");
     ASSERT_CONTAINS(fault("p99 > 1,5ms"), "position 8: a comma only separates arguments");
     ASSERT_CONTAINS(fault("p99 > 5sec"), "position 7: \"5sec\" is not a duration");
-    ASSERT_CONTAINS(fault("slow_ratio > 5%"), "position 15: % is no operator");
+    ASSERT_CONTAINS(fault("count % 2"), "position 7: % is no operator");
     ASSERT_CONTAINS(fault(std::string(5000, '(')), "the formula is too long");
 }
 
@@ -115,4 +123,69 @@ TEST(a_derived_column_needs_a_new_name) {
     ASSERT_CONTAINS(refusal({"report", "--derive", "a b=1", sample()}), "write NAME=FORMULA");
     ASSERT_CONTAINS(refusal({"report", "--derive", "mean=1", sample()}), "already a column");
     ASSERT_CONTAINS(refusal({"report", "--derive", "path=1", sample()}), "already a column");
+}
+
+TEST(a_chain_of_comparisons_is_a_range) {
+    ASSERT_TEXT(value("1s > p99 > 100us"), "1");
+    ASSERT_TEXT(value("1ms > p99 > 100us"), "0");
+    ASSERT_TEXT(value("1 <= count < 5"), "0");
+    ASSERT_TEXT(value("1 < 2 < count <= 5"), "1");
+    ASSERT_TEXT(value("count > 9 == 0"), "1");
+    ASSERT_CONTAINS(fault("1ms < p99 > 1s"), "position 11: these comparisons make no range");
+    ASSERT_CONTAINS(fault("min == max == p50"), "make no range");
+}
+
+TEST(logic_may_be_written_in_words) {
+    ASSERT_TEXT(value("count > 4 and p99 > 1 ms AND count < 6"), "1");
+    ASSERT_TEXT(value("count > 9 or not count > 8"), "1");
+    ASSERT_TEXT(value("not (count > 1) or 0"), "0");
+    ASSERT_TEXT(rows("x", {"--filter=db", "--derive=not=2", "--derive=or=3", "--derive=x=not+or",
+                           sample()}),
+                "req/db,5");
+}
+
+TEST(a_percentage_takes_the_scale_of_what_it_is_compared_with) {
+    ASSERT_TEXT(value("24% < percent < 26 %"), "1");
+    ASSERT_TEXT(value("percent > 2 * 13%"), "0");
+    ASSERT_TEXT(value("percent + 5%"), "30");
+    ASSERT_TEXT(value("24% < total / root(total) < 26%"), "1");
+    ASSERT_TEXT(value("slow_ratio + 5%"), "0.05");
+    ASSERT_TEXT(value("150% * mean"), "3000000");
+    for (const char *formula : {"p99 > mean + 20%", "errors > 1%", "rate > 2 * rate - 10%"})
+        ASSERT_CONTAINS(fault(formula), "a percentage of what?");
+    for (const char *formula : {"percent / 100 > 5%", "100 * slow_ratio > 5%"})
+        ASSERT_CONTAINS(fault(formula), "write this without %");
+}
+
+TEST(a_number_with_no_unit_keeps_its_meaning_and_gets_a_warning) {
+    ASSERT_TEXT(warned("p99 > 20"),
+                "1\nposition 9: 20 is taken as nanoseconds; write its unit, as in 20ms or 20ns\n");
+    ASSERT_CONTAINS(warned("total / count < 2 * 10"), "20 is taken as nanoseconds");
+    ASSERT_CONTAINS(warned("slow_ratio > 20"), "20 is taken as 2000%; write 20% or 2000%");
+    ASSERT_CONTAINS(warned("percent > 0.5"), "0.5 is taken as 0.5%; write 50% or 0.5%");
+    ASSERT_CONTAINS(warned("count > 5ms"), "only one side is a duration");
+    ASSERT_CONTAINS(warned("percent > slow_ratio"), "percent runs to 100");
+    ASSERT_CONTAINS(warned("!count > 5"), "add parentheses");
+    for (const char *formula :
+         {"p99 > 0", "p99 / 1e6 > 1", "p99 / 1ms > 1", "slow_ratio < 0.1", "percent > 5",
+          "sqrt(min * max) > 1ms", "mean ^ 2 / max > 1ms", "(count > 1) + (count > 2) >= 2"})
+        ASSERT_TEXT(value(formula), "1");
+}
+
+TEST(a_counter_may_have_a_default) {
+    ASSERT_TEXT(value("counter('never', 2) + counter('cache/hit', 2)"), "32");
+    ASSERT_TEXT(printed({"check", "--fail-if=counter('errors', 0) / count > 1%", sample()}),
+                "ok: counter('errors', 0) / count > 1% holds for 0 of 2 rows\n");
+    ASSERT_CONTAINS(
+        test::latmet({"check", "--fail-if=counter('errors') / count > 0.01", sample()}).err,
+        "give its default, as in counter(\"errors\", 0)");
+}
+
+TEST(a_script_of_the_first_release_may_derive_a_name_that_is_now_a_column) {
+    ASSERT_TEXT(
+        rows("errors,twice,errors_max", {"--filter=db", "--derive=errors=count+1",
+                                         "--derive=twice=2*errors", "--across=errors", sample()}),
+        "req/db,6,12,6");
+    ck_assert(printed({"report", "--derive=errors=count", sample()}).find("ok_p99") ==
+              std::string::npos);
 }

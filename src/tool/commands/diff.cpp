@@ -36,7 +36,7 @@ struct Diff {
         Table table = compare(old_side, add(load({new_target}, range)));
         std::vector<size_t> columns = columns_named(table, usual_columns);
         for (const std::string &definition : query.query.derive) {
-            warn_of_missing_counters(derive(table, definition), table);
+            derive(table, definition).show_warnings();
             columns.push_back(table.columns.size() - 1);
         }
         if (!view.is_text() || has_status(table))

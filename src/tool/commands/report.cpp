@@ -39,7 +39,7 @@ struct Report {
             sorted && *sorted < answer.first_added)
             include_column(columns, *sorted);
         for (size_t i = answer.first_added; i < answer.first_source; i++)
-            columns.push_back(i);
+            include_column(columns, i);
         return columns;
     }
 

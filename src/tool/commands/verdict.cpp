@@ -18,7 +18,7 @@ Verdict judge(const Table &table, const std::vector<Line> &lines,
     const std::string *without_data = nullptr;
     for (const std::string &formula : formulas) {
         const Evaluation evaluation = evaluate({"--fail-if", formula}, table);
-        warn_of_missing_counters(evaluation, table);
+        evaluation.show_warnings();
         for (const size_t column : evaluation.columns_used)
             include_column(verdict.columns_used, column);
         uint64_t judged = 0;

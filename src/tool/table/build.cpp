@@ -59,6 +59,7 @@ struct StandardColumn {
     Cell (*cell)(const Facts &); // null for those that come from the tree
 };
 
+constexpr size_t first_release_columns = 19;
 constexpr StandardColumn standard_columns[] = {
     {"count", Unit::count, [](const Facts &f) { return Cell::whole(f.totals.count); }},
     {"total", Unit::duration, nullptr},
@@ -127,7 +128,8 @@ void *allocate(size_t bytes, void *arena) {
 Table build_table(const Snapshot &snapshot) {
     Table table;
     for (const StandardColumn &column : standard_columns)
-        table.columns.push_back({column.name, column.unit});
+        table.columns.push_back(
+            {column.name, column.unit, table.columns.size() >= first_release_columns});
     for (const Counter &counter : snapshot.counters)
         table.counters.emplace(counter.path, counter.value);
     const size_t total = table.column("total", {});

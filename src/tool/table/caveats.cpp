@@ -8,7 +8,7 @@ namespace latmet::tool {
 std::vector<std::string> percentile_caveats(const Table &table, const std::vector<Line> &lines) {
     std::vector<size_t> columns;
     for (const char *name : {"percentile_error", "old_percentile_error", "new_percentile_error"}) {
-        if (const std::optional<size_t> column = table.find_column(name))
+        if (const std::optional<size_t> column = table.find_own_column(name))
             columns.push_back(*column);
     }
     format::RoughRows kinds[2];

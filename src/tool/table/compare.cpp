@@ -49,7 +49,8 @@ Table compare(const Snapshot &old_side, const Snapshot &new_side) {
     const Side after(new_side);
     Table table = build_table(add({old_side, new_side}));
     table.counters = after.table.counters;
-    table.columns = {{"status", Unit::word}, {"regression", Unit::change}};
+    table.columns = {{"status", Unit::word, false, {"added", "removed"}},
+                     {"regression", Unit::change}};
     for (const Column &column : after.table.columns) {
         // More calls are no worse, only more.
         const bool is_volume = column.name == "count" || column.name == "rate";

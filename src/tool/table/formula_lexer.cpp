@@ -76,15 +76,21 @@ private:
         }
         Text characters = text_of(text);
         const std::string found = excerpt(view_of(format::take_character(characters).bytes));
+        if (text.starts_with("=>") || text.starts_with("=<"))
+            throw formula_.fault(offset_, fmt::format("{} is no operator; write {}=",
+                                                      excerpt(text.substr(0, 2)), text[1]));
         if (text[0] == '=' || text[0] == '&' || text[0] == '|')
             throw formula_.fault(offset_,
                                  fmt::format("{0} is no operator; write {1}{1}", found, text[0]));
         if (text[0] == '%')
-            throw formula_.fault(offset_, "% is no operator; write a ratio, such as 0.1 for 10%");
+            throw formula_.fault(offset_, "% is no operator; it only follows a number, as in 5%");
+        if (text.starts_with("“") || text.starts_with("”") || text.starts_with("‘") ||
+            text.starts_with("’"))
+            throw formula_.fault(offset_, found + " is a typographic quote; write \" or '");
         throw formula_.fault(offset_, found + " has no meaning in a formula");
     }
 
-    // A word after a number can only be its unit, so "5 min" is a duration too.
+    // Any word after a number but "and" and "or" is its unit, so "5 min" is a duration too.
     Token number() {
         const std::string_view text = rest();
         double value = 0;
@@ -96,7 +102,10 @@ private:
         const std::string_view after = text.substr(unit_start);
         const size_t micro_size = after.starts_with("µ") || after.starts_with("\u03bc") ? 2 : 0;
         const size_t unit_size = micro_size + name_size(after.substr(micro_size));
-        if (unit_size == 0)
+        const Text word = text_of(after).first(unit_size);
+        if (after.starts_with('%'))
+            return take(Kind::percentage, unit_start + 1, value);
+        if (word.empty() || settings::is_word(word, "and") || settings::is_word(word, "or"))
             return take(Kind::number, digits, value);
         const size_t size = unit_start + unit_size;
         uint64_t ns = 0;
@@ -126,6 +135,11 @@ private:
 };
 
 } // namespace
+
+bool Token::is(std::string_view spelling) const {
+    return (kind == Kind::symbol || kind == Kind::name) &&
+           settings::is_word(text_of(text), text_of(spelling));
+}
 
 std::string FormulaText::place(size_t offset) const {
     size_t position = 1;

@@ -1,4 +1,4 @@
-// Splits a formula into tokens, so that muparser sees only what it reads rightly.
+// Splits a formula into tokens.
 #pragma once
 
 #include "tool/base/error.hpp"
@@ -9,14 +9,15 @@
 namespace latmet::tool {
 
 struct Token {
-    enum class Kind { number, duration, name, text, symbol };
+    enum class Kind { number, duration, percentage, name, text, symbol, end };
 
     Kind kind = Kind::symbol;
     size_t offset = 0;
     std::string text;  // as written; of quoted text, what it stands for
     double number = 0; // nanoseconds for a duration
 
-    bool is(std::string_view symbol) const { return kind == Kind::symbol && text == symbol; }
+    // A symbol, or a word such as "and" in any letter case.
+    bool is(std::string_view spelling) const;
 };
 
 struct FormulaText {

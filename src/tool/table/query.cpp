@@ -52,10 +52,10 @@ public:
         std::vector<std::string> waiting = query_.across;
         for (const std::string &definition : query_.derive) {
             std::erase_if(waiting, [&](const std::string &name) {
-                return table_.find_column(name) && (add_across(name), true);
+                return is_final(name) && (add_across(name), true);
             });
             const Evaluation evaluation = derive(table_, definition);
-            warn_of_missing_counters(evaluation, table_);
+            evaluation.show_warnings();
             const auto &used = evaluation.columns_used;
             if (std::all_of(used.begin(), used.end(), [&](size_t column) {
                     return column < first_added || own_columns_.contains(column);
@@ -71,6 +71,16 @@ public:
     }
 
 private:
+    // Whether the column exists, and no formula will take its name.
+    bool is_final(const std::string &name) const {
+        const auto defines_it = [&](const std::string &definition) {
+            return derived_name(definition) == name;
+        };
+        return table_.find_column(name) &&
+               (table_.is_name_taken(name) ||
+                std::none_of(query_.derive.begin(), query_.derive.end(), defines_it));
+    }
+
     std::vector<SourceCells> cells_by_source(const std::string &name) const {
         std::unordered_map<std::string_view, size_t> rows;
         for (const Row &row : table_.rows)

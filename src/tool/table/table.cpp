@@ -9,6 +9,14 @@
 namespace latmet::tool {
 
 std::optional<size_t> Table::find_column(std::string_view name) const {
+    for (size_t i = columns.size(); i-- > 0;) {
+        if (columns[i].name == name)
+            return i;
+    }
+    return {};
+}
+
+std::optional<size_t> Table::find_own_column(std::string_view name) const {
     for (size_t i = 0; i < columns.size(); i++) {
         if (columns[i].name == name)
             return i;
@@ -36,7 +44,8 @@ size_t Table::add_column(const Column &column) {
 }
 
 bool Table::is_name_taken(std::string_view name) const {
-    return name == path_heading || find_column(name);
+    const std::optional<size_t> index = find_column(name);
+    return name == path_heading || (index && !columns[*index].yields_name);
 }
 
 std::vector<size_t> columns_named(const Table &table, std::string_view list) {
@@ -66,9 +75,9 @@ void include_columns(std::vector<size_t> &columns, const Table &table, std::stri
 }
 
 bool any_above(const Table &table, std::string_view column, double bound) {
-    const size_t index = table.column(column, {});
-    return std::any_of(table.rows.begin(), table.rows.end(),
-                       [&](const Row &row) { return row.cells[index].number > bound; });
+    const std::optional<size_t> index = table.find_own_column(column);
+    return index && std::any_of(table.rows.begin(), table.rows.end(),
+                                [&](const Row &row) { return row.cells[*index].number > bound; });
 }
 
 } // namespace latmet::tool

@@ -24,6 +24,10 @@ enum class Unit {
 struct Column {
     std::string name;
     Unit unit = Unit::number;
+    // A script that derives a column of this name is older than this one, and keeps the name.
+    bool yields_name = false;
+    std::vector<std::string> words = {}; // those that it can hold, for Unit::word
+    std::vector<size_t> inputs = {};     // the columns that it was derived from
 };
 
 struct Cell {
@@ -59,6 +63,8 @@ struct Table {
     std::shared_ptr<const std::vector<std::string>> paths; // what the rows' text points into
 
     std::optional<size_t> find_column(std::string_view name) const;
+    // The command's own column, also if it has yielded its name.
+    std::optional<size_t> find_own_column(std::string_view name) const;
     // An unknown name is an Error that begins with `context` and gives the nearest name, also from
     // `other_words`.
     size_t column(std::string_view name, std::string_view context,
