@@ -75,6 +75,18 @@ Text clean_terminated(const char *text, Slice<char> buffer) {
     return clean({text, strnlen(text, buffer.size + longest_character)}, buffer);
 }
 
+Text clean_marking_cut(Text text, Slice<char> buffer) {
+    constexpr Text mark = "...";
+    size_t size = 0;
+    for (Text rest = text; !rest.empty() && size <= buffer.size;)
+        size += take_character(rest).bytes.size;
+    if (size <= buffer.size)
+        return clean(text, buffer);
+    size = clean(text, {buffer.data, buffer.size - mark.size}).size;
+    memcpy(buffer.data + size, mark.data, mark.size);
+    return {buffer.data, size + mark.size};
+}
+
 Text cut(Text text, size_t size) {
     while (size > 0 && size < text.size && is_continuation(byte_at(text, size)))
         size--;

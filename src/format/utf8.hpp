@@ -18,6 +18,9 @@ Text clean(Text text, Slice<char> buffer);
 // The same for a C string, of which it reads no more than it needs.
 Text clean_terminated(const char *text, Slice<char> buffer);
 
+// The same as `clean`, but text that is cut ends in "...".
+Text clean_marking_cut(Text text, Slice<char> buffer);
+
 // The longest start of valid `text` that has at most `size` bytes and whole characters.
 Text cut(Text text, size_t size);
 

@@ -5,7 +5,7 @@
 
 namespace latmet::log {
 
-constexpr size_t max_line_size = 3500;
+constexpr size_t max_line_size = 4000; // a pipe takes it in one piece
 
 struct LineHeader {
     int priority = 0;

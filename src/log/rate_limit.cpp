@@ -8,6 +8,7 @@ namespace {
 
 constinit os::Lock process_lock;
 constinit Allowance process_allowances[2];
+constinit Allowance culprits_reserve;
 
 // Takes from both allowances or from neither. On a refusal, says when it will be over.
 bool take_both(Allowance &row, Allowance &process, uint64_t now_ns, uint32_t burst,
@@ -52,6 +53,18 @@ bool RateLimit::admit(Severity severity, uint64_t ns, uint64_t now_ns, uint32_t 
     return false;
 }
 
+bool RateLimit::admit_culprit(Severity severity, uint64_t now_ns, uint32_t burst) {
+    const auto kind = static_cast<int>(severity);
+    uint64_t refused_until_ns = 0;
+    if (take_both(allowances_[kind], process_allowances[kind], now_ns, burst, refused_until_ns))
+        return true;
+    const os::Hold hold(process_lock);
+    if (burst == 0 || !culprits_reserve.has_room(now_ns, culprit_burst))
+        return false;
+    culprits_reserve.take(now_ns);
+    return true;
+}
+
 Suppressed RateLimit::take_summary() {
     const Suppressed summary = suppressed_;
     suppressed_ = {};
@@ -68,6 +81,7 @@ void restart_process_allowances() {
     const os::Hold hold(process_lock);
     for (Allowance &allowance : process_allowances)
         allowance = {};
+    culprits_reserve = {};
 }
 
 } // namespace latmet::log

@@ -8,6 +8,7 @@ enum class Severity : uint8_t { note, warning };
 
 constexpr uint64_t rate_window_ns = 10 * second;
 constexpr uint32_t process_burst = 100;
+constexpr uint32_t culprit_burst = 10;
 
 // The lines written in the window that the first of them opened.
 class Allowance {
@@ -34,6 +35,10 @@ class RateLimit {
 public:
     // Whether a line about a call of `ns` may be written. If not, it is kept for the summary.
     bool admit(Severity severity, uint64_t ns, uint64_t now_ns, uint32_t burst);
+
+    // The same for a culprit's line, which may also draw on a reserve of the process. One that is
+    // refused is not kept for the summary.
+    bool admit_culprit(Severity severity, uint64_t now_ns, uint32_t burst);
 
     uint64_t summary_due_ns() const { return suppressed_.count != 0 ? summary_due_ns_ : never; }
     Suppressed take_summary();

@@ -1,6 +1,6 @@
 #include "monitor/stuck.hpp"
 
-#include "log/lines.hpp"
+#include "log/call_lines.hpp"
 #include "os/clock.hpp"
 #include "report/due_lines.hpp"
 #include "store/open_calls.hpp"
@@ -33,7 +33,7 @@ void report(const Sighting &seen, uint64_t now_ns) {
     const os::Hold hold(row.lock);
     report::post_summary_if_due(row, now_ns);
     if (row.state.rate_limit.admit(log::Severity::warning, age_ns, now_ns, row.settings.burst))
-        log::post_stuck({row.path, label.text(), age_ns, os::wall_time_ago(age_ns)}, seen.thread);
+        log::post_stuck({row.path, label.text(), seen.thread, age_ns}, os::wall_time_ago(age_ns));
     row.due_ns.set(lesser(row.due_ns.get(), row.state.rate_limit.summary_due_ns()));
 }
 

@@ -7,9 +7,17 @@
 #include "os/health.hpp"
 #include "os/threads.hpp"
 #include "settings/values.hpp"
+#include "store/pauses.hpp"
 
 namespace latmet::monitor {
 namespace {
+
+constexpr size_t ticker_stack_size = size_t{256} * 1024;
+// The host's logger runs on it.
+constexpr size_t writer_stack_size = size_t{1024} * 1024;
+// However long the period, the ticker looks this often whether the host still has threads.
+constexpr uint64_t longest_sleep_ns = second;
+constexpr uint64_t least_time_between_looks_ns = 100 * millisecond;
 
 struct Threads {
     os::BackgroundThread ticker;
@@ -19,6 +27,12 @@ struct Threads {
 constinit os::Lock control_lock;
 constinit Threads running_threads;
 constinit bool stopped_for_good;
+constinit bool has_told_of_handicap;
+// Set by a ticker that has found the host's threads gone, for the writer.
+constinit os::Atomic<bool> are_orphans;
+// By the monotonic clock; 0 in a process that is no fork child.
+constinit uint64_t forked_ns;
+constinit os::Atomic<uint64_t> put_off_until_ns;
 // Odd while the monitor is on. Each thread runs for as long as this is what it was started with.
 constinit os::Atomic<uintptr_t> shift;
 constinit os::Atomic<uint64_t> period_ns;
@@ -34,17 +48,57 @@ bool is_over(void *own_shift) {
     return shift.get_in_order() != os::word_of(own_shift);
 }
 
+void end_shift_as_orphans(void *own_shift) {
+    const os::Hold hold(control_lock);
+    if (is_over(own_shift))
+        return;
+    stopped_for_good = true;
+    are_orphans.exchange(true);
+    shift.add(1);
+    log::lines_waiting.signal();
+}
+
+// libc calls exit on the last thread to end. That must be the writer, which has the host's
+// descriptors, and signals must reach it as they would have reached the host's last thread.
+void outlive_ticker() {
+    Threads ending;
+    {
+        const os::Hold hold(control_lock);
+        ending = running_threads;
+        running_threads = {};
+    }
+    ending.ticker.finish(never);
+    log::delegate_writing(false);
+    pthread_sigmask(SIG_SETMASK, &ending.writer.starters_mask(), nullptr);
+}
+
+// Gives false once the time has come.
+bool sleep_until(uint32_t ticket, uint64_t due_ns) {
+    const uint64_t wake_ns = lesser(due_ns, os::monotonic_ns() + longest_sleep_ns);
+    store::expect_ticker_at(wake_ns, lesser(period_ns.get(), longest_sleep_ns));
+    settings_changed.wait(ticket, wake_ns);
+    store::note_ticker_awake();
+    log::flush();
+    return os::monotonic_ns() < due_ns;
+}
+
 void *run_ticker(void *own_shift) {
     os::name_this_thread("latmet-tick");
     os::detach_descriptors();
     // syslog, finding its socket gone, would open another and make the host use that number.
     log::keep_this_thread_out();
+    uint64_t next_look_ns = 0;
     for (uint64_t last_ns = os::monotonic_ns();;) {
+        if (os::monotonic_ns() >= next_look_ns) {
+            if (os::host_threads_have_ended(2))
+                end_shift_as_orphans(own_shift);
+            next_look_ns = os::monotonic_ns() + least_time_between_looks_ns;
+        }
         const uint32_t ticket = settings_changed.ticket();
         if (is_over(own_shift))
             return nullptr;
-        const uint64_t due_ns = last_ns + period_ns.get();
-        if (settings_changed.wait(ticket, due_ns))
+        const uint64_t due_ns = saturating_add(last_ns, period_ns.get());
+        if (sleep_until(ticket, due_ns) || is_over(own_shift))
             continue;
         // After a pause, such as SIGSTOP, the missed ticks are not made up.
         const uint64_t now_ns = os::monotonic_ns();
@@ -59,6 +113,8 @@ void *run_writer(void *own_shift) {
         const uint32_t ticket = log::lines_waiting.ticket();
         const bool last_round = is_over(own_shift);
         log::write_queued_lines(never);
+        if (last_round && are_orphans.get_in_order())
+            outlive_ticker();
         if (last_round)
             return nullptr;
         // In the child of a logger that forks, no one would signal.
@@ -78,19 +134,31 @@ Threads end_shift() {
     return ending;
 }
 
+// With the control lock held. A fork child does not repeat what its parent has said.
+void tell_of_handicap() {
+    const Text handicap =
+        has_told_of_handicap ? Text() : running_threads.ticker.describe_handicap();
+    if (handicap.empty())
+        return;
+    has_told_of_handicap = true;
+    log::post_trouble("the monitor may be late", {}, handicap);
+}
+
 // With the control lock held. Gives false if they could not both be started.
 bool begin_shift() {
     void *own_shift = os::pointer_in<void>(shift.add(1));
     starting = true;
-    int error = running_threads.writer.start(run_writer, own_shift);
+    int error = running_threads.writer.start(run_writer, own_shift, writer_stack_size);
     if (error == 0) {
         log::delegate_writing(true);
-        error = running_threads.ticker.start(run_ticker, own_shift);
+        error = running_threads.ticker.start(run_ticker, own_shift, ticker_stack_size);
     }
     starting = false;
     if (error != 0) {
         os::health.failures.add(1);
         log::post_trouble("cannot start the monitor", {}, os::describe_error(error));
+    } else {
+        tell_of_handicap();
     }
     return error == 0;
 }
@@ -114,7 +182,10 @@ void follow_settings(uint64_t deadline_ns) {
         const settings::ProcessValues values = settings::process_values(settings::InForce());
         period_ns.set(values.period_ns);
         settings_changed.signal();
-        const bool wanted = values.monitor && !stopped_for_good;
+        const uint64_t due_ns = saturating_add(forked_ns, values.monitor_delay_ns);
+        const bool too_early = forked_ns != 0 && !is_on() && os::monotonic_ns() < due_ns;
+        put_off_until_ns.set(values.monitor && too_early ? due_ns : 0);
+        const bool wanted = values.monitor && !stopped_for_good && !too_early;
         if (wanted == is_on() || (wanted && begin_shift()))
             return;
         ending = end_shift();
@@ -135,6 +206,13 @@ void stop_for_good(uint64_t deadline_ns) {
 void forget_threads() {
     shift.add(is_on() ? 1 : 0);
     running_threads = {};
+    are_orphans.set(false);
+    forked_ns = os::monotonic_ns();
+    put_off_until_ns.set(0);
+}
+
+uint64_t start_put_off_until() {
+    return put_off_until_ns.get();
 }
 
 } // namespace latmet::monitor

@@ -30,12 +30,15 @@ bool read_status(uint32_t thread, Text key, uint64_t &number);
 // This process's memory, read in a way that cannot fault. It needs may_seek.
 class OwnMemory {
 public:
+    // If it is not `wanted`, nothing can be read. /proc/self would not do: it loses its memory when
+    // `main` calls pthread_exit.
+    explicit OwnMemory(bool wanted) : file_(wanted ? open_proc({0, "mem"}) : -EACCES) {}
+
     // Gives the number of bytes that could be read.
     size_t read(uint64_t address, void *to, size_t size) const;
 
 private:
-    // Not /proc/self, which loses its memory when `main` calls pthread_exit.
-    File file_{open_proc({0, "mem"})};
+    File file_;
 };
 
 // Words between spaces or tabs.

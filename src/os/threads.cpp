@@ -1,28 +1,117 @@
 #include "os/threads.hpp"
 
 #include "os/lock.hpp"
+#include "os/proc.hpp"
+#include "os/seccomp.hpp"
+#include "os/thread_facts.hpp"
 
+#include <fcntl.h>
+#include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace latmet::os {
+namespace {
+
+constexpr int weakest_nice = 19;
+
+// glibc takes a thread's static TLS out of its stack. That of the program and of the libraries that
+// it links lies between these two.
+size_t static_tls_size() {
+    const auto descriptor = (uintptr_t)pthread_self(); // a pointer in musl, and a number in glibc
+    const auto libc_variable = reinterpret_cast<uintptr_t>(&errno);
+    return greater(descriptor, libc_variable) - lesser(descriptor, libc_variable);
+}
+
+// The default stack follows RLIMIT_STACK, and mlockall makes all of it resident.
+int create(pthread_t &handle, void *(*run)(void *arg), void *arg, size_t stack_size) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_size + static_tls_size());
+    const int error = pthread_create(&handle, &attributes, run, arg);
+    pthread_attr_destroy(&attributes);
+    // There is more TLS than that.
+    return error == EINVAL ? pthread_create(&handle, nullptr, run, arg) : error;
+}
+
+// See read_cpu_time.
+uint32_t id_of(pthread_t handle) {
+    clockid_t clock = 0;
+    return pthread_getcpuclockid(handle, &clock) == 0 ? ~static_cast<uint32_t>(clock) >> 3 : 0;
+}
+
+// The starter does this. A thread that is pinned behind a real-time one may never run, and a host
+// may well add a filter to all its threads as soon as the starter has returned.
+void schedule_as_usual(pthread_t handle) {
+    const sched_param no_priority{};
+    pthread_setschedparam(handle, SCHED_OTHER, &no_priority);
+    const pid_t main_thread = getpid();
+    setpriority(PRIO_PROCESS, id_of(handle),
+                getpriority(PRIO_PROCESS, static_cast<id_t>(main_thread)));
+    cpu_set_t cpus[8] = {};
+    if (sched_getaffinity(main_thread, sizeof cpus, cpus) == 0)
+        pthread_setaffinity_np(handle, sizeof cpus, cpus);
+}
+
+// Lends the caller the usual timer slack, for a new thread to inherit.
+class UsualTimerSlack : Guard {
+public:
+    UsualTimerSlack() : own_ns_(is_unfiltered() ? prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L) : 0) {
+        set(usual_ns);
+    }
+    ~UsualTimerSlack() { set(own_ns_); }
+
+private:
+    static constexpr long usual_ns = 50000;
+
+    void set(long ns) const {
+        if (own_ns_ > usual_ns)
+            prctl(PR_SET_TIMERSLACK, ns, 0L, 0L, 0L);
+    }
+
+    long own_ns_;
+};
+
+// Another static copy of latmet may have a monitor too.
+bool are_all_others_monitors(uint32_t main_thread) {
+    const File tasks(open_file(AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY));
+    DirectoryReader reader(tasks.descriptor());
+    uint32_t monitors = 0;
+    ThreadStat stat;
+    while (const char *name = reader.next()) {
+        uint64_t thread = 0;
+        if (!Fields(name).next_number(thread) || thread == main_thread)
+            continue;
+        if (!read_stat(static_cast<uint32_t>(thread), stat) ||
+            !stat.name.text().starts_with("latmet-"))
+            return false;
+        monitors++;
+    }
+    // The listing can miss a thread while others start and end.
+    return read_stat_of_main_thread(stat) && stat.threads == monitors + 1;
+}
+
+} // namespace
 
 uint32_t thread_id() {
     return static_cast<uint32_t>(gettid());
 }
 
-int BackgroundThread::start(void *(*run)(void *arg), void *arg) {
+int BackgroundThread::start(void *(*run)(void *arg), void *arg, size_t stack_size) {
     const Undisturbed undisturbed;
     // A thread inherits its creator's mask, so no signal can reach it even at its start.
     sigset_t all;
-    sigset_t saved;
     sigfillset(&all);
-    int error = pthread_sigmask(SIG_SETMASK, &all, &saved);
+    int error = pthread_sigmask(SIG_SETMASK, &all, &starters_mask_);
     if (error == 0) {
-        error = pthread_create(&handle_, nullptr, run, arg);
-        pthread_sigmask(SIG_SETMASK, &saved, nullptr);
+        const UsualTimerSlack slack;
+        error = create(handle_, run, arg, stack_size);
+        pthread_sigmask(SIG_SETMASK, &starters_mask_, nullptr);
     }
     started_ = error == 0;
+    if (started_ && is_unfiltered())
+        schedule_as_usual(handle_);
     return -error;
 }
 
@@ -37,8 +126,31 @@ void BackgroundThread::finish(uint64_t deadline_ns) {
         pthread_detach(handle_);
 }
 
+Text BackgroundThread::describe_handicap() const {
+    ThreadStat own;
+    ThreadStat main_thread;
+    if (!may_read_files() || !read_stat(id_of(handle_), own) ||
+        !read_stat_of_main_thread(main_thread))
+        return {};
+    if (own.policy == SCHED_IDLE)
+        return "its threads inherited SCHED_IDLE";
+    if (own.policy == SCHED_FIFO || own.policy == SCHED_RR)
+        return "its threads inherited a real-time policy";
+    if (own.nice == weakest_nice)
+        return "its threads inherited nice 19";
+    return own.nice > main_thread.nice ? "its threads are nicer than the main thread" : "";
+}
+
 void name_this_thread(const char *name) {
     prctl(PR_SET_NAME, name, 0L, 0L, 0L);
+}
+
+bool host_threads_have_ended(uint32_t own) {
+    ThreadStat main_thread;
+    if (!may_read_files() || !read_stat_of_main_thread(main_thread) || main_thread.state != 'Z')
+        return false;
+    return main_thread.threads == own + 1 ||
+           (is_unfiltered() && are_all_others_monitors(main_thread.id));
 }
 
 } // namespace latmet::os

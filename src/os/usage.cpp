@@ -1,26 +1,55 @@
 #include "os/usage.hpp"
 
+#include "os/clock.hpp"
 #include "os/guards.hpp"
 #include "os/health.hpp"
-#include "os/time.hpp"
+#include "os/seccomp.hpp"
+#include "os/thread_facts.hpp"
 
 #include <sys/resource.h>
 
 namespace latmet::os {
+namespace {
 
-Usage read_usage(uint32_t thread) {
+// getrusage has the CPU time too, but only in steps of the scheduler's tick.
+bool read_counts(Usage &usage) {
     const KeepErrno errno_kept;
     rusage counts{};
-    timespec cpu{};
-    // getrusage has the CPU time too, but only in steps of the scheduler's tick.
-    if (getrusage(RUSAGE_THREAD, &counts) != 0 ||
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu) != 0) {
-        health.failures.add(1);
-        return {};
-    }
-    return {ns_of(cpu), static_cast<uint32_t>(counts.ru_nvcsw),
-            static_cast<uint32_t>(counts.ru_nivcsw), static_cast<uint32_t>(counts.ru_majflt),
-            thread};
+    if (getrusage(RUSAGE_THREAD, &counts) != 0)
+        return false;
+    usage.waits = static_cast<uint32_t>(counts.ru_nvcsw);
+    usage.preemptions = static_cast<uint32_t>(counts.ru_nivcsw);
+    usage.major_faults = static_cast<uint32_t>(counts.ru_majflt);
+    return true;
+}
+
+uint64_t runqueue_time() {
+    uint64_t ns = 0;
+    return may_read_files() && read_runqueue_time(0, ns) ? ns : never;
+}
+
+Usage failure() {
+    health.failures.add(1);
+    return {};
+}
+
+} // namespace
+
+Usage read_usage_before_call(uint32_t thread, const Usage &last) {
+    Usage usage{.thread = thread};
+    const bool has_cpu_time = read_cpu_time(0, usage.cpu_ns);
+    usage.taken_ns = now();
+    if (!has_cpu_time || !read_counts(usage))
+        return failure();
+    const bool kept_the_cpu =
+        last.thread == thread && last.waits == usage.waits && last.preemptions == usage.preemptions;
+    usage.runqueue_ns = kept_the_cpu ? last.runqueue_ns : runqueue_time();
+    return usage;
+}
+
+Usage read_usage_after_call(uint32_t thread) {
+    Usage usage{.runqueue_ns = runqueue_time(), .taken_ns = now(), .thread = thread};
+    return read_counts(usage) && read_cpu_time(0, usage.cpu_ns) ? usage : failure();
 }
 
 } // namespace latmet::os

@@ -7,6 +7,8 @@
 #include "publish/run_lock.hpp"
 #include "report/due_lines.hpp"
 #include "report/run.hpp"
+#include "store/looks.hpp"
+#include "store/pauses.hpp"
 
 namespace latmet::runtime {
 namespace {
@@ -32,6 +34,8 @@ void after_fork_in_child() {
     os::begin_fork_generation();
     log::after_fork_in_child();
     monitor::forget_threads();
+    store::forget_pauses();
+    store::forget_looks();
     monitor::forget_published_files();
     report::restart_run();
 }

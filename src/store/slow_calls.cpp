@@ -1,43 +1,51 @@
 #include "store/slow_calls.hpp"
 
-#include "store/row.hpp"
-
 namespace latmet::store {
 namespace {
 
 constexpr size_t capacity = stats::max_listed_slow_calls;
 
 constinit os::Lock lock;
-constinit SlowCall ring[capacity];
-constinit uint64_t remembered;
+// Bytes, so that it takes no room in the library's file, nor in memory until it is used.
+constinit char ring[capacity][sizeof(SlowCall)];
+constinit os::Atomic<uint64_t> remembered;
 
 } // namespace
 
+stats::SlowCall SlowCall::view() const {
+    stats::SlowCall call = figures;
+    call.label = label.text();
+    call.in = call.label.empty() ? outer_label.text() : Text();
+    call.steps = {steps, step_count};
+    waiting.describe(call);
+    return call;
+}
+
 void remember_slow_call(const SlowCall &call) {
     const os::Hold hold(lock);
-    ring[remembered++ % capacity] = call;
+    memcpy(ring[remembered.get() % capacity], &call, sizeof call);
+    remembered.bump();
 }
 
 bool read_slow_calls(Slice<const stats::SlowCall> &calls, Allocator allocator) {
     // Allocated first, so that a slow call never waits for mmap.
-    auto *labels = allocator.make<Label>(capacity);
-    auto *copies = allocator.make<stats::SlowCall>(capacity);
-    if (labels == nullptr || copies == nullptr)
+    const auto count = static_cast<size_t>(lesser<uint64_t>(remembered.get(), capacity));
+    auto *copies = allocator.make<SlowCall>(count);
+    auto *views = allocator.make<stats::SlowCall>(count);
+    if (copies == nullptr || views == nullptr)
         return false;
     const os::Hold hold(lock);
-    const auto count = static_cast<size_t>(lesser<uint64_t>(remembered, capacity));
     for (size_t i = 0; i < count; i++) {
-        const SlowCall &call = ring[(remembered - count + i) % capacity];
-        labels[i] = call.label;
-        copies[i] = {call.row->path, labels[i].text(), call.thread, call.ns,
-                     static_cast<int64_t>(call.began_wall_ns / millisecond)};
+        memcpy(static_cast<void *>(&copies[i]), ring[(remembered.get() - count + i) % capacity],
+               sizeof(SlowCall));
+        views[i] = copies[i].view();
     }
-    calls = {copies, count};
+    calls = {views, count};
     return true;
 }
 
 void forget_slow_calls() {
-    remembered = 0;
+    remembered.set(0);
 }
 
 } // namespace latmet::store

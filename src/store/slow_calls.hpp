@@ -1,19 +1,24 @@
 // The process's latest slow calls, for snapshots.
 #pragma once
 
-#include "stats/snapshot.hpp"
 #include "store/label.hpp"
+#include "store/looks.hpp"
 
 namespace latmet::store {
 
-struct Row;
-
+// All that is known of one. It can be copied, since it points only at text that lasts.
 struct SlowCall {
-    const Row *row = nullptr;
-    uint32_t thread = 0;
-    uint64_t ns = 0;
-    uint64_t began_wall_ns = 0;
+    static constexpr size_t max_steps = 8;
+
+    stats::SlowCall figures; // without what the members below hold
     Label label;
+    Label outer_label;
+    stats::Step steps[max_steps];
+    size_t step_count = 0;
+    Waiting waiting;
+
+    // It points into this.
+    stats::SlowCall view() const;
 };
 
 void remember_slow_call(const SlowCall &call);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "os/clock.hpp"
+#include "stats/snapshot.hpp"
 #include "store/rows.hpp"
 #include "store/thread.hpp"
 
@@ -28,7 +29,11 @@ namespace latmet::timers {
     return __builtin_expect(row.cause.get(), 0) ? take_baseline(thread, baseline, now_ns) : now_ns;
 }
 
-// What the calling thread has used over a call of `ns`. It has no thread if that is not known.
-os::Usage usage_since(const os::Usage &baseline, uint64_t ns);
+// For a call of `ns`. `used` is the difference of two readings round it, which may reach well
+// beyond it. Gives nothing if that could change the verdict.
+Text verdict_on(uint64_t ns, const os::Usage &used);
+
+// Sets the cause and its figures, if they are known, for a call that has just ended on this thread.
+void find_cause(const os::Usage &baseline, stats::SlowCall &call);
 
 } // namespace latmet::timers

@@ -1,6 +1,6 @@
 // cause=on
+#include "timers/cause.hpp"
 #include "library/fixture.hpp"
-#include "log/lines.hpp"
 #include "os/time.hpp"
 
 #include <atomic>
@@ -11,19 +11,20 @@ using namespace test;
 
 namespace {
 
-void spin() {
-    for (const uint64_t end = latmet::os::monotonic_ns() + 40 * ms;
-         latmet::os::monotonic_ns() < end;) {
+void spin_for(uint64_t ns) {
+    for (const uint64_t end = latmet::os::monotonic_ns() + ns; latmet::os::monotonic_ns() < end;) {
     }
+}
+
+void spin() {
+    spin_for(40 * ms);
 }
 
 // Shorter than a time slice, so that it can be had whole on a busy machine.
 void spin_briefly() {
     usleep(3000);
     LATMET_SCOPE("call");
-    for (const uint64_t end = latmet::os::monotonic_ns() + 1500 * us;
-         latmet::os::monotonic_ns() < end;) {
-    }
+    spin_for(1500 * us);
 }
 
 // Other programs compete for the CPU too, and then `preempted` is the right verdict.
@@ -32,7 +33,7 @@ bool gets_verdict(const std::string &verdict, Call call) {
     // Within the 100 lines that a process may write.
     for (int attempt = 0; attempt < 90; attempt++) {
         call();
-        if (take_lines().at(0).text.ends_with(" cause=" + verdict))
+        if (take_lines().at(0).text.find(" cause=" + verdict) != std::string::npos)
             return true;
     }
     return false;
@@ -69,8 +70,16 @@ void watch_causes() {
     configure("cause=on; limit=1ms; burst=1000; interval=off");
 }
 
-std::string verdict(uint64_t cpu_ms, uint32_t waits, uint32_t preemptions, uint32_t faults) {
-    return str(latmet::log::verdict_on(100 * ms, {cpu_ms * ms, waits, preemptions, faults, 1}));
+std::string guess(uint64_t cpu_ms, uint32_t waits, uint32_t preemptions, uint32_t faults) {
+    return str(latmet::timers::verdict_on(
+        100 * ms, {cpu_ms * ms, latmet::never, 100 * ms, waits, preemptions, faults}));
+}
+
+// Of a call of `usec`, between readings that were `between_usec` apart.
+std::string verdict(uint64_t usec, uint64_t between_usec, uint64_t cpu_usec, uint64_t runqueue_usec,
+                    uint32_t waits = 1, uint32_t faults = 0) {
+    return str(latmet::timers::verdict_on(
+        usec * us, {cpu_usec * us, runqueue_usec * us, between_usec * us, waits, 0, faults}));
 }
 
 } // namespace
@@ -138,12 +147,42 @@ TEST(spans_and_calls_begun_before_the_setting_have_no_cause) {
     expect_line(LOG_WARNING, warning("scope", 2000));
 }
 
-TEST(the_verdict_names_the_main_reason) {
-    ASSERT_TEXT(verdict(90, 3, 9, 1), "cpu");
-    ASSERT_TEXT(verdict(60, 2, 0, 0), "cpu");
-    ASSERT_TEXT(verdict(50, 0, 12, 0), "preempted");
-    ASSERT_TEXT(verdict(1, 0, 1, 0), "preempted");
-    ASSERT_TEXT(verdict(1, 1, 2, 0), "waiting");
-    ASSERT_TEXT(verdict(5, 40, 0, 1), "waiting");
-    ASSERT_TEXT(verdict(5, 40, 0, 38), "paging");
+TEST(with_no_time_on_the_run_queue_the_verdict_is_a_guess) {
+    ASSERT_TEXT(guess(90, 3, 9, 1), "cpu");
+    ASSERT_TEXT(guess(60, 2, 0, 0), "cpu");
+    ASSERT_TEXT(guess(50, 0, 12, 0), "preempted");
+    ASSERT_TEXT(guess(1, 0, 1, 0), "preempted");
+    ASSERT_TEXT(guess(1, 1, 2, 0), "waiting");
+    ASSERT_TEXT(guess(5, 40, 0, 1), "waiting");
+    ASSERT_TEXT(guess(5, 40, 0, 38), "paging");
+}
+
+TEST(the_verdict_follows_the_largest_share) {
+    ASSERT_TEXT(verdict(1000, 1000, 400, 300), "cpu");
+    ASSERT_TEXT(verdict(1000, 1000, 20, 500, 40), "preempted");
+    ASSERT_TEXT(verdict(1000, 1000, 300, 300), "waiting");
+    ASSERT_TEXT(verdict(1000, 1000, 300, 300, 40, 38), "paging");
+    ASSERT_TEXT(verdict(1000, 1000, 300, 300, 0), "preempted");
+}
+
+TEST(there_is_no_verdict_that_the_time_before_the_call_could_have_made) {
+    ASSERT_TEXT(verdict(1000, 2500, 1500, 0), "");
+    ASSERT_TEXT(verdict(5000, 7000, 4000, 0), "");
+    ASSERT_TEXT(verdict(5000, 7000, 2000, 0), "waiting");
+    ASSERT_TEXT(verdict(100000, 102000, 51500, 0), "cpu");
+    ASSERT_TEXT(str(latmet::timers::verdict_on(ms, {1500 * us, latmet::never, 2500 * us, 1})), "");
+}
+
+TEST(work_before_a_short_sleep_does_not_make_its_cause_cpu) {
+    capture_log();
+    configure("cause=on; sleep:limit=500us; burst=1000");
+    for (int i = 0; i < 50; i++) {
+        { LATMET_SCOPE("takes the reading"); }
+        spin_for(1500 * us);
+        LATMET_SCOPE("sleep");
+        usleep(1000);
+    }
+    ck_assert_uint_eq(lines_waiting(), 50);
+    for (const LogLine &line : take_lines())
+        ASSERT_LACKS(line.text, "cause=cpu");
 }

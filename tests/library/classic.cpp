@@ -144,11 +144,13 @@ TEST(a_slow_line_names_the_string_as_passed_cut_and_escaped) {
     use_fake_clock_and_log();
     run_query("a\n%s%n", 4 * sec);
     expect_line(LOG_WARNING, warning("a\\n%s%n", 4000000));
-    run_query(std::string(400, 'q').c_str(), 4 * sec);
-    expect_line(LOG_WARNING, warning(std::string(255, 'q'), 4000000));
+    run_query(std::string(1024, 'q').c_str(), 4 * sec);
+    expect_line(LOG_WARNING, warning(std::string(1024, 'q'), 4000000));
+    run_query(std::string(1025, 'q').c_str(), 4 * sec);
+    expect_line(LOG_WARNING, warning(std::string(1021, 'q') + "...", 4000000));
     run_query("run_query", 9 * sec);
     expect_line(LOG_WARNING, warning("run_query", 9000000));
-    ck_assert_uint_eq(Snapshot().timer("run_query").slowest.size, 2);
+    ck_assert_uint_eq(Snapshot().timer("run_query").slowest.size, 3);
 }
 
 TEST(what_only_begins_like_a_literal_is_looked_up_at_each_call) {

@@ -35,9 +35,20 @@ void mask_time(std::string &line) {
         line.replace(place + key.size(), shape.size(), "TIME");
 }
 
+void split_off_thread(LogLine &line) {
+    const size_t began = line.text.find(" began=TIME");
+    const bool is_stuck = line.text.starts_with("Still running");
+    const size_t place = line.text.find(is_stuck ? " thread_name=" : " thread=", began);
+    if (place == std::string::npos)
+        return;
+    line.thread = line.text.substr(place);
+    line.text.erase(place);
+}
+
 void collect(int priority, const char *line, void * /*arg*/) {
     const std::lock_guard hold(captured().mutex);
     mask_time(captured().lines.emplace_back(LogLine{priority, line}).text);
+    split_off_thread(captured().lines.back());
 }
 
 } // namespace

@@ -26,7 +26,12 @@ void configure(const std::string &settings);
 
 struct LogLine {
     int priority;
-    std::string text; // with the time after "began=" replaced by TIME
+    std::string text; // with the time after "began=" replaced by TIME, and without `thread`
+    // The pairs at its end that tell of the thread: from `thread` in a slow line, and from
+    // `thread_name` in a stuck one.
+    std::string thread = {};
+
+    std::string whole() const { return text + thread; }
 };
 
 // Collects latmet's lines. The test fails if it ends with one that it has not taken.

@@ -1,0 +1,42 @@
+#include "log/line.hpp"
+
+#include "format/utf8.hpp"
+
+namespace latmet::log {
+namespace {
+
+constexpr Text cut_mark = "...";
+
+using Escaped = format::ShortString<16>;
+
+Text take_escaped(Text &rest, const Excerpt &excerpt, Escaped &escaped) {
+    const format::Character character = format::take_character(rest);
+    escaped.clear();
+    if (excerpt.separator != 0 && character.bytes[0] == excerpt.separator)
+        escaped << "\\x" << format::Hex{character.code, 2};
+    else if (excerpt.between_quotes && (character.code == '"' || character.code == '\\'))
+        escaped << '\\' << character.bytes;
+    else
+        escaped << format::Printable{character.bytes};
+    return escaped.text();
+}
+
+} // namespace
+
+format::Output &operator<<(format::Output &out, const Excerpt &excerpt) {
+    Escaped escaped;
+    size_t size = 0;
+    for (Text rest = excerpt.text; !rest.empty() && size <= excerpt.most;)
+        size += take_escaped(rest, excerpt, escaped).size;
+    size_t room = size <= excerpt.most ? size : excerpt.most - cut_mark.size;
+    for (Text rest = excerpt.text; !rest.empty();) {
+        const Text next = take_escaped(rest, excerpt, escaped);
+        if (next.size > room)
+            return out << cut_mark;
+        out << next;
+        room -= next.size;
+    }
+    return out;
+}
+
+} // namespace latmet::log
