@@ -30,6 +30,13 @@ void put_empty_cells(Output &out, size_t count) {
         put_cell(out, '-');
 }
 
+void put_percentage(Output &out, double part, double whole) {
+    if (whole == 0)
+        return put_empty_cells(out, 1);
+    const double ratio = lesser(part / whole, 1.0);
+    put_cell(out, Fixed{static_cast<uint64_t>(__builtin_llround(ratio * 1000)), 1}, "%");
+}
+
 Readable readable(const stats::Sum &ns) {
     return {ns.to_double()};
 }
@@ -59,10 +66,7 @@ void put_statistics(Output &out, const stats::Timer &timer) {
     put_percentile(out, timer, 990);
     put_cell(out, readable(totals.max_ns));
     put_cell(out, Whole{totals.slow_count});
-    if (totals.total_ns == 0)
-        return put_empty_cells(out, 1);
-    const double ratio = lesser(totals.slow_ns.to_double() / totals.total_ns.to_double(), 1.0);
-    put_cell(out, Fixed{static_cast<uint64_t>(__builtin_llround(ratio * 1000)), 1}, "%");
+    put_percentage(out, totals.slow_ns.to_double(), totals.total_ns.to_double());
 }
 
 void put_tree(Output &out, const Node *root) {
@@ -98,6 +102,28 @@ void put_rough_rows(Output &out, Slice<const stats::Timer> timers) {
         rows.add(timer.path, timer.totals.count != 0 ? timer.percentile_error : 0);
     if (rows.count != 0)
         out << "\n~ " << rows << '\n';
+}
+
+void put_failures(Output &out, Slice<const stats::Timer> timers) {
+    Text heading = "\nFailed calls:\n";
+    for (const stats::Timer &timer : timers) {
+        const stats::FailedCalls &failed = timer.failed;
+        if (failed.empty())
+            continue;
+        out << heading;
+        heading = {};
+        const auto count = static_cast<double>(failed.count);
+        put_cell(out, Whole{failed.count});
+        put_percentage(out, count, static_cast<double>(timer.totals.count));
+        out << "  " << Printable{timer.path} << ", mean "
+            << Readable{failed.total_ns.to_double() / count};
+        if (timer.totals.count > failed.count)
+            out << " against "
+                << Readable{(timer.totals.total_ns - failed.total_ns).to_double() /
+                            static_cast<double>(timer.totals.count - failed.count)}
+                << " for the rest";
+        out << '\n';
+    }
 }
 
 void put_slowest(Output &out, const Node *root) {
@@ -185,6 +211,7 @@ bool write_report(Output &out, const Snapshot &snapshot, Allocator scratch) {
     else
         put_tree(out, root);
     put_rough_rows(out, snapshot.timers);
+    put_failures(out, snapshot.timers);
     put_slowest(out, root);
     put_open_calls(out, snapshot);
     put_counters(out, snapshot.counters);

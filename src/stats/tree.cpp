@@ -3,14 +3,6 @@
 namespace latmet::stats {
 namespace {
 
-size_t end_of_level(Text path, size_t begin) {
-    for (size_t end = begin + 1; end + 1 < path.size; end++) {
-        if (path[end] == '/')
-            return end;
-    }
-    return path.size;
-}
-
 size_t count_levels(Slice<const Timer> timers) {
     size_t levels = 0;
     for (const Timer &timer : timers) {
@@ -59,6 +51,14 @@ Node *find_or_add(Node &root, Text path, Slice<IndexEntry> index, Allocator allo
 }
 
 } // namespace
+
+size_t end_of_level(Text path, size_t begin) {
+    for (size_t end = begin + 1; end + 1 < path.size; end++) {
+        if (path[end] == '/')
+            return end;
+    }
+    return path.size;
+}
 
 const Node *build_tree(Slice<const Timer> timers, Allocator allocator) {
     size_t slots = 1; // a power of two, and at most half used

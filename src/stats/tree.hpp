@@ -17,8 +17,10 @@ struct Node {
     Node *next_sibling = nullptr;
 };
 
-// Gives an unnamed node above the top level, or null without memory. Paths must be distinct.
 // A slash separates levels only between two names: "/api/users" is "/api", then "users".
+size_t end_of_level(Text path, size_t begin);
+
+// Gives an unnamed node above the top level, or null without memory. Paths must be distinct.
 const Node *build_tree(Slice<const Timer> timers, Allocator allocator);
 
 // Depth first. Starting from the unnamed root, it visits every other node and then gives null.

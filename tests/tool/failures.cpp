@@ -26,3 +26,30 @@ TEST(a_report_shows_failures_only_where_there_are_any) {
     ASSERT_CONTAINS(printed({"report", run.fail("get", 10).save("a")}), "error_ratio");
     ASSERT_CONTAINS(printed({"report", "--format=json", "a"}), "\"errors\":1,\"error_ratio\":0.5");
 }
+
+TEST(failures_are_taken_from_coarse_buckets_too) {
+    KnownRun run;
+    run.call("get", 9000, 20).fail("get", 1000, 80).timer("get").histogram[0].lowest_ns = 960;
+    ASSERT_NEAR(cell("get", "ok_p50", {run.save("a")}), 9000);
+}
+
+TEST(the_librarys_text_report_lists_failures) {
+    KnownRun run;
+    ASSERT_LACKS(run.call("get", 1000, 20).text(), "Failed");
+    ASSERT_CONTAINS(
+        run.fail("get", 10, 80).text(),
+        "Failed calls:\n        80     80.0%  get, mean 10 ns against 1.00 µs for the rest\n");
+}
+
+TEST(a_diff_shows_that_a_gain_is_calls_failing_fast) {
+    KnownRun("d", 1).call("get", millisecond, 100).save("old");
+    KnownRun("d", 2).call("get", millisecond, 20).fail("get", 10 * microsecond, 80).save("new");
+    const char *note = "more calls fail in \"get\": 80.0%, from 0.0%";
+    ASSERT_CONTAINS(printed({"diff", "old", "new"}), "new_error_ratio");
+    ASSERT_CONTAINS(printed({"diff", "old", "new"}), note);
+    const Outcome as_data = test::latmet({"diff", "--format=csv", "old", "new"});
+    ASSERT_CONTAINS(as_data.out, ",p99_change,status\n");
+    ASSERT_CONTAINS(as_data.err, note);
+    ASSERT_CONTAINS(test::latmet({"diff", "--fail-if=errors_change > 10%", "old", "new"}).err,
+                    "\"get\" was not checked: its errors grew from 0");
+}

@@ -106,3 +106,47 @@ TEST(a_check_that_matches_no_row_is_an_error) {
                 "no row has the data for \"p99>1s\", so nothing was checked");
     ASSERT_CONTAINS(refusal({"check", server()}), "--fail-if is required");
 }
+
+TEST(a_gate_on_the_oldest_open_call_passes_when_nothing_is_open) {
+    KnownRun().call("req", millisecond).save("a");
+    ASSERT_TEXT(printed({"check", "--fail-if=oldest_open > 5s", "a"}),
+                "ok: oldest_open > 5s holds for 0 of 1 row\n");
+    printed({"check", "--derive=age=oldest_open / 1s", "--fail-if=age > 5 or p99 > 1s", "a"});
+    printed({"diff", "--fail-if=new_oldest_open > 5s", "a", "a"});
+    ck_assert_int_eq(
+        test::latmet({"check", "--fail-if=oldest_open > 5s || counter('typo') > 0", "a"}).status,
+        2);
+}
+
+TEST(a_gate_names_a_hung_call_that_it_cannot_see) {
+    KnownRun run;
+    latmet::tool::Timer &timer = run.call("req", millisecond, 100).call("other", 1).timer("req");
+    timer.open_count = 1;
+    timer.oldest_open_ns = millisecond / 2;
+    printed({"check", "--fail-if=p99 > 20ms", run.save("busy")});
+    timer.oldest_open_ns = 3 * second;
+    run.snapshot.open.push_back({"req", "GET /cart", 77, 3 * second, false});
+    const Outcome outcome = test::latmet({"check", "--fail-if=p99 > 20ms", run.save("hung")});
+    ck_assert_int_eq(outcome.status, 0);
+    const char *call =
+        "\"req\" with the label \"GET /cart\" on thread 77 is still open after 3.00 s";
+    ASSERT_CONTAINS(outcome.err, call);
+    ASSERT_CONTAINS(test::latmet({"diff", "--fail-if=p99_change > 20%", "busy", "hung"}).err, call);
+    printed({"check", "--filter=other", "--fail-if=p99 > 20ms", "hung"});
+    printed({"check", "--fail-if=p99 > 20ms || oldest_open > 5s", "hung"});
+}
+
+TEST(a_change_compared_with_a_bare_percentage_gets_a_warning) {
+    const Outcome outcome = test::latmet(releases({"--fail-if=p99_change > 20"}));
+    ck_assert_int_eq(outcome.status, 0);
+    ASSERT_CONTAINS(outcome.err, "20 is taken as 2000%; write 20% or 2000%");
+    ck_assert_int_eq(test::latmet(releases({"--fail-if=p99_change > 20%"})).status, 1);
+}
+
+TEST(a_gate_may_test_a_column_of_words) {
+    ASSERT_TEXT(test::latmet(releases({"--format=csv", "--fail-if=status == \"removed\""})).err,
+                "latmet: failed: gone\n");
+    ASSERT_CONTAINS(refusal(releases({"--fail-if=status == 'gone'"})),
+                    "one of \"added\", \"removed\"");
+    ASSERT_CONTAINS(refusal(releases({"--fail-if=status"})), "is text, not a number");
+}

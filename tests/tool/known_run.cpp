@@ -1,7 +1,11 @@
 #include "tool/known_run.hpp"
 
+#include "format/report.hpp"
+#include "tool/base/text.hpp"
+
 #include <algorithm>
 #include <fstream>
+#include <memory_resource>
 
 namespace test {
 
@@ -77,6 +81,16 @@ tool::Timer &KnownRun::timer(const std::string &path) {
     }
     snapshot.timers.emplace_back().path = path;
     return snapshot.timers.back();
+}
+
+std::string KnownRun::text() const {
+    std::pmr::monotonic_buffer_resource arena;
+    const auto allocate = [](size_t bytes, void *owner) {
+        return static_cast<std::pmr::memory_resource *>(owner)->allocate(bytes);
+    };
+    tool::StringOutput out;
+    format::write_report(out, tool::SnapshotView(snapshot).get(), {allocate, &arena});
+    return out.take();
 }
 
 std::string KnownRun::save(const std::string &path) const {

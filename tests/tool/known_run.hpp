@@ -25,6 +25,8 @@ public:
     latmet::tool::Timer &timer(const std::string &path);
 
     std::string json() const { return to_json(snapshot); }
+    // As the library would report it.
+    std::string text() const;
     // Gives the path.
     std::string save(const std::string &path) const;
 

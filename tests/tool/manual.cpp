@@ -96,6 +96,25 @@ TEST(the_manuals_live_examples_work) {
     }
 }
 
+TEST(the_manuals_recipe_passes_a_healthy_build_and_fails_a_slower_one) {
+    const auto gate = [](const std::string &new_ms) {
+        return shell("mkdir -p old new; export TMPDIR=$PWD\n"
+                     "echo 'exec subject load 10' >old/load-test\n"
+                     "echo 'exec subject load " +
+                     new_ms +
+                     "' >new/load-test\n"
+                     "chmod +x */load-test\n" +
+                     examples("gate")[0].script);
+    };
+    const Outcome healthy = gate("10");
+    ASSERT_TEXT(healthy.err, "");
+    ASSERT_CONTAINS(healthy.out, " same ");
+    ck_assert_int_eq(healthy.status, 0);
+    const Outcome slower = gate("15");
+    ASSERT_CONTAINS(slower.out, "FAILED: slower or");
+    ck_assert_int_eq(slower.status, 1);
+}
+
 TEST(the_manual_has_every_command_option_and_column) {
     const std::string text = unescaped_page();
     for (const auto &command : latmet::tool::all_commands()) {

@@ -33,6 +33,7 @@ tool_suites = {
     'formulas.cpp',
     'gates.cpp',
     'input.cpp',
+    'noise.cpp',
     'precision.cpp',
     'properties.cpp',
     'report.cpp',

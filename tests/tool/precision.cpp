@@ -1,11 +1,6 @@
 // Percentiles that are worse than 1% say so wherever they are read.
 #include "tool/fixture.hpp"
 
-#include "format/report.hpp"
-#include "tool/base/text.hpp"
-
-#include <memory_resource>
-
 using namespace test;
 
 namespace {
@@ -35,15 +30,7 @@ TEST(every_table_says_when_percentiles_are_worse_than_one_percent) {
 }
 
 TEST(the_librarys_text_report_says_so_too) {
-    std::pmr::monotonic_buffer_resource arena;
-    const auto allocate = [](size_t bytes, void *owner) {
-        return static_cast<std::pmr::memory_resource *>(owner)->allocate(bytes);
-    };
-    latmet::tool::StringOutput out;
-    const KnownRun run = short_of_memory();
-    ck_assert(latmet::format::write_report(out, latmet::tool::SnapshotView(run.snapshot).get(),
-                                           {allocate, &arena}));
-    const std::string text = out.take();
+    const std::string text = short_of_memory().text();
     ASSERT_CONTAINS(text, "~1.00 ms");
     ASSERT_CONTAINS(text, coarse);
 }

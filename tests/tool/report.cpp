@@ -224,3 +224,20 @@ TEST(a_long_read_shows_progress_only_on_a_terminal) {
     ASSERT_CONTAINS(on_terminal(80, slow), "Reading standard input: 0 MiB\r ");
     ASSERT_TEXT(run(slow).err, "");
 }
+
+TEST(by_name_adds_up_a_name_under_every_parent) {
+    KnownRun run;
+    run.call("get", 100)
+        .call("get/item_lock", 10, 2)
+        .call("set", 300)
+        .call("set/item_lock", 80)
+        .fail("/a/item_lock", 100);
+    run.timer("get").totals.self_ns = 80;
+    run.timer("set").totals.self_ns = 220;
+    ASSERT_TEXT(rows("count,total,max,p50,errors,percent", {"--by-name", run.save("a")}),
+                "set,1,300,300,300,0,60 item_lock,4,200,100,10,1,40 get,1,100,100,100,0,20");
+    ASSERT_CONTAINS(printed({"check", "--by-name", "--fail-if=count > 4", "a"}), "0 of 3 rows");
+    ASSERT_CONTAINS(printed({"diff", "--by-name", "--format=csv", "a", "a"}), "\nitem_lock,4,4,");
+    ASSERT_CONTAINS(test::latmet({"report", "--by-name", run.call("get/x/get", 5).save("b")}).err,
+                    "\"get\" runs inside itself");
+}

@@ -1,5 +1,6 @@
 // A real user of the library, for the tool to look at.
 //   subject story      prints a recording of two threads under a replaced clock
+//   subject load MS    records 200 requests of about that length, and exits
 //   subject WORKERS    forks so many; each process records three calls, holds one open, and then
 //                      records a 5 ms "beat" again and again until SIGTERM
 #include <latmet/latmet.hpp>
@@ -60,6 +61,12 @@ void tell_story() {
     snapshot_at(4000);
 }
 
+void load(uint64_t usual_ms) {
+    const uint64_t percent = 100 + static_cast<uint64_t>(getpid()) % 5;
+    for (int i = 0; i < 200; i++)
+        LATMET_RECORD("request", usual_ms * ms * percent / 100);
+}
+
 void serve(long workers) {
     sigset_t stop;
     sigemptyset(&stop);
@@ -83,6 +90,8 @@ void serve(long workers) {
 int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "story") == 0)
         tell_story();
+    else if (argc > 2 && strcmp(argv[1], "load") == 0)
+        load(strtoull(argv[2], nullptr, 10));
     else
         serve(argc > 1 ? strtol(argv[1], nullptr, 10) : 0);
 }

@@ -88,6 +88,16 @@ std::string shortened(std::string_view text, size_t width) {
     return head + "…" + tail;
 }
 
+std::string wrapped(std::string text, size_t width) {
+    for (size_t start = 0; text.size() - start > width; text[start++] = '\n') {
+        const size_t fitting = std::string_view(text).substr(start, width + 1).rfind(' ');
+        start = fitting != std::string::npos ? start + fitting : text.find(' ', start);
+        if (start == std::string::npos)
+            break;
+    }
+    return text;
+}
+
 std::string nearest(std::string_view word, const std::vector<std::string> &candidates) {
     constexpr size_t longest_compared = 256;
     std::string best;

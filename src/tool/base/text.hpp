@@ -55,6 +55,9 @@ size_t width_of(std::string_view text);
 // Printable text within `width` columns, with an ellipsis in place of its middle.
 std::string shortened(std::string_view text, size_t width);
 
+// With line ends in place of some spaces, so that lines fit `width` unless a word does not.
+std::string wrapped(std::string text, size_t width);
+
 // The candidate that takes the fewest edits to reach; empty if there is none.
 std::string nearest(std::string_view word, const std::vector<std::string> &candidates);
 

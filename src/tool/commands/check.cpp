@@ -13,10 +13,11 @@ struct Check {
     std::vector<std::string> formulas;
 
     Status run() {
-        const std::vector<Snapshot> sources = input.load();
-        const Table table = query.answer(add(sources), sources).table;
+        const std::vector<Snapshot> sources = view.grouped(input.load());
+        const Snapshot sum = add(sources);
+        const Table table = query.answer(sum, sources).table;
         Layout layout = view.layout(table, columns_named(table, "count"));
-        const Verdict verdict = judge(table, layout.lines, formulas);
+        const Verdict verdict = judge(table, layout.lines, formulas, sum);
         const std::string caveats = view.caveats(table, layout.lines);
         layout.lines = verdict.failed;
         for (const size_t column : verdict.columns_used) {

@@ -13,19 +13,12 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// --help fits 80 columns.
+// --help fits 80 columns. CLI11 indents the lines of a description, but does not break them.
 constexpr size_t term_width = 26;
 constexpr size_t text_width = 79 - term_width;
 
-// CLI11 indents the lines of a description, but does not break them.
-std::string wrapped(std::string text) {
-    for (size_t start = 0; text.size() - start > text_width; text[start++] = '\n')
-        start = text.rfind(' ', start + text_width);
-    return text;
-}
-
 void declare(CLI::App &app, const Option &option) {
-    const std::string help = wrapped(option.help);
+    const std::string help = wrapped(option.help, text_width);
     if (bool *const *flag = std::get_if<bool *>(&option.target)) {
         app.add_flag(option.names, **flag, help)->disable_flag_override();
         return;
@@ -62,7 +55,7 @@ void declare(CLI::App &app, const std::vector<Command> &commands) {
                "Example:\n  latmet report --sort p99 exampled\n\n"
                "See latmet COMMAND --help, and latmet(1).");
     for (const Command &command : commands) {
-        CLI::App *added = app.add_subcommand(command.name, wrapped(command.summary));
+        CLI::App *added = app.add_subcommand(command.name, wrapped(command.summary, text_width));
         added->group("Commands");
         added->footer("Examples:\n  " + CLI::detail::join(command.examples, "\n  "));
         for (const Option &option : command.options)

@@ -1,3 +1,4 @@
+#include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
 #include "tool/commands/options.hpp"
@@ -7,15 +8,27 @@
 #include "tool/table/formula.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <set>
 
 namespace latmet::tool {
 namespace {
 
-constexpr std::string_view usual_columns =
+constexpr std::string_view plain_columns =
     "old_count,new_count,count_change,old_mean,new_mean,mean_change,old_p50,new_p50,p50_change,"
     "old_p99,new_p99,p99_change";
+constexpr std::string_view interval_columns =
+    "mean_change_low,mean_change_high,p50_change_low,p50_change_high,p99_change_low,p99_change_"
+    "high,verdict,slower";
+constexpr std::string_view interval_text_columns =
+    "verdict,new_mean,mean_change,mean_change_low,mean_change_high,p50_change,new_p99,p99_change,"
+    "p99_change_low,p99_change_high";
+constexpr std::string_view failure_columns =
+    "old_error_ratio,new_error_ratio,ok_mean_change,ok_p99_change";
 constexpr std::string_view expendable_columns =
-    "old_count,old_p50,new_count,new_p50,old_mean,old_p99,new_mean,new_p99";
+    "old_count,old_p50,new_count,new_p50,old_mean,old_p99,new_mean,new_p99,mean_change_high,mean_"
+    "change_low,"
+    "ok_mean_change,ok_p99_change,old_error_ratio";
 
 bool has_status(const Table &table) {
     const size_t status = table.column("status", {});
@@ -23,32 +36,116 @@ bool has_status(const Table &table) {
                        [&](const Row &row) { return row.cells[status].word != nullptr; });
 }
 
+double parse_threshold(const std::string &text) {
+    double number = -1;
+    const std::string_view unit(
+        std::from_chars(text.data(), text.data() + text.size(), number).ptr);
+    const bool is_percentage = unit == "%" || unit == " %";
+    if (!std::isfinite(number) || number < 0 || !(is_percentage || (unit.empty() && number < 1)))
+        throw Error("--threshold: {} is not a percentage, such as 25%", excerpt(text));
+    return is_percentage ? number / 100 : number;
+}
+
+// Processes that lived at the same time shared their noise, so together they are one run.
+void add_runs(Runs &runs, std::vector<Snapshot> processes) {
+    std::stable_sort(processes.begin(), processes.end(), [](const Snapshot &a, const Snapshot &b) {
+        return a.run_began_ms < b.run_began_ms;
+    });
+    for (auto first = processes.begin(), last = first; first != processes.end(); first = last) {
+        int64_t end_ms = last++->time_ms;
+        for (; last != processes.end() && last->run_began_ms < end_ms; ++last)
+            end_ms = std::max(end_ms, last->time_ms);
+        runs.push_back(add({first, last}));
+    }
+}
+
 struct Diff {
     std::string old_target;
     std::string new_target;
+    std::vector<std::string> old_targets;
+    std::vector<std::string> new_targets;
+    std::string threshold = "25%";
     Range range;
     QueryOptions query;
     ViewOptions view;
     std::vector<std::string> formulas;
 
-    Status run() const {
-        const Snapshot old_side = add(load({old_target}, range));
-        Table table = compare(old_side, add(load({new_target}, range)));
-        std::vector<size_t> columns = columns_named(table, usual_columns);
+    bool takes_runs() const { return !old_targets.empty() || !new_targets.empty(); }
+
+    void check_targets() const {
+        if (takes_runs() ? old_targets.empty() || new_targets.empty() || !old_target.empty()
+                         : new_target.empty())
+            throw Error(
+                "give OLD and NEW, or --old TARGET... and --new TARGET...; see latmet diff --help");
+    }
+
+    Runs runs_of(const std::vector<std::string> &targets) const {
+        Runs runs;
+        std::set<std::string> seen;
+        for (const std::string &target : targets) {
+            std::vector<Snapshot> processes = view.grouped(load({target}, range));
+            // A run that was given twice would look like two with no noise.
+            if (std::erase_if(processes, [&](const Snapshot &process) {
+                    return !process.source.run.empty() && !seen.insert(process.source.key()).second;
+                }) != 0)
+                warn(target + " holds a run that was given before, which counts once");
+            if (targets.size() == 1)
+                add_runs(runs, std::move(processes));
+            else if (!processes.empty())
+                runs.push_back(add(processes));
+        }
+        return runs;
+    }
+
+    Runs side(const std::string &target, const std::vector<std::string> &targets) const {
+        return takes_runs() ? runs_of(targets) : Runs{add(view.grouped(load({target}, range)))};
+    }
+
+    Layout layout_of(Table &table) const {
+        std::vector<size_t> columns = columns_named(
+            table, takes_runs() && view.is_text() ? interval_text_columns : plain_columns);
+        if (takes_runs() && !view.is_text())
+            include_columns(columns, table, interval_columns);
+        const bool has_failures =
+            any_above(table, "old_errors", 0) || any_above(table, "new_errors", 0);
+        if (has_failures && (takes_runs() || view.is_text()))
+            include_columns(columns, table, failure_columns);
         for (const std::string &definition : query.query.derive) {
             derive(table, definition).show_warnings();
             columns.push_back(table.columns.size() - 1);
         }
         if (!view.is_text() || has_status(table))
-            columns.push_back(table.column("status", {}));
-        const Layout layout = view.layout(table, columns, columns_named(table, expendable_columns));
-        std::string out = view.written(table, layout) + view.caveats(table, layout.lines);
+            include_columns(columns, table, "status");
+        return view.layout(table, columns, columns_named(table, expendable_columns));
+    }
+
+    Status run() const {
+        check_targets();
+        const double least_change = parse_threshold(threshold);
+        const Runs old_runs = side(old_target, old_targets);
+        const Runs new_runs = side(new_target, new_targets);
+        Table table = compare(old_runs, new_runs, least_change);
+        const Layout layout = layout_of(table);
+
+        std::string out = view.written(table, layout) + view.caveats(table, layout.lines) +
+                          view.notes(failure_caveats(table, layout.lines));
+        const bool knows_noise = old_runs.size() > 1 && new_runs.size() > 1;
+        const std::string too_few =
+            fmt::format("{} against {} cannot tell a change from noise; take five runs a side",
+                        counted(old_runs.size(), "run"), new_runs.size());
+        if (knows_noise)
+            out += view.notes(verdict_caveats(table, layout.lines));
+        else if (takes_runs() || view.is_text())
+            out += view.notes({too_few});
         if (formulas.empty()) {
             print(out);
             return success;
         }
 
-        const Verdict verdict = judge(table, layout.lines, formulas);
+        const Verdict verdict = judge(table, layout.lines, formulas, add(new_runs));
+        if (!knows_noise && verdict.failed.empty() &&
+            verdict.rests_on(table, {"verdict", "slower"}))
+            throw Error("nothing was checked: {}", too_few);
         if (view.is_text() && !verdict.failed.empty())
             out += '\n' + view.written(table, {verdict.failed, verdict.columns_used, {}});
         print(view.is_text() ? out + '\n' + verdict.summary : out);
@@ -69,11 +166,27 @@ Command diff_command() {
     diff->view.arrangement.flat = true;
     Command command{
         "diff",
-        "Compare two targets row by row, worst regression first",
+        "Compare two targets, or two sets of runs, worst regression first",
         {"latmet diff old.json new.json",
-         "latmet diff --fail-if 'new_p99 > 1.2 * old_p99' old.json new.json"},
-        {{"OLD", "", "a target: a file, a pid, a name or a directory", &diff->old_target, true},
-         {"NEW", "", "the target to compare with it", &diff->new_target, true},
+         "latmet diff --fail-if slower --old old-*.json --new new-*.json"},
+        {{"OLD", "", "a target: a file, a pid, a name or a directory", &diff->old_target},
+         {"NEW", "", "the target to compare with it", &diff->new_target},
+         {"--old",
+          "TARGET...",
+          "in place of OLD: several runs, whose spread tells a change from noise",
+          &diff->old_targets,
+          false,
+          {},
+          true},
+         {"--new",
+          "TARGET...",
+          "the runs to compare with them",
+          &diff->new_targets,
+          false,
+          {},
+          true},
+         {"--threshold", "PERCENT", "the least change that is slower or faster (default: 25%)",
+          &diff->threshold},
          fail_if_option(diff->formulas, false)},
         [diff] { return diff->run(); }};
     command.add(options_for(diff->range));

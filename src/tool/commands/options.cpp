@@ -5,7 +5,7 @@
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
-#include "tool/table/caveats.hpp"
+#include "tool/model/by_name.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -71,14 +71,20 @@ Answer QueryOptions::answer(const Snapshot &sum, const std::vector<Snapshot> &so
 }
 
 std::vector<Option> ViewOptions::options() {
-    return {
-        format_option(format),
-        {"--columns", "A,B", "show these columns; latmet(1) lists them", &columns},
-        {"--sort", "COLUMN",
-         "largest first; or path, or first-seen (default: " + arrangement.sort + ")",
-         &arrangement.sort},
-        {"--depth", "N", "only rows with at most N levels", &depth},
-        {"--filter", "GLOB", "only rows whose path or last name matches", &arrangement.filters}};
+    return {format_option(format),
+            {"--columns", "A,B", "show these columns; latmet(1) lists them", &columns},
+            {"--sort", "COLUMN",
+             "largest first; or path, or first-seen (default: " + arrangement.sort + ")",
+             &arrangement.sort},
+            {"--depth", "N", "only rows with at most N levels", &depth},
+            {"--filter", "GLOB", "only rows whose path or last name matches", &arrangement.filters},
+            {"--by-name", "", "add up the rows whose last name is the same", &by_name}};
+}
+
+std::vector<Snapshot> ViewOptions::grouped(std::vector<Snapshot> sources) const {
+    if (by_name)
+        std::for_each(sources.begin(), sources.end(), roll_up_by_name);
+    return sources;
 }
 
 Layout ViewOptions::layout(const Table &table, const std::vector<size_t> &usual,
@@ -110,15 +116,19 @@ std::string ViewOptions::written(const Table &table, const Layout &layout) const
     return table_as_text(table, layout, Screen::of(STDOUT_FILENO));
 }
 
-std::string ViewOptions::caveats(const Table &table, const std::vector<Line> &lines) const {
+std::string ViewOptions::notes(const Caveats &caveats, const char *mark) const {
     std::string text;
-    for (const std::string &caveat : percentile_caveats(table, lines)) {
+    for (const std::string &caveat : caveats) {
         if (is_text())
-            text += "~ " + caveat + '\n';
+            text += wrapped(mark + caveat, Screen::of(STDOUT_FILENO).width) + '\n';
         else
             warn(caveat);
     }
     return text;
+}
+
+std::string ViewOptions::caveats(const Table &table, const std::vector<Line> &lines) const {
+    return notes(percentile_caveats(table, lines), "~ ");
 }
 
 } // namespace latmet::tool

@@ -3,6 +3,7 @@
 
 #include "tool/base/command.hpp"
 #include "tool/input/load.hpp"
+#include "tool/table/caveats.hpp"
 #include "tool/table/query.hpp"
 #include "tool/table/write.hpp"
 
@@ -31,20 +32,23 @@ struct QueryOptions {
     Answer answer(const Snapshot &sum, const std::vector<Snapshot> &sources);
 };
 
-// --format, --columns, --sort, --depth and --filter.
+// --format, --columns, --sort, --depth, --filter and --by-name.
 struct ViewOptions {
     std::string format = "text";
     std::vector<std::string> columns; // each a list with commas
     std::string depth;
     Arrangement arrangement;
+    bool by_name = false;
 
     std::vector<Option> options();
     bool is_text() const { return format == "text"; }
+    std::vector<Snapshot> grouped(std::vector<Snapshot> sources) const;
     // It has the `usual` columns, unless --columns chose others.
     Layout layout(const Table &table, const std::vector<size_t> &usual,
                   const std::vector<size_t> &expendable = {}) const;
     std::string written(const Table &table, const Layout &layout) const;
     // To go under a table as text. In any other format they are warnings.
+    std::string notes(const Caveats &caveats, const char *mark = "Note: ") const;
     std::string caveats(const Table &table, const std::vector<Line> &lines) const;
 };
 

@@ -56,7 +56,7 @@ struct Report {
     }
 
     Status run() {
-        const std::vector<Snapshot> sources = input.load();
+        const std::vector<Snapshot> sources = view.grouped(input.load());
         const Snapshot sum = add(sources);
         const Answer answer = query.answer(sum, sources);
         const Layout layout = layout_of(answer);

@@ -14,11 +14,14 @@ struct Verdict {
     std::string summary; // a line for each formula
 
     Status status() const { return failed.empty() ? success : check_failed; }
+    // Whether a formula used one of these, also by way of a derived column.
+    bool rests_on(const Table &table, std::initializer_list<std::string_view> names) const;
 };
 
 // Of the rows in `lines`. It is an Error if there are none, or if a formula
-// has no data for any of them and no other fails: such a check could never fail.
+// has no data for any of them and no other fails: such a check could never fail. It warns of calls
+// in `sum` that the formulas miss because they hang.
 Verdict judge(const Table &table, const std::vector<Line> &lines,
-              const std::vector<std::string> &formulas);
+              const std::vector<std::string> &formulas, const Snapshot &sum);
 
 } // namespace latmet::tool

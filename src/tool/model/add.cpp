@@ -130,8 +130,8 @@ private:
     void add_totals(Timer &sum, const Timer &timer) const {
         sum.totals = stats::add(sum.totals, timer.totals);
         sum.busy_ns += timer.busy_ns;
-        sum.unseen_count += unseen_ * static_cast<double>(timer.totals.count);
-        sum.unseen_busy_ns += unseen_ * timer.busy_ns.to_double();
+        sum.unseen_count += timer.unseen_count + unseen_ * static_cast<double>(timer.totals.count);
+        sum.unseen_busy_ns += timer.unseen_busy_ns + unseen_ * timer.busy_ns.to_double();
     }
 
     Snapshot &sum_;
@@ -204,6 +204,16 @@ double unseen_share(const Snapshot &run, const Snapshot &sum) {
 
 } // namespace
 
+std::vector<Timer> add_equal_paths(const std::vector<Timer> &timers) {
+    Snapshot whole;
+    whole.timers = timers;
+    Snapshot sum;
+    Adder adder(sum);
+    adder.add(whole, 0);
+    adder.finish();
+    return std::move(sum.timers);
+}
+
 Snapshot add(const std::vector<Snapshot> &snapshots) {
     Snapshot sum;
     sum.sources = 0;
@@ -213,6 +223,7 @@ Snapshot add(const std::vector<Snapshot> &snapshots) {
     if (snapshots.size() == 1 && first.window_start_ns == 0)
         return first;
     sum.run_began_ms = first.run_began_ms;
+    sum.is_by_name = first.is_by_name;
     sum.window_ns = joint_window_ns(snapshots);
     for (const Snapshot &snapshot : snapshots)
         sum.time_ms = std::max(sum.time_ms, snapshot.time_ms);

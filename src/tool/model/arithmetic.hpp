@@ -10,6 +10,9 @@ namespace latmet::tool {
 // snapshot.
 Snapshot add(const std::vector<Snapshot> &snapshots);
 
+// Of timers that belong to one snapshot.
+std::vector<Timer> add_equal_paths(const std::vector<Timer> &timers);
+
 // The window between two snapshots of one run. Open calls are those of `later`.
 Snapshot subtract(const Snapshot &later, const Snapshot &earlier);
 

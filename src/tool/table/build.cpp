@@ -3,10 +3,37 @@
 #include "stats/tree.hpp"
 #include "tool/base/text.hpp"
 
+#include <algorithm>
 #include <memory_resource>
 
 namespace latmet::tool {
 namespace {
+
+// A row that ran short of memory has calls in coarser buckets than its failures, so each failed
+// call is taken from the nearest bucket that has any left.
+std::vector<stats::Bucket> without(std::vector<stats::Bucket> all,
+                                   const std::vector<stats::Bucket> &failed) {
+    for (stats::Bucket part : failed) {
+        const auto distance = [&](const stats::Bucket &bucket) {
+            return greater(bucket.lowest_ns, part.lowest_ns) -
+                   lesser(bucket.lowest_ns, part.lowest_ns);
+        };
+        while (part.count != 0 && !all.empty()) {
+            auto near =
+                std::partition_point(all.begin(), all.end() - 1, [&](const stats::Bucket &bucket) {
+                    return bucket.lowest_ns < part.lowest_ns;
+                });
+            if (near != all.begin() && distance(near[-1]) < distance(*near))
+                --near;
+            const uint64_t taken = lesser(part.count, near->count);
+            part.count -= taken;
+            near->count -= taken;
+            if (near->count == 0)
+                all.erase(near);
+        }
+    }
+    return all;
+}
 
 struct Facts {
     const Timer &timer;
@@ -41,9 +68,7 @@ struct Facts {
     Cell ok_percentile(unsigned thousandths) const {
         if (timer.failed.empty())
             return percentile(thousandths);
-        std::vector<stats::Bucket> ok(timer.histogram.size());
-        ok.resize(stats::subtract(slice_of(timer.histogram), slice_of(timer.failed.histogram),
-                                  ok.data()));
+        const std::vector<stats::Bucket> ok = without(timer.histogram, timer.failed.histogram);
         if (ok_count() == 0 || ok.empty() || timer.failed.histogram.empty())
             return {};
         // The row's extremes bound these calls, but may be those of failed ones.
@@ -131,14 +156,16 @@ Table build_table(const Snapshot &snapshot) {
         table.columns.push_back(
             {column.name, column.unit, table.columns.size() >= first_release_columns});
     for (const Counter &counter : snapshot.counters)
-        table.counters.emplace(counter.path, counter.value);
+        table.counters.emplace(counter.path, static_cast<double>(counter.value));
     const size_t total = table.column("total", {});
     const size_t percent = table.column("percent", {});
 
     auto paths = std::make_shared<std::vector<std::string>>();
     paths->reserve(snapshot.timers.size());
     std::vector<stats::Timer> timers(snapshot.timers.size());
+    double all_self_ns = 0;
     for (size_t i = 0; i < timers.size(); i++) {
+        all_self_ns += snapshot.timers[i].totals.self_ns.to_double();
         timers[i].path = text_of(paths->emplace_back(snapshot.timers[i].path));
         timers[i].totals = snapshot.timers[i].totals;
     }
@@ -163,8 +190,9 @@ Table build_table(const Snapshot &snapshot) {
         }
         row.first_seen = row.timer;
         row.cells[total] = Cell::whole(node->total_ns);
-        row.cells[percent] =
-            Cell::real(100 * row.cells[total].number / table.rows[row.root].cells[total].number);
+        const double whole_ns =
+            snapshot.is_by_name ? all_self_ns : table.rows[row.root].cells[total].number;
+        row.cells[percent] = Cell::real(100 * row.cells[total].number / whole_ns);
     }
     // An ancestor that was never timed was first seen with its first descendant.
     for (auto row = table.rows.rbegin(); row != table.rows.rend(); ++row) {

@@ -2,10 +2,33 @@
 
 #include "format/report.hpp"
 #include "tool/base/text.hpp"
+#include "tool/table/compare.hpp"
+
+#include <fmt/core.h>
 
 namespace latmet::tool {
 
-std::vector<std::string> percentile_caveats(const Table &table, const std::vector<Line> &lines) {
+namespace {
+
+double number_in(const Table &table, const Line &line, const std::string &name) {
+    return table.rows[line.row].cells[table.find_own_column(name).value_or(0)].number;
+}
+
+// '"db"', '"db" and 2 more rows'
+std::string named(const Table &table, const std::vector<Line> &lines) {
+    return excerpt(table.rows[lines[0].row].path) +
+           (lines.size() > 1 ? " and " + counted(lines.size() - 1, "more row") : "");
+}
+
+template <class Test>
+std::vector<Line> those(std::vector<Line> lines, Test test) {
+    std::erase_if(lines, [&](const Line &line) { return !test(line); });
+    return lines;
+}
+
+} // namespace
+
+Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines) {
     std::vector<size_t> columns;
     for (const char *name : {"percentile_error", "old_percentile_error", "new_percentile_error"}) {
         if (const std::optional<size_t> column = table.find_own_column(name))
@@ -19,11 +42,50 @@ std::vector<std::string> percentile_caveats(const Table &table, const std::vecto
             error = std::fmax(error, row.cells[column].number);
         kinds[error < stats::unknown_percentile_error ? 0 : 1].add(text_of(row.path), error);
     }
-    std::vector<std::string> caveats;
+    Caveats caveats;
     for (const format::RoughRows &rows : kinds) {
         if (rows.count != 0)
             caveats.push_back(written(rows));
     }
+    return caveats;
+}
+
+Caveats failure_caveats(const Table &table, const std::vector<Line> &lines) {
+    const auto percentage = [&](const Line &line, const std::string &side) {
+        return 100 * number_in(table, line, side + "_error_ratio");
+    };
+    Caveats caveats;
+    for (const int direction : {1, -1}) {
+        const std::vector<Line> changed = those(lines, [&](const Line &line) {
+            return direction * (percentage(line, "new") - percentage(line, "old")) >
+                   100 * notable_error_ratio;
+        });
+        if (!changed.empty())
+            caveats.push_back(fmt::format(
+                "{} calls fail in {}: {:.1f}%, from {:.1f}%; only the ok_ columns leave them out",
+                direction > 0 ? "more" : "fewer", named(table, changed),
+                percentage(changed[0], "new"), percentage(changed[0], "old")));
+    }
+    return caveats;
+}
+
+Caveats verdict_caveats(const Table &table, const std::vector<Line> &lines) {
+    const auto has = [&](const Line &line, const char *name) {
+        return !std::isnan(number_in(table, line, name));
+    };
+    const std::vector<Line> few_runs = those(lines, [&](const Line &line) {
+        return has(line, "ok_mean_change") && !has(line, "ok_mean_change_low");
+    });
+    const std::vector<Line> few_calls = those(lines, [&](const Line &line) {
+        return has(line, "ok_mean_change_low") && !has(line, "ok_p99_change_low");
+    });
+    Caveats caveats;
+    if (!few_runs.empty())
+        caveats.push_back("too few runs timed " + named(table, few_runs) +
+                          " for a verdict, which takes two a side");
+    if (!few_calls.empty())
+        caveats.push_back("too few calls to judge the p99 of " + named(table, few_calls) +
+                          ", which takes 100 that succeed in every run");
     return caveats;
 }
 

@@ -1,12 +1,19 @@
-// What a reader must know before trusting a table.
+// What a reader must know before trusting a table, a sentence each, about the rows in `lines`.
 #pragma once
 
 #include "tool/table/arrange.hpp"
 
 namespace latmet::tool {
 
-// A sentence for each cause that makes the percentiles of some of these rows worse than 1%. The
-// table may be a comparison.
-std::vector<std::string> percentile_caveats(const Table &table, const std::vector<Line> &lines);
+using Caveats = std::vector<std::string>;
+
+// Why percentiles are worse than 1%. The table may be a comparison.
+Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines);
+
+// Of a comparison: where the share of calls that fail has changed.
+Caveats failure_caveats(const Table &table, const std::vector<Line> &lines);
+
+// Of a comparison with several runs a side: where a verdict had too little to go by.
+Caveats verdict_caveats(const Table &table, const std::vector<Line> &lines);
 
 } // namespace latmet::tool

@@ -4,9 +4,15 @@
 
 namespace latmet::tool {
 
-// The rows of both sides. Each standard column is there as old_*, new_* and *_change. `regression`
-// is the largest change of mean, p50 and p99, and `status` marks added and removed rows. The
-// counters are those of the new side.
-Table compare(const Snapshot &old_side, const Snapshot &new_side);
+// Independent runs of one program, each the sum of its processes.
+using Runs = std::vector<Snapshot>;
+
+constexpr double usual_threshold = 0.25;
+// Error ratios further apart than this make two sides unlike.
+constexpr double notable_error_ratio = 0.01;
+
+// The rows of both sides, with the columns that latmet(1) gives for diff. The counters are those of
+// the new side, for an average run.
+Table compare(const Runs &old_runs, const Runs &new_runs, double threshold = usual_threshold);
 
 } // namespace latmet::tool

@@ -210,7 +210,7 @@ private:
                 name.offset,
                 "write counter(\"PATH\") or counter(\"PATH\", DEFAULT), with the quotes");
         if (const auto found = table_.counters.find(path.text); found != table_.counters.end())
-            return tree_.counter(static_cast<double>(found->second), name.offset);
+            return tree_.counter(found->second, name.offset);
         if (fallback)
             return tree_.counter_default(*fallback, name.offset);
         std::vector<std::string> known;

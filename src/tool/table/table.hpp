@@ -39,6 +39,7 @@ struct Cell {
     static Cell whole(const stats::Sum &value) { return {value.to_double(), value, nullptr}; }
     // Whatever is not finite is no data.
     static Cell real(double value) { return {std::isfinite(value) ? value : NAN, {}, nullptr}; }
+    static Cell of_word(const char *text) { return {NAN, {}, text}; }
     bool has_number() const { return !std::isnan(number); }
 };
 
@@ -59,7 +60,7 @@ struct Table {
     std::string path_heading = "path";
     std::vector<Column> columns;
     std::vector<Row> rows; // depth first, in first-seen order
-    std::map<std::string, uint64_t> counters;
+    std::map<std::string, double> counters;
     std::shared_ptr<const std::vector<std::string>> paths; // what the rows' text points into
 
     std::optional<size_t> find_column(std::string_view name) const;

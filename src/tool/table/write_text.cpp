@@ -26,6 +26,8 @@ std::string readable_number(double number) {
 Style style_of(const Cell &cell, Unit unit) {
     if (!cell.has_number() && cell.word == nullptr)
         return Style::faint;
+    if (cell.word != nullptr && cell.word == std::string_view("slower"))
+        return Style::bad;
     if (unit != Unit::change || std::fabs(cell.number) < notable_change)
         return Style::plain;
     return cell.number > 0 ? Style::bad : Style::good;
