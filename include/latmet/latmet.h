@@ -102,6 +102,8 @@ LATMET_API_ const char *latmet_version(void);
 
 #ifndef LATMET_DISABLE
 
+/* For a name that is fixed in the source, and so cannot run away. */
+LATMET_API_ latmet_site *latmet_literal_site_(const char *name);
 LATMET_API_ latmet_scope_ latmet_scope_begin_(latmet_site *site, uint64_t limit_ns);
 LATMET_API_ void latmet_scope_end_(latmet_scope_ *scope);
 
@@ -111,7 +113,7 @@ static inline latmet_site *latmet_site_of_(latmet_site **cache, int spelled_fixe
     /* Acquire: pairs with the store below, which follows the site's making. */
     latmet_site *site = fixed ? __atomic_load_n(cache, __ATOMIC_ACQUIRE) : LATMET_NULL_;
     if (__builtin_expect(!site, 0)) {
-        site = latmet_get_site(name);
+        site = fixed ? latmet_literal_site_(name) : latmet_get_site(name);
         if (fixed)
             __atomic_store_n(cache, site, __ATOMIC_RELEASE);
     }
@@ -182,6 +184,14 @@ uint64_t amount_of(Number number) {
 }
 
 #ifndef LATMET_DISABLE
+/* Hidden, or GCC would make one cache serve every plug-in that has the same inline function, and
+ * keep them all loaded for good. */
+template <class Place>
+__attribute__((visibility("hidden"))) inline latmet_site **cache_for(Place) {
+    static latmet_site *cache;
+    return &cache;
+}
+
 static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name name) {
     return latmet_site_of_(cache, spelled_fixed, name.is_array, name.text);
 }
@@ -209,11 +219,7 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
 
 /* LATMET_AMOUNT_ makes a negative number 0, where a plain conversion would make it centuries. */
 #ifdef __cplusplus
-#define LATMET_CACHE_                                                                              \
-    ([]() -> latmet_site ** {                                                                      \
-        static latmet_site *latmet_cache_;                                                         \
-        return &latmet_cache_;                                                                     \
-    }())
+#define LATMET_CACHE_ ::latmet::detail::cache_for([] {})
 #define LATMET_SITE(name)                                                                          \
     ::latmet::detail::site_of(LATMET_CACHE_, LATMET_IS_SPELLED_FIXED_(name),                       \
                               ::latmet::detail::name_of(name, 0))

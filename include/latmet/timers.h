@@ -259,6 +259,12 @@ static inline latmet_from_ from_of(latmet_site **cache, int quoted, Name from,
     return latmet_from_of_(cache, quoted, from.is_array, from.text, function);
 }
 
+/* A variable of a hidden type is hidden too, as with cache_for. */
+template <class Base>
+struct __attribute__((visibility("hidden"))) Own : Base {
+    using Base::operator=;
+};
+
 template <class Number>
 int64_t int64_of(Number number) {
     return static_cast<int64_t>(number);
@@ -267,11 +273,13 @@ int64_t int64_of(Number number) {
 } /* namespace detail */
 } /* namespace latmet */
 }
+#define LATMET_OWN_(type) ::latmet::detail::Own<type>
 #define LATMET_INT64_(number) ::latmet::detail::int64_of(number)
 #define LATMET_FROM_(from)                                                                         \
     ::latmet::detail::from_of(LATMET_CACHE_, LATMET_IS_QUOTED_(from),                              \
                               ::latmet::detail::name_of(from, 0), __func__)
 #else
+#define LATMET_OWN_(type) type
 #define LATMET_INT64_(number) ((int64_t)(number))
 #define LATMET_FROM_(from)                                                                         \
     latmet_from_of_(LATMET_CACHE_, LATMET_IS_QUOTED_(from), LATMET_IS_ARRAY_(from), from, __func__)
@@ -301,8 +309,8 @@ int64_t int64_of(Number number) {
                          LATMET_INT64_(limit), delta)
 
 #define DECL_LATENCY_TIMER                                                                         \
-    static latency_metric_t latency_metric LATMET_VARIABLE_;                                       \
-    static __thread timespec_t latency_metric_start LATMET_VARIABLE_;
+    static LATMET_OWN_(latency_metric_t) latency_metric LATMET_VARIABLE_;                          \
+    static __thread LATMET_OWN_(timespec_t) latency_metric_start LATMET_VARIABLE_;
 
 #define START_LATENCY_TIMER()                                                                      \
     latmet_latency_start_(&latency_metric.private_, &latency_metric_start, __func__)

@@ -2,6 +2,7 @@
 #include "latmet/latmet.h"
 #include "runtime/start.hpp"
 #include "store/counter.hpp"
+#include "timers/duration.hpp"
 #include "timers/scope.hpp"
 #include "timers/span.hpp"
 
@@ -24,11 +25,18 @@ bool is_missing(const void *argument) {
 
 latmet_site *latmet_get_site(const char *name) {
     runtime::start();
-    return reinterpret_cast<latmet_site *>(store::site_named(name));
+    return reinterpret_cast<latmet_site *>(store::site_named(name, store::Origin::run_time));
+}
+
+latmet_site *latmet_literal_site_(const char *name) {
+    runtime::start();
+    return reinterpret_cast<latmet_site *>(store::site_named(name, store::Origin::literal));
 }
 
 latmet_scope_ latmet_scope_begin_(latmet_site *site, uint64_t limit_ns) {
-    return timers::begin_scope(site_in(site), limit_ns);
+    latmet_scope_ scope; // it is the caller's own variable, whose address tells of jumps
+    timers::begin_scope(scope, site_in(site), limit_ns);
+    return scope;
 }
 
 void latmet_scope_end_(latmet_scope_ *scope) {
@@ -36,7 +44,8 @@ void latmet_scope_end_(latmet_scope_ *scope) {
 }
 
 void latmet_scope_label(const char *label) {
-    timers::label_scope(label);
+    if (store::Node *scope = timers::scope_in_hand())
+        scope->call.label.write(store::Label(label), os::run_memory);
 }
 
 latmet_span latmet_begin(latmet_site *site) {
@@ -45,7 +54,7 @@ latmet_span latmet_begin(latmet_site *site) {
 
 void latmet_span_label(latmet_span *span, const char *label) {
     if (!is_missing(span))
-        timers::label_span(*span, label);
+        timers::label_span(*span, store::Label(label));
 }
 
 uint64_t latmet_end(latmet_span *span) {
@@ -63,7 +72,7 @@ void latmet_cancel(latmet_span *span) {
 
 void latmet_record(latmet_site *site, uint64_t ns) {
     if (!is_missing(site))
-        timers::book_duration(store::row_of(*site_in(site)), ns);
+        timers::book_duration(*site_in(site), ns);
 }
 
 void latmet_count(latmet_site *site, uint64_t n) {

@@ -3,6 +3,7 @@
 #include "format/escape.hpp"
 #include "format/numbers.hpp"
 #include "format/utf8.hpp"
+#include "stats/bounds.hpp"
 #include "stats/tree.hpp"
 
 namespace latmet::format {
@@ -174,6 +175,13 @@ void put_health(Output &out, const stats::Health &health) {
         heading = {};
         put_cell(out, Whole{health.*count.member});
         out << "  " << count.key << '\n';
+    }
+    for (const stats::BoundWords &bound : stats::bound_words) {
+        if (health.*bound.calls == 0)
+            continue;
+        put_cell(out, Whole{health.*bound.calls});
+        out << "  reached the bound on " << bound.name << ": " << bound.effect << "; "
+            << bound.way_out << '\n';
     }
 }
 

@@ -1,6 +1,7 @@
 #include "log/lines.hpp"
 
 #include "log/line.hpp"
+#include "stats/snapshot.hpp"
 
 namespace latmet::log {
 namespace {
@@ -15,8 +16,8 @@ uint64_t rounded_mean(const stats::Totals &totals) {
 
 } // namespace
 
-void post_average(Text path, const stats::Totals &window, stats::Histogram histogram,
-                  uint64_t window_ns) {
+void post_average(Text path, const Average &average) {
+    const auto &[window, histogram, percentile_error, failures, window_ns] = average;
     Line line(LOG_INFO);
     line << "Average latency of " << Line::name(path)
          << ": avg_usec=" << Line::exact_usec(rounded_mean(window))
@@ -25,6 +26,10 @@ void post_average(Text path, const stats::Totals &window, stats::Histogram histo
          << " p99_usec=" << Line::exact_usec(stats::percentile(window, histogram, 990))
          << " max_usec=" << Line::exact_usec(window.max_ns) << " slow=" << Whole{window.slow_count}
          << " window_sec=" << Fixed{saturating_add(window_ns, millisecond / 2) / millisecond, 3};
+    if (failures != 0)
+        line << " errors=" << Whole{failures};
+    if (percentile_error > stats::usual_percentile_error)
+        line << " percentile_error=" << Fixed{static_cast<uint64_t>(percentile_error * 100), 2};
     line.post();
 }
 

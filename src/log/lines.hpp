@@ -6,8 +6,16 @@
 
 namespace latmet::log {
 
-void post_average(Text path, const stats::Totals &window, stats::Histogram histogram,
-                  uint64_t window_ns);
+// A row's calls in one window.
+struct Average {
+    stats::Totals totals;
+    stats::Histogram histogram;
+    double percentile_error = 0;
+    uint64_t failures = 0;
+    uint64_t window_ns = 0;
+};
+
+void post_average(Text path, const Average &average);
 void post_summary(Text path, const Suppressed &suppressed);
 void post_pause(uint64_t least_ns, uint64_t most_ns);
 

@@ -3,9 +3,11 @@
 #include "log/lines.hpp"
 #include "log/sink.hpp"
 #include "monitor/tick.hpp"
+#include "os/clock.hpp"
 #include "os/files.hpp"
 #include "os/health.hpp"
 #include "os/threads.hpp"
+#include "report/due_lines.hpp"
 #include "settings/values.hpp"
 #include "store/pauses.hpp"
 
@@ -36,7 +38,7 @@ constinit os::Atomic<uint64_t> put_off_until_ns;
 // Odd while the monitor is on. Each thread runs for as long as this is what it was started with.
 constinit os::Atomic<uintptr_t> shift;
 constinit os::Atomic<uint64_t> period_ns;
-constinit os::Event settings_changed;
+constinit os::Event wake_ticker;
 // Set while starting them, which calls a malloc that the host may be timing.
 constinit thread_local bool starting;
 
@@ -76,7 +78,7 @@ void outlive_ticker() {
 bool sleep_until(uint32_t ticket, uint64_t due_ns) {
     const uint64_t wake_ns = lesser(due_ns, os::monotonic_ns() + longest_sleep_ns);
     store::expect_ticker_at(wake_ns, lesser(period_ns.get(), longest_sleep_ns));
-    settings_changed.wait(ticket, wake_ns);
+    wake_ticker.wait(ticket, wake_ns);
     store::note_ticker_awake();
     log::flush();
     return os::monotonic_ns() < due_ns;
@@ -94,9 +96,11 @@ void *run_ticker(void *own_shift) {
                 end_shift_as_orphans(own_shift);
             next_look_ns = os::monotonic_ns() + least_time_between_looks_ns;
         }
-        const uint32_t ticket = settings_changed.ticket();
+        const uint32_t ticket = wake_ticker.ticket();
         if (is_over(own_shift))
             return nullptr;
+        if (report::take_request_for_averages())
+            report::write_due_lines(os::now());
         const uint64_t due_ns = saturating_add(last_ns, period_ns.get());
         if (sleep_until(ticket, due_ns) || is_over(own_shift))
             continue;
@@ -125,9 +129,10 @@ void *run_writer(void *own_shift) {
 
 // With the control lock held. The threads are then the caller's to wait for.
 Threads end_shift() {
+    report::delegate_averages(nullptr);
     if (is_on())
         shift.add(1);
-    settings_changed.signal();
+    wake_ticker.signal();
     log::lines_waiting.signal();
     const Threads ending = running_threads;
     running_threads = {};
@@ -158,6 +163,7 @@ bool begin_shift() {
         os::health.failures.add(1);
         log::post_trouble("cannot start the monitor", {}, os::describe_error(error));
     } else {
+        report::delegate_averages(&wake_ticker);
         tell_of_handicap();
     }
     return error == 0;
@@ -181,7 +187,7 @@ void follow_settings(uint64_t deadline_ns) {
         const os::Hold hold(control_lock);
         const settings::ProcessValues values = settings::process_values(settings::InForce());
         period_ns.set(values.period_ns);
-        settings_changed.signal();
+        wake_ticker.signal();
         const uint64_t due_ns = saturating_add(forked_ns, values.monitor_delay_ns);
         const bool too_early = forked_ns != 0 && !is_on() && os::monotonic_ns() < due_ns;
         put_off_until_ns.set(values.monitor && too_early ? due_ns : 0);

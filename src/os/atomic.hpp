@@ -32,6 +32,17 @@ public:
     // Cheaper than `add`, for a value that has one writer at a time.
     void bump(T amount = 1) { set(get() + amount); }
 
+    // The same with `release`, where each instruction counts: compilers make three of it.
+    [[gnu::always_inline]] void count_one() {
+#if defined(__x86_64__)
+        if constexpr (sizeof(T) == sizeof(uint32_t)) {
+            asm volatile("incl %0" : "+m"(value_) : : "cc");
+            return;
+        }
+#endif
+        release(static_cast<T>(get() + 1));
+    }
+
 private:
     // Clang takes an enumeration only in this form of the built-in.
     template <int Order>
@@ -70,6 +81,11 @@ public:
         for (size_t i = 0; i < Count; i++)
             copies_[i][~version % 2].release(next_word(i, copies_[i][version % 2].get()));
         version_.release(version + 1); // pairs with the first load in try_read
+    }
+
+    // How many writes there have been.
+    uint64_t version() const {
+        return version_.acquire();
     }
 
     // For the writer.

@@ -42,14 +42,14 @@ Chunk *map_chunk(size_t room, Chunk *next) {
 }
 
 bool fits(size_t bytes, Need need) {
-    constexpr uint64_t tenths[] = {7, 9, 10};
-    return memory_in_use() + bytes <= cap.get() / 10 * tenths[static_cast<int>(need)];
+    constexpr uint64_t percent[] = {74, 80, 96, 99, 100};
+    return memory_in_use() + bytes <= cap.get() / 100 * percent[static_cast<int>(need)];
 }
 
 } // namespace
 
 void *Arena::allocate(size_t bytes, Need need) {
-    // Both arenas share it, since they share the cap.
+    // The arenas share it, since they share the cap.
     static constinit Lock lock;
     bytes = round_up(bytes, cache_line);
     if (!fits(bytes, need))
@@ -72,10 +72,10 @@ void *Arena::allocate(size_t bytes, Need need) {
     return chunk->take(bytes);
 }
 
-void Arena::release() {
-    Scratch::free(chunks_.exchange(nullptr));
+Chunk *Arena::detach() {
     current_.set(nullptr);
     used_.set(0);
+    return chunks_.exchange(nullptr);
 }
 
 void set_memory_cap(uint64_t bytes) {
@@ -83,7 +83,7 @@ void set_memory_cap(uint64_t bytes) {
 }
 
 uint64_t memory_in_use() {
-    return uint64_t{lasting_memory.used()} + run_memory.used();
+    return uint64_t{lasting_memory.used()} + run_memory.used() + reserve_memory.used();
 }
 
 void *Scratch::allocate(size_t bytes) {

@@ -10,9 +10,11 @@ struct Chunk;
 
 // What an allocation is for. As the `memory` cap nears, they are refused in this order.
 enum class Need {
-    speed,    // a thread's own cells: without them it shares the row's
-    detail,   // histograms, labels and tracked spans
-    structure // names, rows and threads
+    speed,      // a thread's own nodes and cells: without them it shares the row's
+    detail,     // shared histograms, labels and tracked spans
+    open_ended, // rows and names that come of run-time names or recursion
+    structure,  // other rows and names, threads and open scopes
+    exactness   // room for a count to carry into
 };
 
 // Recording state, which counts against the cap and is never freed piece by piece. No two
@@ -28,8 +30,8 @@ public:
     }
 
     size_t used() const { return used_.get(); }
-    // Only while no other thread exists.
-    void release();
+    // Empties it, while no one else allocates. Give the result to Scratch::free.
+    Chunk *detach();
 
 private:
     Atomic<Chunk *> current_; // for small allocations
@@ -40,6 +42,8 @@ private:
 // What a fork child keeps, and what it drops.
 inline constinit Arena lasting_memory;
 inline constinit Arena run_memory;
+// Lasting, and seldom touched. Apart from the rest, it takes up no pages until it is.
+inline constinit Arena reserve_memory;
 
 void set_memory_cap(uint64_t bytes);
 uint64_t memory_in_use();

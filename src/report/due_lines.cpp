@@ -2,16 +2,34 @@
 
 #include "log/lines.hpp"
 #include "log/sink.hpp"
-#include "os/health.hpp"
+#include "store/bounds.hpp"
+#include "store/first_call.hpp"
 #include "store/rows.hpp"
+
+namespace latmet::store {
+
+// A row's histogram as it was at its last periodic line.
+struct EarlierCounts {
+    struct Band {
+        DenseHistogram::Band counts;
+    };
+    Band *bands[stats::band_count];
+};
+
+} // namespace latmet::store
 
 namespace latmet::report {
 namespace {
 
 constexpr uint64_t shortest_interval_in_code_ns = second;
 
-// Too large for a small stack.
-constinit os::Lock buckets_lock;
+constinit os::Atomic<os::Event *> ticker;
+constinit os::Atomic<bool> averages_requested;
+
+// No one waits for it: a line that finds it taken stays due. It guards the two below, which are too
+// large for a small stack.
+constinit os::Lock building;
+constinit store::HistogramRoom room{};
 constinit stats::Bucket buckets[stats::bucket_count];
 
 uint64_t average_due_ns(const store::Row &row) {
@@ -24,25 +42,110 @@ bool is_due(uint64_t due_ns, uint64_t now_ns) {
     return due_ns != never && now_ns >= due_ns;
 }
 
-// An idle window stays open, and the next call closes it.
-void post_average(store::Row &row, uint64_t now_ns) {
-    store::Window &window = row.state.window;
-    const stats::Totals totals = row.read_totals();
-    if (totals.count == window.totals_before.count)
-        return;
-    if (window.bands_before == nullptr)
-        window.bands_before = os::run_memory.make<store::Bands>(os::Need::detail);
+// Leaves in `histogram` how much it has grown. Gives false if there is no memory to know that.
+bool subtract_earlier(store::DenseHistogram &histogram, store::Window &window) {
+    using store::EarlierCounts;
+    const bool knew_all = !window.lacks_counts_before;
+    EarlierCounts *&earlier = window.counts_before;
+    if (earlier == nullptr)
+        earlier = os::run_memory.make<EarlierCounts>(os::Need::open_ended);
+    window.lacks_counts_before = false;
+    store::for_each_band(histogram.used(), [&](unsigned band) {
+        if (earlier != nullptr && earlier->bands[band] == nullptr)
+            earlier->bands[band] = os::run_memory.make<EarlierCounts::Band>(os::Need::open_ended);
+        if (earlier == nullptr || earlier->bands[band] == nullptr) {
+            window.lacks_counts_before = true;
+            return;
+        }
+        store::DenseHistogram::Band &counts = histogram.band(band);
+        for (unsigned i = 0; i < stats::band_size; i++) {
+            counts[i] -= earlier->bands[band]->counts[i];
+            earlier->bands[band]->counts[i] += counts[i];
+        }
+    });
+    if (window.lacks_counts_before)
+        store::note_bound(stats::Bound::memory);
+    return knew_all;
+}
 
-    const os::Hold hold(buckets_lock);
-    stats::Histogram histogram;
-    if (window.bands_before != nullptr)
-        histogram = row.read_histogram(buckets, window.bands_before);
-    else
-        os::health.overflow.add(1);
-    log::post_average(row.path, stats::subtract(totals, window.totals_before, histogram), histogram,
-                      now_ns - window.began_ns);
+// With `building` held. Gives false for an idle window, which stays open for the next call to
+// close.
+bool post_average(store::Row &row, uint64_t window_ns) {
+    store::Window &window = row.state.window;
+    stats::FailedCalls failed;
+    const stats::Totals totals = row.read_totals(failed);
+    if (totals.count == window.totals_before.count)
+        return false;
+    log::Average average;
+    average.percentile_error = row.read_histogram(room, [] {});
+    if (!subtract_earlier(room.sum, window))
+        average.percentile_error = stats::unknown_percentile_error;
+    average.histogram = room.sum.list(buckets);
+    average.totals = stats::subtract(totals, window.totals_before, average.histogram);
+    average.failures = failed.count - window.failures_before;
+    average.window_ns = window_ns;
+    log::post_average(row.path, average);
     window.totals_before = totals;
-    window.began_ns = now_ns;
+    window.failures_before = failed.count;
+    return true;
+}
+
+// With the row's lock held. While an average is in hand, it sends no call down the slow path.
+void set_due_time(store::Row &row, bool average_is_in_hand) {
+    row.state.average_is_due.set(average_is_in_hand);
+    row.due_ns.set(lesser(average_is_in_hand ? never : average_due_ns(row),
+                          row.state.rate_limit.summary_due_ns()));
+}
+
+// With the row's lock held.
+bool is_average_due(const store::Row &row, uint64_t now_ns) {
+    return row.state.window.has_begun && is_due(average_due_ns(row), now_ns) && row.enabled.get();
+}
+
+// With `building` held. The row's lock is free meanwhile, so no call queues behind the reading.
+void close_window(store::Row &row, uint64_t now_ns) {
+    uint64_t began_ns = never;
+    {
+        const os::Hold hold(row.lock);
+        if (is_average_due(row, now_ns))
+            began_ns = row.state.window.began_ns;
+    }
+    const bool posted = began_ns != never && post_average(row, now_ns - began_ns);
+    const os::Hold hold(row.lock);
+    if (posted)
+        row.state.window.began_ns = now_ns;
+    if (row.state.window.has_begun)
+        set_due_time(row, false);
+}
+
+enum class Average { not_due, newly_due, still_due };
+
+// Posts the summary if that is due. A call gives `began_ns`, and a tick `never`.
+Average look_at(store::Row &row, uint64_t began_ns, uint64_t now_ns) {
+    const os::Hold hold(row.lock);
+    post_summary_if_due(row, now_ns);
+    store::Window &window = row.state.window;
+    // Until a call begins the window, `due_ns` stays 0 to catch it.
+    if (!window.has_begun && began_ns == never)
+        return Average::not_due;
+    if (!window.has_begun) {
+        window.has_begun = true;
+        window.began_ns = began_ns;
+    }
+    const bool was_due = row.state.average_is_due.get();
+    const bool due = is_average_due(row, now_ns);
+    set_due_time(row, due);
+    return !due ? Average::not_due : was_due ? Average::still_due : Average::newly_due;
+}
+
+void try_to_close_window(store::Row &row, uint64_t now_ns) {
+    if (building.try_lock()) {
+        close_window(row, now_ns);
+        building.unlock();
+    } else {
+        const os::Hold hold(row.lock);
+        set_due_time(row, false);
+    }
 }
 
 } // namespace
@@ -52,14 +155,31 @@ void post_summary_if_due(store::Row &row, uint64_t now_ns) {
         log::post_summary(row.path, row.state.rate_limit.take_summary());
 }
 
-void post_due_lines(store::Row &row, uint64_t now_ns) {
-    post_summary_if_due(row, now_ns);
-    // Until a call begins the window, `due_ns` stays 0 to catch it.
-    if (!row.state.window.has_begun)
+void post_due_lines(store::Row &row, uint64_t began_ns, uint64_t now_ns) {
+    const Average average = look_at(row, lesser(began_ns, never - 1), now_ns);
+    if (average != Average::newly_due)
         return;
-    if (is_due(average_due_ns(row), now_ns) && row.enabled.get())
-        post_average(row, now_ns);
-    row.due_ns.set(lesser(average_due_ns(row), row.state.rate_limit.summary_due_ns()));
+    // Read after the row is marked: whoever clears it looks at the marks next.
+    os::Event *tick = ticker.get_in_order();
+    if (tick == nullptr)
+        return try_to_close_window(row, now_ns);
+    if (!averages_requested.exchange(true))
+        tick->signal();
+}
+
+void delegate_averages(os::Event *tick) {
+    averages_requested.set(false);
+    if (ticker.exchange(tick) == nullptr || tick != nullptr || !store::timing_has_begun.get())
+        return;
+    store::for_each_row([](store::Row &row) {
+        const os::Hold hold(row.lock);
+        if (row.state.average_is_due.get())
+            set_due_time(row, false);
+    });
+}
+
+bool take_request_for_averages() {
+    return averages_requested.exchange(false);
 }
 
 void set_interval_in_code(store::Row &row, uint32_t timer, uint64_t interval_ns) {
@@ -80,14 +200,12 @@ void write_due_lines(uint64_t now_ns) {
     for (uint32_t step = 0, from = first.get(); step < count; step++) {
         const uint32_t index = (from + step) % count;
         store::Row &row = index == 0 ? store::other_row() : store::rows[index];
-        if (now_ns < row.due_ns.get())
+        if (now_ns < row.due_ns.get() && !row.state.average_is_due.get())
             continue;
         if (!log::has_spare_room())
             return first.set(index);
-        {
-            const os::Hold hold(row.lock);
-            post_due_lines(row, now_ns);
-        }
+        if (look_at(row, never, now_ns) != Average::not_due)
+            try_to_close_window(row, now_ns);
         log::flush();
     }
     first.set(0);
@@ -114,6 +232,7 @@ void restart_row_times() {
     store::for_each_row([](store::Row &row) {
         const os::Hold hold(row.lock);
         row.state.window.has_begun = false;
+        row.state.average_is_due.set(false);
         row.state.rate_limit.restart();
         row.due_ns.set(0);
     });

@@ -4,11 +4,12 @@
 #include "os/clock.hpp"
 #include "os/health.hpp"
 #include "report/due_lines.hpp"
+#include "store/bounds.hpp"
 #include "store/counter.hpp"
 #include "store/first_call.hpp"
+#include "store/inheritance.hpp"
 #include "store/rows.hpp"
 #include "store/slow_calls.hpp"
-#include "store/span_slots.hpp"
 
 #include <sys/random.h>
 #include <sys/syscall.h>
@@ -33,7 +34,6 @@ uint64_t make_run_id() {
 
 void restart_health() {
     os::health.misuse.set(0);
-    os::health.overflow.set(0);
     os::health.failures.set(0);
     os::health.lines_suppressed.set(0);
     os::health.lines_dropped.set(0);
@@ -97,17 +97,9 @@ void restart_run() {
     restart_health();
     log::restart_process_allowances();
     store::forget_slow_calls();
-    store::restart_counters();
-    store::for_each_row([](store::Row &row) {
-        new (&row.state) store::RowState();
-        row.due_ns.set(0);
-        row.slowest_from_ns.set(0);
-    });
-    const uint32_t id_in_parent = store::current_thread != nullptr ? store::current_thread->id : 0;
-    store::restart_threads();
-    store::keep_spans_of_thread(id_in_parent,
-                                store::current_thread != nullptr ? store::current_thread->id : 0);
-    os::run_memory.release();
+    store::forget_bounds();
+    delegate_averages(nullptr);
+    store::note_fork();
 }
 
 } // namespace latmet::report

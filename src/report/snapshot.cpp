@@ -4,7 +4,9 @@
 #include "os/health.hpp"
 #include "report/run.hpp"
 #include "stats/sort.hpp"
+#include "store/bounds.hpp"
 #include "store/counter.hpp"
+#include "store/inheritance.hpp"
 #include "store/open_calls.hpp"
 #include "store/rows.hpp"
 #include "store/slow_calls.hpp"
@@ -49,7 +51,6 @@ bool find_open_calls(Allocator allocator, ReadingOf reading_of) {
 void read_totals(Reading &reading, uint64_t now_ns) {
     stats::Timer &timer = reading.timer;
     timer.path = reading.row->path;
-    const os::Hold hold(reading.row->lock);
     for (SeenCall **link = &reading.open_calls; *link != nullptr;) {
         const store::Sighting &seen = (*link)->seen;
         if (!seen.is_still_open()) {
@@ -61,7 +62,7 @@ void read_totals(Reading &reading, uint64_t now_ns) {
         timer.oldest_open_ns = greater(timer.oldest_open_ns, seen.age_ns(now_ns));
         link = &(*link)->next;
     }
-    timer.totals = reading.row->read_totals();
+    timer.totals = reading.row->read_totals(timer.failed);
 }
 
 bool read_slowest(Reading &reading, Allocator allocator) {
@@ -77,17 +78,33 @@ bool read_slowest(Reading &reading, Allocator allocator) {
     return calls != nullptr;
 }
 
-// `workspace` has room for every bucket.
-bool read_details(Reading &reading, stats::Bucket *workspace, Allocator allocator) {
-    if (reading.timer.totals.count == 0)
-        return true;
-    const stats::Histogram histogram = reading.row->read_histogram(workspace);
+struct Workspace {
+    store::HistogramRoom room;
+    stats::Bucket buckets[stats::bucket_count];
+};
+
+bool keep_histogram(Workspace &workspace, stats::Histogram &kept, Allocator allocator) {
+    const stats::Histogram histogram = workspace.room.sum.list(workspace.buckets);
     auto *buckets = allocator.reserve<stats::Bucket>(histogram.size);
     if (buckets == nullptr)
         return false;
     memcpy(buckets, histogram.data, histogram.size * sizeof(stats::Bucket));
-    reading.timer.histogram = {buckets, histogram.size};
-    return read_slowest(reading, allocator);
+    kept = {buckets, histogram.size};
+    return true;
+}
+
+bool read_details(Reading &reading, Workspace &workspace, Allocator allocator) {
+    stats::Timer &timer = reading.timer;
+    if (timer.totals.count == 0)
+        return true;
+    bool complete = true;
+    timer.percentile_error = reading.row->read_histogram(workspace.room, [&] {
+        complete = keep_histogram(workspace, timer.failed.histogram, allocator);
+    });
+    if (stats::count_of(timer.failed.histogram) < timer.failed.count)
+        timer.percentile_error = stats::unknown_percentile_error;
+    return complete && keep_histogram(workspace, timer.histogram, allocator) &&
+           read_slowest(reading, allocator);
 }
 
 bool list_open_calls(Slice<Reading> readings, uint64_t now_ns, stats::Snapshot &snapshot,
@@ -116,7 +133,7 @@ bool read_timers(stats::Snapshot &snapshot, Allocator allocator) {
     const uint32_t count = store::rows.size();
     const Slice<Reading> readings{allocator.make<Reading>(count + size_t{1}), count + size_t{1}};
     Slice<stats::Timer> timers{allocator.reserve<stats::Timer>(readings.size), 0};
-    auto *workspace = allocator.reserve<stats::Bucket>(stats::bucket_count);
+    auto *workspace = allocator.reserve<Workspace>(1);
     if (readings.data == nullptr || timers.data == nullptr || workspace == nullptr)
         return false;
     for (uint32_t i = 0; i <= count; i++)
@@ -134,7 +151,7 @@ bool read_timers(stats::Snapshot &snapshot, Allocator allocator) {
     for (Reading &reading : readings)
         read_totals(reading, now_ns);
     for (Reading &reading : readings) {
-        if (!read_details(reading, workspace, allocator))
+        if (!read_details(reading, *workspace, allocator))
             return false;
         if (reading.timer.totals.count != 0 || reading.timer.open_count != 0)
             timers[timers.size++] = reading.timer;
@@ -167,14 +184,20 @@ bool read_settings(stats::Snapshot &snapshot, Allocator allocator) {
 }
 
 stats::Health read_health() {
-    const os::Health &health = os::health;
-    return {health.misuse.get(),           health.overflow.get(),      health.failures.get(),
-            health.lines_suppressed.get(), health.lines_dropped.get(), os::memory_in_use()};
+    stats::Health health;
+    health.misuse = os::health.misuse.get();
+    health.failures = os::health.failures.get();
+    health.lines_suppressed = os::health.lines_suppressed.get();
+    health.lines_dropped = os::health.lines_dropped.get();
+    health.memory_bytes = os::memory_in_use();
+    store::read_bounds(health);
+    return health;
 }
 
 } // namespace
 
 bool take_snapshot(stats::Snapshot &snapshot, Allocator allocator) {
+    store::drop_inheritance();
     snapshot.clock = os::clock_name();
     const bool complete =
         read_timers(snapshot, allocator) && store::read_counters(snapshot.counters, allocator) &&
@@ -186,13 +209,13 @@ bool take_snapshot(stats::Snapshot &snapshot, Allocator allocator) {
 
 bool read_timer(store::Row &row, stats::Timer &timer, Allocator allocator) {
     Reading reading{&row, nullptr, {}};
-    auto *workspace = allocator.reserve<stats::Bucket>(stats::bucket_count);
+    auto *workspace = allocator.reserve<Workspace>(1);
     if (workspace == nullptr || !find_open_calls(allocator, [&](const store::Row &each) {
             return &each == &row ? &reading : nullptr;
         }))
         return false;
     read_totals(reading, os::now());
-    const bool complete = read_details(reading, workspace, allocator);
+    const bool complete = read_details(reading, *workspace, allocator);
     timer = reading.timer;
     return complete;
 }

@@ -7,6 +7,7 @@
 #include "report/due_lines.hpp"
 #include "runtime/exit_report.hpp"
 #include "runtime/start.hpp"
+#include "store/inheritance.hpp"
 
 #include <cstdlib>
 
@@ -40,6 +41,7 @@ void finish_logging() {
     const uint64_t began_ns = os::monotonic_ns();
     const uint64_t deadline_ns =
         began_ns + saturating_subtract(log::sink_patience_ns, waited_ns.get());
+    store::drop_inheritance();
     report::write_all_summaries();
     monitor::stop_for_good(deadline_ns);
     log::wait_for_sink(deadline_ns);
@@ -56,6 +58,7 @@ void finish_logging() {
     monitor::withdraw_for_good(os::monotonic_ns() + tick_patience_ns);
     if (!may_take_locks())
         return;
+    store::drop_inheritance();
     write_exit_report();
     log::retire_logger();
     finish_logging();

@@ -10,6 +10,7 @@
 #include "runtime/fork.hpp"
 #include "settings/layers.hpp"
 #include "store/first_call.hpp"
+#include "store/inheritance.hpp"
 #include "store/thread.hpp"
 
 #include <cstdlib>
@@ -57,6 +58,7 @@ void install_handlers() {
         store::watch_thread_exits();
         watch_exit();
     });
+    store::drop_inheritance();
 }
 
 void start() {

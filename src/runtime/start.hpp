@@ -3,7 +3,8 @@
 
 namespace latmet::runtime {
 
-// Prepares for forks and for threads that end. It reads no setting.
+// Prepares for forks and for threads that end, and in a fork child drops the parent's statistics.
+// It reads no setting.
 void install_handlers();
 
 // That, and reads LATMET and begins the run. Whatever it posts, the caller flushes.

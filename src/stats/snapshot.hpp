@@ -13,7 +13,8 @@ constexpr size_t max_listed_slow_calls = 128;
 
 // Values of a timer's `percentile_error`.
 constexpr double usual_percentile_error = 0.01;
-constexpr double unknown_percentile_error = 1; // its histogram lacks calls
+constexpr double coarse_percentile_error = 0.07; // memory ran short
+constexpr double unknown_percentile_error = 1;   // its histogram lacks calls
 
 using UnixMs = int64_t; // in JSON, a UTC time
 
@@ -39,6 +40,11 @@ struct Health {
     LATMET_KEY(uint64_t, lines_suppressed, summed) = 0;
     LATMET_KEY(uint64_t, lines_dropped, summed) = 0;
     LATMET_KEY(uint64_t, memory_bytes, gauge) = 0;
+    // The parts of `overflow`.
+    LATMET_KEY(uint64_t, overflow_rows, summed | absent_if_empty) = 0;
+    LATMET_KEY(uint64_t, overflow_depth, summed | absent_if_empty) = 0;
+    LATMET_KEY(uint64_t, overflow_spans, summed | absent_if_empty) = 0;
+    LATMET_KEY(uint64_t, overflow_memory, summed | absent_if_empty) = 0;
 };
 
 // The members of Health that reports and Prometheus show as counts.

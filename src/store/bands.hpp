@@ -1,41 +1,177 @@
 #pragma once
 
 #include "os/memory.hpp"
-#include "stats/histogram.hpp"
+#include "store/dense_histogram.hpp"
 
 namespace latmet::store {
 
+// Durations below this are near: their bands are one load away, and their sums need no carry.
+constexpr unsigned near_bits = 27;
+constexpr uint64_t near_limit_ns = uint64_t{1} << near_bits;
+constexpr unsigned near_band_count = near_bits - stats::band_bits + 1;
+
 // A histogram with one writer at a time, and any readers. Each band is allocated on first use.
-class Bands {
+//
+// Its counts are narrow, and wrap. Each quarter of their range, the writer notes in a second
+// histogram how many quarters each has passed, and a reader works out the rest from that.
+template <class Count>
+class BasicBands {
+    static constexpr unsigned quarter_bits = sizeof(Count) * 8 - 2;
+
 public:
-    using Counts = uint64_t[stats::band_size];
+    static constexpr uint64_t quarter = uint64_t{1} << quarter_bits;
 
-    // Gives false if the band for `ns` has not been allocated.
-    bool try_add(uint64_t ns) {
-        Band *band = bands_[stats::band_of(ns)].get();
-        if (band == nullptr) [[unlikely]]
-            return false;
-        band->counts[stats::place_in_band(ns)].bump();
-        return true;
-    }
+    // What a reader saw.
+    struct Copy {
+        uint64_t used;
+        uint64_t carried;
+        Count counts[stats::band_count][stats::band_size];
+        uint32_t quarters[stats::band_count][stats::band_size];
 
-    // Gives false if there is no memory for the band.
-    bool add(uint64_t ns, os::Need need);
+        // It wraps as a count does.
+        Count near_calls() const {
+            Count sum = 0;
+            for_each_band(used % (uint64_t{1} << near_band_count), [&](unsigned band) {
+                for (const Count count : counts[band])
+                    sum += count;
+            });
+            return sum;
+        }
 
-    // Adds one band to `sums`. Gives false if it has never been used.
-    bool add_band_to(unsigned band, Counts &sums) const;
-
-    // Stores `counts`, and leaves in them how much each has grown.
-    bool exchange_for_growth(unsigned band, Counts &counts);
-
-private:
-    struct Band {
-        os::Atomic<uint64_t> counts[stats::band_size];
+        void add_to(DenseHistogram &histogram) const {
+            for_each_band(used, [&](unsigned band) {
+                DenseHistogram::Band &sums = histogram.band(band);
+                if ((carried >> band & 1) == 0) {
+                    for (unsigned i = 0; i < stats::band_size; i++)
+                        sums[i] += counts[band][i];
+                    return;
+                }
+                for (unsigned i = 0; i < stats::band_size; i++)
+                    sums[i] += whole(counts[band][i], quarters[band][i]);
+            });
+        }
     };
 
-    Band *make_band(unsigned band, os::Need need);
+    // A bit for each band that can take a call.
+    uint64_t ready() const { return ready_; }
 
-    os::Atomic<Band *> bands_[stats::band_count];
+    // Gives false if there is no memory for the band of `ns`.
+    bool make_ready(uint64_t ns, os::Need need) {
+        const unsigned band = stats::band_of(ns);
+        if (counts_.find(band) == nullptr && counts_.make(band, need) != nullptr)
+            ready_ |= uint64_t{1} << band;
+        return (ready_ >> band & 1) != 0;
+    }
+
+    // For a ready band. Call `carry` at least once in each `quarter` additions.
+    [[gnu::always_inline]] void add_near(uint32_t ns) {
+        const unsigned top = stats::top_bit_of(ns | stats::band_size / 2);
+        const size_t band = size_t{top} - (stats::band_bits - 1);
+        counts_.near[band].get()->counts[(ns >> shifts[band]) % stats::band_size].count_one();
+    }
+
+    void add(uint64_t ns) {
+        counts_.find(stats::band_of(ns))->counts[stats::place_in_band(ns)].count_one();
+    }
+
+    // A band whose quarters there is no memory for is ready no longer.
+    void carry() {
+        for_each_band(ready_, [&](unsigned band) {
+            for (unsigned i = 0; i < stats::band_size; i++) {
+                auto *noted = quarters_.get() != nullptr ? quarters_.get()->find(band) : nullptr;
+                const uint64_t count = whole(counts_.find(band)->counts[i].get(),
+                                             noted != nullptr ? noted->counts[i].get() : 0);
+                if (count < quarter)
+                    continue;
+                if (noted == nullptr && (noted = make_quarters(band)) == nullptr) {
+                    ready_ &= ~(uint64_t{1} << band);
+                    return;
+                }
+                // Release: pairs with copy_to, which then sees at least this count.
+                noted->counts[i].release(static_cast<uint32_t>(count >> quarter_bits));
+            }
+        });
+    }
+
+    void copy_to(Copy &copy) const {
+        const Shelf<uint32_t> *quarters = quarters_.acquire(); // pairs with make_quarters
+        copy.carried = quarters != nullptr ? quarters->copy_to(copy.quarters) : 0;
+        copy.used = counts_.copy_to(copy.counts);
+    }
+
+private:
+    template <class Word>
+    struct Shelf {
+        struct Band {
+            os::Atomic<Word> counts[stats::band_size];
+        };
+        struct Far {
+            os::Atomic<Band *> bands[stats::band_count - near_band_count];
+        };
+
+        os::Atomic<Band *> near[near_band_count];
+        os::Atomic<Far *> far;
+
+        // Acquire, all of them: pairs with make.
+        Band *find(unsigned band) const {
+            if (band < near_band_count)
+                return near[band].acquire();
+            const Far *rest = far.acquire();
+            return rest != nullptr ? rest->bands[band - near_band_count].acquire() : nullptr;
+        }
+
+        Band *make(unsigned band, os::Need need) {
+            const bool is_near = band < near_band_count;
+            if (!is_near && far.get() == nullptr)
+                far.release(os::run_memory.make<Far>(need));
+            if (is_near || far.get() != nullptr) {
+                (is_near ? near[band] : far.get()->bands[band - near_band_count])
+                    .release(os::run_memory.make<Band>(need));
+            }
+            return find(band);
+        }
+
+        // Gives a bit for each band that it has.
+        uint64_t copy_to(Word (*copies)[stats::band_size]) const {
+            uint64_t used = 0;
+            const unsigned end = far.get() != nullptr ? stats::band_count : near_band_count;
+            // They are seldom in this CPU's cache, so ask for all before reading any.
+            for (unsigned band = 0; band < end; band++) {
+                const Band *own = find(band);
+                used |= uint64_t{own != nullptr} << band;
+                for (size_t i = 0; own != nullptr && i < sizeof(Band); i += os::cache_line)
+                    __builtin_prefetch(&own->counts[i / sizeof(Word)]);
+            }
+            for_each_band(used, [&](unsigned band) {
+                const Band &own = *find(band);
+#pragma GCC unroll 16
+                for (unsigned i = 0; i < stats::band_size; i++)
+                    copies[band][i] = own.counts[i].acquire(); // pairs with count_one
+            });
+            return used;
+        }
+    };
+
+    static constexpr uint8_t shifts[near_band_count] = {0,  0,  1,  2,  3,  4,  5,  6,  7,  8,  9,
+                                                        10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20};
+
+    static uint64_t whole(Count count, uint32_t quarters) {
+        const uint64_t passed = uint64_t{quarters} << quarter_bits;
+        return passed + static_cast<Count>(count - passed);
+    }
+
+    typename Shelf<uint32_t>::Band *make_quarters(unsigned band) {
+        if (quarters_.get() == nullptr)
+            quarters_.release(os::run_memory.make<Shelf<uint32_t>>(os::Need::exactness));
+        return quarters_.get() != nullptr ? quarters_.get()->make(band, os::Need::exactness)
+                                          : nullptr;
+    }
+
+    uint64_t ready_ = 0;
+    Shelf<Count> counts_;
+    os::Atomic<Shelf<uint32_t> *> quarters_;
 };
+
+using Bands = BasicBands<uint32_t>;
 
 } // namespace latmet::store

@@ -1,53 +1,125 @@
 #include "store/cell.hpp"
 
 namespace latmet::store {
+namespace {
+
+uint64_t lowest_in(unsigned band) {
+    return stats::lowest_of(band * stats::band_size);
+}
+
+template <size_t Count>
+void add_words(uint64_t *words, const stats::Wide<2> &amount) {
+    bool carry = false;
+    for (size_t i = 0; i < Count; i++) {
+        const bool first = __builtin_add_overflow(words[i], i < 2 ? amount.word[i] : 0, &words[i]);
+        carry = __builtin_add_overflow(words[i], uint64_t{carry}, &words[i]) || first;
+    }
+}
+
+} // namespace
 
 bool Cell::add(uint64_t ns, uint64_t nested_ns) {
-    if (!bands_.add(ns, os::Need::speed))
+    if (!bands_.make_ready(ns, os::Need::speed))
         return false;
-    stats::Moments moments;
-    try_read(moments);
-    moments.add_call(ns, nested_ns);
-    // Each copy's upper words are written while it is the spare one.
-    write_upper(moments.count, moments);
-    publish(moments.count, ns, moments.total.word[0], moments.nested.word[0],
-            moments.squares.word[0]);
-    write_upper(moments.count + 1, moments);
+    min_.set(lesser(min_.get(), ns));
+    max_.set(greater(max_.get(), ns));
+    if (ns >= near_limit_ns) {
+        bands_.add(ns);
+        book(far_count, 1, ns, nested_ns, stats::multiply(ns, ns));
+        return true;
+    }
+    const unsigned band = stats::band_of(ns);
+    const uint64_t gaps = ~bands_.ready() | uint64_t{1} << near_band_count;
+    const uint64_t gaps_below = gaps % (uint64_t{1} << band);
+    const unsigned first = gaps_below != 0 ? stats::top_bit_of(gaps_below) + 1 : 0;
+    const unsigned end = band + static_cast<unsigned>(__builtin_ctzll(gaps >> band));
+    usual_from_ns_ = greater(lowest_in(first), min_.get());
+    usual_width_ns_ = lesser(lowest_in(end) - 1, max_.get()) + 1 - usual_from_ns_;
+    enqueue(ns, nested_ns);
     return true;
 }
 
-void Cell::write_upper(uint64_t count, const stats::Moments &moments) {
-    // Release: as in publish.
-    Upper &to = upper_[count % 2];
-    to.total.release(moments.total.word[1]);
-    to.nested.release(moments.nested.word[1]);
-    to.squares[0].release(moments.squares.word[1]);
-    to.squares[1].release(moments.squares.word[2]);
-}
-
-bool Cell::try_read(stats::Moments &moments) const {
-    // Acquire, all of them: pairs with publish and write_upper.
-    moments.count = count_.acquire();
-    const size_t copy = moments.count % 2;
-    const Upper &upper = upper_[copy];
-    moments.total.word[0] = lower_.total[copy].acquire();
-    moments.nested.word[0] = lower_.nested[copy].acquire();
-    moments.squares.word[0] = lower_.squares[copy].acquire();
-    moments.total.word[1] = upper.total.acquire();
-    moments.nested.word[1] = upper.nested.acquire();
-    moments.squares.word[1] = upper.squares[0].acquire();
-    moments.squares.word[2] = upper.squares[1].acquire();
-    moments.min = min_.acquire();
-    moments.max = max_.acquire();
-    return count_.get() == moments.count;
-}
-
-bool Cell::read(stats::Moments &moments) const {
-    for (int attempt = 0; attempt < os::max_read_attempts; attempt++) {
-        if (try_read(moments))
-            return true;
+void Cell::book_queue() {
+    uint64_t both = 0;
+    uint64_t square = 0;
+#pragma GCC unroll 32
+    for (const os::Atomic<uint64_t> &entry : queue_) {
+        const uint64_t call = entry.get();
+        const auto ns = static_cast<uint32_t>(call);
+        both += call;
+        square += uint64_t{ns} * ns;
+        bands_.add_near(ns);
     }
-    return false;
+    book(near_count, queue_size, both & UINT32_MAX, both >> 32, square);
+}
+
+[[gnu::always_inline]] inline void Cell::book(size_t count, uint64_t calls, uint64_t total_ns,
+                                              uint64_t nested_ns, stats::Sum square) {
+    Sums::Words sums;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < words; i++)
+        sums[i] = sums_.word(i);
+    sums[count] += calls;
+    add_words<2>(sums + total, total_ns);
+    add_words<2>(sums + nested, nested_ns);
+    add_words<3>(sums + squares, square);
+    sums_.write(sums);
+    if (sums[count] % Bands::quarter == 0) [[unlikely]] {
+        bands_.carry();
+        usual_width_ns_ = 0;
+    }
+}
+
+// It tries again only when the writer has booked meanwhile, so a preempted one holds up no one.
+void Cell::read(Reading &reading) const {
+    for (;;) {
+        const uint64_t version = sums_.version();
+        if (!sums_.try_read(reading.sums))
+            continue;
+        // Acquire, both: pairs with enqueue.
+        reading.waiting = lesser(queue_size, enqueued_.acquire() -
+                                                 static_cast<uint32_t>(reading.sums[near_count]));
+        for (uint32_t i = 0; i < reading.waiting; i++)
+            reading.queue[i] = queue_[i].acquire();
+        if (sums_.version() == version)
+            return;
+    }
+}
+
+stats::Moments Cell::moments() const {
+    Reading reading;
+    read(reading);
+    stats::Moments moments;
+    moments.count = reading.sums[near_count] + reading.sums[far_count] + reading.waiting;
+    memcpy(moments.total.word, reading.sums + total, sizeof moments.total);
+    memcpy(moments.nested.word, reading.sums + nested, sizeof moments.nested);
+    memcpy(moments.squares.word, reading.sums + squares, sizeof moments.squares);
+    for (uint32_t i = 0; i < reading.waiting; i++) {
+        const uint64_t ns = reading.queue[i] & UINT32_MAX;
+        moments.total += ns;
+        moments.nested += reading.queue[i] >> 32;
+        moments.squares += ns * ns;
+    }
+    moments.min = min_.get();
+    moments.max = max_.get();
+    return moments;
+}
+
+// The writer may be half-way through the queue. It books in order, so the number of calls in the
+// bands says how far it has come, once two copies agree on that.
+void Cell::add_histogram_to(DenseHistogram &histogram, Bands::Copy &copy) const {
+    Reading reading;
+    read(reading);
+    uint32_t booked = 0;
+    for (bool agreed = false; !agreed;) {
+        bands_.copy_to(copy);
+        const uint32_t before = booked;
+        booked = copy.near_calls() - static_cast<uint32_t>(reading.sums[near_count]);
+        agreed = booked == before || before >= queue_size;
+    }
+    copy.add_to(histogram);
+    for (uint32_t i = booked; i < reading.waiting; i++)
+        histogram.add(stats::bucket_of(reading.queue[i] & UINT32_MAX), 1);
 }
 
 } // namespace latmet::store

@@ -7,68 +7,70 @@ namespace latmet::store {
 
 // One thread's statistics for one row. Only that thread writes it, and it never waits.
 //
-// The sums are kept twice. A call writes the copy that the count does not point to, and then the
-// count, so a reader that sees the same count before and after has a consistent set, even while the
-// writer is preempted half-way. The sums' upper words seldom change, and lie out of the way.
+// A call only joins a short queue, which is booked into the sums and the histogram when it is full.
+// So the next clock read has no chain of loads to wait for, and a call in a cold row touches two
+// cache lines. A reader adds the calls that are still in the queue.
 class alignas(os::cache_line) Cell {
 public:
-    // Gives false, having changed nothing, if the call needs a new band or carries into an upper
-    // word.
-    [[gnu::always_inline]] bool try_add(uint64_t ns, uint64_t nested_ns) {
-        const uint64_t count = count_.get();
-        const size_t from = count % 2;
-        uint64_t total;
-        uint64_t nested;
-        uint64_t squares;
-        if (ns > UINT32_MAX || __builtin_add_overflow(lower_.total[from].get(), ns, &total) ||
-            __builtin_add_overflow(lower_.nested[from].get(), nested_ns, &nested) ||
-            __builtin_add_overflow(lower_.squares[from].get(), ns * ns, &squares) ||
-            !bands_.try_add(ns)) [[unlikely]]
-            return false;
-        publish(count + 1, ns, total, nested, squares);
-        return true;
+    // Whether a call of `ns` sets no new extreme, and has a band in the usual run of them.
+    bool is_usual(uint64_t ns) const { return ns - usual_from_ns_ < usual_width_ns_; }
+
+    // For a usual call.
+    [[gnu::always_inline]] void enqueue(uint64_t ns, uint64_t nested_ns) {
+        const uint32_t before = enqueued_.get();
+        // Release, both: pairs with read.
+        queue_[before % queue_size].release(ns | nested_ns << 32);
+        enqueued_.release(before + 1);
+        if ((before + 1) % queue_size == 0) [[unlikely]]
+            book_queue();
     }
 
-    // Gives false, having changed nothing, if there is no memory.
+    // Any call. Gives false, having changed nothing, if there is no memory.
     bool add(uint64_t ns, uint64_t nested_ns);
 
-    // From any thread. Gives false if the writer overtook every attempt.
-    bool read(stats::Moments &moments) const;
-    const Bands &bands() const { return bands_; }
+    // From any thread. Each call that has been added is there once. `copy` is working room.
+    stats::Moments moments() const;
+    void add_histogram_to(DenseHistogram &histogram, Bands::Copy &copy) const;
 
     Cell *next_in_row = nullptr;
 
 private:
-    struct Lower {
-        os::Atomic<uint64_t> total[2], nested[2], squares[2];
+    static constexpr uint32_t queue_size = 32;
+    static_assert(queue_size * near_limit_ns <= uint64_t{1} << 32, "a queue's sums fit their half");
+
+    // The words of `sums_`. Far calls pass the queue by.
+    enum {
+        near_count,
+        far_count,
+        total,
+        nested = total + 2,
+        squares = nested + 2,
+        words = squares + 3
     };
-    struct Upper {
-        os::Atomic<uint64_t> total, nested, squares[2];
+    using Sums = os::Versioned<words>;
+
+    struct Reading {
+        Sums::Words sums;
+        uint32_t waiting;
+        uint64_t queue[queue_size];
     };
 
-    [[gnu::always_inline]] void publish(uint64_t count, uint64_t ns, uint64_t total,
-                                        uint64_t nested, uint64_t squares) {
-        if (ns < min_.get()) [[unlikely]]
-            min_.set(ns);
-        if (ns > max_.get()) [[unlikely]]
-            max_.set(ns);
-        // Release: a reader that sees one of these also sees the count before it, and tries again.
-        const size_t to = count % 2;
-        lower_.total[to].release(total);
-        lower_.nested[to].release(nested);
-        lower_.squares[to].release(squares);
-        count_.release(count); // pairs with the first load in try_read
-    }
+    void book_queue();
+    void book(size_t count, uint64_t calls, uint64_t total_ns, uint64_t nested_ns,
+              stats::Sum square);
+    void read(Reading &reading) const;
 
-    bool try_read(stats::Moments &moments) const;
-    void write_upper(uint64_t count, const stats::Moments &moments);
-
-    os::Atomic<uint64_t> count_;
-    Lower lower_;
+    uint64_t usual_from_ns_ = 0;
+    uint64_t usual_width_ns_ = 0;
+    os::Atomic<uint32_t> enqueued_;
     os::Atomic<uint64_t> min_{UINT64_MAX};
     os::Atomic<uint64_t> max_;
+    os::Atomic<uint64_t> queue_[queue_size]; // the duration, under the nested time
+    Sums sums_;
     Bands bands_;
-    Upper upper_[2];
 };
+
+// For a node that has none. No call is usual to it.
+inline constinit Cell no_cell;
 
 } // namespace latmet::store

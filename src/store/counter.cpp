@@ -1,6 +1,8 @@
 #include "store/counter.hpp"
 
+#include "log/sink.hpp"
 #include "os/health.hpp"
+#include "store/bounds.hpp"
 #include "store/first_call.hpp"
 #include "store/name_index.hpp"
 
@@ -11,7 +13,8 @@ struct OtherCounter : Counter {
     constexpr OtherCounter() { path = other_name; }
 };
 
-constinit NameIndex<Counter, max_counters> counters;
+constinit Quotas<10000, 10000> quotas;
+constinit NameIndex<Counter, decltype(quotas)::total> counters;
 constinit OtherCounter other;
 
 template <class Visit>
@@ -26,30 +29,35 @@ void apply_settings(Counter &counter) {
 }
 
 // By its path too, in case a fork came between adding it and telling its site.
-Counter *find_or_add(Text path) {
+Counter *find_or_add(Text path, Origin origin) {
     if (path == other_name)
         return &other;
     const uint32_t hash = hash_of(path);
     Counter *counter = counters.find(hash, [&](const Counter &each) { return each.path == path; });
-    if (counter != nullptr || counters.is_full())
+    if (counter != nullptr || !quotas.has_room(origin) || counters.is_full())
         return counter;
-    counter = os::lasting_memory.make<Counter>(os::Need::structure);
+    counter = os::lasting_memory.make<Counter>(need_for(origin));
     if (counter != nullptr) {
         counter->path = path;
         apply_settings(*counter);
         counters.add(*counter, hash);
+        quotas.spend(origin);
     }
     return counter;
 }
 
 Counter &counter_of(Site &site) {
-    if (site.counter.get() == nullptr && site.index != 0 && !counters.is_full()) {
+    const Origin origin = site.origin.get();
+    if (site.counter.get() == nullptr && site.index != 0 && quotas.has_room(origin)) {
         const os::Hold hold(registry_lock);
-        site.counter.release(find_or_add(site.name)); // pairs with add_to_counter
+        site.counter.release(find_or_add(site.name, origin)); // pairs with add_to_counter
     }
     if (Counter *counter = site.counter.acquire())
         return *counter;
-    os::health.overflow.add(1);
+    if (site.index == 0)
+        note_bound_of(site);
+    else
+        note_bound(quotas.has_room(origin) ? stats::Bound::memory : stats::Bound::rows);
     return other;
 }
 
@@ -83,10 +91,13 @@ void add_to_any_counter(Site *site, uint64_t amount) {
     if (!counter.enabled.get())
         return;
     counter.used.set(true);
-    if (Tally *tally = thread != nullptr ? tally_of(*thread, counter) : nullptr)
-        return tally->value.bump(amount);
-    os::health.overflow.add(1);
-    counter.shared_value.add(amount);
+    if (Tally *tally = thread != nullptr ? tally_of(*thread, counter) : nullptr) {
+        tally->value.bump(amount);
+    } else {
+        note_bound(stats::Bound::memory);
+        counter.shared_value.add(amount);
+    }
+    log::flush();
 }
 
 bool read_counters(Slice<const stats::Counter> &values, Allocator allocator) {

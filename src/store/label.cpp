@@ -1,15 +1,27 @@
 #include "store/label.hpp"
 
+#include "log/sink.hpp"
+#include "store/bounds.hpp"
+
 namespace latmet::store {
 
-void SharedLabel::write(const Label &label) {
+void SharedLabel::write(const Label &label, os::Arena &arena) {
+    if (label.size_ == 0)
+        return clear();
+    if (room_.get() == nullptr)
+        room_.set(arena.make<Room>(os::Need::detail));
+    Room *room = room_.get();
+    if (room == nullptr) {
+        note_bound(stats::Bound::memory);
+        return log::flush();
+    }
     const uint32_t empty = next_state();
     state_.set(empty);
     for (size_t offset = 0; offset < label.size_; offset += word_size) {
         uint64_t word = 0;
         memcpy(&word, label.bytes_ + offset, lesser(word_size, Label::longest - offset));
         // Release: a reader that sees the word also sees that the state has moved on.
-        words_[offset / word_size].release(word);
+        room->words[offset / word_size].release(word);
     }
     state_.release(empty + label.size_); // pairs with the first load in read
 }
@@ -19,7 +31,7 @@ Label SharedLabel::read() const {
     const uint32_t state = state_.acquire();
     const size_t size = state % state_step;
     for (size_t offset = 0; offset < size; offset += word_size) {
-        const uint64_t word = words_[offset / word_size].acquire();
+        const uint64_t word = room_.get()->words[offset / word_size].acquire();
         memcpy(label.bytes_ + offset, &word, lesser(word_size, Label::longest - offset));
     }
     label.size_ = static_cast<uint8_t>(state_.get() == state ? size : 0);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "format/utf8.hpp"
-#include "os/atomic.hpp"
+#include "os/memory.hpp"
 
 namespace latmet::store {
 
@@ -36,7 +36,8 @@ public:
             state_.release(next_state());
     }
 
-    void write(const Label &label);
+    // The first takes room from `arena`, and does nothing but note the bound if there is none.
+    void write(const Label &label, os::Arena &arena);
     // Empty if it is changing just now.
     Label read() const;
 
@@ -45,10 +46,14 @@ private:
     static constexpr uint32_t state_step = Label::longest + 1;
     static constexpr size_t word_size = sizeof(uint64_t);
 
+    struct Room {
+        os::Atomic<uint64_t> words[sizeof(Label) / word_size];
+    };
+
     uint32_t next_state() const { return (state_.get() / state_step + 1) * state_step; }
 
     os::Atomic<uint32_t> state_;
-    os::Atomic<uint64_t> words_[sizeof(Label) / word_size];
+    os::Atomic<Room *> room_;
 };
 
 } // namespace latmet::store

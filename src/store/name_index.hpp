@@ -33,13 +33,14 @@ public:
 
     // Gives the item its number. It must be complete, and the index not full.
     void add(Item &item, uint32_t hash) {
-        item.index = size() + 1;
-        items_[item.index].set(&item);
-        size_.release(item.index);
+        const uint32_t number = size() + 1;
+        item.index = number;
+        items_[number].set(&item);
+        size_.release(number);
         size_t place = place_of(hash, bits);
         while (places_[place].get() != 0)
             place = (place + 1) % places;
-        places_[place].release(hash >> 16 << 16 | item.index);
+        places_[place].release(hash >> 16 << 16 | number);
     }
 
 private:

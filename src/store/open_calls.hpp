@@ -11,25 +11,52 @@ inline bool is_stuck(const Sighting &seen, uint64_t now_ns) {
     return stuck_ns != never && seen.age_ns(now_ns) >= stuck_ns;
 }
 
+// Gives false if no call is open, or it ended during the look.
+inline bool sight(OpenCall &call, const os::Atomic<uint32_t> &thread, Sighting &seen) {
+    // Acquire, all of them: pairs with OpenCall::open.
+    const uint64_t generation = call.generation.acquire();
+    Row *row = generation != 0 ? call.row.acquire() : nullptr;
+    if (row == nullptr)
+        return false;
+    seen = {&call,
+            generation,
+            row,
+            call.start_ns.acquire(),
+            thread.acquire(),
+            row->effective_limit_ns(call.below_limit_ns.acquire() + 1)};
+    return seen.is_still_open();
+}
+
+// Calls `visit(sighting)` for a thread's scopes, outermost first.
+template <class Visit>
+void for_each_nested_call(Thread &thread, Visit visit) {
+    Node *nodes[max_scope_depth];
+    size_t depth = thread.tree.list_open_scopes(nodes);
+    for (Sighting seen; depth > 0;) {
+        if (sight(nodes[--depth]->call, thread.id, seen))
+            visit(seen);
+    }
+}
+
 // Calls `visit(sighting, nest)`. A thread's scopes come outermost first, and all have that thread
 // as their `nest`. Other calls have null.
 template <class Visit>
 void for_each_open_call(Visit visit) {
     Sighting seen;
     for (Thread *thread = first_thread(); thread != nullptr; thread = thread->next) {
-        // Acquire, both: pairs with inner_frame and add_lane.
-        for (Frame *frame = thread->outside.inner.acquire();
-             frame != nullptr && sight(frame->call, seen); frame = frame->inner.acquire())
-            visit(seen, thread);
-        for (Lane *lane = thread->first_lane.acquire(); lane != nullptr;
+        for_each_nested_call(*thread, [&](const Sighting &nested) { visit(nested, thread); });
+        for (Lane *lane = thread->first_lane.acquire(); lane != nullptr; // pairs with add_lane
              lane = lane->next_in_thread) {
-            if (sight(lane->call, seen))
+            if (sight(lane->call, thread->id, seen))
                 visit(seen, nullptr);
         }
     }
     for (uint32_t number = 1, count = span_slot_count(); number <= count; number++) {
-        if (sight(span_slot(number).call, seen))
+        SpanSlot &slot = span_slot(number);
+        if (sight(slot.call, slot.thread, seen)) {
+            seen.is_span = true;
             visit(seen, nullptr);
+        }
     }
 }
 

@@ -7,57 +7,61 @@ void Row::apply(const settings::SiteValues &values) {
     settings = values;
     enabled.set(values.enabled);
     cause.set(values.cause);
+    starts_plainly.set(values.enabled && !values.cause);
     limit_ns.set(values.limit_ns);
+    unusual_from_ns.set(values.enabled ? saturating_add(effective_limit_ns(0), 1) : 0);
     stuck_ns.set(values.stuck_ns);
     state.slowest.keep_at_most(values.slowest);
     slowest_from_ns.set(state.slowest.least_ns(values.slowest));
     due_ns.set(0);
 }
 
-stats::Totals Row::read_totals() {
-    stats::Moments sum = state.shared_moments;
-    for (const Cell *cell = state.cells.get(); cell != nullptr; cell = cell->next_in_row) {
-        stats::Moments moments;
-        // Rather than wait for a writer, give the last consistent reading again.
-        if (!cell->read(moments))
-            return state.last_read;
-        sum.add(moments);
+Calls *Row::failed_calls() {
+    struct Failed {
+        CoarseHistogram coarse{};
+        Calls calls{&coarse};
+    };
+    if (Calls *calls = state.failed_calls.acquire()) // pairs with the store below
+        return calls;
+    const os::Hold hold(lock);
+    if (state.failed_calls.get() == nullptr) {
+        if (auto *failed = os::run_memory.make<Failed>(os::Need::structure))
+            state.failed_calls.release(&failed->calls);
     }
+    return state.failed_calls.get();
+}
+
+stats::Totals Row::read_totals(stats::FailedCalls &failed) {
+    stats::Totals totals;
+    {
+        // First, since a call is counted before it is found slow.
+        const os::Hold hold(lock);
+        totals.slow_count = state.slow_count;
+        totals.slow_ns = state.slow_ns;
+        failed.count = state.unsorted_failures;
+        failed.total_ns = state.unsorted_failures_ns;
+    }
+    stats::Moments sum;
+    if (const Calls *calls = state.failed_calls.acquire()) // pairs with failed_calls
+        sum = calls->moments(lock);
+    failed.count += sum.count;
+    failed.total_ns += sum.total;
+    sum.add(state.calls.moments(lock));
     if (sum.count != 0) {
-        state.last_read = {.count = sum.count,
-                           .total_ns = sum.total,
-                           .self_ns = sum.total - sum.nested,
-                           .min_ns = sum.min,
-                           .max_ns = sum.max,
-                           .stddev_ns = sum.stddev(),
-                           .slow_count = state.slow_count,
-                           .slow_ns = state.slow_ns};
+        totals.count = sum.count;
+        totals.total_ns = sum.total;
+        totals.self_ns = sum.total - sum.nested;
+        totals.min_ns = sum.min;
+        totals.max_ns = sum.max;
+        totals.stddev_ns = sum.stddev();
     }
-    return state.last_read;
+    return totals;
 }
 
-bool Row::read_band(unsigned band, Bands::Counts &sums) const {
-    // Acquire, both: pairs with the stores in call.cpp that add a cell and the shared bands.
-    const Bands *shared = state.shared_bands.acquire();
-    bool used = shared != nullptr && shared->add_band_to(band, sums);
-    for (const Cell *cell = state.cells.acquire(); cell != nullptr; cell = cell->next_in_row)
-        used = cell->bands().add_band_to(band, sums) || used;
-    return used;
-}
-
-stats::Histogram Row::read_histogram(stats::Bucket *buckets, Bands *before) const {
-    size_t size = 0;
-    for (unsigned band = 0; band < stats::band_count; band++) {
-        Bands::Counts counts = {};
-        if (!read_band(band, counts) ||
-            (before != nullptr && !before->exchange_for_growth(band, counts)))
-            continue;
-        for (unsigned i = 0; i < stats::band_size; i++) {
-            if (counts[i] != 0)
-                buckets[size++] = {stats::lowest_of(band * stats::band_size + i), counts[i]};
-        }
-    }
-    return {buckets, size};
+void Row::restart() {
+    new (&state) RowState(state.calls.clear());
+    due_ns.set(0);
+    slowest_from_ns.set(0);
 }
 
 } // namespace latmet::store

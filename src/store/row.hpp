@@ -1,58 +1,73 @@
 #pragma once
 
 #include "log/rate_limit.hpp"
-#include "settings/values.hpp"
-#include "stats/totals.hpp"
-#include "store/cell.hpp"
+#include "stats/snapshot.hpp"
+#include "store/calls.hpp"
+#include "store/site.hpp"
 #include "store/slowest.hpp"
 
 namespace latmet::store {
 
 constexpr uint64_t default_limit_ns = second;
 
+struct EarlierCounts;
+
 // The calls since a row's last periodic line.
 struct Window {
     bool has_begun = false;
     uint64_t began_ns = 0;
+    // These belong to whoever is building that line.
     stats::Totals totals_before;
-    Bands *bands_before = nullptr;
+    uint64_t failures_before = 0;
+    EarlierCounts *counts_before = nullptr;
+    bool lacks_counts_before = false;
 };
 
 // What a fork child starts again. The row's lock guards all but the atomics.
 struct RowState {
-    os::Atomic<Cell *> cells;
-    // For threads that could not get a cell.
-    stats::Moments shared_moments;
-    os::Atomic<Bands *> shared_bands;
+    constexpr explicit RowState(CoarseHistogram *coarse) : calls(coarse) {}
+
+    Calls calls;
+    os::Atomic<Calls *> failed_calls; // they are not among `calls`
+    // Failed calls that are among `calls`, since there was no memory for the above.
+    uint64_t unsorted_failures = 0;
+    stats::Sum unsorted_failures_ns;
 
     uint64_t slow_count = 0;
     stats::Sum slow_ns;
-    stats::Totals last_read;
     Slowest slowest;
     log::RateLimit rate_limit;
     Window window;
+    os::Atomic<bool> average_is_due; // and someone has been told
 };
 
 // A path, with its statistics.
 struct alignas(os::cache_line) Row {
+    constexpr explicit Row(CoarseHistogram *coarse = nullptr) : state(coarse) {}
+
     // An ordinary call reads this cache line and no other part of the row.
     uint32_t index = 0;
     os::Atomic<bool> enabled{true};
     os::Atomic<bool> cause;
-    os::Atomic<uint64_t> limit_ns{settings::unset};
-    // A call that ends at or after this time takes the slow path: a line is due, or the row is new.
+    os::Atomic<bool> starts_plainly{true}; // it is on, and wants no cause
+    // A call this long takes the slow path. So does any while the row is off.
+    os::Atomic<uint64_t> unusual_from_ns;
+    // So does one that ends at or after this time: a line is due, or the row is new.
     os::Atomic<uint64_t> due_ns;
     // A labelled call this long is among the slowest.
     os::Atomic<uint64_t> slowest_from_ns;
+    os::Atomic<uint64_t> limit_ns{settings::unset};
     os::Atomic<uint64_t> stuck_ns{settings::SiteValues().stuck_ns};
     Text path;
-    uint32_t hash = 0;
 
     alignas(os::cache_line) os::Lock lock;
+    uint32_t hash = 0;
+    Origin origin = Origin::literal;
+    uint8_t first_name_size = 0;
     settings::SiteValues settings;
     // The interval that a latency timer gave, and which one it was.
-    uint64_t interval_in_code_ns = never;
     uint32_t interval_giver = 0;
+    uint64_t interval_in_code_ns = never;
     settings::OwnNames own_names; // guarded by the registry's lock
     RowState state;
 
@@ -63,23 +78,40 @@ struct alignas(os::cache_line) Row {
         return set == settings::unset && in_code_ns != 0 ? in_code_ns : set;
     }
 
-    bool is_slow(uint64_t ns, uint64_t in_code_ns) const {
+    uint64_t effective_limit_ns(uint64_t in_code_ns) const {
         const uint64_t set = limit_ns.get();
         const uint64_t fallback = in_code_ns != 0 ? in_code_ns : default_limit_ns;
-        return ns > (set != settings::unset ? set : fallback);
+        return set != settings::unset ? set : fallback;
     }
 
+    bool is_slow(uint64_t ns, uint64_t in_code_ns) const {
+        return ns > effective_limit_ns(in_code_ns);
+    }
+
+    // None of these is called with the lock held.
     void apply(const settings::SiteValues &values);
+    // Null if there is no memory.
+    Calls *failed_calls();
 
-    // With the lock held. Count and total are a consistent pair, and the count never falls.
-    stats::Totals read_totals();
+    // Count and total are a consistent pair, and the count never falls.
+    stats::Totals read_totals(stats::FailedCalls &failed);
 
-    // Adds up one band of the histogram over all threads. Gives false if none has used it.
-    bool read_band(unsigned band, Bands::Counts &sums) const;
+    // Leaves the histogram in the room's sum, and gives its relative error. Read after the totals,
+    // it has all of their calls. If any have failed, it calls `with_failed` while the sum has
+    // those.
+    template <class WithFailed>
+    double read_histogram(HistogramRoom &room, WithFailed with_failed) {
+        room.sum.clear();
+        double error = 0;
+        if (const Calls *failed = state.failed_calls.acquire()) { // pairs with failed_calls
+            error = failed->add_histogram_to(room, lock);
+            with_failed();
+        }
+        return greater(error, state.calls.add_histogram_to(room, lock));
+    }
 
-    // The whole histogram, or with `before` its growth since the last such read. `buckets` has room
-    // for stats::bucket_count. Read after the totals, it has all of their calls.
-    stats::Histogram read_histogram(stats::Bucket *buckets, Bands *before = nullptr) const;
+    // In a fork child.
+    void restart();
 };
 
 } // namespace latmet::store

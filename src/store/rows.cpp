@@ -1,19 +1,21 @@
 #include "store/rows.hpp"
 
-#include "os/health.hpp"
+#include "store/bounds.hpp"
 
 namespace latmet::store {
 namespace {
 
-constexpr size_t edge_places = size_t{1} << edge_bits;
-constexpr size_t max_edges = edge_places / 4 * 3;
+constinit CoarseHistogram others_coarse{};
 
 struct OtherRow : Row {
-    constexpr OtherRow() { path = other_name; }
+    constexpr OtherRow() : Row(&others_coarse) {
+        path = other_name;
+        hash = hash_of(other_name);
+    }
 };
 
 constinit OtherRow other;
-constinit size_t edge_count;
+constinit RowQuotas quotas;
 
 // A parent's path and a name, not yet joined.
 struct Path {
@@ -40,32 +42,58 @@ struct Path {
     }
 };
 
-Row *add_row(const Path &path) {
+Origin origin_of(const Row *parent, const Site &site, bool recurs) {
+    if (recurs)
+        return Origin::recursion;
+    return greater(site.origin.get(), parent != nullptr ? parent->origin : Origin::literal);
+}
+
+// With the registry's lock held. Null if there is no memory.
+Row *add_row(const Path &path, Origin origin) {
+    // Kept from an attempt that failed half-way.
+    static constinit CoarseHistogram *coarse;
+    if (coarse == nullptr)
+        coarse = static_cast<CoarseHistogram *>(
+            os::reserve_memory.allocate(sizeof(CoarseHistogram), need_for(origin)));
     char *copy = nullptr;
-    Row *row = rows.is_full() ? nullptr : make_named<Row>(path.size(), copy);
+    Row *row = coarse != nullptr ? make_named<Row>(path.size(), copy, origin) : nullptr;
     if (row == nullptr)
         return nullptr;
+    new (&row->state) RowState(coarse);
+    coarse = nullptr;
     format::Output out({copy, path.size()});
     row->path = (out << path.parent << path.slash << path.name).text();
     row->hash = path.hash;
+    row->origin = origin;
+    row->first_name_size = static_cast<uint8_t>(path.name.size);
     row->own_names.add(path.name.size);
     apply_settings(*row);
     rows.add(*row, path.hash);
+    quotas.spend(origin);
     return row;
 }
 
-// So that the next call finds the row with no lock.
-void remember(const Row *parent, Site &site, Row &row) {
-    if (parent == nullptr)
-        return site.row.release(&row); // pairs with known_row_of
-    const uint32_t key = edge_key(*parent, site);
-    size_t place = place_of(key, edge_bits);
-    while (edges[place].get() != 0 && edges[place].get() >> 32 != key)
-        place = (place + 1) % edge_places;
-    if (edges[place].get() == 0 && edge_count < max_edges) {
-        edge_count++;
-        edges[place].release(uint64_t{key} << 32 | row.index); // pairs with known_row_under
+// Where it gives null, `bound` says why.
+Row *find_or_add(const Row *parent, Site &site, Origin origin, stats::Bound &bound) {
+    const Path path(parent, site.name);
+    bound = stats::Bound::rows;
+    // A flood of new names must not queue on the lock.
+    const bool has_room = quotas.has_room(origin);
+    Row *row = path.find();
+    if (row != nullptr ? row->first_name_size == site.name.size : !has_room)
+        return row;
+
+    const os::Hold hold(registry_lock);
+    row = path.find();
+    if (row == nullptr && quotas.has_room(origin) && !rows.is_full()) {
+        bound = stats::Bound::memory;
+        row = add_row(path, origin);
     }
+    if (row != nullptr && !row->own_names.has(site.name.size)) {
+        row->own_names.add(site.name.size);
+        apply_settings(*row);
+    }
+    return row;
 }
 
 } // namespace
@@ -74,31 +102,27 @@ Row &other_row() {
     return other;
 }
 
-Row &overflow_row() {
-    os::health.overflow.add(1);
-    return other;
+Row *find_or_add_row(const Row *parent, Site &site, bool recurs) {
+    if (site.index == 0) {
+        note_bound_of(site);
+        return nullptr;
+    }
+    stats::Bound bound = stats::Bound::rows;
+    Row *row = parent != &other ? find_or_add(parent, site, origin_of(parent, site, recurs), bound)
+                                : nullptr;
+    if (row == nullptr)
+        note_bound(bound);
+    else if (parent == nullptr && site.row.get() == nullptr)
+        site.row.release(row); // pairs with row_of
+    return row;
 }
 
-Row &find_or_add_row(const Row *parent, Site &site) {
-    if (site.index == 0 || parent == &other)
-        return overflow_row();
-    const Path path(parent, site.name);
-    // A flood of new names must not queue on the lock.
-    if (rows.is_full() && path.find() == nullptr)
-        return overflow_row();
-
-    const os::Hold hold(registry_lock);
-    Row *row = path.find();
-    if (row == nullptr)
-        row = add_row(path);
-    if (row == nullptr)
-        return overflow_row();
-    if (!row->own_names.has(site.name.size)) {
-        row->own_names.add(site.name.size);
-        apply_settings(*row);
-    }
-    remember(parent, site, *row);
-    return *row;
+Row &stand_in_row(Site &site, bool recurs) {
+    stats::Bound noted_already{};
+    Row *row = !recurs && site.origin.get() == Origin::literal
+                   ? find_or_add(&other, site, Origin::literal, noted_already)
+                   : nullptr;
+    return row != nullptr ? *row : other;
 }
 
 Row *find_row(Text path) {

@@ -3,52 +3,34 @@
 
 #include "store/name_index.hpp"
 #include "store/row.hpp"
-#include "store/site.hpp"
 
 namespace latmet::store {
 
-inline constinit NameIndex<Row, max_rows> rows;
+using RowQuotas = Quotas<10000, 10000, 4000>;
+
+inline constinit NameIndex<Row, RowQuotas::total> rows;
 
 // Whether any rule turns `cause` on. A classic timer has no name to ask about until its end.
 inline constinit os::Atomic<bool> any_cause;
 
-// Which row a site leads to under a parent row: their two numbers, then that row's.
-constexpr unsigned edge_bits = 15;
-inline constinit os::Atomic<uint64_t> edges[size_t{1} << edge_bits];
+// Null if the row is new and there is no room, which it notes as a bound. `recurs` says that a
+// scope of this site is open already. It takes a lock only for something new.
+Row *find_or_add_row(const Row *parent, Site &site, bool recurs = false);
 
-// Gives `(other)`, and counts the overflow, if the row is new and there is no room.
-[[gnu::cold]] Row &find_or_add_row(const Row *parent, Site &site);
-Row &overflow_row();
+Row &other_row();
 
-// The `known` ones give null where find_or_add_row is needed.
-inline Row *known_row_of(const Site &site) {
-    return site.row.acquire(); // pairs with remember in rows.cpp
-}
-
+// At the top level, or else `(other)`.
 inline Row &row_of(Site &site) {
-    Row *row = known_row_of(site);
-    return row != nullptr ? *row : find_or_add_row(nullptr, site);
+    Row *row = site.row.acquire(); // pairs with find_or_add_row
+    return row != nullptr || (row = find_or_add_row(nullptr, site)) != nullptr ? *row : other_row();
 }
 
-inline uint32_t edge_key(const Row &parent, const Site &site) {
-    return parent.index << 16 | site.index;
-}
-
-inline Row *known_row_under(const Row &parent, const Site &site) {
-    const uint32_t key = edge_key(parent, site);
-    for (size_t place = place_of(key, edge_bits);; place = (place + 1) % (size_t{1} << edge_bits)) {
-        const uint64_t edge = edges[place].acquire(); // pairs with remember in rows.cpp
-        if (edge == 0) [[unlikely]]
-            return nullptr;
-        if (edge >> 32 == key) [[likely]]
-            return &rows[static_cast<uint32_t>(edge)];
-    }
-}
+// For a scope that has no room under its parent. A literal name still gets a row, under `(other)`,
+// and with it its own limit and warnings.
+Row &stand_in_row(Site &site, bool recurs);
 
 // Null if there is none.
 Row *find_row(Text path);
-
-Row &other_row();
 
 // In first-seen order, with `(other)` last.
 template <class Visit>

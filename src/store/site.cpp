@@ -1,45 +1,59 @@
 #include "store/site.hpp"
 
 #include "format/utf8.hpp"
+#include "store/bounds.hpp"
 #include "store/name_index.hpp"
 
 namespace latmet::store {
 namespace {
 
-constinit NameIndex<Site, max_sites> sites;
-constinit Site other_site{other_name, 0, {}, {}};
+// Enough for each row and each counter to have a name of its own.
+constinit Quotas<20000, 20000> quotas;
+constinit NameIndex<Site, decltype(quotas)::total> sites;
+constinit Site past_quota{0, {}, {}, other_name};
+constinit Site past_memory{0, {}, {}, other_name};
 
 Site *find_site(Text name, uint32_t hash) {
     return sites.find(hash, [&](const Site &site) { return site.name == name; });
 }
 
-[[gnu::cold]] Site *add_site(Text name, uint32_t hash) {
+[[gnu::cold]] Site *add_site(Text name, uint32_t hash, Origin origin) {
     const os::Hold hold(registry_lock);
     if (Site *site = find_site(name, hash))
         return site;
+    if (!quotas.has_room(origin) || sites.is_full())
+        return &past_quota;
     char *copy = nullptr;
-    Site *site = sites.is_full() ? nullptr : make_named<Site>(name.size, copy);
+    Site *site = make_named<Site>(name.size, copy, origin);
     if (site == nullptr)
-        return &other_site;
+        return &past_memory;
     memcpy(copy, name.data, name.size);
     site->name = {copy, name.size};
     sites.add(*site, hash);
+    quotas.spend(origin);
     return site;
 }
 
 } // namespace
 
-Site *site_named(const char *name) {
+Site *site_named(const char *name, Origin origin) {
     if (name == nullptr || name[0] == '\0')
         return nullptr;
     char buffer[max_name_size];
     const Text cleaned = format::clean_terminated(name, {buffer, sizeof buffer});
     const uint32_t hash = hash_of(cleaned);
     // Asked first, so that a name which has just taken the last place is found.
-    const bool full = sites.is_full();
-    if (Site *site = find_site(cleaned, hash))
-        return site;
-    return full ? &other_site : add_site(cleaned, hash);
+    const bool has_room = quotas.has_room(origin);
+    Site *site = find_site(cleaned, hash);
+    if (site == nullptr)
+        site = has_room ? add_site(cleaned, hash, origin) : &past_quota;
+    if (origin == Origin::literal && site->index != 0 && site->origin.get() != origin)
+        site->origin.set(origin);
+    return site;
+}
+
+void note_bound_of(const Site &site) {
+    note_bound(&site == &past_memory ? stats::Bound::memory : stats::Bound::rows);
 }
 
 } // namespace latmet::store

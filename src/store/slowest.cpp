@@ -1,7 +1,6 @@
 #include "store/slowest.hpp"
 
-#include "os/health.hpp"
-#include "os/memory.hpp"
+#include "store/bounds.hpp"
 
 namespace latmet::store {
 
@@ -10,7 +9,7 @@ bool Slowest::grow(size_t most) {
     auto *entries =
         static_cast<Entry *>(os::run_memory.allocate(capacity * sizeof(Entry), os::Need::detail));
     if (entries == nullptr) {
-        os::health.overflow.add(1);
+        note_bound(stats::Bound::memory);
         return false;
     }
     for (size_t i = 0; i < size_; i++)

@@ -77,11 +77,11 @@ SpanSlot &span_slot(uint32_t number) {
 
 void keep_spans_of_thread(uint32_t id_in_parent, uint32_t id_in_child) {
     for (uint32_t number = 1; number <= span_slot_count(); number++) {
-        OpenCall &call = span_slot(number).call;
-        if (call.is_open() && call.thread.get() == id_in_parent)
-            call.thread.set(id_in_child);
-        else if (call.is_open())
-            call.row.set(nullptr);
+        SpanSlot &slot = span_slot(number);
+        if (slot.call.is_open() && slot.thread.get() == id_in_parent)
+            slot.thread.set(id_in_child);
+        else if (slot.call.is_open())
+            slot.call.row.set(nullptr);
     }
 }
 

@@ -11,7 +11,10 @@ constexpr uint32_t max_spare_span_slots = 32;
 
 struct alignas(os::cache_line) SpanSlot {
     os::Atomic<SpanSlot *> next_spare;
-    uint32_t number = 0; // from 1
+    uint32_t number = 0;         // from 1
+    os::Atomic<uint32_t> thread; // that began the span
+    uint64_t uses = 0;           // for generations
+    os::Atomic<bool> failed;
     OpenCall call;
 };
 

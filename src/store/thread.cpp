@@ -4,6 +4,7 @@
 #include "os/health.hpp"
 #include "os/threads.hpp"
 #include "store/first_call.hpp"
+#include "store/inheritance.hpp"
 
 namespace latmet::store {
 namespace {
@@ -18,10 +19,13 @@ constinit os::Atomic<Thread *> all_threads;
 constinit Thread *free_threads;
 constinit pthread_key_t exit_key;
 constinit os::Atomic<bool> has_exit_key;
+constinit uint64_t thread_count; // guarded by the pool's lock
 constinit thread_local uint8_t exit_round;
+constinit thread_local Thread *set_aside;
 
 void discard_open_calls(Thread &thread) {
-    thread.discard_scopes_inside(thread.outside);
+    while (thread.tree.is_in_scope())
+        thread.tree.leave();
     for (Lane *lane = thread.first_lane.get(); lane != nullptr; lane = lane->next_in_thread)
         lane->call.close();
 }
@@ -42,6 +46,7 @@ Thread *take_from_pool() {
     }
     thread = os::lasting_memory.make<Thread>(os::Need::structure);
     if (thread != nullptr) {
+        thread->last_generation = ++thread_count << 48;
         thread->next = all_threads.get();
         all_threads.release(thread); // pairs with first_thread
     }
@@ -50,38 +55,34 @@ Thread *take_from_pool() {
 
 void on_thread_exit(void *thread) {
     log::let_go_of_sink();
+    drop_inheritance();
     discard_open_calls(*static_cast<Thread *>(thread));
     if (++exit_round < last_exit_round && pthread_setspecific(exit_key, thread) == 0)
         return;
-    current_thread = nullptr;
+    current_thread = set_aside = nullptr;
     return_to_pool(*static_cast<Thread *>(thread));
 }
 
-void take_identity(Thread &thread) {
-    thread.id = os::thread_id();
+void take_identity(Thread &thread, uint32_t id) {
+    thread.id.release(id); // as in OpenCall::open
     thread.usage_expiry_ns = 0;
 }
 
 } // namespace
-
-void Thread::discard_scopes_inside(Frame &frame) {
-    for (Frame *inner = frame.inner.get(); inner != nullptr && inner->call.is_open();
-         inner = inner->inner.get())
-        inner->call.close();
-    innermost = &frame;
-}
 
 Thread *attach_thread() {
     begin_timing();
     // A logger called just now may have attached it.
     if (current_thread != nullptr)
         return current_thread;
+    if (set_aside != nullptr)
+        return current_thread = set_aside;
     if (exit_round != 0 || !has_exit_key.acquire()) // pairs with watch_thread_exits
         return nullptr;
     Thread *thread = take_from_pool();
     if (thread == nullptr)
         return nullptr;
-    take_identity(*thread);
+    take_identity(*thread, os::thread_id());
     // Set first, since pthread_setspecific can call a malloc that the host is timing.
     current_thread = thread;
     const os::KeepErrno errno_kept;
@@ -91,6 +92,10 @@ Thread *attach_thread() {
     current_thread = nullptr;
     return_to_pool(*thread);
     return nullptr;
+}
+
+Thread *thread_with_open_calls() {
+    return current_thread != nullptr || set_aside == nullptr ? current_thread : attach_thread();
 }
 
 Thread *first_thread() {
@@ -104,24 +109,29 @@ void watch_thread_exits() {
         os::health.failures.add(1);
 }
 
-void restart_threads() {
+Thread *set_own_thread_aside() {
+    if (current_thread != nullptr)
+        set_aside = current_thread;
+    current_thread = nullptr;
+    return set_aside;
+}
+
+void restart_threads(Thread *heir, uint32_t heirs_id) {
     free_threads = nullptr;
     for (Thread *thread = first_thread(); thread != nullptr; thread = thread->next) {
         thread->cells = {};
+        thread->failed_cells = {};
         thread->lanes = {};
         thread->tallies = {};
         thread->first_lane.set(nullptr);
-        if (thread != current_thread) {
-            // It may have stopped anywhere, so no frame is taken on trust.
-            for (Frame *frame = thread->outside.inner.get(); frame != nullptr;
-                 frame = frame->inner.get())
-                frame->call.close();
+        if (thread == heir) {
+            take_identity(*thread, heirs_id);
+            thread->tree.keep_only_open_scopes();
+        } else {
+            // It may have stopped anywhere, so no node is taken on trust.
+            thread->tree.clear();
             return_to_pool(*thread);
-            continue;
         }
-        take_identity(*thread);
-        for (Frame *frame = thread->innermost; frame != nullptr; frame = frame->outer)
-            frame->call.thread.set(thread->id);
     }
 }
 

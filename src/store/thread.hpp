@@ -3,50 +3,40 @@
 #pragma once
 
 #include "settings/values.hpp"
-#include "store/cell.hpp"
-#include "store/open_call.hpp"
 #include "store/table.hpp"
+#include "store/tree.hpp"
 
 namespace latmet::store {
 
 struct SpanSlot;
 struct Tally;
 
-// One level of a thread's nested scopes. Each is allocated when the thread first goes that deep.
-struct alignas(os::cache_line) Frame {
-    Frame *outer = nullptr;
-    os::Atomic<Frame *> inner;
-    uint64_t nested_ns = 0;
-    // How many open scopes inside this one have no frame, so that their labels do not land here.
-    uint32_t frameless = 0;
-    uint32_t depth = 0;
-    OpenCall call;
-    os::Usage baseline;
-};
-
 // One thread's part of one latency timer.
 struct alignas(os::cache_line) Lane {
-    enum { count, total_ns };
-    os::Versioned<2> sums;
+    os::Versioned<1> total_ns;              // its version is the number of calls
     uint64_t interval_ns = settings::unset; // as last passed on to the row
+    Site *site = nullptr;
     OpenCall call;
     os::Usage baseline;
 
     // Guarded by the timer's lock: how much of the sums is in intervals that have closed.
-    os::Versioned<2>::Words taken = {};
+    uint64_t taken_count = 0;
+    uint64_t taken_ns = 0;
     Lane *next_in_timer = nullptr;
     Lane *next_in_thread = nullptr;
 };
 
 struct alignas(os::cache_line) Thread {
-    Frame *innermost = &outside;
-    Table<Cell> cells;
+    uint64_t last_generation = 0; // even, and far from any other thread's
     Table<Lane> lanes;
     Table<Tally> tallies;
-    uint32_t id = 0;
+    os::Atomic<uint32_t> id;
 
     uint32_t spare_span_count = 0;
     SpanSlot *spare_spans = nullptr;
+    Tree tree;
+    Table<Cell> cells;
+    Table<Cell> failed_cells;
     // The latest reading for `cause`, and when it gets too old to start a call from.
     uint64_t usage_expiry_ns = 0;
     os::Usage usage;
@@ -54,10 +44,8 @@ struct alignas(os::cache_line) Thread {
     os::Atomic<Lane *> first_lane;
     Thread *next = nullptr; // among all
     Thread *next_free = nullptr;
-    Frame outside; // stands for being in no scope
 
-    // Closes the scopes inside `frame`, without recording them.
-    void discard_scopes_inside(Frame &frame);
+    uint64_t new_generation() { return last_generation += 2; }
 };
 
 inline constinit thread_local Thread *current_thread;
@@ -70,13 +58,20 @@ inline Thread *this_thread() {
     return thread != nullptr ? thread : attach_thread();
 }
 
+// The same, but it attaches only a thread that has come through a fork.
+Thread *thread_with_open_calls();
+
 // The head of the list of all, in use or pooled.
 Thread *first_thread();
 
 // Once, before any thread attaches.
 void watch_thread_exits();
 
-// In a fork child: pools the threads that are gone, and drops every pointer into the run's memory.
-void restart_threads();
+// In a fork handler. The thread has no state until it attaches again, and then has this.
+Thread *set_own_thread_aside();
+
+// In a fork child, whose only old thread is `heir`: pools the others, and drops every pointer into
+// the parent's run memory.
+void restart_threads(Thread *heir, uint32_t heirs_id);
 
 } // namespace latmet::store

@@ -24,16 +24,20 @@ struct Step {
 
 constexpr size_t max_steps = 8;
 
-// What only a slow or a labelled call needs.
+// What only a slow, a labelled or a failed call needs.
 struct Particulars {
-    store::Label label;
+    store::Label label{};
     const char *name_as_passed = nullptr; // if set, the slow line has this, and no label
     uint64_t began_wall_ns = 0;           // 0 to work it out
-    os::Usage baseline;
+    os::Usage baseline{};
     const store::OpenCall *call = nullptr; // the one that has just closed, if the call was listed
     uint64_t generation = 0;               // which it had
-    Slice<const Step> steps{};             // largest first
-    store::Label outer_label{};            // of the nearest scope round it that has one
+    bool failed = false;
+    bool is_span = false;
+
+    // Only for a slow call.
+    Slice<const Step> steps{};  // largest first
+    store::Label outer_label{}; // of the nearest scope round it that has one
     uint64_t id = 0;
     uint64_t parent_id = 0; // 0 outside every scope
 };
@@ -46,23 +50,41 @@ inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
     return 0;
 }
 
-// The fast path: no lock, no allocation, no write outside the thread's own cell. Gives false,
-// having done nothing, if the call needs more than that. Pass it to book_any_call then.
-[[gnu::always_inline]] inline bool book_ordinary_call(store::Thread *thread, const store::Row &row,
-                                                      const Timing &timing, bool labelled) {
-    if (thread == nullptr || !row.enabled.get() || timing.end_ns >= row.due_ns.get() ||
-        row.is_slow(timing.ns, timing.limit_in_code_ns) ||
-        (labelled && timing.ns >= row.slowest_from_ns.get())) [[unlikely]]
-        return false;
-    store::Cell *cell = thread->cells.find(row.index);
-    return cell != nullptr && cell->try_add(timing.ns, timing.nested_ns);
+// Whether the row has nothing to do about this call. A wrapped duration fails it too.
+[[gnu::always_inline]] inline bool is_ordinary(const store::Row &row, const Timing &timing) {
+    return timing.ns < row.unusual_from_ns.get() && timing.ns <= timing.limit_in_code_ns - 1 &&
+           timing.end_ns < row.due_ns.get();
 }
 
-// It may call the logger, which may use timers: so first close the call, and hold no lock.
-[[gnu::cold]] void book_any_call(store::Row &row, const Timing &timing,
-                                 const Particulars &particulars);
+// The fast path of every kind but a scope: no lock, no allocation, no write outside the thread's
+// own memory. Gives false, having done nothing, if the call needs more. Pass it to book_flat_call
+// then.
+[[gnu::always_inline]] inline bool book_ordinary_call(store::Thread &thread,
+                                                      const store::Site &site, const Timing &timing,
+                                                      bool labelled) {
+    const store::Node &scope = thread.tree.innermost();
+    store::Node *node = thread.tree.find(scope, site, store::Kind::flat);
+    if (node == nullptr) [[unlikely]]
+        return false;
+    const store::Row &row = *node->call.row.get();
+    store::Cell &cell = *node->cell;
+    if (!is_ordinary(row, timing) || !cell.is_usual(timing.ns) ||
+        (labelled && timing.ns >= row.slowest_from_ns.get())) [[unlikely]]
+        return false;
+    node->add_step(scope, timing.ns);
+    cell.enqueue(timing.ns, 0);
+    return true;
+}
 
-// LATMET_RECORD. It reads the clock only if a line might be due.
-void book_duration(store::Row &row, uint64_t ns);
+// Both may call the logger, which may use timers: so first close the call, and hold no lock.
+// `row` is the site's or `(other)`. `stack` is from callers_stack.
+void book_flat_call(store::Site &site, store::Row &row, const Timing &timing,
+                    Particulars &particulars, uintptr_t stack);
+// `node`, if there is one, gets the row's cell for its next call.
+void book_any_call(store::Row &row, store::Node *node, const Timing &timing,
+                   Particulars &particulars);
+
+// For a duration that was measured elsewhere.
+[[gnu::cold]] void book_any_duration(store::Site &site, uint64_t ns, bool failed, uintptr_t stack);
 
 } // namespace latmet::timers

@@ -21,14 +21,6 @@ namespace latmet::timers {
     return now_ns;
 }
 
-// The same, if the row wants a cause.
-[[gnu::always_inline]] inline uint64_t take_baseline_for(const store::Row &row,
-                                                         store::Thread &thread, os::Usage &baseline,
-                                                         uint64_t now_ns) {
-    baseline.thread = 0;
-    return __builtin_expect(row.cause.get(), 0) ? take_baseline(thread, baseline, now_ns) : now_ns;
-}
-
 // For a call of `ns`. `used` is the difference of two readings round it, which may reach well
 // beyond it. Gives nothing if that could change the verdict.
 Text verdict_on(uint64_t ns, const os::Usage &used);

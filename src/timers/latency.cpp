@@ -1,6 +1,7 @@
 #include "timers/latency.hpp"
 
 #include "report/due_lines.hpp"
+#include "store/bounds.hpp"
 #include "store/name_index.hpp"
 #include "store/rows.hpp"
 
@@ -38,26 +39,28 @@ void begin(Metric &metric, uint64_t start_ns) {
 }
 
 // Null for an empty name.
-store::Row *name_metric(Metric &metric, const char *name) {
-    if (store::Row *row = metric.row.acquire()) // pairs with the store below
-        return row;
-    store::Site *site = store::site_named(name);
+store::Site *name_metric(Metric &metric, const char *name) {
+    if (store::Site *site = metric.site.acquire()) // pairs with the store below
+        return site;
+    store::Site *site = store::site_named(name, store::Origin::literal);
     if (site == nullptr)
         return nullptr;
-    store::Row &row = store::row_of(*site);
+    const bool has_own_row = &store::row_of(*site) != &store::other_row();
     const os::Hold hold(lock_of(metric));
-    if (metric.row.get() == nullptr) {
+    if (metric.site.get() == nullptr) {
         // With no lane, each call comes this way and is counted as an overflow.
-        if (&row != &store::other_row() && timers_numbered.get() < max_timers_with_lanes)
+        if (has_own_row && timers_numbered.get() < max_timers_with_lanes)
             metric.index.set(timers_numbered.add(1));
-        metric.row.release(&row);
+        metric.site.release(site);
     }
-    return metric.row.get();
+    return metric.site.get();
 }
 
-store::Lane *add_lane(store::Thread &thread, const Metric &metric) {
+store::Lane *add_lane(store::Thread &thread, const Metric &metric, store::Site &site) {
     store::Lane *lane = metric.index.get() != 0 ? thread.lanes.make(metric.index.get()) : nullptr;
     if (lane != nullptr) {
+        lane->site = &site;
+        lane->call.row.set(&store::row_of(site));
         lane->next_in_thread = thread.first_lane.get();
         thread.first_lane.release(lane); // pairs with for_each_open_call
     }
@@ -67,12 +70,17 @@ store::Lane *add_lane(store::Thread &thread, const Metric &metric) {
 // With the metric's lock held. A lane that cannot be read just now goes into the next interval.
 void collect_lanes(Metric &metric) {
     for (store::Lane *lane = metric.lanes; lane != nullptr; lane = lane->next_in_timer) {
-        os::Versioned<2>::Words sums;
-        if (!lane->sums.read(sums))
-            continue;
-        metric.count += sums[store::Lane::count] - lane->taken[store::Lane::count];
-        metric.total_ns += sums[store::Lane::total_ns] - lane->taken[store::Lane::total_ns];
-        memcpy(lane->taken, sums, sizeof sums);
+        for (int attempt = 0; attempt < os::max_read_attempts; attempt++) {
+            const uint64_t count = lane->total_ns.version();
+            uint64_t total_ns[1];
+            if (!lane->total_ns.try_read(total_ns) || lane->total_ns.version() != count)
+                continue;
+            metric.count += count - lane->taken_count;
+            metric.total_ns += total_ns[0] - lane->taken_ns;
+            lane->taken_count = count;
+            lane->taken_ns = total_ns[0];
+            break;
+        }
     }
 }
 
@@ -111,23 +119,22 @@ double add_to_interval(Metric &metric, const Timing &timing, uint64_t interval_n
 
 void start_any_latency(Metric &metric, void *start, const char *name) {
     store::begin_timing();
-    store::Row *row = name != nullptr ? name_metric(metric, name) : nullptr;
-    store::Thread *thread = row != nullptr ? store::this_thread() : nullptr;
+    store::Site *site = name != nullptr ? name_metric(metric, name) : nullptr;
+    store::Thread *thread = site != nullptr ? store::this_thread() : nullptr;
     store::Lane *lane = lane_of(thread, metric);
     const bool needs_lane = thread != nullptr && lane == nullptr;
     if (needs_lane)
-        lane = add_lane(*thread, metric);
+        lane = add_lane(*thread, metric, *site);
     store::Lane *new_lane = needs_lane ? lane : nullptr;
     // Only the macro's start variable is known to have begun as zero.
     if (name != nullptr && load_start(start) != 0)
         os::health.misuse.add(1);
-    if (row != nullptr && lane == nullptr)
-        os::health.overflow.add(1);
+    if (site != nullptr && lane == nullptr && site->row.get() != nullptr)
+        store::note_bound(metric.index.get() != 0 ? stats::Bound::memory : stats::Bound::rows);
     if (lane != nullptr)
         lane->call.close();
 
-    const uint64_t now_ns =
-        lane != nullptr ? open_lane(*thread, *lane, *row, os::now()) : os::now();
+    const uint64_t now_ns = lane != nullptr ? open_lane(*thread, *lane) : os::now();
     store_start(start, now_ns + 1);
     if (is_begun(metric) && new_lane == nullptr)
         return;
@@ -140,7 +147,7 @@ void start_any_latency(Metric &metric, void *start, const char *name) {
 }
 
 latmet_latency_ end_any_latency(Metric &metric, void *start, uint64_t now_ns, uint64_t interval_ns,
-                                latmet_closed_fn_ *closed) {
+                                latmet_closed_fn_ *closed, uintptr_t stack) {
     const uint64_t started = load_start(start);
     if (started == 0) {
         os::health.misuse.add(1);
@@ -150,26 +157,32 @@ latmet_latency_ end_any_latency(Metric &metric, void *start, uint64_t now_ns, ui
     const Timing timing{duration_between(started - 1, now_ns), now_ns};
     const double average_sec = add_to_interval(metric, timing, interval_ns, closed);
 
-    store::Row *row = metric.row.acquire(); // pairs with name_metric
-    if (row == nullptr)
+    store::Site *site = metric.site.acquire(); // pairs with name_metric
+    if (site == nullptr)
         return {timing.ns, average_sec};
+    store::begin_timing();
+    store::Row &row = store::row_of(*site);
     store::Lane *lane = lane_of(store::current_thread, metric);
     if (lane == nullptr || lane->interval_ns != interval_ns)
-        report::set_interval_in_code(*row, metric.index.get(), interval_ns);
-    if (lane != nullptr) {
-        lane->interval_ns = interval_ns;
-        close_lane(store::current_thread, *lane, *row, timing);
-    } else {
-        book_any_call(*row, timing, {});
+        report::set_interval_in_code(row, metric.index.get(), interval_ns);
+    if (lane == nullptr) {
+        Particulars particulars;
+        book_flat_call(*site, row, timing, particulars, stack);
+        return {timing.ns, average_sec};
+    }
+    lane->interval_ns = interval_ns;
+    if (const uint64_t generation = lane->call.generation.get()) {
+        lane->call.close();
+        book_any_lane_call(*lane, generation, timing.ns, now_ns, stack);
     }
     return {timing.ns, average_sec};
 }
 
-void book_any_lane_call(const store::Lane &lane, const Timing &timing) {
-    Particulars particulars;
-    particulars.baseline = lane.baseline;
-    particulars.call = &lane.call;
-    book_any_call(*lane.call.row.get(), timing, particulars);
+void book_any_lane_call(const store::Lane &lane, uint64_t generation, uint64_t ns, uint64_t now_ns,
+                        uintptr_t stack) {
+    Particulars particulars{
+        .baseline = lane.baseline, .call = &lane.call, .generation = generation};
+    book_flat_call(*lane.site, *lane.call.row.get(), {ns, now_ns}, particulars, stack);
 }
 
 } // namespace latmet::timers

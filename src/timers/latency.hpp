@@ -6,6 +6,7 @@
 #include "store/first_call.hpp"
 #include "timers/call.hpp"
 #include "timers/cause.hpp"
+#include "timers/jumps.hpp"
 
 namespace latmet::timers {
 
@@ -15,7 +16,7 @@ struct [[gnu::may_alias]] Metric {
     os::Atomic<uint64_t> interval_began_ns;
     os::Atomic<uint32_t> index;           // of its lanes; 0 where it has none
     os::Atomic<uint32_t> fork_generation; // in which it was begun; 0 before that
-    os::Atomic<store::Row *> row;
+    os::Atomic<store::Site *> site;
     store::Lane *lanes;
     // The open interval's calls that are in no lane.
     uint64_t count;
@@ -38,49 +39,39 @@ inline void store_start(void *start, uint64_t word) {
 
 [[gnu::cold]] void start_any_latency(Metric &metric, void *start, const char *name);
 [[gnu::cold]] latmet_latency_ end_any_latency(Metric &metric, void *start, uint64_t now_ns,
-                                              uint64_t interval_ns, latmet_closed_fn_ *closed);
+                                              uint64_t interval_ns, latmet_closed_fn_ *closed,
+                                              uintptr_t stack);
 // Not marked cold, or GCC 12 takes all of end_latency for cold too.
-void book_any_lane_call(const store::Lane &lane, const Timing &timing);
+void book_any_lane_call(const store::Lane &lane, uint64_t generation, uint64_t ns, uint64_t now_ns,
+                        uintptr_t stack);
 
 [[gnu::always_inline]] inline store::Lane *lane_of(const store::Thread *thread,
                                                    const Metric &metric) {
     return thread != nullptr ? thread->lanes.find(metric.index.get()) : nullptr;
 }
 
-// Gives the time of the start.
-[[gnu::always_inline]] inline uint64_t open_lane(store::Thread &thread, store::Lane &lane,
-                                                 store::Row &row, uint64_t now_ns) {
-    now_ns = take_baseline_for(row, thread, lane.baseline, now_ns);
-    if (row.enabled.get()) [[likely]]
-        lane.call.open(row, now_ns, thread.id);
+// Gives the time of the start. The call is not open if its row is switched off.
+[[gnu::always_inline]] inline uint64_t open_lane(store::Thread &thread, store::Lane &lane) {
+    uint64_t now_ns = os::now();
+    const store::Row &row = *lane.call.row.get();
+    lane.baseline.thread = 0;
+    if (!row.starts_plainly.get()) [[unlikely]] {
+        if (!row.enabled.get())
+            return now_ns;
+        now_ns = take_baseline(thread, lane.baseline, now_ns);
+    }
+    lane.call.open(thread.new_generation(), now_ns);
     return now_ns;
 }
 
-// A thread has a lane only after it has begun timing, in this process. The clock comes first,
-// because reading it waits for all that went before, while what follows can overlap it.
+// A thread has a lane only after it has begun timing, in this process.
 [[gnu::always_inline]] inline void start_latency(Metric &metric, void *start, const char *name) {
-    if (name == nullptr) [[unlikely]]
-        return start_any_latency(metric, start, name);
-    const uint64_t now_ns = os::now();
     store::Thread *thread = store::current_thread;
     store::Lane *lane = lane_of(thread, metric);
-    if (lane == nullptr || load_start(start) != 0 || lane->call.is_open()) [[unlikely]]
+    if (name == nullptr || lane == nullptr ||
+        (load_start(start) | lane->call.generation.get()) != 0) [[unlikely]]
         return start_any_latency(metric, start, name);
-    store_start(start, open_lane(*thread, *lane, *metric.row.get(), now_ns) + 1);
-}
-
-[[gnu::always_inline]] inline void add_to_lane(store::Lane &lane, uint64_t ns) {
-    lane.sums.change(
-        [&](size_t index, uint64_t sum) { return sum + (index == store::Lane::count ? 1 : ns); });
-}
-
-// The call is not open if its row was switched off at the start.
-[[gnu::always_inline]] inline void close_lane(store::Thread *thread, store::Lane &lane,
-                                              const store::Row &row, const Timing &timing) {
-    if (!lane.call.close()) [[unlikely]]
-        return;
-    if (!book_ordinary_call(thread, row, timing, false)) [[unlikely]]
-        book_any_lane_call(lane, Timing(timing));
+    store_start(start, open_lane(*thread, *lane) + 1);
 }
 
 [[gnu::always_inline]] inline latmet_latency_
@@ -91,11 +82,17 @@ end_latency(Metric &metric, void *start, uint64_t interval_ns, latmet_closed_fn_
     const uint64_t start_ns = load_start(start) - 1;
     if (lane == nullptr || start_ns == never || now_ns < start_ns ||
         interval_ns != lane->interval_ns || now_ns - metric.interval_began_ns.get() >= interval_ns)
-        return end_any_latency(metric, start, now_ns, interval_ns, closed);
+        [[unlikely]]
+        return end_any_latency(metric, start, now_ns, interval_ns, closed, callers_stack());
     const uint64_t ns = now_ns - start_ns;
     store_start(start, 0);
-    add_to_lane(*lane, ns);
-    close_lane(thread, *lane, *metric.row.get(), {ns, now_ns});
+    lane->total_ns.change([&](size_t, uint64_t sum) { return sum + ns; });
+    if (!lane->call.is_open()) [[unlikely]]
+        return {ns, 0};
+    const uint64_t generation = lane->call.generation.get();
+    lane->call.close();
+    if (!book_ordinary_call(*thread, *lane->site, {ns, now_ns}, false)) [[unlikely]]
+        book_any_lane_call(*lane, generation, ns, now_ns, callers_stack());
     return {ns, 0};
 }
 

@@ -1,128 +1,190 @@
 #include "timers/scope.hpp"
 
+#include "log/sink.hpp"
+#include "store/bounds.hpp"
+#include "store/first_call.hpp"
+#include "store/rows.hpp"
+#include "timers/story.hpp"
+
 namespace latmet::timers {
 namespace {
 
-store::Frame *inner_frame(store::Frame &outer) {
-    if (outer.inner.get() == nullptr && outer.depth < max_scope_depth) {
-        store::Frame *frame = os::lasting_memory.make<store::Frame>(os::Need::structure);
-        if (frame != nullptr) {
-            frame->outer = &outer;
-            frame->depth = outer.depth + 1;
-            outer.inner.release(frame); // pairs with for_each_open_call
-        }
+// A scope with no node names its row by number, under a seal that leftovers on the stack lack.
+uint64_t seal_of(uint64_t start_ns) {
+    return (start_ns * 0x9e3779b97f4a7c15 | uint64_t{1} << 63) >> 16 << 16;
+}
+
+void begin_measured_unlisted(latmet_scope_ &scope, store::Node *outer, const store::Row &row,
+                             uint64_t limit_ns) {
+    uint64_t *words = scope.private_;
+    if (outer != nullptr && outer->depth != 0) {
+        begin_unlisted(scope, *outer);
+    } else {
+        words[scope_token] = 1;
+        words[scope_outer_generation] = 0;
     }
-    return outer.inner.get();
+    words[scope_limit_ns] = limit_ns;
+    words[scope_start_ns] = os::now();
+    words[scope_row] = seal_of(words[scope_start_ns]) | row.index;
 }
 
-[[gnu::always_inline]] inline latmet_scope_ enter(store::Thread &thread, store::Frame &frame,
-                                                  store::Row &row, uint64_t limit_ns) {
-    const uint64_t now_ns = take_baseline_for(row, thread, frame.baseline, os::now());
-    thread.innermost = &frame;
-    frame.nested_ns = 0;
-    frame.frameless = 0;
-    const uint64_t generation = frame.call.open(row, now_ns, thread.id);
-    return {{scope_has_frame, os::word_of(&frame), generation, limit_ns, 0, 0}};
+bool is_open_already(const store::Node &innermost, const store::Site &site) {
+    for (const store::Node *node = &innermost; node->depth != 0; node = node->parent.get()) {
+        if (node->site == &site)
+            return true;
+    }
+    return false;
 }
 
-[[gnu::cold, gnu::noinline]] latmet_scope_ open_any_frame(store::Thread *thread, store::Row &row,
-                                                          uint64_t limit_ns) {
-    store::begin_timing();
-    store::Frame *outer = thread != nullptr ? thread->innermost : nullptr;
-    if (store::Frame *frame = outer != nullptr ? inner_frame(*outer) : nullptr)
-        return enter(*thread, *frame, row, limit_ns);
-    os::health.overflow.add(1);
-    return begin_frameless(outer, &row, limit_ns, os::now());
+// Gives the scope's row, and its node if it can have one of its own.
+store::Row &resolve(store::Tree &tree, store::Site &site, store::Node *&node) {
+    store::Node &outer = tree.innermost();
+    if (outer.depth == store::max_scope_depth) {
+        store::note_bound(stats::Bound::depth);
+        return store::other_row();
+    }
+    if ((node = tree.find(outer, site, store::Kind::scope)) != nullptr)
+        return *node->call.row.get();
+    const bool recurs = is_open_already(outer, site);
+    store::Row *row = store::find_or_add_row(outer.call.row.get(), site, recurs);
+    if (row == nullptr)
+        return outer.depth != 0 ? store::stand_in_row(site, recurs) : store::other_row();
+    node = tree.add(outer, site, store::Kind::scope, *row);
+    return *row;
 }
 
-// The scope's frame, if it is still open on this thread. Scopes left open inside it were skipped by
-// longjmp, and are discarded.
-store::Frame *unwind_to(store::Thread *thread, const latmet_scope_ &scope) {
-    for (store::Frame *frame = thread != nullptr ? thread->innermost : nullptr; frame != nullptr;
-         frame = frame->outer) {
-        if (frame->depth != 0 && os::word_of(frame) == scope.private_[scope_frame] &&
-            frame->call.generation.get() == scope.private_[scope_generation]) {
-            thread->discard_scopes_inside(*frame);
-            return frame;
+// The open scope with that generation, once those inside it have been discarded. Null if none.
+store::Node *unwind_to(store::Thread *thread, uint64_t generation) {
+    for (store::Node *node = thread != nullptr ? &thread->tree.innermost() : nullptr;
+         node != nullptr && node->depth != 0; node = node->parent.get()) {
+        if (node->call.generation.get() == generation) {
+            discard_scopes_inside(*thread, *node);
+            return node;
         }
     }
     return nullptr;
 }
 
-uint32_t count_found_by(const latmet_scope_ &scope) {
-    return static_cast<uint32_t>(scope.private_[scope_kind] >> scope_kind_bits);
-}
-
-[[gnu::cold, gnu::noinline]] void end_any_frameless_scope(latmet_scope_ &scope) {
+[[gnu::cold]] void end_unlisted(latmet_scope_ &scope) {
     const uint64_t *words = scope.private_;
-    const uint32_t found = count_found_by(scope);
+    const auto found = static_cast<uint32_t>(words[scope_token] >> 1);
     // So that what is left on the stack cannot end it again.
-    scope.private_[scope_kind] = scope_is_nothing;
-    store::Frame *outer = unwind_to(store::current_thread, scope);
+    scope.private_[scope_token] = 0;
+    store::Node *outer = unwind_to(store::this_thread(), words[scope_outer_generation]);
     if (outer != nullptr)
-        outer->frameless = found;
+        outer->with_extras().unlisted = found;
+    if (words[scope_row] == 0)
+        return;
     const uint64_t index = words[scope_row] ^ seal_of(words[scope_start_ns]);
     if (index > store::rows.size())
         return;
     store::Row &row = index != 0 ? store::rows[static_cast<uint32_t>(index)] : store::other_row();
     const uint64_t now_ns = os::now();
     const uint64_t ns = duration_between(words[scope_start_ns], now_ns);
-    if (outer != nullptr && found == 0)
-        outer->nested_ns += ns;
-    book_any_call(row, {ns, now_ns, words[scope_limit_ns]}, {});
+    if (outer != nullptr && found == 0) {
+        outer->add_nested(ns);
+        outer->add_other_step(ns);
+    }
+    Particulars particulars;
+    if (row.enabled.get())
+        book_any_call(row, nullptr, {ns, now_ns, words[scope_limit_ns]}, particulars);
+}
+
+// Leaves the innermost scope, whose call then counts in the one round it.
+void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
+    store::Node &outer = *node.parent.get();
+    outer.add_nested(ns);
+    if (node.is_borrowed())
+        outer.add_other_step(ns);
+    else
+        node.add_step(outer, ns);
+    tree.leave();
+}
+
+[[gnu::noinline]] void book_scope(store::Tree &tree, store::Node &node, const Timing &timing) {
+    store::Row &row = *node.call.row.get();
+    Particulars particulars{.label = node.call.label.read(),
+                            .baseline = node.baseline,
+                            .call = &node.call,
+                            .generation = node.call.generation.get(),
+                            .failed = node.failed,
+                            .id = node.id};
+    Step steps[max_steps];
+    if (row.is_slow(timing.ns, timing.limit_in_code_ns))
+        particulars.steps = list_steps(node, steps);
+    hand_to_outer(tree, node, timing.ns);
+    if (row.enabled.get())
+        book_any_call(row, &node, timing, particulars);
+    store::begin_timing();
 }
 
 } // namespace
 
-latmet_scope_ open_frame(store::Thread &thread, store::Row &row, uint64_t limit_ns) {
-    store::Frame *frame = thread.innermost->inner.get();
-    if (frame == nullptr || !store::timing_has_begun.get()) [[unlikely]]
-        return open_any_frame(&thread, row, limit_ns);
-    return enter(thread, *frame, row, limit_ns);
-}
-
-latmet_scope_ begin_any_scope(store::Site *site, uint64_t limit_ns) {
+void begin_any_scope(latmet_scope_ &scope, store::Site *site, uint64_t limit_ns, uintptr_t stack) {
     store::Thread *thread = store::this_thread();
-    store::Frame *outer = thread != nullptr ? thread->innermost : nullptr;
-    if (site == nullptr) {
+    scope.private_[scope_token] = 0;
+    if (thread != nullptr)
+        notice_jumps(*thread, {reinterpret_cast<uintptr_t>(&scope), stack});
+    if (site == nullptr)
         os::health.misuse.add(1);
-        return begin_frameless(outer, nullptr, 0, 0);
+    if (thread == nullptr) {
+        const store::Row *row = site != nullptr ? &store::row_of(*site) : nullptr;
+        if (row != nullptr && row->enabled.get())
+            begin_measured_unlisted(scope, nullptr, *row, limit_ns);
+        return;
     }
-    store::Row *row = outer != nullptr ? known_row_in(*outer, *site) : store::known_row_of(*site);
-    if (outer != nullptr && outer->depth == max_scope_depth)
-        row = &store::other_row();
-    if (row == nullptr)
-        row = &store::find_or_add_row(outer != nullptr ? outer->call.row.get() : nullptr, *site);
-    if (!row->enabled.get())
-        return begin_frameless(outer, nullptr, 0, 0);
-    return open_any_frame(thread, *row, limit_ns);
+    store::Node &outer = thread->tree.innermost();
+    store::Node *node = nullptr;
+    store::Row *row = site != nullptr ? &resolve(thread->tree, *site, node) : nullptr;
+    if (row == nullptr || !row->enabled.get())
+        return begin_unlisted(scope, outer);
+    if (node == nullptr && outer.depth < store::max_scope_depth &&
+        (node = thread->tree.borrow(outer, *site, *row)) == nullptr)
+        store::note_bound(stats::Bound::memory);
+    if (node == nullptr)
+        return begin_measured_unlisted(scope, &outer, *row, limit_ns);
+    open_scope(scope, *thread, *node, limit_ns, stack, row->cause.get());
 }
 
-void end_frameless_scope(latmet_scope_ &scope) {
-    const store::Thread *thread = store::current_thread;
-    if (scope.private_[scope_row] != 0 || !is_innermost(thread, scope))
-        return end_any_frameless_scope(scope);
-    thread->innermost->frameless = count_found_by(scope);
-}
-
-void end_any_scope(latmet_scope_ &scope, uint64_t now_ns) {
-    store::Thread *thread = store::current_thread;
-    if (store::Frame *frame = unwind_to(thread, scope))
-        close_frame(*thread, *frame, scope.private_[scope_limit_ns], now_ns);
+void end_other_scope(latmet_scope_ &scope) {
+    const uint64_t *words = scope.private_;
+    if (words[scope_token] % 2 != 0) {
+        const store::Thread *thread = store::current_thread;
+        store::Node *outer = thread != nullptr ? &thread->tree.innermost() : nullptr;
+        if (words[scope_row] != 0 || outer == nullptr ||
+            outer->call.generation.get() != words[scope_outer_generation])
+            return end_unlisted(scope);
+        outer->unlisted = static_cast<uint32_t>(words[scope_token] >> 1);
+        return;
+    }
+    const uint64_t now_ns = os::now();
+    store::Thread *thread = store::this_thread();
+    if (unwind_to(thread, words[scope_token]) != nullptr)
+        end_innermost_scope(*thread, now_ns);
     else
-        os::health.misuse.add(1);
+        note_stray_end();
 }
 
-void book_any_scope(const store::Frame &frame, const Timing &timing) {
-    book_any_call(
-        *frame.call.row.get(), timing,
-        {.label = frame.call.label.read(), .baseline = frame.baseline, .call = &frame.call});
+void end_innermost_scope(store::Thread &thread, uint64_t now_ns) {
+    store::Node &node = thread.tree.innermost();
+    if (node.depth == 0)
+        return note_stray_end();
+    const uint64_t ns = duration_between(node.call.start_ns.get(), now_ns);
+    const Timing timing{ns, now_ns, node.call.limit_in_code_ns(), lesser(node.nested_ns(), ns)};
+    const store::Row &row = *node.call.row.get();
+    // Most labelled calls are ordinary in every other way.
+    if (!is_ordinary(row, timing) || !node.cell->is_usual(ns) || node.failed ||
+        (node.call.label.is_set() && ns >= row.slowest_from_ns.get()))
+        return book_scope(thread.tree, node, timing);
+    hand_to_outer(thread.tree, node, ns);
+    node.cell->enqueue(ns, timing.nested_ns);
 }
 
-void label_scope(const char *label) {
-    const store::Thread *thread = store::current_thread;
-    if (thread != nullptr && thread->innermost->depth != 0 && thread->innermost->frameless == 0)
-        thread->innermost->call.label.write(store::Label(label));
+store::Node *scope_in_hand() {
+    const store::Thread *thread = store::thread_with_open_calls();
+    store::Node *node = thread != nullptr ? &thread->tree.innermost() : nullptr;
+    return node != nullptr && node->depth != 0 && node->unlisted == 0 ? &node->with_extras()
+                                                                      : nullptr;
 }
 
 } // namespace latmet::timers

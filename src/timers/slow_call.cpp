@@ -83,7 +83,8 @@ Findings look_into_slow_call(const store::Row &row, const Timing &timing,
     figures.began_ms = static_cast<int64_t>(began_wall_ns / millisecond);
     if (row.cause.get())
         find_cause(particulars.baseline, figures);
-    figures.thread = store::current_thread != nullptr ? store::current_thread->id : os::thread_id();
+    figures.thread =
+        store::current_thread != nullptr ? store::current_thread->id.get() : os::thread_id();
     take_particulars(findings.call, particulars);
 
     // A recorded duration need not have just ended.

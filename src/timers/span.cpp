@@ -1,38 +1,64 @@
 #include "timers/span.hpp"
 
-namespace latmet::timers {
+#include "log/sink.hpp"
+#include "store/bounds.hpp"
 
-latmet_span begin_untracked_span(const store::Site *site, store::Row *row) {
-    if (site == nullptr)
-        os::health.misuse.add(1);
-    if (row != nullptr)
-        os::health.overflow.add(1);
-    return {{1, os::now(), os::word_of(row), 0, 0, 0}};
+namespace latmet::timers {
+namespace {
+
+// Null if the span has no slot, or a copy of it has ended.
+store::SpanSlot *open_slot_of(const latmet_span &span) {
+    store::SpanSlot *slot = slot_of(span);
+    return slot != nullptr && slot->call.generation.get() == span.private_[span_generation]
+               ? slot
+               : nullptr;
 }
 
-uint64_t end_untracked_span(const latmet_span &span, uint64_t now_ns, uint64_t limit_ns) {
+} // namespace
+
+latmet_span begin_untracked_span(store::Site *site, store::Row *row) {
+    if (site == nullptr)
+        os::health.misuse.add(1);
+    if (row != nullptr) {
+        const bool is_full = store::span_slot_count() == store::max_span_slots;
+        store::note_bound(is_full ? stats::Bound::spans : stats::Bound::memory);
+        log::flush();
+    }
+    return {{span_is_open, os::now(), os::word_of(row), os::word_of(site), 0, 0}};
+}
+
+uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns, uint64_t limit_ns,
+                       uintptr_t stack) {
     const uint64_t ns = duration_between(span.private_[span_start_ns], now_ns);
-    if (auto *row = os::pointer_in<store::Row>(span.private_[span_row]))
-        book_any_call(*row, {ns, now_ns, limit_ns}, {});
+    auto *row = os::pointer_in<store::Row>(span.private_[span_row]);
+    if (row == nullptr)
+        return ns;
+    Particulars particulars{.failed = failed, .is_span = true};
+    if (store::SpanSlot *slot = slot_of(span)) {
+        particulars.label = slot->call.label.read();
+        store::return_slot(store::current_thread, *slot);
+    }
+    book_flat_call(*os::pointer_in<store::Site>(span.private_[span_site]), *row,
+                   {ns, now_ns, limit_ns}, particulars, stack);
     return ns;
 }
 
-void book_any_span(store::Row &row, store::SpanSlot &slot, const Timing &timing) {
-    Particulars particulars;
-    particulars.label = slot.call.label.read();
-    store::return_slot(store::current_thread, slot);
-    book_any_call(row, timing, particulars);
+void label_span(const latmet_span &span, const store::Label &label) {
+    if (store::SpanSlot *slot = open_slot_of(span))
+        slot->call.label.write(label, os::lasting_memory);
 }
 
-void label_span(const latmet_span &span, const char *label) {
-    store::SpanSlot *slot = slot_of(span);
-    if (slot != nullptr && slot->call.generation.get() == span.private_[span_generation])
-        slot->call.label.write(store::Label(label));
+// In the slot too, so that it holds whichever copy is ended.
+void fail_span(latmet_span &span) {
+    if (span.private_[span_state] == span_is_open)
+        span.private_[span_state] = span_has_failed;
+    if (store::SpanSlot *slot = open_slot_of(span))
+        slot->failed.set(true);
 }
 
 void cancel_span(latmet_span &span) {
     store::SpanSlot *slot = slot_of(span);
-    span.private_[span_is_open] = 0;
+    span.private_[span_state] = span_has_ended;
     if (slot != nullptr && close_slot(*slot, span))
         store::return_slot(store::current_thread, *slot);
 }

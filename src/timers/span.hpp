@@ -7,17 +7,19 @@
 #include "store/rows.hpp"
 #include "store/span_slots.hpp"
 #include "timers/call.hpp"
+#include "timers/jumps.hpp"
 
 namespace latmet::timers {
 
 // The words of a latmet_span. It has no row if it is switched off, and no slot if it is untracked.
-enum { span_is_open, span_start_ns, span_row, span_slot_address, span_generation };
+enum { span_state, span_start_ns, span_row, span_site, span_slot_address, span_generation };
+enum : uint64_t { span_has_ended, span_is_open, span_has_failed };
 
 // Measured, but with no slot.
-[[gnu::cold]] latmet_span begin_untracked_span(const store::Site *site, store::Row *row);
-[[gnu::cold]] uint64_t end_untracked_span(const latmet_span &span, uint64_t now_ns,
-                                          uint64_t limit_ns);
-[[gnu::cold]] void book_any_span(store::Row &row, store::SpanSlot &slot, const Timing &timing);
+[[gnu::cold]] latmet_span begin_untracked_span(store::Site *site, store::Row *row);
+// Gives the duration. The slot, if there is one, is the caller's.
+[[gnu::cold]] uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns,
+                                     uint64_t limit_ns, uintptr_t stack);
 
 [[gnu::always_inline]] inline latmet_span begin_span(store::Site *site) {
     store::begin_timing();
@@ -28,9 +30,16 @@ enum { span_is_open, span_start_ns, span_row, span_slot_address, span_generation
     store::SpanSlot *slot = thread != nullptr ? store::take_slot(thread) : nullptr;
     if (slot == nullptr) [[unlikely]]
         return begin_untracked_span(site, row);
+    slot->call.label.clear();
+    slot->failed.set(false);
+    // Release, both: as in OpenCall::open.
+    slot->call.row.release(row);
+    slot->thread.release(thread->id.get());
+    const uint64_t generation = ++slot->uses;
     const uint64_t now_ns = os::now();
-    const uint64_t generation = slot->call.open(*row, now_ns, thread->id);
-    return {{1, now_ns, os::word_of(row), os::word_of(slot), generation, 0}};
+    slot->call.open(generation, now_ns);
+    return {
+        {span_is_open, now_ns, os::word_of(row), os::word_of(site), os::word_of(slot), generation}};
 }
 
 inline store::SpanSlot *slot_of(const latmet_span &span) {
@@ -39,31 +48,32 @@ inline store::SpanSlot *slot_of(const latmet_span &span) {
 
 // Of all the copies of a span, one wins this and then owns the slot.
 inline bool close_slot(store::SpanSlot &slot, const latmet_span &span) {
-    const uint64_t generation = span.private_[span_generation];
-    return slot.call.generation.replace(generation, generation + 1);
+    return slot.call.generation.replace(span.private_[span_generation], 0);
 }
 
 [[gnu::always_inline]] inline uint64_t end_span(latmet_span &span, uint64_t limit_ns) {
-    if (span.private_[span_is_open] == 0)
+    const uint64_t state = span.private_[span_state];
+    if (state == span_has_ended)
         return 0;
     const uint64_t now_ns = os::now();
-    span.private_[span_is_open] = 0;
+    span.private_[span_state] = span_has_ended;
     store::SpanSlot *slot = slot_of(span);
     if (slot == nullptr) [[unlikely]]
-        return end_untracked_span(span, now_ns, limit_ns);
+        return book_any_span(span, state == span_has_failed, now_ns, limit_ns, callers_stack());
     if (!close_slot(*slot, span)) [[unlikely]]
         return 0;
-    const Timing timing{duration_between(span.private_[span_start_ns], now_ns), now_ns, limit_ns};
-    store::Row &row = *os::pointer_in<store::Row>(span.private_[span_row]);
+    const Timing timing{now_ns - span.private_[span_start_ns], now_ns, limit_ns};
+    const auto &site = *os::pointer_in<store::Site>(span.private_[span_site]);
     store::Thread *thread = store::current_thread;
-    if (book_ordinary_call(thread, row, timing, slot->call.label.is_set())) [[likely]]
-        store::return_slot(thread, *slot);
-    else
-        book_any_span(row, *slot, Timing(timing));
+    if (thread == nullptr || slot->failed.get() ||
+        !book_ordinary_call(*thread, site, timing, slot->call.label.is_set())) [[unlikely]]
+        return book_any_span(span, slot->failed.get(), now_ns, limit_ns, callers_stack());
+    store::return_slot(thread, *slot);
     return timing.ns;
 }
 
-void label_span(const latmet_span &span, const char *label);
+void label_span(const latmet_span &span, const store::Label &label);
+void fail_span(latmet_span &span);
 void cancel_span(latmet_span &span);
 
 } // namespace latmet::timers

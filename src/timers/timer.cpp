@@ -5,11 +5,11 @@ namespace {
 
 store::Site *site_for(const TimerNames &names) {
     if (names.cache == nullptr)
-        return store::site_named(names.name);
+        return store::site_named(names.name, store::Origin::run_time);
     // Acquire and release: they pair with each other, and with book_timer.
     auto *site = reinterpret_cast<store::Site *>(__atomic_load_n(names.cache, __ATOMIC_ACQUIRE));
     if (site == nullptr) {
-        site = store::site_named(names.name);
+        site = store::site_named(names.name, store::Origin::literal);
         __atomic_store_n(names.cache, reinterpret_cast<latmet_site *>(site), __ATOMIC_RELEASE);
     }
     return site;
@@ -17,7 +17,9 @@ store::Site *site_for(const TimerNames &names) {
 
 } // namespace
 
-void book_any_timer(const latmet_timer_ &timer, const TimerNames &names, const Timing &timing) {
+void book_any_timer(const latmet_timer_ &timer, const TimerNames &names, const Timing &timing,
+                    uintptr_t stack) {
+    store::begin_timing();
     store::Site *site = site_for(names);
     if (site == nullptr) {
         os::health.misuse.add(1);
@@ -33,7 +35,7 @@ void book_any_timer(const latmet_timer_ &timer, const TimerNames &names, const T
     particulars.began_wall_ns = timer.wall_ns;
     memcpy(static_cast<void *>(&particulars.baseline), &timer.private_[timer_baseline],
            sizeof(os::Usage));
-    book_any_call(row, timing, particulars);
+    book_flat_call(*site, row, timing, particulars, stack);
 }
 
 } // namespace latmet::timers

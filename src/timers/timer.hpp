@@ -6,6 +6,7 @@
 #include "store/rows.hpp"
 #include "timers/call.hpp"
 #include "timers/cause.hpp"
+#include "timers/jumps.hpp"
 
 namespace latmet::timers {
 
@@ -24,7 +25,7 @@ struct TimerNames {
 };
 
 [[gnu::cold]] void book_any_timer(const latmet_timer_ &timer, const TimerNames &names,
-                                  const Timing &timing);
+                                  const Timing &timing, uintptr_t stack);
 
 inline uint64_t limit_from_us(int64_t limit_us) {
     constexpr auto longest_us = static_cast<int64_t>(never / microsecond);
@@ -36,7 +37,8 @@ inline uint64_t limit_from_us(int64_t limit_us) {
 [[gnu::always_inline]] inline void start_timer(latmet_timer_ &timer) {
     store::begin_timing();
     uint64_t now_ns = os::now();
-    os::Usage &baseline = *new (&timer.private_[timer_baseline]) os::Usage();
+    os::Usage &baseline = *reinterpret_cast<os::Usage *>(&timer.private_[timer_baseline]);
+    baseline.thread = 0;
     if (store::Thread *thread =
             __builtin_expect(store::any_cause.get(), 0) ? store::this_thread() : nullptr)
         now_ns = take_baseline(*thread, baseline, now_ns);
@@ -66,10 +68,10 @@ inline uint64_t limit_from_us(int64_t limit_us) {
     // Acquire: pairs with site_for in timer.cpp.
     const auto *site = reinterpret_cast<const store::Site *>(
         names.cache != nullptr ? __atomic_load_n(names.cache, __ATOMIC_ACQUIRE) : nullptr);
-    const store::Row *row = site != nullptr ? store::known_row_of(*site) : nullptr;
-    if (row == nullptr || !book_ordinary_call(store::current_thread, *row, timing,
-                                              names.from != names.name)) [[unlikely]]
-        book_any_timer(timer, TimerNames(names), Timing(timing));
+    store::Thread *thread = store::current_thread;
+    if (site == nullptr || thread == nullptr ||
+        !book_ordinary_call(*thread, *site, timing, names.from != names.name)) [[unlikely]]
+        book_any_timer(timer, TimerNames(names), Timing(timing), callers_stack());
 }
 
 } // namespace latmet::timers

@@ -14,6 +14,15 @@ static std::string repeated(const std::string &part, size_t times) {
     return text;
 }
 
+static void expect_one_line_about(const std::string &bound, const std::string &way_out) {
+    const std::vector<LogLine> lines = take_lines();
+    ck_assert_uint_eq(lines.size(), 1);
+    for (const std::string &text : {lines[0].text, exported(LATMET_TEXT)}) {
+        ASSERT_CONTAINS(text, "reached the bound on " + bound + ": ");
+        ASSERT_CONTAINS(text, way_out);
+    }
+}
+
 static void record_in_rows(int first, int end) {
     char name[32];
     for (int row = first; row < end; row++) {
@@ -51,6 +60,7 @@ static void nest(const std::string &name, int depth) {
 
 TEST(a_hundred_scopes_nest_and_deeper_ones_are_measured_in_other) {
     use_fake_clock();
+    capture_log();
     const std::string name = repeated("n", 255);
     nest(name, 100);
     ck_assert_uint_eq(Snapshot().timers.size, 100);
@@ -62,11 +72,13 @@ TEST(a_hundred_scopes_nest_and_deeper_ones_are_measured_in_other) {
     ASSERT_SUM(snapshot.totals("(other)").total_ns, 900 * ms);
     ck_assert_uint_eq(snapshot.totals("after").count, 1);
     ck_assert_uint_eq(snapshot.health.overflow, 900);
+    expect_one_line_about("depth", "recursion");
     for (const latmet_format format : {LATMET_TEXT, LATMET_JSON, LATMET_PROMETHEUS})
         ck_assert_int_eq(take_snapshot(format), 0);
 }
 
 TEST(ten_thousand_rows_fit_and_further_ones_fall_into_other) {
+    capture_log();
     record_in_rows(0, 10000);
     ck_assert_uint_eq(Snapshot().timers.size, 10000);
     ck_assert_uint_eq(Snapshot().health.overflow, 0);
@@ -76,9 +88,11 @@ TEST(ten_thousand_rows_fit_and_further_ones_fall_into_other) {
     ck_assert_uint_eq(snapshot.totals("row0009999").count, 2);
     ck_assert_uint_eq(snapshot.totals("(other)").count, 90000);
     ck_assert_uint_eq(snapshot.health.overflow, 90000);
+    expect_one_line_about("rows", "label");
 }
 
 TEST(ten_thousand_counters_fit_and_further_ones_fall_into_other) {
+    capture_log();
     for (int counter = 0; counter < 100000; counter++) {
         if (counter == 10000)
             ck_assert_uint_eq(Snapshot().health.overflow, 0);
@@ -88,11 +102,15 @@ TEST(ten_thousand_counters_fit_and_further_ones_fall_into_other) {
     ck_assert_uint_eq(snapshot.counter("9999"), 2);
     ck_assert_uint_eq(snapshot.counter("(other)"), 180000);
     ck_assert_uint_eq(snapshot.health.overflow, 90000);
+    expect_one_line_about("rows", "label");
+    LATMET_COUNT("literal", 3);
+    ck_assert_uint_eq(Snapshot().counter("literal"), 3);
 }
 
 TEST(spans_past_65536_are_untracked_and_still_measured) {
     constexpr size_t tracked = 65536;
     use_fake_clock();
+    capture_log();
     std::vector<latmet_span> spans(10 * tracked);
     for (size_t i = 0; i < spans.size(); i++) {
         if (i == tracked)
@@ -108,6 +126,7 @@ TEST(spans_past_65536_are_untracked_and_still_measured) {
     ASSERT_SUM(snapshot.totals("span").total_ns, 10 * tracked * ms);
     ck_assert_uint_eq(snapshot.timer("span").open_count, 1);
     ck_assert_uint_eq(snapshot.health.overflow, 9 * tracked);
+    expect_one_line_about("spans", "end or cancel");
     latmet_cancel(&again);
 }
 
@@ -133,12 +152,14 @@ static void expect_calls_in_each_row(const Snapshot &snapshot, size_t rows, uint
 
 TEST(the_memory_cap_holds_when_it_is_just_enough_and_when_ten_times_that_is_wanted) {
     configure("memory=1MiB");
-    record_on_threads(5, 100);
+    capture_log();
+    record_on_threads(3, 100);
     ck_assert_uint_eq(Snapshot().health.overflow, 0);
     ck_assert_uint_gt(Snapshot().health.memory_bytes, 1 << 19);
     record_on_threads(100, 100);
     const Snapshot snapshot;
-    expect_calls_in_each_row(snapshot, 100, 105);
+    expect_calls_in_each_row(snapshot, 100, 103);
+    expect_one_line_about("memory", "raise the memory setting");
     ck_assert_uint_gt(snapshot.health.overflow, 0);
     ck_assert_uint_le(snapshot.health.memory_bytes, 1 << 20);
 }
@@ -146,6 +167,7 @@ TEST(the_memory_cap_holds_when_it_is_just_enough_and_when_ten_times_that_is_want
 TEST(a_thousand_threads_on_two_hundred_rows_lose_no_call) {
     if (under_valgrind())
         skip("Valgrind follows at most 500 threads");
+    configure("log=none");
     record_on_threads(1000, 200);
     const Snapshot snapshot;
     expect_calls_in_each_row(snapshot, 200, 1000);
@@ -167,6 +189,8 @@ TEST(under_any_memory_cap_every_call_is_counted) {
             }
             const Snapshot snapshot;
             ck_assert_uint_eq(calls_in(snapshot), 2 * (std::size(timer_rows) + 1));
+            for (const latmet::stats::Timer &timer : snapshot.timers)
+                ck_assert_uint_eq(count_of(timer.histogram), timer.totals.count);
             uint64_t counted = 0;
             for (const latmet::stats::Counter &counter : snapshot.counters)
                 counted += counter.value;
@@ -189,6 +213,7 @@ TEST(under_any_memory_cap_every_call_is_counted) {
 // Counted by stepping, since a time would depend on what else the machine is doing.
 static long instructions_for_names(int first, int end) {
     const pid_t child = start_child([&] {
+        configure("log=none");
         record_in_rows(0, first);
         if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) != 0)
             _exit(EXIT_FAILURE);
@@ -213,6 +238,7 @@ TEST(the_millionth_name_costs_no_more_than_one_of_the_first_ten_thousand) {
 
 TEST(a_million_names_need_no_more_memory_than_the_first_thirty_thousand) {
     const int names = rounds(1000000);
+    configure("log=none");
     record_in_rows(0, 30000);
     const uint64_t memory_bytes = Snapshot().health.memory_bytes;
     record_in_rows(30000, names);

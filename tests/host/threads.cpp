@@ -131,7 +131,8 @@ TEST(a_thread_cancelled_inside_scopes_leaves_none_open) {
     std::atomic<bool> inside{false};
     {
         const Threads one(1, [&] {
-            begin_scope_with_no_end("in_c");
+            [[maybe_unused]] const latmet_scope_ no_end =
+                latmet_scope_begin_(LATMET_SITE("in_c"), 0);
             LATMET_SCOPE("unwound");
             for (inside = true;; sched_yield())
                 pthread_testcancel();

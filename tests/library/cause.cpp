@@ -144,7 +144,7 @@ TEST(spans_and_calls_begun_before_the_setting_have_no_cause) {
         latmet_end(&span);
     }
     expect_line(LOG_WARNING, warning("span", 2000));
-    expect_line(LOG_WARNING, warning("scope", 2000));
+    expect_line(LOG_WARNING, warning("scope", 2000, " steps=\"span=2000\""));
 }
 
 TEST(with_no_time_on_the_run_queue_the_verdict_is_a_guess) {

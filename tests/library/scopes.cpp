@@ -189,7 +189,9 @@ TEST(a_slow_scope_names_its_label_and_self_time) {
         scope_taking("db", 8 * ms);
         advance(3 * ms);
     }
-    expect_line(LOG_WARNING, warning("req", 11000, " label=\"GET \\\"/\\\"\\n\" self_usec=3000"));
+    expect_line(
+        LOG_WARNING,
+        warning("req", 11000, " label=\"GET \\\"/\\\"\\n\" self_usec=3000 steps=\"db=8000\""));
     const Snapshot snapshot;
     ASSERT_TEXT(str(snapshot.slow_calls[0].label), "GET \"/\"\n");
     ck_assert_uint_eq(snapshot.slow_calls[0].thread, static_cast<uint64_t>(gettid()));

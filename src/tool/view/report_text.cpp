@@ -2,6 +2,7 @@
 
 #include "format/escape.hpp"
 #include "format/numbers.hpp"
+#include "stats/bounds.hpp"
 #include "tool/base/text.hpp"
 
 #include <algorithm>
@@ -123,6 +124,14 @@ std::string health(const Snapshot &sum, const Screen &screen) {
     for (const stats::HealthCount &count : stats::health_counts) {
         if (sum.health.*count.member != 0)
             section.add(std::to_string(sum.health.*count.member), count.key);
+    }
+    for (const stats::BoundWords &bound : stats::bound_words) {
+        if (const uint64_t calls = sum.health.*bound.calls) {
+            section.add(std::to_string(calls),
+                        std::string("reached the bound on ") + bound.name + ':');
+            section.add("", std::string(bound.effect) + ';');
+            section.add("", bound.way_out);
+        }
     }
     return section.text();
 }

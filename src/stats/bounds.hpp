@@ -1,0 +1,32 @@
+// latmet's bounds, in the words that both the log and the reports use.
+#pragma once
+
+#include "stats/snapshot.hpp"
+
+namespace latmet::stats {
+
+enum class Bound : uint8_t { rows, depth, spans, memory };
+
+struct BoundWords {
+    const char *name;
+    uint64_t Health::*calls;
+    // Each fits a line of a report in 80 columns.
+    const char *effect;
+    const char *way_out;
+};
+
+inline constexpr BoundWords bound_words[] = {
+    {"rows", &Health::overflow_rows, "new rows and counters fall into (other)",
+     "put what varies in a label, and keep scopes out of deep recursion"},
+    {"depth", &Health::overflow_depth, "scopes nested more than 100 deep fall into (other)",
+     "keep scopes out of deep recursion"},
+    {"spans", &Health::overflow_spans,
+     "past 65,536 open, spans are unlisted, and each ended copy counts",
+     "end or cancel every span"},
+    {"memory", &Health::overflow_memory,
+     "percentiles may be coarser, and labels, steps or rows left out", "raise the memory setting"},
+};
+
+constexpr size_t bound_count = sizeof bound_words / sizeof bound_words[0];
+
+} // namespace latmet::stats

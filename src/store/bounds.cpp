@@ -1,0 +1,34 @@
+#include "store/bounds.hpp"
+
+#include "format/output.hpp"
+#include "log/lines.hpp"
+#include "os/atomic.hpp"
+
+namespace latmet::store {
+namespace {
+
+constinit os::Atomic<uint64_t> counts[stats::bound_count];
+
+} // namespace
+
+void note_bound(stats::Bound bound) {
+    const auto index = static_cast<size_t>(bound);
+    const stats::BoundWords &words = stats::bound_words[index];
+    if (counts[index].add(1) != 1)
+        return;
+    format::ShortString<200> cause;
+    cause << words.effect << "; " << words.way_out;
+    log::post_trouble("reached the bound on", words.name, cause.text());
+}
+
+void read_bounds(stats::Health &health) {
+    for (size_t index = 0; index < stats::bound_count; index++)
+        health.overflow += health.*stats::bound_words[index].calls = counts[index].get();
+}
+
+void forget_bounds() {
+    for (os::Atomic<uint64_t> &count : counts)
+        count.set(0);
+}
+
+} // namespace latmet::store

@@ -1,0 +1,41 @@
+#include "store/inheritance.hpp"
+
+#include "store/counter.hpp"
+#include "store/rows.hpp"
+#include "store/span_slots.hpp"
+
+#include <unistd.h>
+
+namespace latmet::store {
+namespace {
+
+constinit os::Lock dropping;
+constinit os::Atomic<bool> has_inheritance;
+// The forking thread's state, and that thread's id here.
+constinit Thread *heir;
+constinit uint32_t heirs_id;
+
+} // namespace
+
+void note_fork() {
+    heir = set_own_thread_aside();
+    heirs_id = static_cast<uint32_t>(getpid());
+    has_inheritance.set(true);
+}
+
+void drop_inheritance() {
+    if (!has_inheritance.acquire()) [[likely]] // pairs with the store below
+        return;
+    const os::Hold hold(dropping);
+    if (!has_inheritance.get())
+        return;
+    restart_counters();
+    for_each_row([](Row &row) { row.restart(); });
+    keep_spans_of_thread(heir != nullptr ? heir->id.get() : 0, heirs_id);
+    os::Chunk *parents = os::run_memory.detach();
+    restart_threads(heir, heirs_id);
+    os::Scratch::free(parents);
+    has_inheritance.release(false);
+}
+
+} // namespace latmet::store

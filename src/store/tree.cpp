@@ -1,0 +1,139 @@
+#include "store/tree.hpp"
+
+#include "store/name_index.hpp"
+
+namespace latmet::store {
+namespace {
+
+// Siblings' keys differ by their sites' numbers, so they take different slots. The lower half only
+// spreads families over the table, and leaves room to add a site's number and a kind.
+uint64_t inner_key_for(uint32_t number) {
+    return uint64_t{number} << 32 | place_of(number, 30);
+}
+
+void attach(Node &node, Node &parent, Site &site, Row &row) {
+    node.site = &site;
+    node.depth = parent.depth + 1;
+    // Release, both: as in OpenCall::open.
+    node.parent.release(&parent);
+    node.call.row.release(&row);
+}
+
+} // namespace
+
+Node *Tree::make_node(os::Need need) {
+    Node *node = os::run_memory.make<Node>(need);
+    if (node != nullptr)
+        node->inner_key = inner_key_for(++node_count_);
+    return node;
+}
+
+void Tree::insert(Node &node) {
+    Slot &slot = slots_[node.key & slot_mask_];
+    node.next_in_slot = slot.node != &no_node ? slot.node : nullptr;
+    slot.node = &node;
+}
+
+// The old table is left behind. With no memory for a new one, the chains only get longer.
+void Tree::grow() {
+    const auto count = static_cast<size_t>(slot_mask_ + 1);
+    auto *slots =
+        static_cast<Slot *>(os::run_memory.allocate(4 * count * sizeof(Slot), os::Need::speed));
+    if (slots == nullptr)
+        return;
+    for (size_t i = 0; i < 4 * count; i++)
+        slots[i].node = &no_node;
+    const Slice<Slot> old{slots_, count};
+    slots_ = slots;
+    slot_mask_ = 4 * count - 1;
+    for (const Slot &slot : old) {
+        for (Node *next = slot.node != &no_node ? slot.node : nullptr; next != nullptr;) {
+            Node &node = *next;
+            next = node.next_in_slot;
+            insert(node);
+        }
+    }
+}
+
+Node *Tree::add(Node &parent, Site &site, Kind kind, Row &row) {
+    Node *node = parent.is_borrowed() ? nullptr : make_node(os::Need::speed);
+    if (node == nullptr)
+        return nullptr;
+    attach(*node, parent, site, row);
+    node->key = key_of(parent, site, kind);
+    node->next_sibling = parent.first_child;
+    parent.first_child = node;
+    if (node_count_ > slot_mask_)
+        grow();
+    insert(*node);
+    return node;
+}
+
+Node *Tree::borrow(Node &parent, Site &site, Row &row) {
+    Node *node = spare_ != nullptr ? spare_ : make_node(os::Need::structure);
+    if (node != nullptr) {
+        spare_ = node->next_sibling;
+        attach(*node, parent, site, row);
+    }
+    return node;
+}
+
+void Tree::leave() {
+    Node &node = innermost();
+    leave_plain(node, *node.parent.get());
+    node.call.label.clear();
+    node.failed = false;
+    node.unlisted = 0;
+    node.id = 0;
+    node.other_steps = {};
+    if (node.is_borrowed()) {
+        node.next_sibling = spare_;
+        spare_ = &node;
+    }
+}
+
+size_t Tree::list_open_scopes(Node *(&nodes)[max_scope_depth]) const {
+    size_t count = 0;
+    // Acquire, both: pairs with enter and attach. Borrowed nodes move, so the way up may not end.
+    for (Node *node = innermost_.acquire(); node != &outside_ && count < max_scope_depth;
+         node = node->parent.acquire())
+        nodes[count++] = node;
+    return count;
+}
+
+void Tree::clear() {
+    innermost_.set(&outside_);
+    for (Slot &slot : first_slots_)
+        slot.node = &no_node;
+    slots_ = first_slots_;
+    slot_mask_ = first_slot_count - 1;
+    spare_ = nullptr;
+    node_count_ = 1;
+    outside_.key = never;
+    outside_.inner_key = inner_key_for(node_count_);
+    outside_.place = {UINTPTR_MAX, UINTPTR_MAX};
+    outside_.first_child = nullptr;
+}
+
+void Tree::keep_only_open_scopes() {
+    Node *nodes[max_scope_depth];
+    size_t depth = list_open_scopes(nodes);
+    clear();
+    while (depth > 0) {
+        const Node &old = *nodes[--depth];
+        Row &row = *old.call.row.get();
+        Node *node = old.is_borrowed() ? nullptr : add(innermost(), *old.site, Kind::scope, row);
+        if (node == nullptr && (node = borrow(innermost(), *old.site, row)) == nullptr)
+            return;
+        node->inside = old.inside;
+        node->place = old.place;
+        node->with_extras().failed = old.failed;
+        node->unlisted = old.unlisted;
+        node->call.label.write(old.call.label.read(), os::run_memory);
+        node->call.below_limit_ns.release(old.call.below_limit_ns.get());
+        node->call.open(old.call.generation.get(), old.call.start_ns.get());
+        enter(*node);
+    }
+}
+
+} // namespace latmet::store

@@ -1,0 +1,21 @@
+// LATMET_RECORD: a duration that was measured elsewhere.
+#pragma once
+
+#include "os/clock.hpp"
+#include "timers/call.hpp"
+#include "timers/jumps.hpp"
+
+namespace latmet::timers {
+
+// It reads the clock only if a line might be due.
+[[gnu::always_inline]] inline void book_duration(store::Site &site, uint64_t ns) {
+    const store::Row *row = site.row.acquire(); // pairs with find_or_add_row
+    if (row != nullptr && !row->enabled.get())
+        return;
+    const Timing timing{ns, row != nullptr && row->due_ns.get() != never ? os::now() : 0};
+    store::Thread *thread = store::current_thread;
+    if (thread == nullptr || !book_ordinary_call(*thread, site, timing, false)) [[unlikely]]
+        book_any_duration(site, ns, false, callers_stack());
+}
+
+} // namespace latmet::timers
