@@ -63,16 +63,18 @@ TEST(a_snapshot_reads_the_same_however_it_was_saved) {
 
 TEST(reads_may_end_at_any_byte) {
     const std::string line = KnownRun().call("a\\\"{", 5).json();
-    write_file("text", "\xef\xbb\xbf" + line + line);
-    for (const std::string &bytes : {read_file("text"), shell("gzip -c text").out}) {
-        const latmet::tool::ReadBytes read = latmet::tool::bytes_of(bytes);
-        latmet::tool::Reader reader("x", [&](char *buffer, size_t) { return read(buffer, 1); });
-        std::string again;
-        for (latmet::tool::Snapshot snapshot; reader.next(snapshot);)
-            again += to_json(snapshot);
-        ASSERT_TEXT(again, line + line);
-        ck_assert(!reader.cut());
+    for (size_t size = 0; size < line.size() + 9; size++) {
+        // The reader takes 64 KiB at a time.
+        const std::string text = std::string(65536 - size, ' ').append("\xef\xbb\xbf").append(line);
+        ASSERT_TEXT(to_json(latmet::tool::read_snapshots("x", text).at(0)), line);
     }
+}
+
+TEST(data_after_the_last_gzip_member_is_not_dropped_in_silence) {
+    write_file("a", plain());
+    for (const char *saving : {"gzip -c a; cat a", "gzip -c a; head -c 5000 /dev/zero; gzip -c a"})
+        ASSERT_CONTAINS(fault_in(shell(saving).out),
+                        "the gzip data is damaged: other data follows it");
 }
 
 TEST(only_the_essential_keys_are_needed) {

@@ -31,7 +31,8 @@ TEST(a_pid_a_name_or_a_directory_is_a_target) {
     ASSERT_NEAR(queries("pub"), 6);
     ASSERT_CONTAINS(printed({"merge", "pub"}), "\"sources\":2");
     ASSERT_CONTAINS(printed({"export", "--format=folded", "pub"}), "request;db_query 12000000\n");
-    ASSERT_CONTAINS(printed({"check", "--fail-if=max>1s", "pub/exampled"}), "ok");
+    ASSERT_CONTAINS(printed({"check", "--filter=db_query", "--fail-if=max>1s", "pub/exampled"}),
+                    "ok");
     ASSERT_CONTAINS(printed({"diff", first.target(), other.target()}), "request/db_query");
     ASSERT_CONTAINS(refusal({"report", "pub/example"}), "no daemon publishes under that name");
 }

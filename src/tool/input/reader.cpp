@@ -1,11 +1,15 @@
 #include "tool/input/reader.hpp"
 
+#include "os/files.hpp"
 #include "tool/base/error.hpp"
+#include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/parser.hpp"
 
 #include <algorithm>
 #include <cstring>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <utility>
 
 namespace latmet::tool {
@@ -73,8 +77,8 @@ std::string why_no_snapshot(std::string_view text) {
 
 } // namespace
 
-Reader::Reader(std::string name, ReadBytes read)
-    : name_(std::move(name)), bytes_(std::move(read)) {}
+Reader::Reader(std::string name, int descriptor)
+    : name_(std::move(name)), bytes_(descriptor, name_) {}
 
 bool Reader::next(Snapshot &snapshot) {
     if (!skip_blanks())
@@ -184,7 +188,10 @@ void Reader::fail(const std::string &cause, uint64_t lines_further) const {
 }
 
 std::vector<Snapshot> read_snapshots(const std::string &name, std::string_view bytes) {
-    Reader reader(name, bytes_of(bytes));
+    const os::File file(memfd_create("snapshots", MFD_CLOEXEC));
+    write_bytes(file.descriptor(), bytes, name);
+    lseek(file.descriptor(), 0, SEEK_SET);
+    Reader reader(name, file.descriptor());
     std::vector<Snapshot> snapshots;
     for (Snapshot snapshot; reader.next(snapshot);)
         snapshots.push_back(snapshot);

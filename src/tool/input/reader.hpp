@@ -1,7 +1,7 @@
 // Streams the snapshots of a recording, holding one at a time.
 #pragma once
 
-#include "tool/input/bytes.hpp"
+#include "tool/input/unpacker.hpp"
 #include "tool/model/snapshot.hpp"
 
 #include <optional>
@@ -12,8 +12,8 @@ constexpr size_t max_snapshot_size = size_t{256} << 20;
 
 class Reader {
 public:
-    // `name` is for messages.
-    Reader(std::string name, ReadBytes read);
+    // `name` is for messages. The descriptor stays the caller's.
+    Reader(std::string name, int descriptor);
 
     // Gives false at the end. It reuses the memory of `snapshot`. Bad input, and input with no
     // whole snapshot, is an Error with the name, line and cause.
@@ -26,6 +26,7 @@ public:
     };
     const std::optional<Cut> &cut() const { return cut_; }
     void warn_if_cut() const;
+    uint64_t unpacked_size() const { return dropped_ + end_; } // so far
     bool is_compressed() const { return bytes_.is_compressed(); }
 
 private:

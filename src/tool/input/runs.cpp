@@ -229,7 +229,7 @@ bool read_run(int directory, Run &run) {
     os::FileStatus status;
     if (os::status_of(file.descriptor(), "", status) != 0 || !S_ISREG(status.mode))
         throw Error("{}: not a regular file", path);
-    Reader(path, bytes_of(file.descriptor(), path)).next(run.snapshot);
+    Reader(path, file.descriptor()).next(run.snapshot);
     run.owner = status.owner;
     run.liveness = publish::liveness_of(directory, text_of(run.stem), run.snapshot.period_ns);
     return true;

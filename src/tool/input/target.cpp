@@ -40,11 +40,14 @@ Target::Target(const std::string &target, bool read_twice)
     if (!read_twice || (target != "-" && std::filesystem::is_regular_file(target, ignored)))
         return;
     const os::File pipe(open());
-    const ReadBytes read_pipe = bytes_of(pipe.descriptor(), name_);
     copy_.emplace(temporary_file());
     std::vector<char> buffer(size_t{64} * 1024);
-    while (const size_t count = read_pipe(buffer.data(), buffer.size()))
-        write_bytes(copy_->descriptor(), {buffer.data(), count}, "the temporary copy of " + name_);
+    while (const ssize_t count = ::read(pipe.descriptor(), buffer.data(), buffer.size())) {
+        if (count < 0)
+            throw system_failure(name_, errno);
+        write_bytes(copy_->descriptor(), {buffer.data(), static_cast<size_t>(count)},
+                    "the temporary copy of " + name_);
+    }
 }
 
 int Target::open() const {
@@ -66,15 +69,14 @@ void Target::read(Progress &progress, const std::function<void(Snapshot &)> &vis
     const os::File file(open());
     os::FileStatus status;
     os::status_of(file.descriptor(), "", status);
-    const ReadBytes read_file = bytes_of(file.descriptor(), name_);
-    uint64_t done = 0;
-    Reader reader(name_, [&](char *buffer, size_t size) {
-        const size_t count = read_file(buffer, size);
-        progress.update(name_, done += count, S_ISREG(status.mode) ? status.size : 0);
-        return count;
-    });
-    for (Snapshot snapshot; reader.next(snapshot);)
-        visit(snapshot);
+    Reader reader(name_, file.descriptor());
+    for (Snapshot snapshot; reader.next(snapshot); visit(snapshot)) {
+        if (S_ISREG(status.mode))
+            progress.update(name_, static_cast<uint64_t>(lseek(file.descriptor(), 0, SEEK_CUR)),
+                            status.size);
+        else
+            progress.update(name_, reader.unpacked_size(), 0);
+    }
     reader.warn_if_cut();
 }
 

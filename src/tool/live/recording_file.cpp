@@ -51,7 +51,7 @@ void RecordingFile::prepare_end() {
     const os::File old(os::open_file(AT_FDCWD, path_.c_str(), O_RDONLY));
     if (old.error() != 0)
         throw system_failure(path_, old.error());
-    Reader reader(path_, bytes_of(old.descriptor(), path_));
+    Reader reader(path_, old.descriptor());
     try {
         for (Snapshot snapshot; reader.next(snapshot);) {
         }

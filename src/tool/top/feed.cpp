@@ -122,7 +122,7 @@ class Recording {
 public:
     explicit Recording(const std::string &path)
         : name_(path == "-" ? "standard input" : path), file_(open_recording(path)),
-          reader_(name_, bytes_of(file_.descriptor(), name_)) {
+          reader_(name_, file_.descriptor()) {
         advance();
     }
 
