@@ -9,6 +9,8 @@
 #include "os/seccomp.hpp"
 #include "report/run.hpp"
 #include "runtime/start.hpp"
+#include "settings/glob.hpp"
+#include "settings/quantity.hpp"
 #include "settings/values.hpp"
 
 namespace latmet::runtime {
@@ -52,10 +54,25 @@ void apply_settings() {
     report::apply_site_settings();
 }
 
+void question_patterns(Text rules) {
+    settings::Parser parser(rules, settings::Keys::all);
+    settings::Rule rule;
+    settings::Problem text;
+    for (settings::Parsed parsed{}; (parsed = parser.next(rule, text)) != settings::Parsed::end;
+         text.clear()) {
+        const Text doubt = settings::doubt_about(rule.pattern);
+        if (parsed == settings::Parsed::rule && !rule.removes && !doubt.empty())
+            return log::post_trouble("probably nothing matches the pattern",
+                                     settings::put_excerpt(text, rule.pattern).text(), doubt);
+    }
+}
+
 int configure(Text rules, format::Output &problem) {
     start();
     const int result = settings::change(settings::Layer::configure, rules, problem);
     apply_settings();
+    if (result == 0)
+        question_patterns(rules);
     const uint64_t deadline_ns = os::monotonic_ns() + log::sink_patience_ns;
     monitor::follow_settings(deadline_ns);
     monitor::withdraw_unless_wanted(deadline_ns);

@@ -10,4 +10,8 @@ int configure(Text rules, format::Output &problem);
 // Passes the rules in force on to all that follows them, apart from the monitor's threads.
 void apply_settings();
 
+// Logs the first pattern that is probably a slip. Its rule still applies, since a name may be any
+// text.
+void question_patterns(Text rules);
+
 } // namespace latmet::runtime

@@ -48,6 +48,8 @@ void read_environment() {
     apply_settings();
     if (bad)
         log::post_trouble("bad setting in", "LATMET", problem.text());
+    if (rules != nullptr)
+        question_patterns(rules);
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "settings/glob.hpp"
 
 #include "format/utf8.hpp"
+#include "settings/words.hpp"
 
 namespace latmet::settings {
 namespace {
@@ -48,6 +49,26 @@ bool take_and_match(Text &pattern, uint32_t code) {
 }
 
 } // namespace
+
+Text doubt_about(Text pattern) {
+    if (starts_with_quote(pattern))
+        return "its quotes are matched too; write it without them";
+    if (pattern.starts_with("^") || pattern.ends_with("$") || pattern == ".*")
+        return "it is a glob, not a regular expression; * matches any text";
+    if (pattern.size > 1 && pattern.ends_with("/") && !pattern.ends_with(" /"))
+        return "its last / is matched too; write NAME/* for the rows below one";
+    // Within brackets a comma is likely part of a name, as in pair<int,int>.
+    size_t depth = 0;
+    for (size_t i = 0; i < pattern.size; i += pattern[i] == '\\' ? 2U : 1U) {
+        const char byte = pattern[i];
+        depth += byte == '(' || byte == '<' || byte == '[' ? 1 : 0;
+        depth -= (byte == ')' || byte == '>' || byte == ']') && depth != 0 ? 1 : 0;
+        if ((byte == ',' && depth == 0) || byte == '|')
+            return "it is one name and not a list; give each by itself, or put \\ before a , or | "
+                   "that is in the name";
+    }
+    return {};
+}
 
 // Only the latest star is ever retried, so no pattern takes exponential time.
 bool glob_matches(Text pattern, Text text) {

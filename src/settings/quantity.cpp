@@ -86,12 +86,17 @@ bool parse_quantity(Text text, const Kind &kind, uint64_t &value, Output &proble
 
     put_excerpt(problem, text);
     const Text number = trim(text).first(20);
+    const Text advised_unit = unit != kind.units.end() ? unit_name : kind.usual_units[1];
     if (well_formed) {
         problem << " is too large";
+    } else if (has_number && (unit_name.starts_with(",") || unit_name.starts_with("."))) {
+        problem << " has separators between its digits; leave them out";
+    } else if (has_number && comma && !whole.empty() && whole != "0" && fraction.size == 3) {
+        problem << " is ambiguous; write " << whole.first(20) << fraction << advised_unit << " or "
+                << whole.first(20) << '.' << fraction << advised_unit;
     } else if (has_number && comma) {
         problem << " has a comma; write " << whole.first(20) << '.' << fraction.first(20)
-                << (unit != kind.units.end() ? unit_name : kind.usual_units[1])
-                << " for a fraction";
+                << advised_unit << " for a fraction";
     } else if (has_number && unit_name.empty()) {
         problem << " has no unit; write " << number << kind.usual_units[0] << " or " << number
                 << kind.usual_units[1];

@@ -1,6 +1,7 @@
 #include "settings/rule.hpp"
 
 #include "format/numbers.hpp"
+#include "settings/parser.hpp"
 #include "settings/quantity.hpp"
 #include "settings/words.hpp"
 
@@ -15,13 +16,22 @@ constexpr Text key_names[] = {"enabled", "limit", "interval", "stuck",         "
 constexpr uint64_t max_burst = 1000000;
 constexpr size_t max_process_name_size = 255;
 
+template <size_t Count>
+bool is_one_of(Text value, const char *const (&words)[Count]) {
+    for (const char *word : words) {
+        if (is_word(value, word))
+            return true;
+    }
+    return false;
+}
+
 bool is_on(Text value) {
-    return is_word(value, "on") || is_word(value, "true") || is_word(value, "yes") || value == "1";
+    return is_one_of(value, {"on", "true", "yes", "1", "enable", "enabled"});
 }
 
 // Not "0", which as a duration is a bare number.
 bool is_off_word(Text value) {
-    return is_word(value, "off") || is_word(value, "false") || is_word(value, "no");
+    return is_one_of(value, {"off", "false", "no", "disable", "disabled", "none", "never"});
 }
 
 bool is_off(Text value) {
@@ -76,12 +86,57 @@ bool parse_text(Rule &rule, size_t most, Output &problem) {
         put_excerpt(problem, rule.value) << " is longer than " << format::Whole{most} << " bytes";
         return false;
     }
-    if (rule.value[0] == '"' || rule.value[0] == '\'')
+    if (starts_with_quote(rule.value))
         return refuse(rule, "is in quotes; write it without them", problem);
     if (holds_another_rule(rule.value))
         return refuse(rule, "holds another rule; separate rules with ;", problem);
     rule.number = 1;
     rule.text = rule.value;
+    return true;
+}
+
+// A switch that something follows, a word for another kind of value, a number, a duration or an
+// address: a path is hardly ever spelled so.
+bool is_no_path(Text value) {
+    const auto up_to = [&](const char *stops) {
+        size_t size = 0;
+        while (size < value.size && strchr(stops, value[size]) == nullptr)
+            size++;
+        return value.first(size);
+    };
+    const Text word = up_to(", :");
+    const Text rest = value.after(word.size);
+    uint64_t number = 0;
+    Problem unused;
+    return is_on(word) || is_off(word) || rest.starts_with("://") ||
+           is_one_of(value, {"y",    "n",   "t",      "f",      "auto",       "always", "all",
+                             "null", "nil", "stdout", "stderr", "console",    "syslog", "text",
+                             "json", "csv", "html",   "prom",   "prometheus", "-"}) ||
+           parse_duration(value, number, unused) ||
+           parse_count(rest.starts_with(":") ? rest.after(1) : value, UINT16_MAX, number, unused);
+}
+
+// `choices` are the key's other values.
+bool parse_path(Rule &rule, Text choices, Output &problem) {
+    if (!parse_text(rule, max_path_size, problem))
+        return false;
+    if (rule.value[0] == '~' || rule.value[0] == '$')
+        return refuse(rule, "is not expanded here; write the whole path", problem);
+    if (!is_no_path(rule.value))
+        return true;
+    put_excerpt(problem, rule.value)
+        << " does not look like a path; write " << choices << ", or begin a path with ./";
+    return false;
+}
+
+bool parse_report(Rule &rule, Output &problem) {
+    if (is_on(rule.value))
+        return refuse(rule, "names no file; write a path, or - for standard error", problem);
+    if (rule.value != "-" && !is_word(rule.value, "stderr"))
+        return is_off(rule.value) ||
+               parse_path(rule, "off, stderr, /dev/stdout, a name such as run.json", problem);
+    rule.number = 1;
+    rule.text = "-";
     return true;
 }
 
@@ -136,7 +191,7 @@ bool parse_value(Rule &rule, Output &problem) {
     case Key::log:
         return parse_choice(rule, "syslog", LogTarget::syslog) ||
                parse_choice(rule, "stderr", LogTarget::standard_error) ||
-               parse_choice(rule, "none", LogTarget::none) ||
+               parse_choice(rule, "none", LogTarget::none) || is_off(rule.value) ||
                refuse(rule, "is not syslog, stderr or none", problem);
     case Key::clock:
         return parse_choice(rule, "monotonic", ClockChoice::monotonic) ||
@@ -145,11 +200,9 @@ bool parse_value(Rule &rule, Output &problem) {
     case Key::publish:
         if (is_on(rule.value) || is_off(rule.value))
             return parse_switch(rule, problem);
-        return parse_text(rule, max_path_size, problem);
+        return parse_path(rule, "on or off", problem);
     case Key::report:
-        if (is_on(rule.value))
-            return refuse(rule, "names no file; write a path, or - for standard error", problem);
-        return is_off(rule.value) || parse_text(rule, max_path_size, problem);
+        return parse_report(rule, problem);
     case Key::name:
         return parse_text(rule, max_process_name_size, problem);
     }

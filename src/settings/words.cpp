@@ -29,6 +29,15 @@ Text trim(Text text) {
     return text;
 }
 
+bool starts_with_quote(Text text) {
+    static constexpr const char *quotes[] = {"\"", "'", "`", "“", "”", "„", "‘", "’"};
+    for (const char *quote : quotes) {
+        if (text.starts_with(quote))
+            return true;
+    }
+    return false;
+}
+
 bool is_word(Text text, Text word) {
     if (text.size != word.size)
         return false;

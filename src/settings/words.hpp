@@ -12,4 +12,7 @@ Text trim(Text text);
 // Compares with a lower-case word, whatever the case of `text`.
 bool is_word(Text text, Text word);
 
+// Straight or typographic.
+bool starts_with_quote(Text text);
+
 } // namespace latmet::settings

@@ -125,3 +125,15 @@ TEST(clock_tsc_agrees_with_the_monotonic_clock_or_says_that_it_falls_back) {
         ck_assert_uint_le(ns - ns / 1000, after - before);
     }
 }
+
+TEST(a_pattern_that_is_probably_a_slip_gets_a_line_and_keeps_its_meaning) {
+    use_fake_clock();
+    capture_log();
+    setenv("LATMET", "\"db\":limit=20ms", 1);
+    configure("db,cache:limit=20ms");
+    const auto lines = take_lines();
+    ck_assert_uint_eq(lines.size(), 2);
+    ASSERT_CONTAINS(lines[0].text, "its quotes are matched too");
+    ASSERT_CONTAINS(lines[1].text, "the pattern \"db,cache\": it is one name and not a list");
+    ck_assert(is_slow("db,cache", 30 * ms));
+}

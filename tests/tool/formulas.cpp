@@ -105,6 +105,7 @@ TEST(a_bad_formula_gives_the_position_and_the_nearest_name) {
     ASSERT_TEXT(fault("counter(\"a"), "position 9: this quote is never closed");
     ASSERT_TEXT(fault(" "), "position 1: the formula is empty");
     ASSERT_CONTAINS(fault("p99 > 1,5ms"), "position 8: a comma only separates arguments");
+    ASSERT_CONTAINS(fault("min(count, 1,000)"), "position 13: this comma is ambiguous");
     ASSERT_CONTAINS(fault("p99 > 5sec"), "position 7: \"5sec\" is not a duration");
     ASSERT_CONTAINS(fault("count % 2"), "position 7: % is no operator");
     ASSERT_CONTAINS(fault(std::string(5000, '(')), "the formula is too long");

@@ -40,6 +40,7 @@ TEST(a_misspelt_filter_beside_a_good_one_gets_a_warning) {
     const Outcome outcome =
         test::latmet({"check", "--filter=req", "--filter=bd", "--fail-if=p99 > 1s", server()});
     ASSERT_TEXT(outcome.err, "latmet: warning: --filter \"bd\" matches no row\n");
+    ASSERT_CONTAINS(test::latmet({"report", "--filter=req,db", server()}).err, "not a list");
 }
 
 TEST(a_text_report_given_to_a_gate_is_named_as_one) {

@@ -129,3 +129,39 @@ TEST(globs_match_as_in_a_shell_but_across_slashes) {
         ck_assert_msg(!glob_matches(pattern, text), "%s", pattern);
     ck_assert(!glob_matches("*a*a*a*a*a*a*a*a*a*a*a*a*b", std::string(255, 'a').c_str()));
 }
+
+TEST(a_word_for_a_switch_or_a_stream_is_never_taken_as_a_path) {
+    ASSERT_TEXT(
+        parsed("publish=disabled;publish=None;publish=enabled;report=none;limit=none;log=off"),
+        "<|publish|0><|publish|0><|publish|1><|report|0><|limit|never><|log|2>");
+    Parser parser("report=stderr", Keys::all);
+    Rule rule;
+    Problem problem;
+    ck_assert(parser.next(rule, problem) == Parsed::rule && rule.text == "-");
+    for (const char *text :
+         {"publish=auto", "publish=y", "publish=on,", "publish=10s", "publish=9100",
+          "publish=:9100", "publish=localhost:9100", "publish=http://host/x", "publish=-",
+          "report=stdout", "report=JSON", "report=1m"})
+        ASSERT_CONTAINS(parsed(text), "does not look like a path");
+    ASSERT_CONTAINS(parsed("report=~/run.json"), "is not expanded");
+    ASSERT_CONTAINS(parsed("publish=“/run/x”"), "is in quotes");
+    ASSERT_TEXT(
+        parsed("publish=./none;report=./stderr;publish=pub;report=no.json;report=20270105"),
+        "<|publish|./none><|report|./stderr><|publish|pub><|report|no.json><|report|20270105>");
+}
+
+TEST(a_comma_that_may_separate_thousands_is_not_taken_for_a_point) {
+    ASSERT_CONTAINS(parsed("limit=1,000us"), "\"1,000us\" is ambiguous; write 1000us or 1.000us>");
+    ASSERT_CONTAINS(parsed("limit=0,250s"), "write 0.250s for a fraction");
+    for (const char *text : {"limit=1,000,000ns", "limit=1.000.000ns", "memory=1,024.5KiB"})
+        ASSERT_CONTAINS(parsed(text), "has separators between its digits");
+}
+
+TEST(a_pattern_that_is_probably_a_slip_is_doubted) {
+    for (const char *pattern : {"\"db\"", "'db*'", "db,cache", "db, cache", "{db,cache}",
+                                "(db|cache)", "^db", ".*", "request/"})
+        ck_assert_msg(!doubt_about(pattern).empty(), "%s", pattern);
+    for (const char *pattern : {"", "db_*", "pair<a,b>::f(int, int)", "[a,b]", "db\\,cache",
+                                "GET /", "/", "it's", "db.*"})
+        ck_assert_msg(doubt_about(pattern).empty(), "%s", pattern);
+}

@@ -1,5 +1,6 @@
 #include "tool/commands/options.hpp"
 
+#include "settings/glob.hpp"
 #include "settings/parser.hpp"
 #include "settings/quantity.hpp"
 #include "tool/base/error.hpp"
@@ -96,8 +97,11 @@ Layout ViewOptions::layout(const Table &table, const std::vector<size_t> &usual,
     // Beside one that matches, a misspelt filter would go unseen.
     for (const std::string &filter : chosen.filters) {
         const auto matches = [&](const Row &row) { return passes({filter}, row.path); };
-        if (!result.lines.empty() && std::none_of(table.rows.begin(), table.rows.end(), matches))
-            warn(fmt::format("--filter {} matches no row", excerpt(filter)));
+        const std::string_view doubt = view_of(settings::doubt_about(text_of(filter)));
+        if ((!result.lines.empty() || !doubt.empty()) &&
+            std::none_of(table.rows.begin(), table.rows.end(), matches))
+            warn(fmt::format("--filter {} matches no row{}{}", excerpt(filter),
+                             doubt.empty() ? "" : "; ", doubt));
     }
     for (const std::string &list : columns)
         include_columns(result.columns, table, list);

@@ -39,9 +39,11 @@ void warn_of_idle_patterns(const std::vector<LiveRule> &rules, const std::vector
         if (rule.pattern.empty() || rule.removes ||
             std::any_of(paths.begin(), paths.end(), matches))
             continue;
-        warn(fmt::format(
-            "the pattern {} matches no row yet{}", excerpt(rule.pattern),
-            paths.empty() ? "" : "; the nearest is " + excerpt(nearest(rule.pattern, names))));
+        std::string advice(view_of(settings::doubt_about(text_of(rule.pattern))));
+        if (advice.empty() && !paths.empty())
+            advice = "the nearest is " + excerpt(nearest(rule.pattern, names));
+        warn(fmt::format("the pattern {} matches no row yet{}{}", excerpt(rule.pattern),
+                         advice.empty() ? "" : "; ", advice));
     }
 }
 

@@ -98,6 +98,12 @@ private:
         if (error != std::errc())
             throw formula_.fault(offset_, "the number is out of range");
         const auto digits = static_cast<size_t>(end - text.data());
+        // Among a function's arguments, 1,000 would be two.
+        if (text.size() > digits + 2 && text.substr(digits).starts_with(",0") &&
+            is_digit(text[digits + 2]))
+            throw formula_.fault(
+                offset_ + digits,
+                "this comma is ambiguous; write a thousand as 1000, and a fraction as 1.05");
         const size_t unit_start = digits + blank_size(text.substr(digits));
         const std::string_view after = text.substr(unit_start);
         const size_t micro_size = after.starts_with("µ") || after.starts_with("\u03bc") ? 2 : 0;
