@@ -2,6 +2,6 @@
 # shellcheck shell=bash
 
 need_packages chromium chromium-driver fonts-dejavu-core make nginx nginx-dev prometheus \
-    prometheus-node-exporter systemd
+    prometheus-node-exporter libdevel-nytprof-perl systemd
 configure_everything
 run_suites build --suite external "$@"

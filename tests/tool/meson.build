@@ -52,3 +52,11 @@ foreach name, sources : tool_suites
     kwargs: check_test,
   )
 endforeach
+
+test(
+  'readers',
+  executable('test-tool-readers', 'readers.cpp', dependencies: tool_test_dep),
+  depends: latmet_tool,
+  suite: 'external',
+  kwargs: check_test,
+)

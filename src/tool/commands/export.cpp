@@ -20,6 +20,17 @@ std::string as_prometheus(const Snapshot &sum) {
     return out.take();
 }
 
+// The format has no escape.
+std::string frame_of(std::string_view name) {
+    std::string frame = printable(name);
+    std::replace(frame.begin(), frame.end(), ';', ':');
+    // Readers would take the number in "GET 404" for a first count, as in a comparison.
+    const size_t before_number = frame.find_last_not_of("0123456789.");
+    if (before_number < frame.size() - 1 && frame[before_number] == ' ')
+        frame[before_number] = '_';
+    return frame;
+}
+
 // A line for each row: its levels with semicolons between them, and its self time.
 std::string as_folded(const Snapshot &sum) {
     const Table table = build_table(sum);
@@ -27,9 +38,7 @@ std::string as_folded(const Snapshot &sum) {
     std::vector<std::string> frames;
     for (const Row &row : table.rows) {
         frames.resize(row.depth);
-        std::string &name = frames.emplace_back(printable(row.name));
-        // The format has no escape.
-        std::replace(name.begin(), name.end(), ';', ':');
+        frames.push_back(frame_of(row.name));
         if (row.timer == no_index || sum.timers[row.timer].totals.self_ns == 0)
             continue;
         for (const std::string &frame : frames)
