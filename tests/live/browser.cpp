@@ -73,6 +73,10 @@ void Browser::type(const std::string &selector, const std::string &text) {
     request("POST", element_path(selector) + "/value", R"({"text": )" + json(text) + "}");
 }
 
+void Browser::reload() {
+    request("POST", "/refresh", "{}");
+}
+
 std::string Browser::evaluate(const std::string &expression) {
     return request("POST", "/execute/sync",
                    R"({"args": [], "script": )" + json("return String(" + expression + ")") + "}");
@@ -81,6 +85,10 @@ std::string Browser::evaluate(const std::string &expression) {
 std::string Browser::texts(const std::string &selector) {
     return evaluate("[...document.querySelectorAll(" + json(selector) +
                     ")].map((each) => each.textContent).join('|')");
+}
+
+void Browser::await(const std::string &selector, const std::string &pattern) {
+    await_match([&] { return texts(selector); }, pattern);
 }
 
 std::string Browser::take_complaints() {
@@ -97,6 +105,10 @@ std::string Browser::element_path(const std::string &selector) {
     return "/element/" + request("POST", "/element",
                                  R"({"using": "css selector", "value": )" + json(selector) + "}",
                                  ".value[]");
+}
+
+std::string key(const std::string &name) {
+    return "[data-key='" + name + "']";
 }
 
 } // namespace test

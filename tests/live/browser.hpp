@@ -22,10 +22,15 @@ public:
     void click(const std::string &selector);
     void type(const std::string &selector, const std::string &text);
 
+    void reload();
+
     // The value of a JavaScript expression, as a string.
     std::string evaluate(const std::string &expression);
     // The text of each element that the selector finds, with a | between them.
     std::string texts(const std::string &selector);
+
+    // Waits until those match the regular expression.
+    void await(const std::string &selector, const std::string &pattern);
 
     // The console's errors and warnings since the last call.
     std::string take_complaints();
@@ -38,5 +43,8 @@ private:
     std::optional<Process> driver_;
     std::string url_;
 };
+
+// A selector for the element with that data-key.
+std::string key(const std::string &name);
 
 } // namespace test

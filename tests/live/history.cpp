@@ -14,13 +14,13 @@ std::string history_of(const std::string &recording, const std::string &filter,
     options.insert(options.begin(), {LATMET_TOOL, "export", "--format", "html", "-"});
     const std::string page = output_of(options, recording);
     const size_t begin = page.find('>', page.find("<script id=\"data\"")) + 1;
-    return output_of({"jq", "--compact-output", "--join-output", ".views[0].history | " + filter},
+    return output_of({"jq", "--compact-output", "--join-output", ".view | " + filter},
                      page.substr(begin, page.find("</script>", begin) - begin));
 }
 
-// Each interval's seconds after 10:00, and each row's self time in ms.
-constexpr const char *self_times =
-    "map([(.begin_ms, .end_ms | . / 1000 % 3600), (.rows[][1] / 1e6)])";
+// Each interval's seconds after 10:00, and its self time in ms.
+constexpr const char *self_times = "[.intervals, .self_times[0].ns] | transpose | map([.[0][] / "
+                                   "1000 % 3600, .[1] / 1e6 + 0.5 | floor])";
 
 } // namespace
 
@@ -30,8 +30,8 @@ TEST(each_window_of_a_recording_is_an_interval_with_its_own_percentiles) {
     recording += run.calls("rpc", 98, millisecond).calls("rpc", 2, 50 * millisecond).after(1);
     recording += run.after(1);
     recording += run.calls("rpc", 10, 2 * millisecond, millisecond).after(1);
-    ASSERT_TEXT(history_of(recording, self_times), "[[10,11,198],[11,12],[12,13,10]]");
-    ASSERT_TEXT(history_of(recording, "map(.rows[][2:] | map(. / 1e6 | round))"),
+    ASSERT_TEXT(history_of(recording, self_times), "[[10,11,198],[11,12,0],[12,13,10]]");
+    ASSERT_TEXT(history_of(recording, ".details[0].samples | map(.[2:] | map(. / 1e6 | round))"),
                 "[[1,1,50],[2,2,2]]");
     ASSERT_TEXT(history_of(recording, self_times, {"--since", "1s"}), "[[12,13,10]]");
 }
@@ -52,15 +52,15 @@ TEST(a_long_recording_of_two_workers_has_few_intervals_and_all_their_time) {
         for (FakeRun &worker : workers)
             recording += worker.calls("rpc", 1, millisecond).after(1);
     }
-    ASSERT_TEXT(history_of(recording, "[length, (map(.rows[0][1]) | add / 1e6)]"), "[251,4000]");
-    ASSERT_TEXT(
-        history_of(recording, ".[1:-1] | map(.rows[0][1] / (.end_ms - .begin_ms)) | unique"),
-        "[2000]");
+    ASSERT_TEXT(history_of(recording, ".self_times[0].ns | [length, add / 1e6]"), "[251,4000]");
+    ASSERT_TEXT(history_of(recording, "[.intervals, .self_times[0].ns] | transpose[1:-1] | "
+                                      "map(.[1] / (.[0][1] - .[0][0])) | unique"),
+                "[2000]");
 }
 
 TEST(single_snapshots_have_no_history) {
     ASSERT_TEXT(history_of(FakeRun("d", 7).calls("rpc", 1, 5).after(1) +
                                FakeRun("d", 8, 5).calls("rpc", 1, 5).after(1),
-                           "."),
+                           ".intervals"),
                 "[]");
 }

@@ -3,6 +3,12 @@ if not tool_found
 endif
 
 known_daemon = executable('known-daemon', 'known_daemon.c', dependencies: latmet_dep, link_language: 'c')
+convoy_daemon = executable(
+  'convoy-daemon',
+  'convoy_daemon.c',
+  dependencies: [latmet_dep, dependency('threads')],
+  link_language: 'c',
+)
 troubled_daemon = executable(
   'troubled-daemon',
   'troubled_daemon.c',
@@ -11,6 +17,7 @@ troubled_daemon = executable(
 )
 
 live_programs = {'LATMET_TOOL': latmet_tool, 'KNOWN_DAEMON': known_daemon, 'EXAMPLED': exampled, 'DRIVE': drive}
+live_programs += {'CONVOY_DAEMON': convoy_daemon}
 live_programs += {'TROUBLED_DAEMON': troubled_daemon, 'LIBRARY': latmet_shared}
 live_paths = []
 live_depends = []
@@ -27,9 +34,9 @@ scene_dep = declare_dependency(
 
 # A packager leaves out those that need a browser, Prometheus or systemd with --no-suite external.
 live_tests = [
-  ['top', 'tool', ['top.cpp', 'replay.cpp']],
+  ['top', 'tool', ['top.cpp', 'replay.cpp', 'incidents.cpp', 'tmux.cpp']],
   ['serve', 'tool', ['serve.cpp', 'connections.cpp', 'history.cpp']],
-  ['page', 'external', ['page.cpp', 'browser.cpp']],
+  ['page', 'external', ['page.cpp', 'served_page.cpp', 'browser.cpp']],
   ['deployment', 'external', ['prometheus.cpp', 'prometheus_server.cpp', 'systemd.cpp']],
 ]
 foreach each : live_tests

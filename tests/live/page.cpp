@@ -1,10 +1,10 @@
-// The page in a real browser. Each test also fails on an error in the console.
+// The page in a real browser, with known figures. Each test also fails on an error in the console.
 #include "live/browser.hpp"
 #include "live/scene.hpp"
 #include "support/files.hpp"
 #include "support/runner.hpp"
 
-#include <csignal>
+#include <sys/stat.h>
 
 using namespace test;
 using latmet::millisecond;
@@ -12,7 +12,7 @@ using latmet::second;
 
 namespace {
 
-constexpr const char *table_paths = "#timers td.path";
+constexpr const char *table_paths = "#timers .name";
 constexpr const char *box_names = "#icicle b";
 
 std::string exported(const std::string &recording) {
@@ -33,13 +33,9 @@ std::string recording() {
     }
     run.snapshot.timers[2].slowest = {{"SELECT 1", 15 * millisecond}};
     run.snapshot.open = {{"request", "get a", 9, 12 * second, true}};
-    run.snapshot.slow_calls = {{"journal/fsync", "", 9, 500 * millisecond, run.snapshot.time_ms}};
+    run.add_slow_request();
     run.snapshot.counters = {{"hits", 1234}};
     return lines + run.after(1);
-}
-
-std::string key(const std::string &name) {
-    return "[data-key='" + name + "']";
 }
 
 // In whole percent of the chart.
@@ -49,28 +45,102 @@ std::string box_widths(Browser &browser) {
         " Math.floor(0.1 + 100 * box.offsetWidth / box.parentNode.offsetWidth))");
 }
 
-void await_texts(Browser &browser, const std::string &selector, const std::string &pattern) {
-    await_match([&] { return browser.texts(selector); }, pattern);
+// The address of each kind of page for one snapshot. The script filters, sorts and folds an export,
+// and the server does so for its own.
+struct BothPages {
+    explicit BothPages(const std::string &snapshot) {
+        mkdir(publish_directory().c_str(), 0700);
+        write_file(publish_directory() + "/d.7.0.run7.json", snapshot);
+        urls = {exported(snapshot), server.url + "/#service=d&window=all"};
+    }
+
+    Server server;
+    std::vector<std::string> urls;
+};
+
+void retype_filter(Browser &browser, const std::string &text) {
+    const std::string select_all = "\uE009a\uE000";
+    browser.type("#filter", select_all + text);
 }
 
 } // namespace
 
-TEST(the_table_sorts_flattens_and_filters) {
+TEST(both_kinds_of_page_sort_filter_and_keep_the_choices_in_the_address) {
+    const BothPages pages(lines_of(recording()).back());
     Browser browser;
-    browser.open(exported(recording()));
-    ASSERT_TEXT(browser.texts(table_paths), "request|db|cache|journal|fsync");
-    ASSERT_TEXT(browser.texts("#timers tbody tr:nth-child(2) td"),
-                "db|200|3.00 s|3.00 s|50.0%|15.0 ms|15.0 ms|15.0 ms|15.0 ms|15.0 ms|15.0 ms|0|0");
-    browser.click(key("sort count"));
-    ASSERT_TEXT(browser.texts(table_paths), "request|cache|db|journal|fsync");
-    // The row that has no count stays last.
-    browser.click(key("sort count"));
-    ASSERT_TEXT(browser.texts(table_paths), "request|db|cache|journal|fsync");
-    browser.click("#flat");
-    browser.click(key("sort p99"));
-    ASSERT_TEXT(browser.texts(table_paths), "journal/fsync|request|request/db|request/cache");
-    browser.type("#filter", "DB");
-    ASSERT_TEXT(browser.texts(table_paths), "request/db");
+    const auto await_paths = [&](const std::string &paths) {
+        eventually([&] { return browser.texts(table_paths) == paths; });
+        ASSERT_TEXT(browser.texts(table_paths), paths);
+    };
+    for (const std::string &url : pages.urls) {
+        browser.open(url);
+        await_paths("request|db|cache|journal|fsync");
+        ASSERT_TEXT(
+            browser.texts("#timers tbody tr:nth-child(2) td"),
+            "db|200|3.00 s|3.00 s|50.0%|15.0 ms|15.0 ms|15.0 ms|15.0 ms|15.0 ms|15.0 ms|0|0");
+        browser.click(key("sort count"));
+        await_paths("request|cache|db|journal|fsync");
+        browser.click(key("sort count"));
+        await_paths("journal|fsync|request|db|cache");
+        browser.click(key("sort path"));
+        await_paths("journal|fsync|request|cache|db");
+        // The slowest row has a parent with no figures.
+        browser.click(key("sort p99"));
+        await_paths("journal|fsync|request|db|cache");
+        browser.click(key("fold request"));
+        await_paths("journal|fsync|request");
+        browser.click("#flat");
+        await_paths("journal/fsync|request|request/db|request/cache");
+        const std::pair<const char *, const char *> filters[] = {
+            {"DB", "request/db"},
+            {"request/*", "request/db|request/cache"},
+            {"fsync ", "journal/fsync"},
+            {"[!d]?[a-c]*", "request/cache"},
+            {"[", ""},
+            {"r*t", "request"},
+            {"*/*[bc]", "journal/fsync|request/db"}};
+        for (const auto &[filter, paths] : filters) {
+            retype_filter(browser, filter);
+            await_paths(paths);
+        }
+        browser.click(key("box request"));
+        browser.click(key("row request/db"));
+        browser.reload();
+        await_paths("journal/fsync|request/db");
+        browser.await("#trail button, #distribution .subject", "^all\\|request\\|request/db$");
+        ASSERT_TEXT(browser.evaluate("document.getElementById('filter').value"), "*/*[bc]");
+    }
+}
+
+TEST(both_kinds_of_page_reach_every_one_of_ten_thousand_equal_rows) {
+    FakeRun run("d", 7);
+    run.snapshot.timers.resize(10000, run.calls("row", 1, second).snapshot.timers[0]);
+    for (size_t i = 0; i < run.snapshot.timers.size(); i++)
+        run.snapshot.timers[i].path = "g" + std::to_string(i / 100) + "/r" + std::to_string(i);
+    run.stuck("g99/r9999", 9, 12 * second);
+    const BothPages pages(run.after(100));
+    Browser browser;
+    for (const std::string &url : pages.urls) {
+        browser.open(url);
+        browser.await(table_paths, "^g0\\|g1\\|.*\\|g99$");
+        ASSERT_TEXT(browser.texts("#timers tr.bad .name"), "g99");
+        browser.click(key("fold g99"));
+        browser.await(table_paths, "\\|g99\\|r9900\\|.*\\|r9999$");
+        browser.click(key("fold g98"));
+        browser.await("#pager span", "^1 to 200 of 300$");
+        browser.click(key("next"));
+        browser.await(table_paths, "^r9900\\|.*\\|r9999$");
+        browser.click(key("box g42"));
+        browser.await(box_names, "^g42\\|r4200\\|.*\\|r4299$");
+    }
+    ck_assert_uint_lt(fetch(pages.server.url + "/data?service=d&flat=true").size(), 100000);
+
+    for (latmet::tool::Timer &timer : run.snapshot.timers)
+        timer.path.erase(0, timer.path.find('/') + 1);
+    browser.open(exported(run.after(1)));
+    ASSERT_TEXT(browser.texts("#icicle p"), "10,000 small rows, 2.78 h");
+    browser.open(exported(FakeRun("d", 7).after(1)));
+    ASSERT_TEXT(browser.texts("#timers .empty"), "No timer has run.");
 }
 
 TEST(the_icicle_chart_zooms_in_and_out) {
@@ -94,24 +164,76 @@ TEST(a_chosen_row_has_its_plots_beside_the_lists_of_calls) {
     Browser browser;
     browser.open(exported(recording()));
     browser.click(key("row request/db"));
-    ASSERT_TEXT(browser.texts("#distribution h2, #distribution title"),
-                "Distribution request/db|14.1 ms to 15.8 ms: 200");
-    ASSERT_CONTAINS(browser.texts("#percentiles title"),
-                    "10:00:01 to 10:00:02: p50 15.0 ms, p90 15.0 ms, p99 15.0 ms|");
-    ASSERT_CONTAINS(browser.texts("#self-time title"),
-                    "10:00:01 to 10:00:02: request/db 1.50 s, journal/fsync 1.00 s, ");
+    ASSERT_TEXT(browser.texts("#distribution h2, #distribution .readout"),
+                "Distribution request/db|14.1 ms to 15.8 ms: 200 calls, 100.0%");
+    ASSERT_TEXT(browser.texts("#icicle-readout span"), "request/db|total 3.00 s|self 3.00 s");
+    // The figures are written out, and the keys move along the plot.
+    const std::string left = "\uE012";
+    browser.type("#percentiles svg", left);
+    ASSERT_TEXT(browser.texts("#percentiles .legend span"),
+                "2027-01-05 10:00:01 to 10:00:02: 100 calls a second|p50 15.0 ms|p90 15.0 ms|"
+                "p99 15.0 ms");
+    browser.type("#self-time svg", left);
+    ASSERT_CONTAINS(browser.texts("#self-time .legend span"),
+                    "10:00:02 to 10:00:03|request/db 1.50 s|journal/fsync 1.00 s|");
     ASSERT_TEXT(browser.texts("#slowest td"), "SELECT 1|15.0 ms");
-    ASSERT_TEXT(browser.texts("#open td"), "request get a|9|12.0 s");
-    ASSERT_TEXT(browser.texts("#slow td"), "journal/fsync|10:00:03|500 ms");
+    ASSERT_TEXT(browser.texts("#open td"), "request \"get a\" on thread 9, stuck|12.0 s");
     ASSERT_TEXT(browser.texts("#counters td"), "hits|1,234");
-    ASSERT_TEXT(browser.texts(".notice"), "Stuck for 12.0 s: request \"get a\", thread 9");
+    ASSERT_TEXT(browser.texts(".notice"), "stuck for 12.0 s: request \"get a\" on thread 9");
+
+    ASSERT_TEXT(browser.texts("#slow td"), "request \"GET /cart\" 2027-01-05T10:00:03.000Z|900 ms");
+    browser.click("#slow button");
+    ASSERT_TEXT(browser.texts(".story span"),
+                "on thread 9 (worker)|cause waiting: 5.00 ms on a CPU, 895 ms blocked|"
+                "request/render in \"GET /cart\"|sleeping in futex, behind thread 4 in reload|"
+                "db, 3 calls|outside these steps");
+    ASSERT_LACKS(browser.texts("th"), "error");
 }
 
-TEST(the_page_fits_a_phone_and_loads_nothing_else) {
+TEST(failures_and_rough_percentiles_show) {
+    FakeRun run("d", 7);
+    run.calls("rpc", 10, millisecond).calls("exact", 1, millisecond);
+    run.snapshot.timers[0].failed = {2, 2 * millisecond, {}};
+    run.snapshot.timers[0].percentile_error = 0.07;
+    Browser browser;
+    browser.open(exported(run.after(1)));
+    ASSERT_TEXT(browser.texts("#timers td.bad, #timers td.slow"), "2|20.0%|±7%");
+    ASSERT_CONTAINS(browser.texts(key("rpc") + " td"), "|~1.00 ms|");
+    ASSERT_LACKS(browser.texts(key("exact") + " td"), "~");
+    ASSERT_CONTAINS(browser.texts(".notice"), "7%");
+}
+
+TEST(long_deep_and_right_to_left_names_are_legible_on_a_phone) {
+    const std::string long_name(120, 'n');
+    std::string deep = "top";
+    for (int level = 0; level < 20; level++)
+        deep += "/level" + std::to_string(level);
+    FakeRun run(long_name, 7);
+    run.calls(long_name + "_a", 1, second).calls(long_name + "_b", 1, second).calls(deep, 1, 5);
+    run.stuck("אחת/שתיים", 9, 12 * second, "שלוש");
+    run.stuck(long_name, 10, 11 * second, long_name);
     Browser browser;
     browser.set_width(360);
-    browser.open(exported(recording()));
+    browser.open(exported(run.after(100)));
+    browser.click(key("box " + long_name + "_a"));
     ASSERT_TEXT(browser.evaluate("document.documentElement.scrollWidth <= 360"), "true");
+    browser.click(key("trail "));
+    const auto holds_for = [&](const std::string &selector, const std::string &test) {
+        return browser.evaluate("((all) => all.length > 1 && all.every((each, i) => {"
+                                "const box = each.getBoundingClientRect(); return " +
+                                test + "}))([...document.querySelectorAll('" + selector + "')])");
+    };
+    ASSERT_TEXT(holds_for(table_paths, "each.scrollWidth <= each.clientWidth && box.width > 15 && "
+                                       "box.right < 360"),
+                "true");
+    ASSERT_TEXT(browser.texts("#icicle b :last-child"), "nnn_a|nnn_b");
+    ASSERT_TEXT(holds_for("#icicle b :last-child",
+                          "box.right <= each.closest('button').getBoundingClientRect().right"),
+                "true");
+    browser.set_width(1200);
+    ASSERT_TEXT(holds_for(".alarm:first-child bdi",
+                          "!i || all[i - 1].getBoundingClientRect().left < box.left"),
+                "true");
     ASSERT_TEXT(browser.evaluate("performance.getEntriesByType('resource').length"), "0");
 }
 
@@ -131,42 +253,4 @@ TEST(names_stay_text) {
     ASSERT_TEXT(browser.texts("#name"), markup);
     ASSERT_TEXT(browser.texts("#slowest td.words"), closing);
     ASSERT_TEXT(browser.evaluate("[document.images.length, document.scripts.length]"), "0,2");
-}
-
-TEST(a_snapshot_with_no_timer_and_one_with_ten_thousand_both_draw) {
-    Browser browser;
-    FakeRun run("d", 7);
-    browser.open(exported(run.after(1)));
-    ASSERT_TEXT(browser.texts("#timers .empty"), "No timer has run.");
-    run.snapshot.timers.resize(10000, run.calls("row", 1, second).snapshot.timers[0]);
-    for (size_t i = 0; i < run.snapshot.timers.size(); i++)
-        run.snapshot.timers[i].path += std::to_string(i);
-    browser.open(exported(run.after(1)));
-    ASSERT_TEXT(browser.texts("#timers .empty"), "9,500 more: sort or filter.");
-    browser.type("#filter", "9999");
-    ASSERT_TEXT(browser.texts(table_paths), "row9999");
-}
-
-TEST(the_served_page_refreshes_itself_and_keeps_what_was_chosen) {
-    Server server;
-    Browser browser;
-    browser.open(server.url + "/");
-    ASSERT_CONTAINS(browser.texts(".notice"), "No daemon is publishing");
-    const Daemon other("zeta", {"rpc", "2000", "7"});
-    const Daemon daemon("stuck=off; lock:stuck=100ms");
-    await_texts(browser, "#daemon option", "^exampled\\|zeta$");
-    browser.click("#flat");
-    const Process client({DRIVE, "socket", "wedge"});
-    await_texts(browser, ".notice", "^Stuck for [0-9.]+ m?s: request/lock \"accounts table\"");
-    ASSERT_CONTAINS(browser.texts(table_paths), "request/get");
-    await_texts(browser, "#self-time:not([hidden]) h2", "Self time");
-    browser.click("#daemon option:last-child");
-    ASSERT_TEXT(browser.texts(table_paths), "rpc");
-    ASSERT_TEXT(browser.take_complaints(), "");
-
-    server.stop(SIGTERM);
-    await_texts(browser, ".notice", "The server does not answer");
-    ASSERT_TEXT(browser.texts(table_paths), "rpc");
-    browser.open("about:blank");
-    ASSERT_CONTAINS(browser.take_complaints(), "net::ERR_");
 }

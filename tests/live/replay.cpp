@@ -81,18 +81,44 @@ TEST(only_overdue_calls_are_at_the_top_and_their_names_stay_text) {
     run.snapshot.open = {{"loop", "", 8, 99 * second, false},
                          {"lock", "x\x1b]0;y\a", 9, 12 * second, true}};
     const std::string frames = replayed(run.after(100));
-    ASSERT_TEXT(lines_of(frames).at(1), R"(STUCK 12.0 s lock "x\x1b]0;y\x07" on thread 9)");
+    ASSERT_TEXT(lines_of(frames).at(1), R"(STUCK for 12.0 s: lock "x\x1b]0;y\x07" on thread 9)");
     ASSERT_CONTAINS(frames, R"(a\x1b[31m\nb 0.01)");
     ASSERT_LACKS(frames, "\x1b");
     ASSERT_LACKS(frames, "loop");
 }
 
-TEST(the_innermost_overdue_calls_come_first) {
+TEST(different_daemons_in_one_recording_stay_apart) {
+    FakeRun other("e", 8);
+    other.stuck("rpc", 9, 12 * second);
+    const std::string frames = replayed(
+        FakeRun("d", 7).calls("rpc", 40, 2 * millisecond, 5).calls("rpc/db", 80, 5).after(20) +
+        other.calls("rpc", 100, millisecond).after(20));
+    ASSERT_CONTAINS(frames, "service state rate p99 window processes\n"
+                            "e - 5 1.00 ms 20.0 s 1 1 stuck: rpc\n"
+                            "d - 2 2.00 ms 20.0 s 1\n");
+    ASSERT_CONTAINS(frames, "\nrpc 2 2.00 ms");
+    ASSERT_CONTAINS(frames, "\nrpc 5 1.00 ms");
+}
+
+TEST(since_chooses_the_first_frame_of_a_replay) {
     FakeRun run("d", 7);
-    run.snapshot.open = {{"request", "", 8, 14 * second, true},
-                         {"request/lock", "A", 8, 12 * second, true}};
-    ASSERT_TEXT(lines_of(replayed(run.after(100))).at(1),
-                R"(STUCK 12.0 s request/lock "A" on thread 8)");
+    std::string recording;
+    for (int step = 0; step < 5; step++)
+        recording += run.after(10);
+    for (const char *since : {"20s", "2027-01-05T10:00:30Z"})
+        ASSERT_TEXT(lines_of(replayed(recording, {"--since", since})).at(0),
+                    "d (pid 7 on n1) in the 10.0 s up to 2027-01-05T10:00:40.000Z");
+}
+
+TEST(failures_and_rough_percentiles_have_columns_only_where_there_are_any) {
+    FakeRun run("d", 7);
+    ASSERT_LACKS(replayed(run.calls("rpc", 10, millisecond).after(1)), "error");
+    run.snapshot.timers[0].failed = {2, 2 * millisecond, {}};
+    run.snapshot.timers[0].percentile_error = 0.07;
+    const std::string frames = replayed(run.after(1));
+    ASSERT_CONTAINS(frames,
+                    "path rate errors error_ratio mean p99 max ▾busy open percentile_error");
+    ASSERT_CONTAINS(frames, "rpc 5 2 20.0% 1.00 ms ~1.00 ms 1.00 ms 0.01 0 7.0%");
 }
 
 TEST(options_choose_the_rows_their_order_and_the_number_of_frames) {
@@ -116,6 +142,9 @@ TEST(top_refuses_bad_usage_and_names_the_cause) {
         {{"--interval", "5", "saved.json"}, "--interval"},
         {{"--interval", "0s", "saved.json"}, "--interval"},
         {{"--frames", "0", "saved.json"}, "--frames"},
+        {{"--since", "5", "saved.json"}, "--since"},
+        {{"--since", "10:00", "saved.json"}, "is not an ISO 8601 time"},
+        {{"--since", "2028-01-01", "saved.json"}, "the recording ends at 2027-01-05"},
         {{"bad.json"}, "bad.json"},
         {{"./absent"}, "./absent: no such file"},
         {{"saved.json", "."}, "not both"}};

@@ -52,9 +52,15 @@ std::string publish_directory() {
 }
 
 Daemon::Daemon(const std::string &name, const Command &calls)
-    : Process(publishing("name=" + name, KNOWN_DAEMON, calls)) {
+    : Daemon("name=" + name, KNOWN_DAEMON, calls) {}
+
+Daemon::Daemon(const std::string &settings, const std::string &program, const Command &arguments)
+    : Process(publishing(settings, program, arguments)) {
     await_snapshot();
 }
+
+ConvoyDaemon::ConvoyDaemon(const std::string &name, const std::string &settings)
+    : Daemon("stuck=300ms; limit=200ms; name=" + name + ";" + settings, CONVOY_DAEMON, {}) {}
 
 Daemon::Daemon(const std::string &settings)
     : Process(publishing(settings, EXAMPLED, {"socket", "journal"})) {
@@ -92,6 +98,29 @@ FakeRun &FakeRun::calls(const std::string &path, uint64_t count, uint64_t ns, ui
     timer.histogram = {{stats::lowest_of(stats::bucket_of(ns)), count}};
     snapshot.timers = tool::add({snapshot, more}).timers;
     return *this;
+}
+
+latmet::tool::OpenCall &FakeRun::stuck(const std::string &path, uint64_t thread, uint64_t age_ns,
+                                       const std::string &label) {
+    return snapshot.open.emplace_back(latmet::tool::OpenCall{path, label, thread, age_ns, true});
+}
+
+void FakeRun::add_slow_request() {
+    using latmet::millisecond;
+    latmet::tool::SlowCall inner{"request/render", "", 9, 800 * millisecond,
+                                 snapshot.time_ms, 2,  1};
+    inner.in = "GET /cart";
+    inner.state = "sleeping";
+    inner.syscall = "futex";
+    inner.holder = 4;
+    inner.holder_in = "reload";
+    latmet::tool::SlowCall outer{"request", "GET /cart", 9, 900 * millisecond, snapshot.time_ms, 1};
+    outer.thread_name = "worker";
+    outer.steps = {{"render", 1, 800 * millisecond}, {"db", 3, 60 * millisecond}};
+    outer.cause = "waiting";
+    outer.cpu_ns = 5 * millisecond;
+    outer.blocked_ns = 895 * millisecond;
+    snapshot.slow_calls.insert(snapshot.slow_calls.end(), {inner, outer});
 }
 
 std::string FakeRun::after(int64_t seconds) {

@@ -22,8 +22,16 @@ struct Daemon : Process {
     // The example daemon, on ./socket, with these settings added.
     explicit Daemon(const std::string &settings);
 
+protected:
+    Daemon(const std::string &settings, const std::string &program, const Command &arguments);
+
 private:
     void await_snapshot() const;
+};
+
+// convoy_daemon.c, in which a call is stuck after 300 ms.
+struct ConvoyDaemon : Daemon {
+    explicit ConvoyDaemon(const std::string &name, const std::string &settings = "");
 };
 
 // `latmet serve` over the publish directory, on a free port of loopback.
@@ -41,6 +49,10 @@ public:
 
     // Time that is not self time is `inner_ns` of each call.
     FakeRun &calls(const std::string &path, uint64_t count, uint64_t ns, uint64_t inner_ns = 0);
+    latmet::tool::OpenCall &stuck(const std::string &path, uint64_t thread, uint64_t age_ns,
+                                  const std::string &label = "");
+    // Of 900 ms, begun now, with a cause, steps, and a slow request/render inside it.
+    void add_slow_request();
     // Lets time pass, and gives a snapshot's line.
     std::string after(int64_t seconds);
 

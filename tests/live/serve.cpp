@@ -54,7 +54,7 @@ TEST(a_daemon_that_starts_later_appears_and_a_dead_one_leaves_the_metrics) {
     const std::string metrics = fetch(server.url + "/metrics");
     ASSERT_LACKS(metrics, "pid=");
     ASSERT_CONTAINS(metrics, "latmet_processes{daemon=\"alpha\",state=\"dead\"} 1\n");
-    ASSERT_CONTAINS(fetch(server.url + "/"), "is dead; it last published at");
+    ASSERT_CONTAINS(fetch(server.url + "/"), R"("kind":"dead")");
 }
 
 TEST(a_stopped_daemon_stays_in_the_metrics) {
@@ -62,7 +62,7 @@ TEST(a_stopped_daemon_stays_in_the_metrics) {
     const Server server;
     await_in(server.url + "/metrics", count_of("alpha", daemon, "7"));
     kill(daemon.pid(), SIGSTOP);
-    await_in(server.url + "/", "is stopped");
+    await_in(server.url + "/", R"("kind":"stopped")");
     await_in(server.url + "/metrics", count_of("alpha", daemon, "7"));
 }
 
@@ -117,7 +117,7 @@ TEST(bad_snapshot_files_do_not_spoil_the_rest) {
     const Server server;
     await_in(server.url + "/metrics", count_of("alpha", daemon, "7"));
     const std::string page = fetch(server.url + "/");
-    ASSERT_CONTAINS(page, "\"name\":\"alpha\"");
+    ASSERT_CONTAINS(page, "\"service\":\"alpha\"");
     ASSERT_CONTAINS(page, "garbage.1.0.a.json");
     ASSERT_TEXT(output_of({"grep", "-c", "garbage.1.0.a.json"}, server.err()), "1\n");
 }

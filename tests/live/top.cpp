@@ -1,5 +1,6 @@
 // top on a real terminal, and with real daemons.
 #include "live/scene.hpp"
+#include "live/tmux.hpp"
 #include "support/files.hpp"
 #include "support/runner.hpp"
 
@@ -11,43 +12,6 @@ using namespace test;
 using latmet::millisecond;
 
 namespace {
-
-// Runs `latmet top ARGUMENTS` in a tmux server of its own, and then prints its exit status.
-class Tmux {
-public:
-    explicit Tmux(const std::string &arguments, const std::string &locale = "C.UTF-8") {
-        require_program("tmux");
-        server_.emplace(
-            Command{"env", "SHELL=/bin/sh", "tmux", "-S", "./tmux", "-f", "/dev/null", "-D"});
-        ck_assert(eventually([] {
-            return run({"tmux", "-S", "./tmux", "-N", "list-buffers"}).status == 0;
-        }));
-        tell({"new-session", "-d", "-x", "100", "-y", "24",
-              "trap : INT; LC_ALL=" + locale + " '" LATMET_TOOL "' top --interval 100ms " +
-                  arguments + "; echo status $?; exec cat"});
-    }
-
-    Tmux(const Tmux &) = delete;
-    Tmux &operator=(const Tmux &) = delete;
-    ~Tmux() { server_->stop(SIGTERM); }
-
-    void press(const std::string &key) { tell({"send-keys", key}); }
-    void resize(int columns, int lines) {
-        tell({"resize-window", "-x", std::to_string(columns), "-y", std::to_string(lines)});
-    }
-    std::string screen() { return tell({"capture-pane", "-p"}); }
-    std::string await(const std::string &pattern) {
-        return await_match([&] { return screen(); }, pattern);
-    }
-
-private:
-    static std::string tell(Command command) {
-        command.insert(command.begin(), {"tmux", "-u", "-S", "./tmux"});
-        return output_of(command);
-    }
-
-    std::optional<Process> server_;
-};
 
 // Busiest first, it is request, with db and then cache, and then flush.
 void write_recording() {
@@ -63,54 +27,109 @@ void write_recording() {
 
 } // namespace
 
-TEST(a_wedged_call_is_named_at_the_top_of_the_screen) {
-    const Daemon daemon("stuck=off; lock:stuck=500ms");
-    Tmux top(publish_directory() + "/exampled");
-    top.await("\n  get +");
-    ASSERT_LACKS(top.screen(), "STUCK");
+TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
+    const Daemon calm("calm", {"rpc", "2000", "7"});
+    const ConvoyDaemon busy("busy");
+    Tmux top(publish_directory());
+    top.await("^2 services at .*\nbusy +live +[0-9.]+ +~?[0-9.]+ [^ ]*s .*\ncalm +live ");
+    top.press("Down");
+    top.press("Enter");
+    top.await("^calm .*\nrpc ");
+    ASSERT_LACKS(top.screen(), "lock_wait");
 
-    const Process client({DRIVE, "socket", "wedge"});
+    kill(busy.pid(), SIGUSR1);
     const std::string thread = top.await(
-        "^exampled \\(pid [^\n]*\nSTUCK +[0-9.]+ m?s  request/lock \"accounts table\" on thread "
-        "([0-9]+)\n");
-    const std::string task = "/proc/" + std::to_string(daemon.pid()) + "/task/" + thread;
+        "^calm [^\n]*\nSTUCK busy for [0-9.]+ m?s: holder \"nightly\" on thread ([0-9]+)[^\n]*\n"
+        ".*30 threads");
+    const std::string task = "/proc/" + std::to_string(busy.pid()) + "/task/" + thread;
     ck_assert_int_eq(access(task.c_str(), F_OK), 0);
-    // No call has finished, and one thread is busy in it.
-    top.await("\n  lock +0 +- +- +- +(1\\.0|0\\.9)[0-9] +1\n");
+    top.press("Escape");
+    top.await("\nbusy +live [^\n]* 31 stuck: holder\n");
+    top.press("Home");
+    top.press("P");
+    top.await("\npid .*\n" + std::to_string(busy.pid()) + " +live [^\n]* 31 stuck: holder\n");
+
+    kill(busy.pid(), SIGUSR2);
+    top.await("^busy [^\n]*\n\n");
+    for (const char *key : {"c", "/", "h", "o", "l", "d", "Enter"})
+        top.press(key);
+    top.await("latest first\n[^\n]* ago  holder \"nightly\"\n\n");
+    top.press("Enter");
+    top.await("holder \"nightly\"\n +began 20[^\n]* ago\n +on thread " + thread);
 }
 
 TEST(top_follows_a_daemon_through_an_exit_a_stop_a_crash_and_restarts) {
-    std::optional<Daemon> daemon(std::in_place, "");
-    Tmux top(publish_directory() + "/exampled");
-    const auto await_window = [&] {
-        top.await("^exampled \\(pid " + std::to_string(daemon->pid()) +
-                  " [^\n]* in the [^\n]*\n\n");
+    std::optional<ConvoyDaemon> daemon(std::in_place, "d");
+    Tmux top(publish_directory());
+    const auto await_calm = [&] {
+        top.await("^d [^\n]*\n\n.*\nrpc ");
+        top.press("P");
+        top.await("\n" + std::to_string(daemon->pid()) + " +live ");
+        top.press("P");
     };
-    await_window();
-    daemon->stop(SIGTERM);
-    top.await("It has exited");
-    daemon.emplace("");
-    await_window();
+    const std::string at_a_time = " [^\n]*20[-0-9]+T[0-9:.]+Z";
+    await_calm();
+    const Daemon other("other", {"other_row", "2000", "7"});
     kill(daemon->pid(), SIGSTOP);
-    top.await("is stopped");
+    top.await("^d [^\n]*\nSTOPPED" + at_a_time);
     daemon->stop(SIGKILL);
-    top.await("is dead");
-    unlink("socket");
-    daemon.emplace("");
-    await_window();
+    top.await("^d [^\n]*\nDEAD" + at_a_time);
+    daemon.emplace("d");
+    await_calm();
+    daemon->stop(SIGTERM);
+    top.await("^d [^\n]*\nEXITED" + at_a_time + "[^\n]*\n\n");
+    ASSERT_LACKS(top.screen(), "other_row");
+    daemon.emplace("d");
+    await_calm();
+}
+
+TEST(alarms_that_do_not_fit_are_counted_and_have_a_screen_of_their_own) {
+    FakeRun run("d", 7);
+    for (uint64_t i = 0; i < 20; i++)
+        run.stuck("step" + std::to_string(i), i, (40 - i) * latmet::second);
+    write_file("saved.json", run.calls("rpc", 1, millisecond).after(100));
+    Tmux top("saved.json");
+    top.await("\nSTUCK for 40.0 s: step0 .*\nand 14 more \\(press a\\)\n\npath .*\nrpc ");
+    top.press("a");
+    top.await("step19 on thread 19");
+    top.press("?");
+    top.await("\nc +the service's slow calls\n");
+}
+
+TEST(a_replay_seeks_both_ways_and_takes_a_longer_window) {
+    FakeRun run("d", 7);
+    std::string recording;
+    for (uint64_t step = 1; step <= 20; step++)
+        recording += run.calls("rpc", 100 * step, millisecond).after(10);
+    write_file("saved.jsonl", recording);
+    Tmux top("--since 1s saved.jsonl");
+    top.await("in the 10.0 s up to [^\n]*10:03:20.*\nrpc +200 .*END OF RECORDING");
+    top.press("[");
+    top.await("10:02:20.*\nrpc +140 .*PAUSED");
+    top.press(",");
+    top.await("10:02:10.*\nrpc +130 ");
+    top.press("w");
+    top.press("w");
+    top.await("in the 60.0 s up to [^\n]*10:02:10.*\nrpc +105 ");
+    top.press("{");
+    top.await("10:00:10.000Z, after 10.0 s");
+    top.press("]");
+    top.press(".");
+    top.await("in the 60.0 s up to [^\n]*10:01:20.*\nrpc +55 ");
 }
 
 TEST(pausing_holds_the_frame) {
-    const Daemon daemon("");
+    const ConvoyDaemon daemon("d");
     Tmux top(publish_directory());
-    top.await("in the");
+    top.await("\nrpc ");
     top.press("Space");
     top.await("PAUSED");
     const std::string held = top.screen();
-    output_of({DRIVE, "socket", "sleep 500"});
+    kill(daemon.pid(), SIGUSR1);
+    await_match([] { return output_of({LATMET_TOOL, "report", publish_directory()}); }, "STUCK");
     ASSERT_TEXT(top.screen(), held);
     top.press("Space");
-    top.await("\ncall_backend ");
+    top.await("\nSTUCK ");
 }
 
 TEST(keys_sort_flatten_and_filter) {
@@ -123,7 +142,7 @@ TEST(keys_sort_flatten_and_filter) {
     top.await("\nflush .*\nrequest/db .*\nrequest/cache .*\nrequest ");
     for (const char *key : {"/", "q", "é", "BSpace", "BSpace", "d", "b", "Enter"})
         top.press(key);
-    top.await("trend\nrequest/db [^\n]*\n\n.*esc clear \\*db\\*");
+    top.await("trend\nrequest/db [^\n]*\n\n.*esc clear db");
     top.press("Escape");
     top.await("\nflush ");
     top.press("q");
@@ -146,12 +165,12 @@ TEST(top_survives_every_size_and_scrolls_to_its_cursor) {
     write_recording();
     Tmux top("saved.json");
     top.await("END OF RECORDING");
-    for (const char *key : {"Enter", "Escape"}) {
+    for (const char *key : {"Enter", "c", "P", "?", "a", "c", "Escape", "Escape"}) {
         top.press(key);
         for (const int size : {1, 2, 5, 12, 300}) {
             top.resize(size, size);
             top.press("Home");
-            usleep(100000);
+            usleep(30000);
         }
     }
     top.resize(40, 7);
@@ -173,7 +192,7 @@ TEST(with_no_terminal_top_prints_plain_frames_of_a_live_daemon) {
     const Daemon second("alpha", {"rpc", "2000", "5"});
     const std::string frames = output_of({LATMET_TOOL, "top", "--interval", "10ms", "--frames", "3",
                                           publish_directory() + "/alpha"});
-    ASSERT_TEXT(output_of({"grep", "-c", "^alpha (2 sources"}, frames), "3\n");
+    ASSERT_TEXT(output_of({"grep", "-c", "^alpha ("}, frames), "3\n");
     ASSERT_LACKS(frames, "\x1b");
 }
 
@@ -192,9 +211,9 @@ TEST(with_no_target_top_keeps_different_daemons_apart) {
         for name in alpha beta; do
             LATMET="publish=on; period=100ms; name=$name" "$1" rpc 2000 1 &
         done
-        until "$0" top --frames 1 | grep -c rpc | grep -qx 2; do sleep 0.1; done
+        until "$0" top --frames 1 | grep -c ^rpc | grep -qx 2; do sleep 0.1; done
         "$0" top --frames 1 --flat)");
     ASSERT_CONTAINS(outcome.out, "Nothing is publishing; start the daemon with LATMET=publish=on");
-    ASSERT_CONTAINS(outcome.out, "\nalpha/rpc ");
-    ASSERT_CONTAINS(outcome.out, "\nbeta/rpc ");
+    await_match([&] { return outcome.out; },
+                "\nalpha +live .*\nbeta +live .*\nalpha \\(.*\nrpc .*\nbeta \\(.*\nrpc ");
 }

@@ -55,7 +55,7 @@ struct Export {
 
     std::string content() const {
         if (format == "html")
-            return to_html(load_page(input.targets, input.range));
+            return page::exported(input.targets, input.range);
         const Snapshot sum = add(input.load());
         return format == "folded" ? as_folded(sum) : as_prometheus(sum);
     }

@@ -2,6 +2,7 @@
 #include "tool/commands/options.hpp"
 #include "tool/model/arithmetic.hpp"
 #include "tool/view/report_text.hpp"
+#include "tool/view/survey.hpp"
 
 #include <unistd.h>
 
@@ -66,7 +67,8 @@ struct Report {
             const Screen screen = Screen::of(STDOUT_FILENO);
             if (layout.lines.empty())
                 out = sum.timers.empty() ? "No timed calls.\n" : "No row matches.\n";
-            out = report_heading(sum, input.range.is_set(), screen) + '\n' + out +
+            out = report_heading(sum, input.range.is_set(), screen) +
+                  report_alarms(alarms_of(input.targets, sources), screen) + '\n' + out +
                   source_key(answer.table, answer.first_source, sources, screen) +
                   report_details(sum, view.arrangement.filters, screen);
         }

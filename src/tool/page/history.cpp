@@ -49,10 +49,6 @@ void History::put(Interval interval) {
     slot.calls = tool::add({std::move(slot.calls), std::move(interval.calls)});
 }
 
-void History::forget_before(int64_t time_ms) {
-    std::erase_if(slots_, [&](const auto &slot) { return slot.second.begin_ms < time_ms; });
-}
-
 bool History::covers(int64_t time_ms) const {
     return !slots_.empty() && slots_.begin()->second.begin_ms <= time_ms;
 }

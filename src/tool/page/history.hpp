@@ -1,4 +1,4 @@
-// Windows gathered into a bounded number of intervals, for the plots over time.
+// Windows gathered into a bounded number of intervals, for an export's plots over time.
 #pragma once
 
 #include "tool/model/snapshot.hpp"
@@ -17,7 +17,6 @@ public:
 
     // In any order, and of any run.
     void add(Snapshot window);
-    void forget_before(int64_t time_ms);
 
     // Whether it reaches back to that time.
     bool covers(int64_t time_ms) const;

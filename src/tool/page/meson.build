@@ -7,10 +7,11 @@ page_template = custom_target(
     'web/choices.js',
     'web/dom.js',
     'web/units.js',
-    'web/tree.js',
+    'web/arrange.js',
     'web/table.js',
     'web/icicle.js',
     'web/lists.js',
+    'web/services.js',
     'web/plot.js',
     'web/distribution.js',
     'web/history.js',
@@ -21,4 +22,4 @@ page_template = custom_target(
   capture: true,
 )
 
-tool_sources += [files('history.cpp', 'page.cpp'), page_template]
+tool_sources += [files('choices.cpp', 'data.cpp', 'history.cpp', 'page.cpp', 'rows.cpp'), page_template]

@@ -1,28 +1,13 @@
-// The HTML page: web/ with the figures inside it. web/data.d.ts describes them.
+// The HTML page: web/ with its data inside it.
 #pragma once
 
 #include "tool/input/load.hpp"
-#include "tool/page/history.hpp"
 
-namespace latmet::tool {
+namespace latmet::tool::page {
 
-// The page shows one at a time.
-struct PageView {
-    Snapshot sum;
-    bool is_window = false;
-    std::vector<History::Interval> history;
-    std::vector<std::string> notices;
-};
+std::string html_with(const std::string &data_json);
 
-struct Page {
-    std::vector<PageView> views;
-    std::vector<std::string> problems;
-    uint64_t refresh_ms = 0; // 0 for never
-};
+// Of the targets' sum, with plots over time where they have a past.
+std::string exported(const std::vector<std::string> &targets, const Range &range);
 
-std::string to_html(const Page &page);
-
-// With plots over time where the targets are recordings.
-Page load_page(const std::vector<std::string> &targets, const Range &range);
-
-} // namespace latmet::tool
+} // namespace latmet::tool::page

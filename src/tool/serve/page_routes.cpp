@@ -1,70 +1,68 @@
 #include "tool/serve/page_routes.hpp"
 
-#include "tool/base/error.hpp"
-#include "tool/model/arithmetic.hpp"
+#include "os/time.hpp"
+#include "tool/page/data.hpp"
 #include "tool/page/page.hpp"
 
 #include <algorithm>
+#include <ctime>
 
 namespace latmet::tool {
 namespace {
 
-using publish::Liveness;
+constexpr uint64_t usual_refresh_ns = 2 * second;
+// A page waits this many times as long as its reading took, which bounds its share of a core.
+constexpr uint64_t rest_for_each_ns = 14;
+constexpr size_t most_readings = 2;
 
-constexpr uint64_t refresh_ms = 2000;
-constexpr int64_t history_ms = int64_t{5} * 60 * 1000;
+uint64_t thread_cpu_ns() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<uint64_t>(time.tv_sec) * second + static_cast<uint64_t>(time.tv_nsec);
+}
 
-// The runs that have one name.
-struct Daemon {
-    std::vector<Snapshot> snapshots;
-    std::vector<Snapshot> new_windows;
-    std::vector<std::string> notices;
-    bool exists = false;
-};
+uint64_t refresh_ns_for(uint64_t cost_ns) {
+    return std::max(usual_refresh_ns, rest_for_each_ns * cost_ns);
+}
 
 } // namespace
 
 std::optional<Reply> PageRoutes::answer(const Request &request) {
-    if (request.path != "/")
-        return {};
-    return Reply("text/html; charset=utf-8", page());
+    if (request.path == "/")
+        return Reply("text/html; charset=utf-8", page::html_with(data({}, true)));
+    if (request.path == "/data")
+        return Reply("application/json", data(request, false));
+    return {};
 }
 
-std::string PageRoutes::page() {
+std::string PageRoutes::data(const Request &request, bool show_a_lone_service) {
+    const page::Choices choices(request.query);
+    Focus focus{choices.service, Window::parse(choices.window, "window")};
     const std::lock_guard lock(mutex_);
-    const FoundRuns found = current_runs(targets_);
-    for (const std::string &problem : found.problems)
-        warn(problem);
-    windows_.forget_all_but(found.runs);
-    std::map<std::string, Daemon> daemons;
-    for (const Run &run : found.runs) {
-        Daemon &daemon = daemons[run.snapshot.source.name];
-        daemon.snapshots.push_back(run.snapshot);
-        daemon.exists = daemon.exists || run.liveness != Liveness::dead;
-        if (run.liveness != Liveness::live)
-            daemon.notices.push_back(describe_silence(run));
-        // A window that began before the plots do, when nobody was looking, would hide the rest.
-        const Windows::Latest &latest = windows_.update(run.snapshot);
-        if (latest.is_new && latest.window.window_start_ns != 0 &&
-            latest.window.window_ns < history_ms * millisecond)
-            daemon.new_windows.push_back(latest.window);
+    const Reading *reading = &read(focus);
+    if (show_a_lone_service && reading->overview.services.size() == 1) {
+        focus.service = reading->overview.services[0].service;
+        reading = &read(focus);
     }
-    std::erase_if(histories_, [&](const auto &each) { return !daemons.contains(each.first); });
+    return page::data_json(reading->overview, &choices,
+                           refresh_ns_for(reading->cost_ns) / millisecond);
+}
 
-    Page page{{}, found.problems, refresh_ms};
-    for (const auto &[name, daemon] : daemons) {
-        PageView view{add(daemon.snapshots), false, {}, daemon.notices};
-        History &history = histories_[name];
-        history.forget_before(view.sum.time_ms - history_ms);
-        history.add(add(daemon.new_windows));
-        view.history = history.intervals();
-        page.views.push_back(std::move(view));
-    }
-    // The page opens at the first.
-    std::stable_partition(page.views.begin(), page.views.end(), [&](const PageView &view) {
-        return daemons[view.sum.source.name].exists;
+const PageRoutes::Reading &PageRoutes::read(const Focus &focus) {
+    readings_.remove_if([](const Reading &reading) {
+        return os::monotonic_ns() - reading.ended_ns > refresh_ns_for(reading.cost_ns) - second;
     });
-    return to_html(page);
+    for (const Reading &reading : readings_) {
+        if (reading.focus.service == focus.service &&
+            reading.focus.window.name == focus.window.name)
+            return reading;
+    }
+    if (readings_.size() == most_readings)
+        readings_.pop_front();
+    const uint64_t began_ns = thread_cpu_ns();
+    Overview overview = survey_.read(focus);
+    return readings_.emplace_back(
+        Reading{focus, std::move(overview), thread_cpu_ns() - began_ns, os::monotonic_ns()});
 }
 
 } // namespace latmet::tool

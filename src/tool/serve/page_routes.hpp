@@ -1,32 +1,37 @@
-// The routes of the live page.
+// The routes of the live page: / and /data.
 #pragma once
 
-#include "tool/page/history.hpp"
 #include "tool/serve/reply.hpp"
-#include "tool/watch/watch.hpp"
+#include "tool/view/survey.hpp"
 
+#include <list>
 #include <mutex>
-#include <optional>
 
 namespace latmet::tool {
 
-// Each request reads the published snapshots afresh. It is thread-safe.
+// It does nothing while no page is open: the services keep their own history. It is thread-safe.
 class PageRoutes {
 public:
-    explicit PageRoutes(std::vector<std::string> targets) : targets_(std::move(targets)) {}
+    explicit PageRoutes(std::vector<std::string> targets) : survey_(std::move(targets)) {}
 
     // Gives nothing for a path that is not one of these.
     std::optional<Reply> answer(const Request &request);
 
 private:
-    // It has a view for each daemon's name. Its plots over time are of the windows between
-    // requests.
-    std::string page();
+    struct Reading {
+        Focus focus;
+        Overview overview;
+        uint64_t cost_ns = 0; // of this thread's CPU
+        uint64_t ended_ns = 0;
+    };
 
-    const std::vector<std::string> targets_;
+    // A recent one is used again, so that a click or a second reader costs little.
+    const Reading &read(const Focus &focus);
+    std::string data(const Request &request, bool show_a_lone_service);
+
     std::mutex mutex_;
-    Windows windows_;
-    std::map<std::string, History> histories_; // by name
+    Survey survey_;
+    std::list<Reading> readings_; // the oldest first
 };
 
 } // namespace latmet::tool

@@ -18,12 +18,41 @@ struct Canvas {
     std::vector<CanvasLine> lines = {};
 
     size_t room() const { return height - lines.size(); }
-    // What there is no room for is left out.
+    // What there is no room for is left out, and a long line loses its middle.
     void add(CanvasLine line);
     void add_lines(const std::string &text, Style style);
 };
 
-// The table's heading and then its lines, with the columns that fit side by side.
-std::vector<CanvasLine> first_block(const Table &table, const Layout &layout, size_t width);
+// The part of a list that is on the screen.
+struct Span {
+    size_t first = 0;
+    size_t end = 0;
+    size_t cursor = no_index;
+};
+
+// A table of finished texts, laid out as a report's is.
+class Grid {
+public:
+    // The first heading is over the names.
+    explicit Grid(std::vector<std::string> headings) : headings_(std::move(headings)) {}
+
+    void add(std::string name, unsigned indent, std::vector<std::string> texts);
+    // The headings and then the lines, with the columns that fit. Those that are `expendable` go
+    // first, in that order.
+    std::vector<CanvasLine> lines(size_t width, const std::vector<std::string> &expendable) const;
+
+private:
+    struct Entry {
+        std::string name;
+        unsigned indent;
+        std::vector<std::string> texts;
+    };
+
+    std::vector<std::string> headings_;
+    std::vector<Entry> entries_;
+};
+
+// "    1.25 ms  text"
+std::string after_figure(const std::string &figure, const std::string &text);
 
 } // namespace latmet::tool::top

@@ -1,8 +1,6 @@
 #include "tool/top/detail.hpp"
 
-#include "format/escape.hpp"
 #include "tool/base/text.hpp"
-#include "tool/table/write.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -22,20 +20,29 @@ Timer timer_in(const Snapshot &snapshot, const std::string &path) {
     return timer != snapshot.timers.end() ? *timer : Timer();
 }
 
-void draw_figures(Canvas &canvas, const std::string &path, const Timer &window,
-                  const Timer &lifetime) {
-    Snapshot both;
-    both.timers = {window, lifetime};
-    both.timers[0].path = "latest window";
-    both.timers[1].path = "since the start";
+void draw_figures(Canvas &canvas, const std::string &path, const Snapshot &both) {
     const Table table = build_table(both);
-    const Layout layout{{{0, 0, table.rows[0].name}, {1, 0, table.rows[1].name}},
-                        columns_named(table, "count,mean,min,p50,p90,p99,p999,max,slow_count"),
-                        columns_named(table, "min,p999,p90,slow_count,mean,count,p50")};
-    canvas.add({shortened(printable(path), canvas.width), Style::heading});
-    std::vector<CanvasLine> lines = first_block(table, layout, canvas.width);
-    // These lines are no paths.
-    lines[0].text.replace(0, strlen("path"), strlen("path"), ' ');
+    std::vector<size_t> columns =
+        columns_named(table, "count,mean,min,p50,p90,p99,p999,max,slow_count");
+    if (any_above(table, "errors", 0))
+        include_columns(columns, table, "errors,error_ratio,ok_p99");
+    if (any_above(table, "percentile_error", stats::usual_percentile_error))
+        include_columns(columns, table, "percentile_error");
+    std::vector<std::string> headings(1);
+    for (const size_t column : columns)
+        headings.push_back(table.columns[column].name);
+    Grid grid(headings);
+    for (const Row &row : table.rows) {
+        std::vector<std::string> texts;
+        texts.reserve(columns.size());
+        for (const size_t column : columns)
+            texts.push_back(readable(row.cells[column], table.columns[column].unit));
+        grid.add(std::string(row.name), 0, texts);
+    }
+    canvas.add({printable(path), Style::heading});
+    std::vector<CanvasLine> lines =
+        grid.lines(canvas.width, {"min", "p999", "p90", "slow_count", "ok_p99", "errors",
+                                  "percentile_error", "mean", "count", "p50"});
     lines[0].style = Style::faint;
     for (const CanvasLine &line : lines)
         canvas.add(line);
@@ -103,7 +110,7 @@ void draw_histogram(Canvas &canvas, const Timer &window, const Timer &lifetime, 
     const std::vector<std::string> window_bars = bars_of(window, edges, width);
     const std::vector<std::string> lifetime_bars = bars_of(lifetime, edges, width);
     canvas.add({});
-    canvas.add({fmt::format("{:>{}}{:<{}}{}", "from", figure_width, "    latest window", width,
+    canvas.add({fmt::format("{:>{}}{:<{}}{}", "from", figure_width, "    this window", width,
                             "    since the start"),
                 Style::heading});
     for (size_t i = 0; i < edges.size(); i++) {
@@ -112,48 +119,42 @@ void draw_histogram(Canvas &canvas, const Timer &window, const Timer &lifetime, 
     }
 }
 
-std::vector<CanvasLine> call_lines(const Frame &frame, const Timer &lifetime) {
+std::vector<CanvasLine> call_lines(const Snapshot &totals, const Timer &lifetime) {
     std::vector<CanvasLine> lines;
     if (!lifetime.slowest.empty())
         lines = {{}, {"Slowest since the start", Style::heading}};
     for (const LabelledCall &call : lifetime.slowest)
-        lines.push_back({to_the_right(readable_duration(call.ns), figure_width) + "  " +
-                         printable(call.label)});
+        lines.push_back({after_figure(readable_duration(call.ns), printable(call.label))});
     size_t open_count = 0;
-    for (const OpenCall &call : frame.window.open) {
+    for (const OpenCall &call : totals.open) {
         if (call.path != lifetime.path)
             continue;
         if (open_count++ == 0)
             lines.insert(lines.end(), {{}, {"Open, oldest first", Style::heading}});
-        lines.push_back({describe(call), call.stuck ? Style::bad : Style::plain});
+        lines.push_back({after_figure(readable_duration(call.age_ns), unmarked(worded_open(call))),
+                         call.stuck ? Style::bad : Style::plain});
     }
     return lines;
 }
 
 } // namespace
 
-std::string describe(const OpenCall &call) {
-    const std::string label =
-        call.label.empty() ? "" : ' ' + written(format::Quoted{text_of(call.label)});
-    return fmt::format("{}  {}{} on thread {}",
-                       to_the_right(readable_duration(call.age_ns), figure_width),
-                       printable(call.path), label, call.thread);
-}
-
-void draw_detail(Canvas &canvas, const Frame &frame, const std::string &path) {
-    const Timer window = timer_in(frame.window, path);
-    const Timer lifetime = timer_in(frame.lifetime, path);
-    draw_figures(canvas, path, window, lifetime);
-    const std::vector<CanvasLine> calls = call_lines(frame, lifetime);
+void draw_detail(Canvas &canvas, const ServiceView &view, const std::string &path) {
+    const Timer window = timer_in(view.window, path);
+    const Timer lifetime = timer_in(view.totals, path);
+    Snapshot both;
+    both.timers = {window, lifetime};
+    both.timers[0].path = "this window";
+    both.timers[1].path = "since the start";
+    draw_figures(canvas, path, both);
+    const std::vector<CanvasLine> calls = call_lines(view.totals, lifetime);
     // The calls may take up to half of what is left.
     const size_t room = saturating_subtract(canvas.room(), 2);
     const size_t most_bins = room - std::min(calls.size(), room / 2);
     if (!lifetime.histogram.empty() && most_bins != 0)
         draw_histogram(canvas, window, lifetime, most_bins);
-    for (CanvasLine line : calls) {
-        line.text = shortened(line.text, canvas.width);
-        canvas.add(std::move(line));
-    }
+    for (const CanvasLine &line : calls)
+        canvas.add(line);
 }
 
 } // namespace latmet::tool::top

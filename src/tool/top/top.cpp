@@ -20,31 +20,30 @@ struct Pace {
     uint64_t frames = UINT64_MAX;
 };
 
-void print_frames(Feed &feed, View &view, const Pace &pace) {
-    for (uint64_t shown = 0; shown < pace.frames; shown++) {
+// However many daemons there are, the keys answer for most of the time.
+constexpr uint64_t rest_for_each_ns = 4;
+
+void print_frames(Feed &feed, const Arrangement &arrangement, const Window &window,
+                  const Pace &pace) {
+    for (uint64_t shown = 0; shown < pace.frames && (shown == 0 || feed.advance()); shown++) {
         if (shown != 0 && !feed.is_replay())
             std::this_thread::sleep_for(std::chrono::microseconds(pace.interval_ns / microsecond));
-        std::optional<Frame> frame = feed.next();
-        if (!frame)
-            return;
-        view.show(std::move(*frame));
-        print(view.plain_frame());
+        print(plain_frame(feed, arrangement, window));
     }
 }
 
-void interact(Terminal &terminal, Feed &feed, View &view, const Pace &pace) {
-    uint64_t shown = 0;
-    uint64_t due_ns = 0;
+void interact(Terminal &terminal, View &view, const Pace &pace) {
+    uint64_t shown = 1;
+    uint64_t due_ns = saturating_add(os::monotonic_ns(), pace.interval_ns);
     Key key;
     while (view.press(key)) {
-        if (view.wants_frames() && os::monotonic_ns() >= due_ns) {
+        if (const uint64_t now_ns = os::monotonic_ns(); view.wants_frames() && now_ns >= due_ns) {
             if (shown++ == pace.frames)
                 return;
-            if (std::optional<Frame> frame = feed.next())
-                view.show(std::move(*frame));
-            else
-                view.note_the_end();
-            due_ns = saturating_add(os::monotonic_ns(), pace.interval_ns);
+            view.next_frame();
+            const uint64_t took_ns = os::monotonic_ns() - now_ns;
+            due_ns = saturating_add(now_ns + took_ns,
+                                    std::max(pace.interval_ns, rest_for_each_ns * took_ns));
         }
         Canvas canvas = terminal.blank_canvas();
         view.draw_screen(canvas);
@@ -58,6 +57,7 @@ struct Top {
     std::vector<std::string> targets;
     std::string interval = "1s";
     std::string frames;
+    std::string since;
     Arrangement arrangement{"busy", false, 0, {}};
 
     Pace pace() const {
@@ -74,12 +74,20 @@ struct Top {
 
     Status run() const {
         const Pace chosen = pace();
-        View view(arrangement);
-        const std::unique_ptr<Feed> feed = open_feed(targets);
-        if (const std::unique_ptr<Terminal> terminal = Terminal::open())
-            interact(*terminal, *feed, view, chosen);
-        else
-            print_frames(*feed, view, chosen);
+        arrange(build_table({}), arrangement); // refuses a sort column that does not exist
+        std::optional<Window> start;
+        if (!since.empty())
+            start = Window::parse(since, "--since");
+        const std::unique_ptr<Feed> feed = open_feed(targets, start);
+        Window window = start.value_or(Window::parse(usual_window, {}));
+        if (feed->is_replay() && !window.is_all())
+            window = latest_window();
+        if (const std::unique_ptr<Terminal> terminal = Terminal::open()) {
+            View view(*feed, arrangement, window);
+            interact(*terminal, view, chosen);
+        } else {
+            print_frames(*feed, arrangement, window, chosen);
+        }
         return success;
     }
 };
@@ -90,10 +98,12 @@ struct Top {
 Command top_command() {
     const auto job = std::make_shared<top::Top>();
     return {"top",
-            "Watch the latest window and the stuck calls, live",
-            {"latmet top", "latmet top --sort p99 exampled", "latmet top night.jsonl.gz"},
+            "Watch every service and what is stuck, live",
+            {"latmet top", "latmet top --sort p99 exampled",
+             "latmet top --since 2027-01-05T03:00 night.jsonl.gz"},
             {{"--interval", "DURATION", "the time between frames (default: 1s)", &job->interval},
              {"--frames", "N", "stop after N frames", &job->frames},
+             {"--since", "WHEN", "the window (default: 1m), or where a replay starts", &job->since},
              {"--sort", "COLUMN", "largest first; or path, or first-seen (default: busy)",
               &job->arrangement.sort},
              {"--filter", "GLOB", "only rows whose path or last name matches",

@@ -1,9 +1,9 @@
 #include "tool/view/report_text.hpp"
 
-#include "format/escape.hpp"
 #include "format/numbers.hpp"
 #include "stats/bounds.hpp"
 #include "tool/base/text.hpp"
+#include "tool/view/slow_calls.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -26,6 +26,11 @@ public:
         size_++;
     }
 
+    // Under the last entry.
+    void add_detail(const std::string &text) {
+        body_ += shortened(std::string(14, ' ') + text, screen_.width) + '\n';
+    }
+
     size_t size() const { return size_; }
 
     // It mentions those of `total` that were not added.
@@ -44,13 +49,6 @@ private:
     std::string body_;
     size_t size_ = 0;
 };
-
-template <class Call>
-std::string describe(const Call &call) {
-    const std::string label =
-        call.label.empty() ? "" : ' ' + written(format::Quoted{text_of(call.label)});
-    return fmt::format("{}{} on thread {}", printable(call.path), label, call.thread);
-}
 
 std::string describe(const Snapshot &snapshot) {
     const Source &source = snapshot.source;
@@ -73,8 +71,7 @@ std::string open_calls(const Snapshot &sum, const Filters &filters, const Screen
     Section section("Still open", screen);
     for (const OpenCall &call : sum.open) {
         if (section.size() < most_calls_shown && passes(filters, call.path))
-            section.add(readable_duration(call.age_ns),
-                        describe(call) + (call.stuck ? ", stuck" : ""),
+            section.add(readable_duration(call.age_ns), unmarked(worded_open(call)),
                         call.stuck ? Style::bad : Style::plain);
     }
     uint64_t total = 0;
@@ -101,13 +98,16 @@ std::string slowest_labels(const Snapshot &sum, const Filters &filters, const Sc
 
 std::string slow_calls(const Snapshot &sum, const Filters &filters, const Screen &screen) {
     Section section("Slow calls, latest first", screen);
-    size_t total = 0;
-    for (auto call = sum.slow_calls.rbegin(); call != sum.slow_calls.rend(); ++call) {
-        if (passes(filters, call->path) && total++ < most_calls_shown)
-            section.add(readable_duration(call->ns),
-                        written(format::UtcTime{call->began_ms}) + "  " + describe(*call));
+    const SlowCalls calls(sum.slow_calls);
+    const std::vector<const SlowCall *> listed = calls.outermost(filters);
+    for (size_t i = 0; i < std::min(listed.size(), most_calls_shown); i++) {
+        const SlowCall &call = *listed[i];
+        section.add(readable_duration(call.ns),
+                    worded_time(call.began_ms, 0) + "  " + unmarked(worded_call_and_thread(call)));
+        for (const StoryLine &line : calls.story_of(call))
+            section.add_detail(line.indented());
     }
-    return section.text(total);
+    return section.text(listed.size());
 }
 
 std::string counters(const Snapshot &sum, const Filters &filters, const Screen &screen) {
@@ -148,6 +148,18 @@ std::string report_heading(const Snapshot &sum, bool is_window, const Screen &sc
     const std::string who = shortened(describe(sum), screen.width);
     const bool fits = width_of(who) + 1 + width_of(when) <= screen.width;
     return who + (fits ? ' ' : '\n') + shortened(when, screen.width) + '\n';
+}
+
+std::string report_alarms(const std::vector<Alarm> &alarms, const Screen &screen) {
+    std::string out;
+    for (size_t i = 0; i < std::min(alarms.size(), most_calls_shown); i++) {
+        out += screen.styled(shortened(alarms[i].title(), screen.width), Style::bad) + '\n';
+        for (const Wording &line : alarms[i].lines)
+            out += shortened("  " + unmarked(line), screen.width) + '\n';
+    }
+    if (alarms.size() > most_calls_shown)
+        out += fmt::format("and {} more\n", alarms.size() - most_calls_shown);
+    return out;
 }
 
 std::string source_key(const Table &table, size_t first_column,

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "tool/table/write.hpp"
+#include "tool/view/alarms.hpp"
 
 namespace latmet::tool {
 
 // Whose calls these are, and over what time.
 std::string report_heading(const Snapshot &sum, bool is_window, const Screen &screen);
+
+// What is wrong, whatever the filters.
+std::string report_alarms(const std::vector<Alarm> &alarms, const Screen &screen);
 
 // Which source each --by-source column is, from `first_column` on.
 std::string source_key(const Table &table, size_t first_column,

@@ -1,8 +1,8 @@
 // One row's latency distribution.
 
-import { byId, emptyNote, fillSection, svg } from "./dom.js";
-import { colourOf, decadesAround, durationAxis, legend, linearAxis, newPlot } from "./plot.js";
-import { duration, whole } from "./units.js";
+import { emptyNote, fillSection, pathText, svg } from "./dom.js";
+import { colourOf, decadesAround, durationAxis, linearAxis, newPlot, withReadout } from "./plot.js";
+import { duration, share, whole } from "./units.js";
 
 const mostBars = 60;
 // A bar must span several of the histogram's buckets, or the bars would alternate in height.
@@ -10,16 +10,14 @@ const mostBarsPerDecade = 20;
 // The tail matters most, so that a single call must show.
 const lowestBarPx = 2;
 
-/** @type {("p50" | "p90" | "p99")[]} */
 export const plottedPercentiles = ["p50", "p90", "p99"];
 
 /**
- * @param {HTMLElement} section
- * @param {Row} row
- * @param {Timer["histogram"]} histogram not empty
+ * @param {Detail} detail with a histogram
+ * @param {string[]} columns
  */
-function distributionPlot(section, row, histogram) {
-  const marks = plottedPercentiles.map((name) => row[name] ?? 0);
+function distributionPlot({ cells, histogram }, columns) {
+  const marks = plottedPercentiles.map((name) => cells[columns.indexOf(name)] ?? 0);
   const values = [...histogram.map(([ns]) => ns), ...marks];
   const decades = decadesAround(Math.min(...values), Math.max(...values));
   const perDecade = Math.min(
@@ -35,37 +33,35 @@ function distributionPlot(section, row, histogram) {
     calls += count;
   }
 
-  const shares = linearAxis(
-    (Math.max(...bars.values()) / calls) * 100,
-    (share) => `${whole(share)}%`,
-  );
-  const plot = newPlot(section, durationAxis(decades), shares);
-  for (const [bar, count] of bars) {
+  const counts = [...bars.values()];
+  const shares = linearAxis((Math.max(...counts) / calls) * 100, (share) => `${whole(share)}%`);
+  const plot = newPlot("distribution", durationAxis(decades), shares);
+  const strips = [...bars].map(([bar, count]) => {
     const [from, to] = [10 ** (bar / perDecade), 10 ** ((bar + 1) / perDecade)];
     const height = Math.max(plot.bottom - plot.y((count / calls) * 100), lowestBarPx);
     const width = Math.max(plot.x(to) - plot.x(from) - 1, 1);
     plot.element.append(
       svg("rect", { class: "bar", x: plot.x(from), y: plot.bottom - height, width, height }),
     );
-    plot.explain(from, to, `${duration(from)} to ${duration(to)}: ${whole(count)}`);
-  }
+    const part = share(count / calls);
+    const title = `${duration(from)} to ${duration(to)}: ${whole(count)} calls, ${part}`;
+    return { from, to, title, figures: marks.map(duration) };
+  });
   marks.forEach((ns, series) => {
     const d = `M${plot.x(ns)} ${plot.top}V${plot.bottom}`;
     plot.element.append(svg("path", { class: "marker", style: colourOf(series), d }));
   });
-  const names = plottedPercentiles.map((name) => `${name} ${duration(row[name] ?? 0)}`);
-  return [plot.element, legend(names)];
+  const names = plottedPercentiles.map((name) => [name]);
+  return withReadout(plot, strips, counts.indexOf(Math.max(...counts)), names);
 }
 
 /**
- * @param {Row | undefined} row
- * @param {Timer | undefined} timer
+ * @param {View} view
+ * @param {Detail | undefined} detail
  */
-export function drawDistribution(row, timer) {
-  const section = byId("distribution");
-  const content =
-    row && timer?.histogram.length
-      ? distributionPlot(section, row, timer.histogram)
-      : [emptyNote("No call has finished.")];
-  fillSection(section, "Distribution", row?.path ?? "", content);
+export function drawDistribution(view, detail) {
+  const content = detail?.histogram.length
+    ? distributionPlot(detail, view.columns)
+    : [emptyNote("No call finished in this time.")];
+  fillSection("distribution", "Distribution", pathText(detail?.path ?? ""), content);
 }

@@ -1,10 +1,12 @@
-// Builds elements. Every string goes in as text, never as markup.
+// Builds elements, and brings the page into line with them. Every string goes in as text, never as
+// markup.
 
-/** @typedef {Record<string, string | number | boolean>} Attributes */
+/** @typedef {Record<string, string | number | boolean | ((event: any) => void)>} Attributes */
 /** @typedef {Element | string} Child */
 
 // What could hide in a name, or turn the text around it backwards.
 const controlCharacters = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
+const handlerNames = ["onclick", "onkeydown", "onpointerdown", "onpointermove"];
 
 /** @param {string} text */
 export function printable(text) {
@@ -16,32 +18,23 @@ export function printable(text) {
 }
 
 /**
- * @param {Element} parent
- * @param {Child[]} children
- */
-export function fill(parent, children) {
-  parent.replaceChildren();
-  for (const child of children) {
-    parent.append(typeof child === "string" ? printable(child) : child);
-  }
-}
-
-/**
  * @param {Element} element
  * @param {Attributes} attributes one that is false is left out
  * @param {Child[]} children
  */
 function complete(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (value !== false) element.setAttribute(name, String(value));
+    if (typeof value === "function") Reflect.set(element, name, value);
+    else if (value !== false) element.setAttribute(name, String(value));
   }
-  fill(element, children);
+  for (const child of children)
+    element.append(typeof child === "string" ? printable(child) : child);
   return element;
 }
 
 /**
  * @param {string} tag
- * @param {Attributes} attributes
+ * @param {Attributes} attributes "data-key" says which element it is among siblings that move
  * @param {Child[]} children
  */
 export function html(tag, attributes = {}, children = []) {
@@ -59,18 +52,39 @@ export function svg(tag, attributes = {}, children = []) {
 }
 
 /**
- * @param {string} key finds the button again after a redraw, to give it back the focus
+ * A user's text, whose direction does not spread to its neighbours.
+ * @param {string} text
+ */
+export function isolated(text) {
+  return html("bdi", {}, [text]);
+}
+
+/**
+ * Each level of a path stands alone, so that they read from left to right in any script.
+ * @param {string} path
+ */
+export function pathText(path) {
+  return path.split("/").flatMap((name, level) => [...(level ? ["/"] : []), isolated(name)]);
+}
+
+/** @param {Wording} text */
+export function worded(text) {
+  return text.split(/[\u2068\u2069]/).map((part, index) => (index % 2 ? isolated(part) : part));
+}
+
+/**
+ * @param {string} key
  * @param {Attributes} attributes
  * @param {Child[]} children
  * @param {() => void} action
  */
 export function button(key, attributes, children, action) {
-  const element = html("button", { type: "button", "data-key": key, ...attributes }, children);
-  element.addEventListener("click", (event) => {
+  /** @param {Event} event */
+  const onclick = (event) => {
     event.stopPropagation();
     action();
-  });
-  return element;
+  };
+  return html("button", { type: "button", "data-key": key, onclick, ...attributes }, children);
 }
 
 /** @param {string} id */
@@ -86,15 +100,104 @@ export function emptyNote(text) {
 }
 
 /**
- * Replaces a section's content, and keeps its list scrolled where it was.
- * @param {HTMLElement} section
+ * Only the part that differs is replaced, so that a selection in the rest stays where it is.
+ * @param {Text} node
+ * @param {string} text
+ */
+function updateText(node, text) {
+  const old = node.data;
+  if (old === text) return;
+  const most = Math.min(old.length, text.length);
+  let [head, tail] = [0, 0];
+  while (head < most && old[head] === text[head]) head++;
+  while (tail < most - head && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
+  node.replaceData(head, old.length - head - tail, text.slice(head, text.length - tail));
+}
+
+/**
+ * @param {Element} element
+ * @param {Element} wanted
+ */
+function updateElement(element, wanted) {
+  for (const name of element.getAttributeNames()) {
+    if (!wanted.hasAttribute(name)) element.removeAttribute(name);
+  }
+  for (const { name, value } of wanted.attributes) {
+    if (element.getAttribute(name) !== value) element.setAttribute(name, value);
+  }
+  for (const name of handlerNames) Reflect.set(element, name, Reflect.get(wanted, name));
+  updateChildren(element, [...wanted.childNodes]);
+}
+
+/**
+ * Nodes that are there already stay, with their focus, scrolling and selection.
+ * @param {Element} parent
+ * @param {ChildNode[]} wanted
+ */
+function updateChildren(parent, wanted) {
+  /** @param {ChildNode} node */
+  const kindOf = (node) =>
+    `${node.nodeName} ${node instanceof Element ? node.getAttribute("data-key") : ""}`;
+  /** @type {Map<string, ChildNode[]>} */
+  const spare = new Map();
+  for (const node of parent.childNodes) {
+    spare.get(kindOf(node))?.push(node) ?? spare.set(kindOf(node), [node]);
+  }
+  const children = wanted.map((node) => {
+    const old = spare.get(kindOf(node))?.shift();
+    if (old instanceof Text && node instanceof Text) updateText(old, node.data);
+    if (old instanceof Element && node instanceof Element) updateElement(old, node);
+    return old ?? node;
+  });
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+/**
+ * @param {string} id
+ * @param {Child[]} children
+ */
+export function fill(id, children) {
+  updateChildren(byId(id), [...html("div", {}, children).childNodes]);
+}
+
+/**
+ * @param {string} id
  * @param {string} title
- * @param {string} subject
+ * @param {Child[]} subject
  * @param {Child[]} content
  */
-export function fillSection(section, title, subject, content) {
-  const scrolled = section.querySelector(".scroll")?.scrollTop ?? 0;
-  const heading = html("h2", {}, [`${title} `, html("span", { class: "subject" }, [subject])]);
-  fill(section, [html("div", { class: "heading" }, [heading]), ...content]);
-  section.querySelector(".scroll")?.scrollTo(0, scrolled);
+export function fillSection(id, title, subject, content) {
+  const heading = html("h2", {}, [`${title} `, html("span", { class: "subject" }, subject)]);
+  fill(id, [html("div", { class: "heading" }, [heading]), ...content]);
+}
+
+/**
+ * A node that changes places loses the focus, and its end of the selection. This gives them back.
+ * @param {() => void} redraw
+ */
+export function keepingPlace(redraw) {
+  const focused = document.activeElement;
+  const selection = getSelection();
+  const { anchorNode, anchorOffset = 0, focusNode, focusOffset = 0, isCollapsed } = selection ?? {};
+  redraw();
+  if (document.activeElement !== focused && focused instanceof HTMLElement) {
+    focused.focus({ preventScroll: true });
+  }
+  if (!selection || isCollapsed || !anchorNode?.isConnected || !focusNode?.isConnected) return;
+  const hasMoved = selection.anchorNode !== anchorNode || selection.focusNode !== focusNode;
+  if (!hasMoved && !selection.isCollapsed) return;
+  /** @type {(node: Node, offset: number) => [Node, number]} */
+  const within = (node, offset) => [
+    node,
+    Math.min(offset, node instanceof Text ? node.length : node.childNodes.length),
+  ];
+  selection.setBaseAndExtent(
+    ...within(anchorNode, anchorOffset),
+    ...within(focusNode, focusOffset),
+  );
 }

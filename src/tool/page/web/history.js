@@ -1,132 +1,91 @@
 // The plots over time.
 
 import { plottedPercentiles } from "./distribution.js";
-import { byId, emptyNote, fillSection, svg } from "./dom.js";
+import { emptyNote, fillSection, pathText, svg, worded } from "./dom.js";
 import {
   colourOf,
   decadesAround,
   durationAxis,
-  legend,
   linearAxis,
   newPlot,
   timeAxis,
+  withReadout,
 } from "./plot.js";
-import { duration, roundDuration, timeOfDay, whole } from "./units.js";
+import { dateAndTime, duration, rate, roundDuration, timeOfDay } from "./units.js";
 
-// The rows with most self time have a colour each, and the rest share one.
-const colouredRows = 5;
-
-/** @param {Interval[]} history not empty */
-function axisOver(history) {
-  return timeAxis(history[0]?.begin_ms ?? 0, history.at(-1)?.end_ms ?? 0);
+/** @param {View} view */
+function axisOver({ intervals }) {
+  return timeAxis(intervals[0]?.[0] ?? 0, intervals.at(-1)?.[1] ?? 0);
 }
 
 /**
- * @param {ReturnType<typeof newPlot>} plot
- * @param {Interval} interval
- * @param {string[]} figures
+ * @param {View} view
+ * @param {number} index
  */
-function explainInterval(plot, { begin_ms, end_ms }, figures) {
-  const times = `${timeOfDay(begin_ms)} to ${timeOfDay(end_ms)}`;
-  plot.explain(begin_ms, end_ms, `${times}: ${figures.join(", ")}`);
+function intervalAt({ intervals }, index) {
+  const [from, to] = intervals[index] ?? [0, 0];
+  const title = `${dateAndTime(from)} to ${timeOfDay(to)}`;
+  return { from, to, title, seconds: Math.max(to - from, 1) / 1000 };
 }
 
 /**
- * @param {HTMLElement} section
- * @param {Interval[]} history
- * @param {number} rowIndex
+ * @param {View} view
+ * @param {Detail["samples"]} samples not empty
  */
-function percentilePlot(section, history, rowIndex) {
-  const points = history.flatMap((interval) => {
-    const sample = interval.rows.find(([index]) => index === rowIndex);
-    return sample ? [{ interval, values: sample.slice(2) }] : [];
+function percentilePlot(view, samples) {
+  const points = samples.map(([index, count, ...values]) => {
+    const { from, to, title, seconds } = intervalAt(view, index);
+    const calls = `${title}: ${rate(count / seconds)} calls a second`;
+    return { from, to, values, title: calls, figures: values.map(duration) };
   });
-  if (points.length === 0) return [emptyNote("No call finished in this time.")];
-
   const all = points.flatMap(({ values }) => values);
   const durations = durationAxis(decadesAround(Math.min(...all), Math.max(...all)));
-  const plot = newPlot(section, axisOver(history), durations);
+  const plot = newPlot("percentiles", axisOver(view), durations);
   plottedPercentiles.forEach((_, series) => {
     // A value holds for its whole interval, and the line breaks where no call finished.
-    const steps = points.map(({ interval, values }, index) => {
-      const joined = points[index - 1]?.interval.end_ms === interval.begin_ms;
-      const y = plot.y(values[series] ?? 0);
-      return `${joined ? "L" : "M"}${plot.x(interval.begin_ms)} ${y}H${plot.x(interval.end_ms)}`;
+    const steps = points.map(({ from, to, values }, index) => {
+      const start = points[index - 1]?.to === from ? "L" : "M";
+      return `${start}${plot.x(from)} ${plot.y(values[series] ?? 0)}H${plot.x(to)}`;
     });
     plot.element.append(svg("path", { class: "line", style: colourOf(series), d: steps.join("") }));
   });
-  for (const { interval, values } of points) {
-    const figures = values.map((ns, series) => `${plottedPercentiles[series]} ${duration(ns)}`);
-    explainInterval(plot, interval, figures);
-  }
-  return [plot.element, legend(plottedPercentiles)];
+  const names = plottedPercentiles.map((name) => [name]);
+  return withReadout(plot, points, points.length - 1, names);
 }
 
-/**
- * The indexes of the rows that have self time, most first.
- * @param {Interval[]} history
- */
-function rowsBySelfTime(history) {
-  /** @type {Map<number, number>} */
-  const sums = new Map();
-  for (const [index, self] of history.flatMap((interval) => interval.rows)) {
-    if (self > 0) sums.set(index, (sums.get(index) ?? 0) + self);
-  }
-  return [...sums].sort((a, b) => b[1] - a[1]).map(([index]) => index);
-}
-
-/**
- * @param {HTMLElement} section
- * @param {View} view
- */
-function selfTimePlot(section, { history, table: { rows } }) {
-  const ranked = rowsBySelfTime(history);
-  if (ranked.length === 0) return [emptyNote("No call finished in this time.")];
-  const coloured = ranked.slice(0, colouredRows);
-  const names = coloured.map((index) => rows[index]?.path ?? "");
-  if (ranked.length > coloured.length) names.push(`${whole(ranked.length - colouredRows)} more`);
-
-  // For each interval, each series' nanoseconds a second.
-  const stacks = history.map((interval) => {
-    const seconds = Math.max(interval.end_ms - interval.begin_ms, 1) / 1000;
-    const parts = names.map(() => 0);
-    for (const [index, self] of interval.rows) {
-      const series = coloured.includes(index) ? coloured.indexOf(index) : colouredRows;
-      if (self > 0) parts[series] = (parts[series] ?? 0) + self / seconds;
-    }
-    return { interval, parts };
+/** @param {View} view with some self time */
+function selfTimePlot(view) {
+  const stacks = view.intervals.map((_, index) => {
+    const interval = intervalAt(view, index);
+    const parts = view.self_times.map(({ ns }) => (ns[index] ?? 0) / interval.seconds);
+    return { ...interval, parts, figures: parts.map(duration) };
   });
   /** @param {number[]} parts */
   const sum = (parts) => parts.reduce((a, b) => a + b, 0);
   const highest = Math.max(...stacks.map(({ parts }) => sum(parts)));
-  const perSecond = linearAxis(highest, roundDuration);
-  const plot = newPlot(section, axisOver(history), perSecond);
-  names.forEach((_, series) => {
-    const blocks = stacks.map(({ interval, parts }) => {
-      const [left, right] = [plot.x(interval.begin_ms), plot.x(interval.end_ms)];
+  const plot = newPlot("self-time", axisOver(view), linearAxis(highest, roundDuration));
+  view.self_times.forEach((_, series) => {
+    const blocks = stacks.map(({ from, to, parts }) => {
       const [low, high] = [series, series + 1].map((end) => plot.y(sum(parts.slice(0, end))));
-      return `M${left} ${low}H${right}V${high}H${left}Z`;
+      return `M${plot.x(from)} ${low}H${plot.x(to)}V${high}H${plot.x(from)}Z`;
     });
     plot.element.append(
       svg("path", { class: "area", style: colourOf(series), d: blocks.join("") }),
     );
   });
-  for (const { interval, parts } of stacks) {
-    const figures = parts.map((ns, series) => `${names[series]} ${duration(ns)}`);
-    explainInterval(plot, interval, figures);
-  }
-  return [plot.element, legend(names)];
+  const names = view.self_times.map(({ name }) => worded(name));
+  return withReadout(plot, stacks, stacks.length - 1, names);
 }
 
 /**
  * @param {View} view
- * @param {Row | undefined} selected
+ * @param {Detail | undefined} detail
  */
-export function drawHistory(view, selected) {
-  if (view.history.length === 0) return;
-  const [percentiles, selfTime] = [byId("percentiles"), byId("self-time")];
-  const rowIndex = selected ? view.table.rows.indexOf(selected) : -1;
-  const lines = percentilePlot(percentiles, view.history, rowIndex);
-  fillSection(percentiles, "Percentiles over time", selected?.path ?? "", lines);
-  fillSection(selfTime, "Self time", "in each second", selfTimePlot(selfTime, view));
+export function drawHistory(view, detail) {
+  if (view.intervals.length === 0) return;
+  const nothing = () => [emptyNote("No call finished in this time.")];
+  const lines = detail?.samples.length ? percentilePlot(view, detail.samples) : nothing();
+  fillSection("percentiles", "Percentiles over time", pathText(detail?.path ?? ""), lines);
+  const areas = view.self_times.length > 0 ? selfTimePlot(view) : nothing();
+  fillSection("self-time", "Self time", ["in each second"], areas);
 }

@@ -1,83 +1,129 @@
 // The icicle chart: a box is as wide as its row's total time, and its darker end is the self time.
 
 import { choices, choose } from "./choices.js";
-import { button, byId, emptyNote, fill, html, printable } from "./dom.js";
-import { trailTo, weightOf } from "./tree.js";
-import { duration } from "./units.js";
-
-/** @import { Branch } from "./tree.js" */
+import { button, byId, emptyNote, fill, html, isolated, pathText, printable } from "./dom.js";
+import { duration, whole } from "./units.js";
 
 const levelHeightPx = 28;
-const narrowestShare = 0.002;
+// Narrower rows share one box.
+const narrowestBoxPx = 8;
+// So many characters of a name's end stay when its middle is cut.
+const keptCharacters = 5;
 
-/** @typedef {{branch: Branch, level: number, left: number, width: number}} Box */
+/** @typedef {Box & {path: string, weight: number, below: Tile[]}} Tile */
 
 /**
- * Places and widths are shares of the chart's width.
- * @param {Branch[]} branches
- * @param {number} level
- * @param {number} start
- * @param {number} fullWeight
- * @returns {Box[]}
+ * Gives the root.
+ * @param {Box[]} boxes
  */
-function layOut(branches, level, start, fullWeight) {
-  let end = start;
-  return [...branches]
-    .sort((a, b) => b.weight - a.weight)
-    .flatMap((branch) => {
-      const [left, width] = [end, branch.weight / fullWeight];
-      end += width;
-      if (width < narrowestShare) return [];
-      const below = layOut(branch.children, level + 1, left, fullWeight);
-      return [{ branch, level, left, width }, ...below];
-    });
+function tilesOf(boxes) {
+  /** @type {Tile[]} */
+  const ancestors = [];
+  for (const box of boxes) {
+    const parent = ancestors[box.level - 1];
+    const path = box.level > 1 ? `${parent?.path}/${box.name}` : box.name;
+    // Spans overlap, and a scope that is still open has no total yet.
+    const tile = { ...box, path, weight: Math.max(box.total, box.inner), below: [] };
+    parent?.below.push(tile);
+    ancestors[box.level] = tile;
+  }
+  return ancestors[0];
 }
 
 /**
- * @param {Box} box
- * @param {Row | undefined} selected
- * @param {string | null} outerPath where a click on the box that fills the chart leads
+ * The tiles from the top level down to the one that is zoomed into; none if it is not there.
+ * @param {Tile} tile
+ * @returns {Tile[]}
  */
-function icicleBox({ branch: { row, weight }, level, left, width }, selected, outerPath) {
-  const [total, self] = [duration(row.total ?? 0), duration(row.self ?? 0)];
-  const attributes = {
-    title: `${printable(row.path)}\ntotal ${total}, self ${self}`,
-    "aria-current": row === selected,
-    style: `top: ${level * levelHeightPx}px; left: ${left * 100}%; width: ${width * 100}%;
-      --self-share: ${((row.self ?? 0) / weight) * 100}%`,
-  };
-  const zoomPath = row.path === choices.zoomPath ? outerPath : row.path;
-  return button(`box ${row.path}`, attributes, [html("b", {}, [row.name]), ` ${total}`], () =>
-    choose({ zoomPath, selectedPath: row.path }),
-  );
+function trailBelow(tile) {
+  const next = tile.below.find(({ path }) => `${choices.zoom}/`.startsWith(`${path}/`));
+  return next ? [next, ...trailBelow(next)] : [];
 }
 
 /**
+ * Names that differ only at the end must not look alike.
  * @param {string} name
- * @param {string | null} zoomPath
  */
-function trailStep(name, zoomPath) {
-  return button(`trail ${zoomPath ?? ""}`, {}, [name], () => choose({ zoomPath }));
+function cutInTheMiddle(name) {
+  const characters = name.match(/\P{M}\p{M}*|\p{M}+/gsu) ?? [];
+  const cut = characters.length > 2 * keptCharacters ? -keptCharacters : characters.length;
+  const parts = [characters.slice(0, cut), characters.slice(cut)];
+  const spans = parts.map((part) => html("span", {}, [part.join("")]));
+  return html("b", { dir: "auto" }, spans);
 }
 
 /**
- * @param {Branch[]} tree
- * @param {Row | undefined} selected
+ * @param {Tile} root
+ * @param {string | undefined} selected
  */
-export function drawIcicle(tree, selected) {
-  const trail = trailTo(tree, choices.zoomPath);
-  const steps = trail.map(({ row }) => trailStep(row.name, row.path));
-  fill(byId("trail"), steps.length > 0 ? [trailStep("all", null), ...steps] : []);
+function icicleOf(root, selected) {
+  const trail = trailBelow(root);
+  const outermost = trail.at(-1) ?? root;
+  const narrowest = (outermost.weight * narrowestBoxPx) / byId("icicle").clientWidth;
+  /** @type {Element[]} */
+  const elements = [];
+  let levels = 0;
 
-  const top = trail.length > 0 ? trail.slice(-1) : tree;
-  const boxes = weightOf(top) > 0 ? layOut(top, 0, 0, weightOf(top)) : [];
-  const outerPath = trail.at(-2)?.row.path ?? null;
-  const chart = byId("icicle");
-  chart.style.height = `${(Math.max(0, ...boxes.map((box) => box.level)) + 1) * levelHeightPx}px`;
-  fill(
-    chart,
-    boxes.length > 0
-      ? boxes.map((box) => icicleBox(box, selected, outerPath))
-      : [emptyNote("No time has been recorded.")],
+  /** @type {(level: number, left: number, weight: number) => string} */
+  const placed = (level, left, weight) => {
+    levels = Math.max(levels, level + 1);
+    const [start, width] = [left, weight].map((ns) => (100 * ns) / outermost.weight);
+    return `top: ${level * levelHeightPx}px; left: ${start}%; width: ${width}%;`;
+  };
+  /** @type {(tile: Tile, level: number, left: number) => void} */
+  const addTile = (tile, level, left) => {
+    const attributes = {
+      title: printable(tile.path),
+      "aria-current": tile.path === selected,
+      style: `${placed(level, left, tile.weight)} --self-share: ${(100 * tile.self) / tile.weight}%`,
+    };
+    const zoom = tile === outermost ? (trail.at(-2)?.path ?? "") : tile.path;
+    const content = [cutInTheMiddle(tile.name), html("span", {}, [duration(tile.total)])];
+    const action = () => choose({ zoom, row: tile.path });
+    elements.push(button(`box ${tile.path}`, attributes, content, action));
+    addChildren(tile, level + 1, left);
+  };
+  /** @type {(parent: Tile, level: number, start: number) => void} */
+  const addChildren = (parent, level, start) => {
+    const wide = parent.below.filter(({ weight }) => weight >= narrowest);
+    let left = start;
+    for (const tile of wide.sort((a, b) => b.weight - a.weight)) {
+      addTile(tile, level, left);
+      left += tile.weight;
+    }
+    const [count, rest] = [parent.children - wide.length, start + parent.inner - left];
+    if (count === 0 || rest < narrowest) return;
+    const attributes = { "data-key": `rest ${parent.path}`, style: placed(level, left, rest) };
+    const text = `${whole(count)} small rows, ${duration(rest)}`;
+    elements.push(html("p", { class: "rest", ...attributes }, [text]));
+  };
+
+  if (outermost.weight === 0) elements.push(emptyNote("No call finished in this time."));
+  else if (outermost === root) addChildren(root, 0, 0);
+  else addTile(outermost, 0, 0);
+  return { trail, elements, levels };
+}
+
+/**
+ * @param {View} view
+ * @param {Detail | undefined} detail
+ */
+export function drawIcicle(view, detail) {
+  const root = tilesOf(view.boxes);
+  if (!root) return;
+  const { trail, elements, levels } = icicleOf(root, detail?.path);
+  const steps = [{ name: "all", path: "" }, ...trail].map(({ name, path }) =>
+    button(`trail ${path}`, {}, [isolated(name)], () => choose({ zoom: path })),
   );
+  fill("trail", trail.length > 0 ? steps : []);
+  byId("icicle").style.height = `${Math.max(levels, 1) * levelHeightPx}px`;
+  fill("icicle", elements);
+
+  const figures = ["total", "self"].map((column) => {
+    const ns = detail?.cells[view.columns.indexOf(column)] ?? null;
+    const figure = html("b", {}, [ns === null ? "-" : duration(ns)]);
+    return html("span", {}, [html("i", { class: `${column}-key` }), `${column} `, figure]);
+  });
+  const title = html("span", { class: "readout" }, pathText(detail?.path ?? ""));
+  fill("icicle-readout", detail ? [title, ...figures] : []);
 }

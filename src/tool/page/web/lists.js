@@ -1,64 +1,91 @@
 // The lists of calls and counters.
 
-import { byId, emptyNote, fillSection, html } from "./dom.js";
-import { duration, timeOfDay, whole } from "./units.js";
+import { choices, choose } from "./choices.js";
+import { button, emptyNote, fillSection, html, isolated, pathText, worded } from "./dom.js";
+import { duration, whole } from "./units.js";
 
 /** @import { Child } from "./dom.js" */
-/** @typedef {{words: Child[], figures: string[], stuck?: boolean}} Entry */
 
 /**
- * @param {string[]} headings
- * @param {Entry[]} entries
- * @param {string} whenEmpty
+ * @param {string[]} headings the first is over words, and the rest over figures
+ * @param {Element[]} lines
  */
-function entryList(headings, entries, whenEmpty) {
-  if (entries.length === 0) return [emptyNote(whenEmpty)];
+export function listTable(headings, lines) {
   const top = headings.map((text, index) => html("th", { class: index === 0 && "words" }, [text]));
-  const lines = entries.map(({ words, figures, stuck }) =>
-    html("tr", { class: stuck === true && "stuck" }, [
-      html("td", { class: "words" }, words),
-      ...figures.map((figure) => html("td", {}, [figure])),
-    ]),
-  );
   const parts = [html("thead", {}, [html("tr", {}, top)]), html("tbody", {}, lines)];
-  return [html("div", { class: "scroll" }, [html("table", {}, parts)])];
+  return html("div", { class: "scroll" }, [html("table", {}, parts)]);
 }
 
-/** @param {Call} call */
-function callName({ path, label }) {
-  return label === null ? [path] : [`${path} `, html("span", { class: "label" }, [label])];
+/** @param {Listed<unknown>} listed */
+export function moreNote({ items, count }) {
+  return count > items.length ? [emptyNote(`and ${whole(count - items.length)} more`)] : [];
 }
 
 /**
- * @param {Snapshot} snapshot
- * @param {Timer | undefined} selected
+ * @template Item
+ * @param {string[]} headings
+ * @param {Listed<Item>} listed
+ * @param {(item: Item) => Element | Element[]} linesOf
  */
-export function drawLists(snapshot, selected) {
-  const slowest = (selected?.slowest ?? []).map(({ label, ns }) => ({
-    words: [label],
-    figures: [duration(ns)],
-  }));
-  const slowestList = entryList(["label", "took"], slowest, "No call had a label.");
-  fillSection(byId("slowest"), "Slowest items", selected?.path ?? "", slowestList);
+function itemList(headings, listed, linesOf) {
+  if (listed.count === 0) return [emptyNote("None.")];
+  return [listTable(headings, listed.items.flatMap(linesOf)), ...moreNote(listed)];
+}
 
-  const open = snapshot.open.map((call) => ({
-    words: callName(call),
-    figures: [String(call.thread), duration(call.age_ns)],
-    stuck: call.stuck,
-  }));
-  const openList = entryList(["call", "thread", "age"], open, "None.");
-  fillSection(byId("open"), "Open calls", "oldest first", openList);
+/**
+ * @param {string} key
+ * @param {Child[]} words
+ * @param {string} figure
+ * @param {string | false} look
+ */
+function itemLine(key, words, figure, look = false) {
+  const cells = [html("td", { class: "words" }, words), html("td", {}, [figure])];
+  return html("tr", { "data-key": key, class: look }, cells);
+}
 
-  const slow = snapshot.slow_calls.map((call) => ({
-    words: callName(call),
-    figures: [timeOfDay(Date.parse(call.began)), duration(call.ns)],
-  }));
-  const slowList = entryList(["call", "began, UTC", "took"], slow.reverse(), "None.");
-  fillSection(byId("slow"), "Slow calls", "latest first", slowList);
+/** @param {SlowCall} call */
+function storyOf({ key, story }) {
+  const lines = story.map(({ indent, figure, text, share }) => {
+    const style = `--indent: ${indent}; --share: ${100 * (share ?? 0)}%`;
+    const parts = [html("b", {}, [figure]), html("span", {}, worded(text))];
+    return html("p", { class: share !== null && "step", style }, parts);
+  });
+  return html("tr", { "data-key": `story ${key}` }, [
+    html("td", { class: "words story", colspan: 2 }, lines),
+  ]);
+}
 
-  const counters = snapshot.counters.map(({ path, value }) => ({
-    words: [path],
-    figures: [whole(value)],
-  }));
-  fillSection(byId("counters"), "Counters", "", entryList(["path", "value"], counters, "None."));
+/** @param {SlowCall} call */
+function slowCallLines(call) {
+  const isOpen = call.key === choices.call;
+  const toggle = () => choose({ call: isOpen ? "" : call.key });
+  const began = html("span", { class: "label" }, worded(call.began));
+  const words = [html("span", {}, worded(call.text)), " ", began];
+  const opener = button("call", { "aria-expanded": String(isOpen) }, words, toggle);
+  return [itemLine(call.key, [opener], duration(call.ns)), ...(isOpen ? [storyOf(call)] : [])];
+}
+
+/**
+ * @param {View} view
+ * @param {Detail | undefined} detail
+ */
+export function drawLists(view, detail) {
+  const slow = itemList(["call", "took"], view.slow_calls, slowCallLines);
+  fillSection("slow", "Slow calls", ["latest first"], slow);
+
+  const open = itemList(["call", "age"], view.open_calls, ({ key, text, age, stuck }) =>
+    itemLine(key, worded(text), duration(age), stuck && "bad"),
+  );
+  fillSection("open", "Open calls", ["oldest first"], open);
+
+  const items = detail?.slowest ?? [];
+  const slowest = itemList(["label", "took"], { items, count: items.length }, ([label, ns]) =>
+    itemLine(label, [isolated(label)], duration(ns)),
+  );
+  fillSection("slowest", "Slowest items", pathText(detail?.path ?? ""), slowest);
+
+  const counters = itemList(["path", "value"], view.counters, ({ path, value }) =>
+    itemLine(path, pathText(path), BigInt(value).toLocaleString("en-US")),
+  );
+  fillSection("counters", "Counters", [], counters);
 }

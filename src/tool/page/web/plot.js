@@ -1,7 +1,17 @@
 // Axes, a frame and a legend, for every plot.
 
-import { html, svg } from "./dom.js";
+import { byId, html, svg } from "./dom.js";
 import { roundDuration, timeOfDay } from "./units.js";
+
+/** @import { Child } from "./dom.js" */
+
+/**
+ * @typedef {object} Strip a part of a plot that the reader can point at
+ * @property {number} from
+ * @property {number} to
+ * @property {string} title
+ * @property {string[]} figures one for each series
+ */
 
 /**
  * @typedef {object} Axis
@@ -16,6 +26,12 @@ const tickSpacingPx = 62;
 
 const timeStepsSec = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200];
 const dayMs = 86400e3;
+
+/**
+ * For each plot, the middle of the strip that the reader last pointed at.
+ * @type {Map<string, number>}
+ */
+const pointedAt = new Map();
 
 /**
  * @param {number} low
@@ -98,12 +114,13 @@ export function timeAxis(beginMs, endMs) {
 }
 
 /**
- * An empty plot that fits `section`, with functions that turn values into places in it.
- * @param {HTMLElement} section
+ * An empty plot that fits its section, with functions that turn values into places in it.
+ * @param {string} id
  * @param {Axis} across
  * @param {Axis} up
  */
-export function newPlot(section, across, up) {
+export function newPlot(id, across, up) {
+  const section = byId(id);
   const { paddingLeft } = getComputedStyle(section);
   const width = section.clientWidth - 2 * Number.parseFloat(paddingLeft);
   const { left, top } = plotMargin;
@@ -114,7 +131,7 @@ export function newPlot(section, across, up) {
   /** @param {number} value */
   const y = (value) => bottom - up.share(value) * (bottom - top);
 
-  const element = svg("svg", { height: plotHeightPx });
+  const element = svg("g");
   for (const tick of up.ticks(6)) {
     element.append(
       svg("path", { class: "grid", d: `M${left} ${y(tick)}H${right}` }),
@@ -128,17 +145,7 @@ export function newPlot(section, across, up) {
     );
   }
 
-  /**
-   * Gives a strip of the plot a tooltip.
-   * @param {number} from
-   * @param {number} to
-   * @param {string} text
-   */
-  const explain = (from, to, text) => {
-    const strip = { x: x(from), width: x(to) - x(from), y: top, height: bottom - top };
-    element.append(svg("rect", { class: "probe", ...strip }, [svg("title", {}, [text])]));
-  };
-  return { element, x, y, top, bottom, explain };
+  return { id, element, x, y, top, bottom };
 }
 
 /** @param {number} series */
@@ -146,10 +153,73 @@ export function colourOf(series) {
   return `color: var(--series-${series})`;
 }
 
-/** @param {string[]} names in the order of the series */
-export function legend(names) {
-  const keys = names.map((name, series) =>
-    html("span", {}, [html("i", { style: colourOf(series) }), name]),
+/**
+ * @param {Child[][]} entries in the order of the series
+ * @param {Child[]} start
+ */
+function legend(entries, start = []) {
+  const keys = entries.map((entry, series) =>
+    html("span", {}, [html("i", { style: colourOf(series) }), ...entry]),
   );
-  return html("p", { class: "legend" }, keys);
+  return html("p", { class: "legend" }, [...start, ...keys]);
+}
+
+/**
+ * The plot, with one strip's figures written under it. The pointer, a finger or the arrow keys
+ * choose the strip.
+ * @param {ReturnType<typeof newPlot>} plot
+ * @param {Strip[]} strips from left to right
+ * @param {number} usual the index of the one to show before that
+ * @param {Child[][]} names of the series
+ */
+export function withReadout({ id, element, x, top, bottom }, strips, usual, names) {
+  const at = pointedAt.get(id) ?? Number.NaN;
+  const found = strips.findIndex(({ from, to }) => from <= at && at < to);
+  const index = found < 0 ? usual : found;
+  const strip = strips[index];
+  if (!strip) return [];
+
+  /** @param {Strip | undefined} chosen */
+  const point = (chosen) => {
+    if (!chosen || chosen === strip) return;
+    // At the usual one it goes back to following the latest figures.
+    if (chosen === strips[usual]) pointedAt.delete(id);
+    else pointedAt.set(id, (chosen.from + chosen.to) / 2);
+    document.dispatchEvent(new Event("point"));
+  };
+  /** @param {PointerEvent} event */
+  const onPointer = ({ clientX, currentTarget }) => {
+    const place = clientX - /** @type {Element} */ (currentTarget).getBoundingClientRect().left;
+    point(strips.find(({ to }) => x(to) >= place) ?? strips.at(-1));
+  };
+  /** @param {KeyboardEvent} event */
+  const onkeydown = ({ key }) => {
+    if (key === "ArrowLeft" || key === "ArrowRight") {
+      point(strips[index + (key === "ArrowLeft" ? -1 : 1)]);
+    }
+  };
+  const width = Math.max(x(strip.to) - x(strip.from), 1);
+  const mark = svg("rect", {
+    class: "probe",
+    x: x(strip.from),
+    y: top,
+    width,
+    height: bottom - top,
+  });
+  const attributes = {
+    height: plotHeightPx,
+    tabindex: 0,
+    role: "img",
+    "aria-label": "A plot. The left and right keys move along it.",
+    onpointerdown: onPointer,
+    onpointermove: onPointer,
+    onkeydown,
+  };
+  const entries = names.map((name, series) => [
+    ...name,
+    " ",
+    html("b", {}, [strip.figures[series] ?? ""]),
+  ]);
+  const title = html("span", { class: "readout" }, [strip.title]);
+  return [svg("svg", attributes, [mark, element]), legend(entries, [title])];
 }

@@ -1,115 +1,116 @@
-// The sortable table of timers.
+// The table of timers, which sorts and folds.
 
+import { linesOnAPage, listingOf } from "./arrange.js";
 import { choices, choose } from "./choices.js";
-import { button, byId, emptyNote, fill, html, printable } from "./dom.js";
-import { duration, percentage, whole } from "./units.js";
+import { button, emptyNote, fill, html, pathText } from "./dom.js";
+import { duration, percentage, rate, share, tolerance, whole } from "./units.js";
 
-/** @import { Branch } from "./tree.js" */
-
-// A browser takes seconds to lay out the 10,000 that a daemon may have.
-const maxShownRows = 500;
-
-/** @type {[Column, (value: number) => string][]} */
-const tableColumns = [
-  ["count", whole],
-  ["total", duration],
-  ["self", duration],
-  ["percent", percentage],
-  ["mean", duration],
-  ["p50", duration],
-  ["p90", duration],
-  ["p99", duration],
-  ["p999", duration],
-  ["max", duration],
-  ["slow_count", whole],
-  ["open", whole],
-];
+const usualPercentileError = 0.01;
 
 /**
- * No data goes last in both directions.
- * @param {Row} a
- * @param {Row} b
+ * The rest are durations.
+ * @type {Record<string, (value: number) => string>}
  */
-function compareRows(a, b) {
-  const [first, second] = [a[choices.sortBy], b[choices.sortBy]];
-  if (first === second) return 0;
-  if (first === null || second === null) return first === null ? 1 : -1;
-  return first > second === choices.descending ? -1 : 1;
-}
+const columnFormats = {
+  count: whole,
+  rate,
+  percent: percentage,
+  slow_count: whole,
+  open: whole,
+  errors: whole,
+  error_ratio: share,
+  percentile_error: tolerance,
+};
 
-/** @param {Row} row */
-function passesFilter(row) {
-  return row.path.toLowerCase().includes(choices.filter.toLowerCase());
-}
+/** @type {Record<string, string>} */
+const columnLooks = {
+  slow_count: "slow",
+  percentile_error: "slow",
+  errors: "bad",
+  error_ratio: "bad",
+};
 
-/**
- * Sorts each level by itself, and keeps the ancestors of what passes the filter.
- * @param {Branch[]} branches
- * @returns {Row[]}
- */
-function treeOrder(branches) {
-  return [...branches]
-    .sort((a, b) => compareRows(a.row, b.row))
-    .flatMap(({ row, children }) => {
-      const below = treeOrder(children);
-      return below.length > 0 || passesFilter(row) ? [row, ...below] : [];
-    });
-}
-
-/** @param {Column | "path"} column */
+/** @param {string} column */
 function columnHeading(column) {
-  const sorted = choices.sortBy === column;
-  const direction = choices.descending ? "descending" : "ascending";
-  const sort = () =>
-    choose({ sortBy: column, descending: sorted ? !choices.descending : column !== "path" });
+  const sorted = choices.sort === column;
+  const direction = choices.reversed === (column === "path") ? "descending" : "ascending";
+  const sort = () => choose({ sort: column, reversed: sorted && !choices.reversed, from: 0 });
   return html("th", { class: column === "path" && "path", "aria-sort": sorted && direction }, [
     button(`sort ${column}`, {}, [column], sort),
   ]);
 }
 
-/**
- * @param {Row} row
- * @param {Row | undefined} selected
- */
-function timerLine(row, selected) {
-  const select = () => choose({ selectedPath: row.path });
-  const name = button(
-    `row ${row.path}`,
-    { title: printable(row.path), style: `padding-left: ${choices.flat ? 0 : row.depth * 16}px` },
-    [choices.flat ? row.path : row.name],
-    select,
+/** @param {Line} line */
+function foldButton({ path, below, folded }) {
+  if (below === 0) return html("span", { class: "fold" });
+  const [fold = [], unfold = []] = [choices.fold, choices.unfold].map((paths) =>
+    paths.filter((other) => other !== path),
   );
-  const cells = tableColumns.map(([column, format]) => {
-    const value = row[column];
-    const look = value ? column === "slow_count" && "slow" : "nothing";
-    return html("td", { class: look }, [value === null ? "-" : format(value)]);
-  });
-  const line = html("tr", { class: "timer", "aria-current": row === selected }, [
-    html("td", { class: "path" }, [name]),
-    ...cells,
-  ]);
-  line.addEventListener("click", select);
-  return line;
+  (folded ? unfold : fold).push(path);
+  const attributes = {
+    class: "fold",
+    "aria-expanded": String(!folded),
+    "aria-label": "Rows below",
+  };
+  return button(`fold ${path}`, attributes, [], () => choose({ fold, unfold }));
 }
 
 /**
- * @param {Row[]} rows
- * @param {Branch[]} tree
- * @param {Row | undefined} selected
+ * @param {Line} line
+ * @param {string[]} columns
+ * @param {string | undefined} selected
  */
-export function drawTable(rows, tree, selected) {
-  const ordered = choices.flat
-    ? rows.filter((row) => row.count !== null && passesFilter(row)).sort(compareRows)
-    : treeOrder(tree);
-  const headings = [columnHeading("path"), ...tableColumns.map(([name]) => columnHeading(name))];
-  const lines = ordered.slice(0, maxShownRows).map((row) => timerLine(row, selected));
+function timerLine(line, columns, selected) {
+  const select = () => choose({ row: line.path });
+  const name = html("div", { style: `--indent: ${line.indent}` }, [
+    foldButton(line),
+    button(`row ${line.path}`, { class: "name" }, pathText(line.label), select),
+    ...(line.folded ? [html("span", { class: "label" }, [`+${whole(line.below)}`])] : []),
+  ]);
+  const isRough = (line.cells[columns.indexOf("percentile_error")] ?? 0) > usualPercentileError;
+  const cells = columns.map((column, index) => {
+    const value = line.cells[index] ?? null;
+    const mark = isRough && /^p\d/.test(column) ? "~" : "";
+    const text = value === null ? "-" : mark + (columnFormats[column] ?? duration)(value);
+    const isNotable = value && (isRough || column !== "percentile_error");
+    return html("td", { class: isNotable ? (columnLooks[column] ?? false) : "nothing" }, [text]);
+  });
+  const attributes = {
+    "data-key": line.path,
+    class: line.stuck ? "timer bad" : "timer",
+    "aria-current": line.path === selected,
+    onclick: select,
+  };
+  return html("tr", attributes, [html("td", { class: "path" }, [name]), ...cells]);
+}
+
+/** @param {Listing} listing */
+function pager({ from, items, count }) {
+  if (items.length === count) return [];
+  const to = from + items.length;
+  const previous = Math.max(from - linesOnAPage, 0);
+  return [
+    html("span", { class: "label" }, [`${whole(from + 1)} to ${whole(to)} of ${whole(count)}`]),
+    button("previous", { disabled: from === 0 }, ["Previous"], () => choose({ from: previous })),
+    button("next", { disabled: to === count }, ["Next"], () => choose({ from: to })),
+  ];
+}
+
+/**
+ * @param {View} view
+ * @param {string | undefined} selected
+ */
+export function drawTable(view, selected) {
+  const listing = view.listing ?? listingOf(view.rows ?? [], view.columns);
+  const headings = ["path", ...view.columns].map(columnHeading);
+  const lines = listing.items.map((line) => timerLine(line, view.columns, selected));
   const content = [
     html("table", {}, [html("thead", {}, [html("tr", {}, headings)]), html("tbody", {}, lines)]),
   ];
-  if (ordered.length === 0) {
-    content.push(emptyNote(rows.length === 0 ? "No timer has run." : "No path has that text."));
-  } else if (ordered.length > lines.length) {
-    content.push(emptyNote(`${whole(ordered.length - lines.length)} more: sort or filter.`));
+  if (lines.length === 0) {
+    content.push(emptyNote(view.row_count === 0 ? "No timer has run." : "No path matches."));
   }
-  fill(byId("timers"), content);
+  // Another page is another element, which starts at its top.
+  fill("timers", [html("div", { class: "scroll", "data-key": listing.from }, content)]);
+  fill("pager", pager(listing));
 }

@@ -41,6 +41,29 @@ export function percentage(percent) {
   return `${percent.toFixed(1)}%`;
 }
 
+/** @param {number} perSecond */
+export function rate(perSecond) {
+  return perSecond >= 99.95 ? whole(Math.round(perSecond)) : `${Number(perSecond.toPrecision(3))}`;
+}
+
+/**
+ * One failure in a million calls is not 0.0%.
+ * @param {number} ratio
+ */
+export function share(ratio) {
+  return ratio > 0 && ratio < 0.0005 ? "<0.1%" : percentage(100 * ratio);
+}
+
+/** @param {number} ratio */
+export function tolerance(ratio) {
+  return ratio < 1 ? `±${Math.round(100 * ratio)}%` : "±?";
+}
+
+/** @param {number} unixMs */
+export function dateAndTime(unixMs) {
+  return `${new Date(unixMs).toISOString().slice(0, 10)} ${timeOfDay(unixMs)}`;
+}
+
 /**
  * In UTC, as snapshots are.
  * @param {number} unixMs

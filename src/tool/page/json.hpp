@@ -1,0 +1,47 @@
+// The pieces of the page's data.
+#pragma once
+
+#include "format/escape.hpp"
+#include "tool/base/text.hpp"
+
+#include <cmath>
+#include <fmt/core.h>
+
+namespace latmet::tool::page {
+
+inline std::string json(std::string_view text) {
+    return written(format::JsonString{text_of(text)});
+}
+
+// A page shows three digits of what is not a count.
+inline std::string json(double number) {
+    if (!std::isfinite(number))
+        return "null";
+    const bool is_long = std::fabs(number) >= 1e5;
+    return is_long ? fmt::format("{:.0f}", number) : fmt::format("{:.5g}", number);
+}
+
+template <class Items, class ToJson>
+std::string json_array(const Items &items, ToJson to_json, size_t most = SIZE_MAX) {
+    std::string out = "[";
+    for (const auto &item : items) {
+        if (most-- == 0)
+            break;
+        out.append(out.size() > 1 ? "," : "").append(to_json(item));
+    }
+    return out += ']';
+}
+
+inline std::string json_strings(const std::vector<std::string> &texts, size_t most = SIZE_MAX) {
+    return json_array(
+        texts, [](const std::string &text) { return json(text); }, most);
+}
+
+// The first so many, and how many there are.
+template <class Items, class ToJson>
+std::string json_listed(const Items &items, ToJson to_json, size_t most) {
+    return fmt::format(R"({{"items":{},"count":{}}})", json_array(items, to_json, most),
+                       items.size());
+}
+
+} // namespace latmet::tool::page

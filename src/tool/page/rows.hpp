@@ -1,0 +1,27 @@
+// A view's table as the page's data: all of it, or the part that a served page shows.
+#pragma once
+
+#include "tool/page/choices.hpp"
+#include "tool/view/overview.hpp"
+
+namespace latmet::tool::page {
+
+class Rows {
+public:
+    explicit Rows(const ServiceView &view);
+
+    std::string columns_json() const;
+    std::string cells_json(const Row &row) const;
+    std::string all_json() const;
+    // One page of lines, filtered, sorted and folded. web/arrange.js does the same to all_json.
+    std::string listing_json(const Choices &choices) const;
+    // For the icicle chart. With no choices, it can be zoomed anywhere.
+    std::string boxes_json(const Choices *choices) const;
+
+private:
+    const ServiceView &view_;
+    const Table &table_;
+    std::vector<size_t> columns_;
+};
+
+} // namespace latmet::tool::page

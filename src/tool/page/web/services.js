@@ -1,0 +1,99 @@
+// What is wrong now, and the tables of services and of a service's processes.
+
+import { addressOf } from "./choices.js";
+import { byId, fill, fillSection, html, isolated, worded } from "./dom.js";
+import { listTable, moreNote } from "./lists.js";
+import { duration, rate, share, tolerance, whole } from "./units.js";
+
+/** @import { Child } from "./dom.js" */
+
+/** @param {string} service */
+function serviceLink(service) {
+  return html("a", { href: addressOf(service) }, [isolated(service)]);
+}
+
+/**
+ * @param {Page} page
+ * @param {Wording[]} notices
+ */
+export function drawAlarms({ alarms, view }, notices) {
+  const entries = alarms.items.map(({ key, service, kind, headline, lines }) => {
+    const where = service === view?.summary.service ? [] : [serviceLink(service), " "];
+    const tag = html("b", { class: "tag" }, [kind]);
+    return html("div", { "data-key": key, class: kind === "exited" ? "notice" : "notice alarm" }, [
+      html("p", {}, [tag, " ", ...where, ...worded(headline)]),
+      ...lines.map((line) => html("p", { class: "detail" }, worded(line))),
+    ]);
+  });
+  fill("alarms", [...entries, ...moreNote(alarms)]);
+  fill(
+    "notices",
+    notices.map((text) => html("p", { class: "notice" }, worded(text))),
+  );
+}
+
+/**
+ * Percentiles that are coarser than usual say so.
+ * @param {Figures} figures
+ */
+export function p99Text({ p99, percentile_error }) {
+  if (p99 === null) return "-";
+  return percentile_error ? `~${duration(p99)} ${tolerance(percentile_error)}` : duration(p99);
+}
+
+/**
+ * @template {Figures & {state: string}} Item
+ * @param {Listed<Item>} listed
+ * @param {[string, string]} headings of its name, and of a figure of its own
+ * @param {(item: Item) => {key: string, name: Child, figure: string, note: Wording}} describe
+ */
+function figureTable(listed, [nameHeading, figureHeading], describe) {
+  const anyFailed = listed.items.some(({ error_ratio }) => error_ratio);
+  const lines = listed.items.map((item) => {
+    const { key, name, figure, note } = describe(item);
+    const look = item.state === "live" ? "good" : item.state !== "exited" && "bad";
+    const errors = html("td", { class: item.error_ratio ? "bad" : "nothing" }, [
+      item.error_ratio === null ? "-" : share(item.error_ratio),
+    ]);
+    const notes = [
+      html("p", { class: "bad" }, worded(item.stuck)),
+      html("p", { class: "label" }, worded(note)),
+    ];
+    return html("tr", { "data-key": key }, [
+      html("td", { class: "words" }, [name, ...notes]),
+      html("td", { class: look }, [item.state]),
+      html("td", {}, [item.rate === null ? "-" : rate(item.rate)]),
+      html("td", {}, [p99Text(item)]),
+      ...(anyFailed ? [errors] : []),
+      html("td", { class: "label" }, worded(item.window)),
+      html("td", {}, [figure]),
+    ]);
+  });
+  const errors = anyFailed ? ["error_ratio"] : [];
+  const headings = [nameHeading, "state", "rate", "p99", ...errors, "window", figureHeading];
+  return [listTable(headings, lines), ...moreNote(listed)];
+}
+
+/** @param {Listed<Service>} services */
+export function drawServices(services) {
+  byId("services").hidden = services.items.length === 0;
+  const table = figureTable(services, ["service", "processes"], (item) => ({
+    key: item.service,
+    name: serviceLink(item.service),
+    figure: whole(item.processes),
+    note: item.since,
+  }));
+  fillSection("services", "Services", ["worst first; figures of their outermost calls"], table);
+}
+
+/** @param {Listed<Process>} processes */
+export function drawProcesses(processes) {
+  byId("processes").hidden = processes.count < 2;
+  const table = figureTable(processes, ["pid", "uptime"], ({ pid, uptime }) => ({
+    key: String(pid),
+    name: String(pid),
+    figure: duration(uptime),
+    note: "",
+  }));
+  fillSection("processes", "Processes", [], table);
+}

@@ -1,0 +1,93 @@
+#include "tool/view/alarms.hpp"
+
+#include "tool/base/text.hpp"
+#include "tool/table/write.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace latmet::tool {
+namespace {
+
+// Of a deadlock's threads, and of the rows that victims wait in.
+constexpr size_t most_lines = 6;
+
+// A thread has one call here, unless they are spans.
+std::string size_of(const Crowd &crowd, const Incident &incident) {
+    return (incident.may_be_larger ? "at least " : "") +
+           counted(crowd.calls, crowd.calls == crowd.threads.size() ? "thread" : "call");
+}
+
+Wording worded_culprit(const OpenCall &call) {
+    return call.path.empty() ? worded_thread(call.thread) + ", which is in no timed call"
+                             : worded_call_and_thread(call);
+}
+
+void add_cycle(Alarm &alarm, const std::vector<OpenCall> &cycle) {
+    for (size_t i = 0; i < std::min(cycle.size(), most_lines); i++)
+        alarm.lines.push_back(fmt::format("{} waits for thread {}", worded_culprit(cycle[i]),
+                                          cycle[(i + 1) % cycle.size()].thread));
+    if (cycle.size() > most_lines)
+        alarm.lines.push_back(fmt::format("and {} more in the cycle", cycle.size() - most_lines));
+}
+
+void add_victims(Alarm &alarm, const Incident &incident) {
+    uint64_t elsewhere = 0;
+    for (size_t i = 0; i < incident.victims.size(); i++) {
+        const Crowd &crowd = incident.victims[i];
+        if (i >= most_lines)
+            elsewhere += crowd.calls;
+        else
+            alarm.lines.push_back(fmt::format("{} behind it in {}, for up to {}",
+                                              size_of(crowd, incident), worded_path(crowd.path),
+                                              readable_duration(crowd.oldest_ns)));
+    }
+    if (elsewhere != 0)
+        alarm.lines.push_back(counted(elsewhere, "thread") + " behind it in other rows");
+}
+
+} // namespace
+
+std::string Alarm::title(std::string_view service) const {
+    std::string tag = kind;
+    for (char &letter : tag)
+        letter = static_cast<char>(toupper(letter));
+    return joined({tag, printable(service), unmarked(headline)}, " ");
+}
+
+Alarm alarm_for(const Incident &incident, bool name_the_process) {
+    const OpenCall &culprit = incident.culprits.front();
+    Alarm alarm{incident.is_deadlock ? "deadlock" : "stuck",
+                fmt::format("{} {} {}", incident.pid, culprit.thread, culprit.path),
+                incident.age_ns != 0 ? "for " + readable_duration(incident.age_ns) + ": " : ""};
+    if (incident.is_deadlock) {
+        alarm.headline += counted(incident.culprits.size(), "thread");
+        add_cycle(alarm, incident.culprits);
+    } else {
+        if (incident.alike.calls > 1)
+            alarm.headline += size_of(incident.alike, incident) + ", the oldest ";
+        else if (!incident.victims.empty() && !culprit.stuck)
+            alarm.headline += "behind ";
+        alarm.headline += worded_culprit(culprit);
+        if (const Wording wait = worded_wait(culprit); !wait.empty())
+            alarm.lines.push_back(wait);
+    }
+    if (name_the_process && incident.pid != 0)
+        alarm.headline += fmt::format(" of pid {}", incident.pid);
+    add_victims(alarm, incident);
+    return alarm;
+}
+
+Wording worded_in_short(const std::vector<Incident> &incidents) {
+    if (incidents.empty())
+        return {};
+    uint64_t calls = 0;
+    for (const Incident &incident : incidents)
+        calls += incident.call_count();
+    const OpenCall &culprit = incidents.front().culprits.front();
+    return fmt::format("{} stuck: {}{}", calls, incidents.front().is_deadlock ? "deadlock in " : "",
+                       culprit.path.empty() ? worded_thread(culprit.thread)
+                                            : worded_path(culprit.path));
+}
+
+} // namespace latmet::tool

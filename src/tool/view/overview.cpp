@@ -1,0 +1,179 @@
+#include "tool/view/overview.hpp"
+
+#include "tool/table/caveats.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <unordered_set>
+
+namespace latmet::tool {
+namespace {
+
+// Adds any number of histograms in one pass over each.
+class BucketCounts {
+public:
+    void add(const std::vector<stats::Bucket> &histogram) {
+        for (const stats::Bucket &bucket : histogram) {
+            uint64_t &count = counts_[stats::bucket_of(bucket.lowest_ns)];
+            count = saturating_add(count, bucket.count);
+        }
+    }
+
+    std::vector<stats::Bucket> histogram() const {
+        std::vector<stats::Bucket> buckets;
+        for (unsigned i = 0; i < counts_.size(); i++) {
+            if (counts_[i] != 0)
+                buckets.push_back({stats::lowest_of(i), counts_[i]});
+        }
+        return buckets;
+    }
+
+private:
+    std::vector<uint64_t> counts_ = std::vector<uint64_t>(stats::bucket_count);
+};
+
+bool has_ancestor_in(const std::unordered_set<std::string_view> &paths, std::string_view path) {
+    for (size_t slash = 0; (slash = path.find('/', slash + 1)) != std::string_view::npos;) {
+        if (paths.contains(path.substr(0, slash)))
+            return true;
+    }
+    return false;
+}
+
+// Larger is worse.
+int severity_of(const Summary &summary) {
+    int severity = summary.state == "live" ? 1 : 0;
+    for (const Alarm &alarm : summary.alarms) {
+        if (alarm.is_current)
+            severity = std::max(severity, alarm.kind == "deadlock" ? 4
+                                          : alarm.kind == "stuck"  ? 3
+                                                                   : 2);
+    }
+    return severity;
+}
+
+Wording worded_health(const stats::Health &health) {
+    const auto part = [](const char *key, uint64_t count) {
+        return count != 0 ? fmt::format("{} {}", key, count) : "";
+    };
+    const std::string faults =
+        joined({part("misuse", health.misuse), part("overflow", health.overflow),
+                part("failures", health.failures)},
+               ", ");
+    return faults.empty() ? "" : "Some calls may be missing or misplaced: " + faults + '.';
+}
+
+} // namespace
+
+Snapshot outermost_calls(const Snapshot &snapshot) {
+    std::unordered_set<std::string_view> called(snapshot.timers.size());
+    for (const Timer &timer : snapshot.timers) {
+        if (timer.totals.count != 0)
+            called.insert(timer.path);
+    }
+    Snapshot result;
+    result.time_ms = snapshot.time_ms;
+    result.uptime_ns = snapshot.uptime_ns;
+    result.period_ns = snapshot.period_ns;
+    result.source = snapshot.source;
+    result.run_began_ms = snapshot.run_began_ms;
+    result.window_start_ns = snapshot.window_start_ns;
+    result.window_ns = snapshot.window_ns;
+    Timer &sum = result.timers.emplace_back();
+    sum.path = "all";
+    BucketCounts buckets;
+    for (const Timer &timer : snapshot.timers) {
+        if (timer.totals.count == 0 || has_ancestor_in(called, timer.path))
+            continue;
+        sum.totals = stats::add(sum.totals, timer.totals);
+        sum.failed.count = saturating_add(sum.failed.count, timer.failed.count);
+        sum.percentile_error = std::max(sum.percentile_error, timer.percentile_error);
+        sum.unseen_count += timer.unseen_count;
+        buckets.add(timer.histogram);
+    }
+    sum.histogram = buckets.histogram();
+    return result;
+}
+
+Figures figures_of(const Snapshot &outermost) {
+    const Table table = build_table(outermost);
+    const auto cell = [&](const char *column) {
+        return table.rows.empty() ? Cell() : table.rows[0].cells[table.column(column, {})];
+    };
+    const Cell p99 = cell("p99");
+    return {cell("rate"),        p99,
+            cell("error_ratio"), p99.is_rough ? cell("percentile_error") : Cell(),
+            outermost.window_ns, {}};
+}
+
+void Summary::add_incidents(const std::vector<const Snapshot *> &runs) {
+    const std::vector<Incident> incidents = find_incidents(runs);
+    for (const Incident &incident : incidents)
+        alarms.push_back(alarm_for(incident, runs.size() > 1));
+    figures.stuck = worded_in_short(incidents);
+}
+
+ProcessSummary summary_of_run(const Snapshot &run, const Snapshot &outermost, std::string state) {
+    ProcessSummary process{run.source.pid, std::move(state), run.uptime_ns, figures_of(outermost)};
+    process.figures.stuck = worded_in_short(find_incidents({&run}));
+    return process;
+}
+
+void ServiceView::complete() {
+    table = build_table(window);
+    for (const OpenCall &call : totals.open) {
+        if (call.stuck)
+            stuck_paths.insert(call.path);
+    }
+    std::vector<Line> lines(table.rows.size());
+    for (size_t i = 0; i < lines.size(); i++)
+        lines[i].row = i;
+    for (std::string &caveat : percentile_caveats(table, lines))
+        notices.push_back(std::move(caveat));
+    if (Wording health = worded_health(window.health); !health.empty())
+        notices.push_back(std::move(health));
+}
+
+void Overview::take(ServiceView &&complete_view, const Focus &focus) {
+    if (focus.on_view)
+        focus.on_view(complete_view);
+    if (complete_view.summary.service == focus.service)
+        view = std::move(complete_view);
+}
+
+void Overview::sort() {
+    std::sort(services.begin(), services.end(), [](const Summary &a, const Summary &b) {
+        const int difference = severity_of(a) - severity_of(b);
+        return difference != 0 ? difference > 0 : a.service < b.service;
+    });
+}
+
+std::vector<std::pair<const Summary *, const Alarm *>> Overview::alarms() const {
+    std::multimap<size_t, std::pair<const Summary *, const Alarm *>> by_turn;
+    const auto add = [&](const Summary &summary, bool is_in_view) {
+        size_t turn = 0;
+        for (const Alarm &alarm : summary.alarms) {
+            if (alarm.is_current || is_in_view)
+                by_turn.emplace(turn++, std::pair(&summary, &alarm));
+        }
+    };
+    if (view)
+        add(view->summary, true);
+    for (const Summary &summary : services) {
+        if (!view || summary.service != view->summary.service)
+            add(summary, false);
+    }
+    std::vector<std::pair<const Summary *, const Alarm *>> all;
+    all.reserve(by_turn.size());
+    for (const auto &[turn, alarm] : by_turn)
+        all.push_back(alarm);
+    return all;
+}
+
+std::vector<Wording> Overview::all_notices() const {
+    std::vector<Wording> all = view ? view->notices : std::vector<Wording>();
+    all.insert(all.end(), notices.begin(), notices.end());
+    return all;
+}
+
+} // namespace latmet::tool

@@ -1,0 +1,91 @@
+// What top and the page show: a line for every service, and the whole of one.
+#pragma once
+
+#include "tool/table/table.hpp"
+#include "tool/view/alarms.hpp"
+#include "tool/view/choices.hpp"
+#include "tool/view/trend.hpp"
+
+#include <functional>
+
+namespace latmet::tool {
+
+// Of the outermost calls together.
+struct Figures {
+    Cell rate;
+    Cell p99;
+    Cell error_ratio;
+    Cell percentile_error;
+    uint64_t window_ns = 0;
+    Wording stuck;
+};
+
+// A snapshot with one timer, for the rows that have no finished call round them.
+Snapshot outermost_calls(const Snapshot &snapshot);
+Figures figures_of(const Snapshot &outermost);
+
+struct Summary {
+    std::string service; // its name, with whatever tells it from a namesake
+    std::string state;   // as in latmet list; empty for what was saved
+    Wording since;       // for what is not live
+    uint64_t processes = 0;
+    Figures figures;
+    std::vector<Alarm> alarms; // the worst first
+
+    void add_incidents(const std::vector<const Snapshot *> &runs);
+};
+
+struct ProcessSummary {
+    uint64_t pid = 0;
+    std::string state;
+    uint64_t uptime_ns = 0;
+    Figures figures;
+};
+
+// `outermost` is of the run's latest window.
+ProcessSummary summary_of_run(const Snapshot &run, const Snapshot &outermost, std::string state);
+
+struct ServiceView {
+    Summary summary;
+    Snapshot totals; // since the start, with the open and the slow calls
+    Snapshot window;
+    bool is_window = false; // or it is the totals
+    Trend trend;
+    std::vector<ProcessSummary> processes;
+    std::vector<Wording> notices;
+
+    // These follow from the rest, by `complete`.
+    Table table; // of the window
+    std::set<std::string, std::less<>> stuck_paths;
+
+    void complete();
+};
+
+struct Focus {
+    std::string service; // empty for none
+    Window window;
+    // If it is set, it is given the view of every service in turn.
+    std::function<void(const ServiceView &)> on_view = {};
+
+    bool wants(const std::string &name) const { return on_view || name == service; }
+};
+
+struct Overview {
+    int64_t time_ms = 0;
+    int64_t now_ms = 0; // 0 for what was saved, which has no "ago"
+    std::vector<Summary> services;
+    std::vector<Wording> notices;
+    std::optional<ServiceView> view;
+
+    void take(ServiceView &&complete_view, const Focus &focus);
+    // The worst come first, and the rest by name.
+    void sort();
+
+    // Those of the service in view, and the current ones of the others. The services take turns, so
+    // that one with many hides no other.
+    std::vector<std::pair<const Summary *, const Alarm *>> alarms() const;
+    // With the view's.
+    std::vector<Wording> all_notices() const;
+};
+
+} // namespace latmet::tool

@@ -1,0 +1,111 @@
+#include "tool/view/slow_calls.hpp"
+
+#include "tool/base/text.hpp"
+#include "tool/table/write.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace latmet::tool {
+namespace {
+
+bool is_some(uint64_t figure) {
+    return figure != 0 && figure != stats::unknown;
+}
+
+Wording worded_cause(const SlowCall &call) {
+    const auto part = [](uint64_t ns, const char *where) {
+        return is_some(ns) ? readable_duration(ns) + where : "";
+    };
+    const std::string parts =
+        joined({part(call.cpu_ns, " on a CPU"), part(call.runqueue_ns, " on the run queue"),
+                part(call.blocked_ns, " blocked"),
+                is_some(call.major_faults) ? counted(call.major_faults, "major fault") : ""},
+               ", ");
+    return joined({call.cause.empty() ? "" : "cause " + worded_name(call.cause), parts}, ": ");
+}
+
+bool is_named(const SlowCall &call, const std::string &step) {
+    return call.path == step || call.path.ends_with('/' + step);
+}
+
+} // namespace
+
+SlowCalls::SlowCalls(const std::vector<SlowCall> &calls) : calls_(calls), inside_(calls.size()) {
+    for (size_t i = 0; i < calls.size(); i++) {
+        // Runs number their calls alike, so the thread must agree too. A parent ends no sooner and
+        // lasts longer, which also rules out a cycle.
+        const auto parent = std::find_if(calls.begin(), calls.end(), [&](const SlowCall &other) {
+            return calls[i].parent != 0 && other.id == calls[i].parent &&
+                   other.thread == calls[i].thread &&
+                   std::pair(other.ns, &other) > std::pair(calls[i].ns, &calls[i]);
+        });
+        (parent != calls.end() ? inside_.begin()[parent - calls.begin()] : outermost_).push_back(i);
+    }
+}
+
+bool SlowCalls::passes_within(const std::vector<std::string> &filters, size_t call) const {
+    return passes(filters, calls_[call].path) ||
+           std::any_of(inside_[call].begin(), inside_[call].end(),
+                       [&](size_t inner) { return passes_within(filters, inner); });
+}
+
+std::vector<const SlowCall *> SlowCalls::outermost(const std::vector<std::string> &filters) const {
+    std::vector<const SlowCall *> result;
+    for (auto call = outermost_.rbegin(); call != outermost_.rend(); ++call) {
+        if (passes_within(filters, *call))
+            result.push_back(&calls_[*call]);
+    }
+    return result;
+}
+
+std::vector<StoryLine> SlowCalls::story_of(const SlowCall &call) const {
+    std::vector<StoryLine> story;
+    tell(static_cast<size_t>(&call - calls_.data()), 0, call.ns, story);
+    return story;
+}
+
+void SlowCalls::tell(size_t index, unsigned indent, uint64_t whole_ns,
+                     std::vector<StoryLine> &story) const {
+    const SlowCall &call = calls_[index];
+    const auto add_part = [&](unsigned level, uint64_t ns, const Wording &text) {
+        story.push_back({level, readable_duration(ns), text,
+                         static_cast<double>(ns) / static_cast<double>(whole_ns)});
+    };
+    for (const Wording &fact : {worded_cause(call), worded_wait(call)}) {
+        if (!fact.empty())
+            story.push_back({indent, "", fact});
+    }
+
+    std::vector<size_t> untold = inside_[index];
+    const auto tell_inner = [&](size_t inner, unsigned level) {
+        add_part(level, calls_[inner].ns, worded_call(calls_[inner]));
+        tell(inner, level + 1, whole_ns, story);
+    };
+    uint64_t rest_ns = call.ns;
+    for (const auto &step : call.steps) {
+        rest_ns = saturating_subtract(rest_ns, step.ns);
+        const auto own = std::stable_partition(untold.begin(), untold.end(), [&](size_t inner) {
+            return !is_named(calls_[inner], step.name);
+        });
+        // A step that is one slow call is told as that.
+        const bool is_one_call = step.count == 1 && own != untold.end();
+        if (!is_one_call)
+            add_part(indent, step.ns,
+                     worded_path(step.name) +
+                         (step.count > 1 ? fmt::format(", {} calls", step.count) : ""));
+        for (auto inner = own; inner != untold.end(); ++inner)
+            tell_inner(*inner, is_one_call ? indent : indent + 1);
+        untold.erase(own, untold.end());
+    }
+    if (!call.steps.empty() && rest_ns != 0)
+        add_part(indent, rest_ns, "outside these steps");
+    for (const size_t inner : untold)
+        tell_inner(inner, indent);
+}
+
+std::string key_of(const SlowCall &call) {
+    return fmt::format("{}-{}-{}", call.began_ms, call.thread, call.ns);
+}
+
+} // namespace latmet::tool

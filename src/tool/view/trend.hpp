@@ -1,0 +1,45 @@
+// Each row's figures over time, for plots and sparklines.
+#pragma once
+
+#include "tool/model/snapshot.hpp"
+
+#include <span>
+#include <unordered_map>
+
+namespace latmet::tool {
+
+class Trend {
+public:
+    struct Interval {
+        int64_t begin_ms = 0;
+        int64_t end_ms = 0;
+    };
+
+    // Of an interval in which a call ended. It is small, since there may be a million.
+    struct Sample {
+        uint32_t interval = 0;
+        float count = 0;
+        float self_ns = 0;
+        float p50_ns = 0;
+        float p90_ns = 0;
+        float p99_ns = 0;
+    };
+
+    using Rows = std::unordered_map<std::string, std::vector<Sample>>;
+
+    // In the order of time.
+    void add(Interval interval, const Snapshot &window);
+    // One that ends at its snapshot's time.
+    void add(const Snapshot &window);
+    void keep_latest(size_t count);
+
+    const std::vector<Interval> &intervals() const { return intervals_; }
+    const Rows &rows() const { return rows_; }
+    std::span<const Sample> samples_of(std::string_view path) const;
+
+private:
+    std::vector<Interval> intervals_;
+    Rows rows_;
+};
+
+} // namespace latmet::tool

@@ -1,0 +1,60 @@
+// The phrases that report, top and the page share.
+#pragma once
+
+#include "tool/model/snapshot.hpp"
+
+namespace latmet::tool {
+
+// Printable, with each piece of a user's text between U+2068 and U+2069, so that the page can keep
+// right-to-left text in its place.
+using Wording = std::string;
+
+// For a terminal.
+std::string unmarked(std::string_view wording);
+
+// Very long text loses its middle.
+Wording worded_name(std::string_view name);
+Wording worded_label(std::string_view label);
+Wording worded_path(std::string_view path);
+// thread 815 (worker)
+Wording worded_thread(uint64_t thread, std::string_view name = {});
+
+// "2027-01-05T10:00:00.000Z, 3.00 d ago". A `now_ms` of 0 is not known, and gives only the date.
+Wording worded_time(int64_t time_ms, int64_t now_ms);
+
+// Those that are not empty.
+std::string joined(const std::vector<std::string> &parts, std::string_view between);
+
+// request/db "SELECT 1", or with no label of its own: request/db in "GET /cart"
+template <class Call>
+Wording worded_call(const Call &call) {
+    if (!call.label.empty())
+        return worded_path(call.path) + ' ' + worded_label(call.label);
+    return worded_path(call.path) + (call.in.empty() ? "" : " in " + worded_label(call.in));
+}
+
+template <class Call>
+Wording worded_call_and_thread(const Call &call) {
+    return worded_call(call) + " on " + worded_thread(call.thread, call.thread_name);
+}
+
+// "sleeping in futex (futex_wait), behind thread 815 in holder", or as much of it as is known.
+template <class Call>
+Wording worded_wait(const Call &call) {
+    const auto part = [](const char *before, const std::string &text, const char *after = "") {
+        return text.empty() ? "" : before + worded_name(text) + after;
+    };
+    Wording wait =
+        joined({call.state == "disk" ? "waiting for a disk" : part("", call.state),
+                part("in ", call.syscall), part("on ", call.file), part("(", call.wait, ")")},
+               " ");
+    if (call.holder == 0)
+        return wait;
+    const Wording place = call.holder_in.empty() ? "" : " in " + worded_path(call.holder_in);
+    return joined({wait, "behind " + worded_thread(call.holder) + place}, ", ");
+}
+
+// With its thread and its wait.
+Wording worded_open(const OpenCall &call);
+
+} // namespace latmet::tool

@@ -1,0 +1,126 @@
+// What is wrong, from snapshots with known open and slow calls.
+#include "live/scene.hpp"
+#include "support/files.hpp"
+#include "support/runner.hpp"
+
+using namespace test;
+using latmet::millisecond;
+using latmet::second;
+
+namespace {
+
+// The lines between the heading and the table, which report and top must agree on.
+std::string alarms_in(const std::string &snapshots) {
+    const auto alarms = [&](const char *command) {
+        const std::string out = output_of({LATMET_TOOL, command, "-"}, snapshots);
+        const size_t begin = out.find('\n') + 1;
+        return out.substr(begin, out.find("\n\n") + 1 - begin);
+    };
+    ASSERT_TEXT(alarms("top"), alarms("report"));
+    return alarms("report");
+}
+
+void add_convoy(FakeRun &run, uint64_t holder) {
+    for (uint64_t thread = 100; thread < 130; thread++) {
+        run.stuck("rpc", thread, 11 * second);
+        run.stuck("rpc/lock_wait", thread, 10 * second).holder = holder;
+    }
+}
+
+} // namespace
+
+TEST(an_incident_has_its_culprit_its_wait_and_its_victims) {
+    FakeRun run("d", 7);
+    latmet::tool::OpenCall &holder = run.stuck("holder", 9, 12 * second, "nightly");
+    holder.thread_name = "cron";
+    holder.state = "sleeping";
+    holder.syscall = "read";
+    holder.file = "/run/fifo";
+    holder.wait = "pipe_read";
+    add_convoy(run, 9);
+    // It waits for a victim, and is not yet stuck.
+    latmet::tool::OpenCall &late = run.stuck("flush", 200, second);
+    late.holder = 100;
+    late.stuck = false;
+    ASSERT_TEXT(alarms_in(run.after(100)),
+                "STUCK for 12.0 s: holder \"nightly\" on thread 9 (cron)\n"
+                "  sleeping in read on /run/fifo (pipe_read)\n"
+                "  30 threads behind it in rpc/lock_wait, for up to 10.0 s\n"
+                "  1 thread behind it in flush, for up to 1.00 s\n");
+}
+
+TEST(with_no_holder_known_a_crowd_is_one_entry_after_the_oldest) {
+    FakeRun run("d", 7);
+    run.stuck("holder", 9, 12 * second);
+    add_convoy(run, 0);
+    run.stuck("main_loop", 8, 99 * second).stuck = false;
+    ASSERT_TEXT(alarms_in(run.after(100)),
+                "STUCK for 12.0 s: holder on thread 9\n"
+                "STUCK for 10.0 s: 30 threads, the oldest rpc/lock_wait on thread 100\n");
+}
+
+TEST(a_holder_is_named_though_it_is_not_stuck_or_in_no_call) {
+    FakeRun run("d", 7);
+    add_convoy(run, 9);
+    ASSERT_CONTAINS(alarms_in(run.after(100)),
+                    "STUCK for 10.0 s: behind thread 9, which is in no timed call\n  30 threads");
+    run.snapshot.uptime_ns = 0;
+    run.stuck("main_loop", 9, 99 * second).stuck = false;
+    ASSERT_CONTAINS(alarms_in(run.after(100)), "STUCK for 10.0 s: behind main_loop on thread 9\n");
+}
+
+TEST(a_cycle_is_a_deadlock_only_once_the_monitor_says_so) {
+    FakeRun run("d", 7);
+    run.stuck("older", 5, 50 * second);
+    run.stuck("debit", 8, 12 * second).holder = 9;
+    run.stuck("credit", 9, 11 * second).holder = 8;
+    add_convoy(run, 9);
+    ASSERT_LACKS(alarms_in(run.after(100)), "DEADLOCK");
+    run.snapshot.deadlocks = {{8, 9}};
+    ASSERT_TEXT(alarms_in(run.after(100)),
+                "DEADLOCK for 12.0 s: 2 threads\n"
+                "  debit on thread 8 waits for thread 9\n"
+                "  credit on thread 9 waits for thread 8\n"
+                "  30 threads behind it in rpc/lock_wait, for up to 10.0 s\n"
+                "STUCK for 50.0 s: older on thread 5\n");
+}
+
+TEST(spans_of_one_thread_are_counted_as_calls_and_hide_nothing) {
+    FakeRun run("d", 7);
+    for (uint64_t age = 20; age > 17; age--)
+        run.stuck("upstream", 9, age * second);
+    run.stuck("handler", 9, 12 * second).state = "running";
+    ASSERT_TEXT(alarms_in(run.after(100)),
+                "STUCK for 20.0 s: 3 calls, the oldest upstream on thread 9\n"
+                "STUCK for 12.0 s: handler on thread 9\n  running\n");
+}
+
+TEST(workers_that_hang_alike_are_one_entry_and_keep_their_threads_apart) {
+    FakeRun first("d", 7);
+    FakeRun second_worker("d", 8);
+    first.stuck("fetch", 1, 12 * second);
+    second_worker.stuck("fetch", 1, 13 * second);
+    ASSERT_TEXT(alarms_in(first.after(100) + second_worker.after(100)),
+                "STUCK for 13.0 s: 2 threads, the oldest fetch on thread 1 of pid 8\n");
+}
+
+TEST(a_report_tells_the_story_of_a_slow_call_once) {
+    FakeRun run("d", 7);
+    run.add_slow_request();
+    const std::string report = output_of({LATMET_TOOL, "report", "-"}, run.after(100));
+    ASSERT_TEXT(report.substr(report.find("Slow calls")),
+                "Slow calls, latest first:\n"
+                "    900 ms  2027-01-05T10:00:00.000Z  request \"GET /cart\" on thread 9 (worker)\n"
+                "              cause waiting: 5.00 ms on a CPU, 895 ms blocked\n"
+                "              800 ms  request/render in \"GET /cart\"\n"
+                "                sleeping in futex, behind thread 4 in reload\n"
+                "              60.0 ms  db, 3 calls\n"
+                "              40.0 ms  outside these steps\n");
+}
+
+TEST(slow_calls_that_claim_to_be_inside_each_other_are_still_listed) {
+    FakeRun run("d", 7);
+    run.add_slow_request();
+    run.snapshot.slow_calls[1].parent = run.snapshot.slow_calls[0].id;
+    ASSERT_CONTAINS(output_of({LATMET_TOOL, "report", "-"}, run.after(1)), "request/render");
+}

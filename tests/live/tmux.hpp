@@ -1,0 +1,27 @@
+#pragma once
+
+#include "support/process.hpp"
+
+#include <optional>
+
+namespace test {
+
+// Runs `latmet top ARGUMENTS` in a tmux server of its own, and then prints its exit status.
+class Tmux {
+public:
+    explicit Tmux(const std::string &arguments, const std::string &locale = "C.UTF-8");
+    Tmux(const Tmux &) = delete;
+    Tmux &operator=(const Tmux &) = delete;
+    ~Tmux();
+
+    void press(const std::string &key);
+    void resize(int columns, int lines);
+    std::string screen();
+    // As await_match.
+    std::string await(const std::string &pattern);
+
+private:
+    std::optional<Process> server_;
+};
+
+} // namespace test
