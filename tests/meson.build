@@ -14,6 +14,7 @@ subdir('bench')
 subdir('fuzz')
 subdir('soak')
 subdir('host')
+subdir('incidents')
 
 valgrind = find_program('valgrind', required: false, native: true)
 if valgrind.found()

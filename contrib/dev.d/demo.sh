@@ -10,22 +10,38 @@ ninja -C build-demo contrib/examples/exampled contrib/examples/drive >build-demo
 examples=build-demo/contrib/examples
 scratch=$(mktemp -d)
 socket=$scratch/socket
-trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
+# A job may have ended by itself, and then kill fails.
+trap 'jobs -p | xargs -r kill 2>/dev/null || true; rm -rf "$scratch"' EXIT
 
-settings='log=stderr; monitor=on; cause=on; stuck=2s; serve_request:stuck=off; *request:limit=off'
+settings='log=stderr; monitor=on; period=200ms; cause=on; stuck=1s; limit=off; request:limit=300ms'
 cat <<TEXT
 
 Starting contrib/examples/exampled.c, with its syslog lines sent here:
   LATMET='$settings'
-Among ordinary requests, one spins for 0.4 s, two sleep for 1.2 s and 3.1 s, and one never returns.
-
 TEXT
 LATMET=$settings $examples/exampled "$socket" "$scratch/journal" 2>&1 &
 daemon=$!
 
-$examples/drive "$socket" wedge >/dev/null 2>&1 &
-$examples/drive "$socket" 'spin 400' 'sleep 1200' 'sleep 3100' >/dev/null &
-answered=$($examples/drive "$socket" --load 5.5)
+ask() { $examples/drive "$socket" "$@" >/dev/null; }
+# The pause lets the last incident's lines come first.
+incident() { sleep 0.2 && printf '\n== %s\n' "$1"; }
+
+incident 'A request that computes, and the same on a crowded CPU'
+ask 'put cart 3' 'spin 400' 'starve 400'
+
+incident 'A slow peer'
+ask 'fetch 700'
+
+incident 'A backup holds the table while it waits for that peer, and a get queues behind it'
+ask 'backup 1800' &
+sleep 0.2
+ask 'get cart'
+wait $!
+
+incident 'Two transfers take their locks in opposite orders'
+ask transfer 2>/dev/null &
+ask transfer 2>/dev/null &
+answered=$($examples/drive "$socket" --load 1.6)
 kill "$daemon"
 wait "$daemon"
-printf '\nThe daemon answered %s, and has stopped.\n' "$answered"
+printf '\nThe other workers answered %s meanwhile, and the daemon has stopped.\n' "$answered"

@@ -1,11 +1,22 @@
-/* A small key-value daemon, timed with the classic macros and with scopes.
+/* A small key-value daemon that can stage the usual incidents.
  *
  *   exampled SOCKET JOURNAL
  *
- * Worker threads serve a Unix socket, one request a line:
- *   get KEY, put KEY VALUE, compact   the real work; a put is synced to the journal
- *   sleep MS, spin MS, wedge          trouble on demand; a wedge never returns
- * It logs to syslog, and runs until SIGINT or SIGTERM. */
+ * Worker threads serve a Unix socket, one request a line. These are the real work:
+ *   get KEY, put KEY VALUE, compact   a put is synced to the journal
+ * and these are trouble on demand:
+ *   fetch MS     waits for a slow peer
+ *   backup MS    does that with the table locked, so that gets and puts queue behind it
+ *   spin MS      keeps a CPU busy
+ *   starve MS    does that on a CPU that others want too
+ *   lag MS       makes each get ask a peer that takes this long, until "lag 0"
+ *   transfer     deadlocks with the next transfer
+ * It logs to syslog, and runs until SIGINT or SIGTERM.
+ *
+ * All of a request's time is in scopes under "request". A classic timer and a latency timer have
+ * top-level rows, so they time what is outside it, and no time is counted twice. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#include "trouble.h"
 #include "unix_socket.h"
 
 #include <latmet/latmet.h>
@@ -14,6 +25,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +33,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
-enum { WORKERS = 8, SLOTS = 1024, FIELD_SIZE = 64, SLOW_SYNC_USEC = 250000 };
+enum { WORKERS = 8, SLOTS = 1024, FIELD_SIZE = 64, SLOW_SYNC_NS = 250000000 };
 
 static struct entry {
     char key[FIELD_SIZE];
@@ -30,7 +42,7 @@ static struct entry {
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t journal_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t never_unlocked = PTHREAD_MUTEX_INITIALIZER;
+static atomic_long lag_ms;
 static int journal;
 static int listener;
 
@@ -42,18 +54,26 @@ static struct entry *slot_for(const char *key) {
     return &table[hash % SLOTS];
 }
 
-/* The classic pair: a warning if the block takes longer than the limit. */
-static bool sync_journal(void) {
+/* The classic pair: with no limit of its own, a note above 1 s and a warning above 3 s. */
+static void open_journal(const char *path) {
     DEF_TIMERS;
     START_TIMER;
-    const bool synced = fsync(journal) == 0;
-    END_TIMER3("journal/fsync", SLOW_SYNC_USEC);
-    return synced;
+    journal = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (journal < 0)
+        die(path);
+    END_TIMER2(__func__);
+}
+
+static bool sync_journal(void) {
+    LATMET_SCOPE_LIMIT("fsync", SLOW_SYNC_NS);
+    return fsync(journal) == 0;
 }
 
 static void get(const char *key, char *reply) {
     LATMET_SCOPE("get");
-    pthread_mutex_lock(&table_lock);
+    if (lag_ms != 0)
+        ask_peer(lag_ms);
+    LATMET_LOCK("table_lock", &table_lock);
     const struct entry entry = *slot_for(key);
     pthread_mutex_unlock(&table_lock);
     if (strcmp(entry.key, key) == 0) {
@@ -73,9 +93,9 @@ static bool append(const struct entry *entry) {
 static bool put(const struct entry *entry) {
     LATMET_SCOPE("put");
     latmet_scope_label(entry->key);
-    pthread_mutex_lock(&journal_lock);
+    LATMET_LOCK("journal_lock", &journal_lock);
     const bool appended = append(entry);
-    pthread_mutex_lock(&table_lock);
+    LATMET_LOCK("table_lock", &table_lock);
     *slot_for(entry->key) = *entry;
     pthread_mutex_unlock(&table_lock);
     pthread_mutex_unlock(&journal_lock);
@@ -84,7 +104,7 @@ static bool put(const struct entry *entry) {
 
 static bool compact(void) {
     LATMET_SCOPE("compact");
-    pthread_mutex_lock(&journal_lock);
+    LATMET_LOCK("journal_lock", &journal_lock);
     bool written = ftruncate(journal, 0) == 0;
     for (const struct entry *entry = table; entry < table + SLOTS; entry++)
         written = written && (entry->key[0] == '\0' || append(entry));
@@ -92,27 +112,36 @@ static bool compact(void) {
     return written && sync_journal();
 }
 
-/* With no limit of its own: a note above 1 s, and a warning above 3 s. */
-static void call_backend(long ms) {
-    DEF_TIMERS;
-    START_TIMER;
-    nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000}, NULL);
-    END_TIMER2(__func__);
+static void back_up(long ms) {
+    LATMET_SCOPE("backup");
+    LATMET_LOCK("table_lock", &table_lock);
+    ask_peer(ms);
+    pthread_mutex_unlock(&table_lock);
 }
 
-static void compress(long ms) {
-    DEF_TIMERS;
-    START_TIMER;
-    do
-        END_TIMER;
-    while (DELTA_TIMER / 1000 < ms);
-    END_TIMER3(__func__, 200000);
+/* Gives false if the verb is no kind of trouble. */
+static bool stage(const char *verb, long ms) {
+    if (strcmp(verb, "fetch") == 0)
+        ask_peer(ms);
+    else if (strcmp(verb, "backup") == 0)
+        back_up(ms);
+    else if (strcmp(verb, "spin") == 0)
+        compress(ms);
+    else if (strcmp(verb, "starve") == 0)
+        compress_on_crowded_cpu(ms);
+    else if (strcmp(verb, "lag") == 0)
+        lag_ms = ms;
+    else if (strcmp(verb, "transfer") == 0)
+        transfer();
+    else
+        return false;
+    return true;
 }
 
-static void wedge(void) {
-    LATMET_SCOPE("lock");
-    latmet_scope_label("accounts table");
-    pthread_mutex_lock(&never_unlocked);
+/* Gives the number of fields. */
+static int parse(const char *request, char verb[16], struct entry *entry) {
+    LATMET_SCOPE("parse");
+    return sscanf(request, "%15s %63s %63s", verb, entry->key, entry->value);
 }
 
 static void answer(const char *request, char *reply) {
@@ -120,7 +149,7 @@ static void answer(const char *request, char *reply) {
     latmet_scope_label(request);
     char verb[16] = "";
     struct entry entry = {"", ""};
-    const int fields = sscanf(request, "%15s %63s %63s", verb, entry.key, entry.value);
+    const int fields = parse(request, verb, &entry);
     snprintf(reply, FIELD_SIZE, "ok");
     if (fields == 2 && strcmp(verb, "get") == 0)
         get(entry.key, reply);
@@ -128,29 +157,22 @@ static void answer(const char *request, char *reply) {
         snprintf(reply, FIELD_SIZE, "%s", put(&entry) ? "ok" : "error: cannot write the journal");
     else if (fields == 1 && strcmp(verb, "compact") == 0)
         snprintf(reply, FIELD_SIZE, "%s", compact() ? "ok" : "error: cannot write the journal");
-    else if (fields == 2 && strcmp(verb, "sleep") == 0)
-        call_backend(strtol(entry.key, NULL, 10));
-    else if (fields == 2 && strcmp(verb, "spin") == 0)
-        compress(strtol(entry.key, NULL, 10));
-    else if (fields == 1 && strcmp(verb, "wedge") == 0)
-        wedge();
-    else
+    else if (!stage(verb, strtol(entry.key, NULL, 10)))
         snprintf(reply, FIELD_SIZE, "error: unknown request");
 }
 
-/* A latency timer: one average line a second, for all the workers together. */
-static bool serve_request(int connection, const char *request) {
+/* A latency timer: an average line every five seconds, for all the workers together. */
+static bool send_reply(int connection, const char *reply) {
     DECL_LATENCY_TIMER;
-    char reply[FIELD_SIZE];
     START_LATENCY_TIMER();
-    answer(request, reply);
     const bool sent = send_line(connection, reply);
-    END_LATENCY_TIMER((timespec_t){1, 0});
+    END_LATENCY_TIMER((timespec_t){5, 0});
     return sent;
 }
 
 static void *work(void *unused) {
     (void)unused;
+    pthread_setname_np(pthread_self(), "worker");
     for (;;) {
         FILE *requests = fdopen(accept(listener, NULL, NULL), "r");
         if (!requests)
@@ -158,7 +180,9 @@ static void *work(void *unused) {
         char line[256];
         while (fgets(line, sizeof line, requests)) {
             line[strcspn(line, "\r\n")] = '\0';
-            if (!serve_request(fileno(requests), line))
+            char reply[FIELD_SIZE];
+            answer(line, reply);
+            if (!send_reply(fileno(requests), reply))
                 break;
         }
         fclose(requests);
@@ -172,9 +196,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     openlog("exampled", LOG_PID, LOG_DAEMON);
-    journal = open(argv[2], O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    if (journal < 0)
-        die(argv[2]);
+    open_journal(argv[2]);
 
     sigset_t stop;
     sigemptyset(&stop);
@@ -182,7 +204,6 @@ int main(int argc, char **argv) {
     sigaddset(&stop, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
     listener = listen_on(argv[1]);
-    pthread_mutex_lock(&never_unlocked);
     for (int i = 0; i < WORKERS; i++) {
         pthread_t worker;
         if (pthread_create(&worker, NULL, work, NULL) != 0)

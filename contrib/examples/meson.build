@@ -4,7 +4,7 @@ endif
 
 example_parts = [latmet_dep, dependency('threads')]
 
-exampled = executable('exampled', 'exampled.c', 'unix_socket.c', dependencies: example_parts, link_language: 'c')
+exampled = executable('exampled', 'exampled.c', 'trouble.c', 'unix_socket.c', dependencies: example_parts, link_language: 'c')
 drive = executable('drive', 'drive.c', 'unix_socket.c', dependencies: dependency('threads'))
 epoll_server = executable('epoll-server', 'epoll_server.c', 'unix_socket.c', dependencies: example_parts, link_language: 'c')
 batch = executable('batch', 'batch.cpp', dependencies: example_parts)
@@ -13,6 +13,7 @@ batch = executable('batch', 'batch.cpp', dependencies: example_parts)
 exampled_without_latmet = executable(
   'exampled-without-latmet',
   'exampled.c',
+  'trouble.c',
   'unix_socket.c',
   c_args: '-DLATMET_DISABLE',
   include_directories: public_includes,

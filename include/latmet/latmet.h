@@ -252,4 +252,6 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
 #define LATMET_SCOPE_LIMIT(name, limit_ns) LATMET_SCOPE_AT(LATMET_SITE(name), limit_ns)
 #define LATMET_BEGIN(name) latmet_begin(LATMET_SITE(name))
 
+#include "locks.h"
+
 #endif

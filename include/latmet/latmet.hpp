@@ -4,6 +4,7 @@
 #define LATMET_LATMET_HPP
 
 #include "latmet.h"
+#include "locks.hpp"
 
 #include <chrono>
 #include <string>

@@ -9,6 +9,7 @@
 #include "os/threads.hpp"
 #include "report/due_lines.hpp"
 #include "settings/values.hpp"
+#include "store/first_call.hpp"
 #include "store/pauses.hpp"
 
 namespace latmet::monitor {
@@ -34,7 +35,7 @@ constinit bool has_told_of_handicap;
 constinit os::Atomic<bool> are_orphans;
 // By the monotonic clock; 0 in a process that is no fork child.
 constinit uint64_t forked_ns;
-constinit os::Atomic<uint64_t> put_off_until_ns;
+constinit os::Atomic<uint64_t> held_back_until_ns;
 // Odd while the monitor is on. Each thread runs for as long as this is what it was started with.
 constinit os::Atomic<uintptr_t> shift;
 constinit os::Atomic<uint64_t> period_ns;
@@ -46,6 +47,12 @@ bool is_on() {
     return shift.get() % 2 != 0;
 }
 
+bool hold_back(const settings::ProcessValues &values) {
+    const bool applies = values.monitor && forked_ns != 0;
+    held_back_until_ns.set(applies ? saturating_add(forked_ns, values.monitor_delay_ns) : 0);
+    return is_still_held_back();
+}
+
 bool is_over(void *own_shift) {
     return shift.get_in_order() != os::word_of(own_shift);
 }
@@ -55,6 +62,7 @@ void end_shift_as_orphans(void *own_shift) {
     if (is_over(own_shift))
         return;
     stopped_for_good = true;
+    report::delegate_averages(nullptr);
     are_orphans.exchange(true);
     shift.add(1);
     log::lines_waiting.signal();
@@ -188,9 +196,7 @@ void follow_settings(uint64_t deadline_ns) {
         const settings::ProcessValues values = settings::process_values(settings::InForce());
         period_ns.set(values.period_ns);
         wake_ticker.signal();
-        const uint64_t due_ns = saturating_add(forked_ns, values.monitor_delay_ns);
-        const bool too_early = forked_ns != 0 && !is_on() && os::monotonic_ns() < due_ns;
-        put_off_until_ns.set(values.monitor && too_early ? due_ns : 0);
+        const bool too_early = !is_on() && !store::timing_has_begun.get() && hold_back(values);
         const bool wanted = values.monitor && !stopped_for_good && !too_early;
         if (wanted == is_on() || (wanted && begin_shift()))
             return;
@@ -214,11 +220,15 @@ void forget_threads() {
     running_threads = {};
     are_orphans.set(false);
     forked_ns = os::monotonic_ns();
-    put_off_until_ns.set(0);
+    held_back_until_ns.set(0);
 }
 
-uint64_t start_put_off_until() {
-    return put_off_until_ns.get();
+bool is_held_back() {
+    return hold_back(settings::process_values(settings::InForce()));
+}
+
+bool is_still_held_back() {
+    return os::monotonic_ns() < held_back_until_ns.get();
 }
 
 } // namespace latmet::monitor

@@ -8,9 +8,10 @@ namespace latmet::monitor {
 // Starts or stops them, and sets their period, as the settings say. Hold no lock.
 void follow_settings(uint64_t deadline_ns);
 
-// While `monitor_delay` holds them back: when follow_settings will start them, by the monotonic
-// clock. Otherwise 0.
-uint64_t start_put_off_until();
+// Whether `monitor_delay` keeps a fork child from starting them yet. The second is quick, since it
+// goes by the settings as they were last read.
+bool is_held_back();
+bool is_still_held_back();
 
 // At exit. A thread that has not ended by the deadline is abandoned.
 void stop_for_good(uint64_t deadline_ns);

@@ -1,10 +1,12 @@
 #include "monitor/tick.hpp"
 
 #include "log/sink.hpp"
+#include "monitor/looking.hpp"
 #include "monitor/publish.hpp"
 #include "monitor/stuck.hpp"
 #include "os/clock.hpp"
 #include "report/due_lines.hpp"
+#include "store/pauses.hpp"
 
 namespace latmet::monitor {
 namespace {
@@ -28,7 +30,10 @@ void tick() {
     const os::Undisturbed undisturbed;
     // If another thread is at it, that tick will do.
     with_lock(0, [] {
-        post_stuck_calls(os::now());
+        const uint64_t now_ns = os::now();
+        store::look_for_pause();
+        if (look_at_threads(now_ns))
+            post_stuck_calls(now_ns);
         if (withdrawn_in_generation.get() != os::fork_generation())
             publish_run();
     });

@@ -8,8 +8,10 @@
 #include "store/counter.hpp"
 #include "store/inheritance.hpp"
 #include "store/open_calls.hpp"
+#include "store/pauses.hpp"
 #include "store/rows.hpp"
 #include "store/slow_calls.hpp"
+#include "store/surroundings.hpp"
 
 namespace latmet::report {
 namespace {
@@ -18,6 +20,7 @@ struct SeenCall {
     store::Sighting seen;
     Text label;
     SeenCall *next = nullptr;
+    bool is_stuck = false;
 };
 
 // One row on its way into a snapshot.
@@ -53,6 +56,7 @@ void read_totals(Reading &reading, uint64_t now_ns) {
     timer.path = reading.row->path;
     for (SeenCall **link = &reading.open_calls; *link != nullptr;) {
         const store::Sighting &seen = (*link)->seen;
+        (*link)->is_stuck = store::is_stuck(seen, now_ns);
         if (!seen.is_still_open()) {
             *link = (*link)->next;
             continue;
@@ -107,26 +111,65 @@ bool read_details(Reading &reading, Workspace &workspace, Allocator allocator) {
            read_slowest(reading, allocator);
 }
 
+struct Listed {
+    const SeenCall *call;
+    bool is_awaited;
+};
+
+// Of two that began together, the shorter path is the outer scope.
+bool is_older(const Listed &a, const Listed &b) {
+    const store::Sighting &one = a.call->seen;
+    const store::Sighting &other = b.call->seen;
+    return one.start_ns != other.start_ns ? one.start_ns < other.start_ns
+                                          : one.row->path.size < other.row->path.size;
+}
+
+// Culprits are kept first, however young.
+void keep_what_fits(Slice<Listed> &listed) {
+    if (listed.size <= stats::max_listed_open_calls)
+        return;
+    for (Listed &each : listed)
+        each.is_awaited = !each.call->seen.is_span && store::is_awaited(each.call->seen.thread);
+    stats::sort(listed, [](const Listed &a, const Listed &b) {
+        return a.is_awaited != b.is_awaited ? a.is_awaited : is_older(a, b);
+    });
+    listed.size = stats::max_listed_open_calls;
+}
+
+bool describe(const SeenCall &found, uint64_t now_ns, stats::OpenCall &call, Allocator allocator) {
+    const store::Sighting &seen = found.seen;
+    call = {seen.row->path, found.label, seen.thread, seen.age_ns(now_ns), found.is_stuck};
+    if (seen.is_span)
+        return true;
+    const store::Label outer = call.label.empty() ? store::label_round(seen) : store::Label();
+    Text in = outer.text();
+    if (!allocator.keep(in))
+        return false;
+    call.in = in;
+    return store::read_wait(call, seen.start_ns, allocator);
+}
+
 bool list_open_calls(Slice<Reading> readings, uint64_t now_ns, stats::Snapshot &snapshot,
                      Allocator allocator) {
     size_t count = 0;
     for (const Reading &reading : readings)
         count += static_cast<size_t>(reading.timer.open_count);
-    Slice<stats::OpenCall> calls{allocator.make<stats::OpenCall>(count), 0};
-    if (calls.data == nullptr)
+    Slice<Listed> listed{allocator.reserve<Listed>(count), 0};
+    auto *calls = allocator.make<stats::OpenCall>(lesser(count, stats::max_listed_open_calls));
+    if (listed.data == nullptr || calls == nullptr)
         return false;
     for (const Reading &reading : readings) {
-        for (const SeenCall *call = reading.open_calls; call != nullptr; call = call->next) {
-            calls[calls.size++] = {reading.row->path, call->label, call->seen.thread,
-                                   call->seen.age_ns(now_ns), store::is_stuck(call->seen, now_ns)};
-        }
+        for (const SeenCall *call = reading.open_calls; call != nullptr; call = call->next)
+            listed[listed.size++] = {call, false};
     }
-    // Of two that began together, the shorter path is the outer scope.
-    stats::sort(calls, [](const stats::OpenCall &a, const stats::OpenCall &b) {
-        return a.age_ns != b.age_ns ? a.age_ns > b.age_ns : a.path.size < b.path.size;
-    });
-    snapshot.open = {calls.data, lesser(calls.size, stats::max_listed_open_calls)};
-    return true;
+    keep_what_fits(listed);
+    stats::sort(listed, is_older);
+    for (size_t i = 0; i < listed.size; i++) {
+        if (!describe(*listed[i].call, now_ns, calls[i], allocator))
+            return false;
+    }
+    snapshot.open = {calls, listed.size};
+    return store::read_deadlocks(snapshot.deadlocks, allocator);
 }
 
 bool read_timers(stats::Snapshot &snapshot, Allocator allocator) {
@@ -198,6 +241,7 @@ stats::Health read_health() {
 
 bool take_snapshot(stats::Snapshot &snapshot, Allocator allocator) {
     store::drop_inheritance();
+    store::look_for_pause();
     snapshot.clock = os::clock_name();
     const bool complete =
         read_timers(snapshot, allocator) && store::read_counters(snapshot.counters, allocator) &&

@@ -11,6 +11,7 @@
 #include "settings/layers.hpp"
 #include "store/first_call.hpp"
 #include "store/inheritance.hpp"
+#include "store/rows.hpp"
 #include "store/thread.hpp"
 
 #include <cstdlib>
@@ -78,15 +79,24 @@ bool has_started() {
 namespace latmet::store {
 
 void on_first_timed_call() {
-    if (runtime::inside_once)
+    static constinit os::Atomic<uint32_t> prepared_generation;
+    // Acquire: pairs with the store below.
+    if (runtime::inside_once ||
+        (prepared_generation.acquire() == os::fork_generation() && monitor::is_still_held_back()))
         return;
     const os::Undisturbed undisturbed;
     runtime::start();
     settings::fix_clock();
     // A fork may have come in the middle of a change of settings.
     runtime::apply_settings();
-    timing_has_begun.release(true); // pairs with begin_timing
-    monitor::follow_settings(os::monotonic_ns() + log::sink_patience_ns);
+    prepared_generation.release(os::fork_generation());
+    // Until timing has begun, every call comes here.
+    const bool is_early = monitor::is_held_back();
+    watch_starts(is_early);
+    if (!is_early) {
+        timing_has_begun.release(true); // pairs with begin_timing
+        monitor::follow_settings(os::monotonic_ns() + log::sink_patience_ns);
+    }
     log::flush();
 }
 

@@ -8,6 +8,8 @@
 
 namespace latmet::store {
 
+struct Thread;
+
 // One wait, from the first look that saw it to the last.
 struct Waiting {
     os::Wait wait;
@@ -36,20 +38,17 @@ struct Waiting {
 
 struct Look {
     uint32_t thread = 0;
+    Thread *state = nullptr;    // if it has timed anything
+    Text path;                  // of its innermost open call
+    uint64_t call_start_ns = 0; // of its innermost overdue one
+    uint64_t cpu_ns = 0;
+
     Waiting latest;
     Waiting longest_before;
-    Text path; // of its innermost open call
+    os::HostLock lock; // for which it waits with no timeout
 
-    os::HostLock lock; // that `latest.holder` has
-    uint64_t cpu_ns = 0;
-    // By the monotonic clock.
-    uint64_t read_ns = 0;
-    uint64_t checked_ns = 0;
-
-    // When a thread was last seen to wait for this one.
-    uint64_t awaited_ns = 0;
+    uint64_t awaited_ns = 0; // when a thread was last seen to wait for this one
     bool is_awaited = false;
-    bool has_same_holder = false; // and lock, as at the tick before
     bool is_deadlocked = false;
     bool leads_deadlock = false; // one thread of each does
 
@@ -57,6 +56,12 @@ struct Look {
     Look *walked_from = nullptr; // in the search for cycles
     Look *next = nullptr;
     Look *next_in_bucket = nullptr;
+
+    // `latest`, unless the other was seen for longer.
+    const Waiting &longest_since(uint64_t start_ns) const {
+        return longest_before.ns_since(start_ns) > latest.ns_since(start_ns) ? longest_before
+                                                                             : latest;
+    }
 };
 
 class Looks {

@@ -6,6 +6,7 @@
 namespace latmet::store {
 
 struct Row;
+struct Thread;
 
 // A call that has begun, in the library's own memory, where any thread may look at it. The same one
 // serves call after call.
@@ -44,6 +45,7 @@ struct Sighting {
     uint32_t thread = 0;
     uint64_t limit_ns = 0; // past which it is slow
     bool is_span = false;
+    Thread *owner = nullptr; // null for a span
 
     bool is_still_open() const { return call->generation.acquire() == generation; }
     uint64_t age_ns(uint64_t now_ns) const { return saturating_subtract(now_ns, start_ns); }

@@ -6,11 +6,6 @@
 
 namespace latmet::store {
 
-inline bool is_stuck(const Sighting &seen, uint64_t now_ns) {
-    const uint64_t stuck_ns = seen.row->stuck_ns.get();
-    return stuck_ns != never && seen.age_ns(now_ns) >= stuck_ns;
-}
-
 // Gives false if no call is open, or it ended during the look.
 inline bool sight(OpenCall &call, const os::Atomic<uint32_t> &thread, Sighting &seen) {
     // Acquire, all of them: pairs with OpenCall::open.
@@ -27,13 +22,29 @@ inline bool sight(OpenCall &call, const os::Atomic<uint32_t> &thread, Sighting &
     return seen.is_still_open();
 }
 
+inline bool sight(OpenCall &call, Thread &owner, Sighting &seen) {
+    const bool is_open = sight(call, owner.id, seen);
+    seen.owner = &owner;
+    return is_open;
+}
+
 // Calls `visit(sighting)` for a thread's scopes, outermost first.
 template <class Visit>
 void for_each_nested_call(Thread &thread, Visit visit) {
     Node *nodes[max_scope_depth];
     size_t depth = thread.tree.list_open_scopes(nodes);
     for (Sighting seen; depth > 0;) {
-        if (sight(nodes[--depth]->call, thread.id, seen))
+        if (sight(nodes[--depth]->call, thread, seen))
+            visit(seen);
+    }
+}
+
+template <class Visit>
+void for_each_latency_call(Thread &thread, Visit visit) {
+    Sighting seen;
+    for (Lane *lane = thread.first_lane.acquire(); lane != nullptr; // pairs with add_lane
+         lane = lane->next_in_thread) {
+        if (sight(lane->call, thread, seen))
             visit(seen);
     }
 }
@@ -45,11 +56,7 @@ void for_each_open_call(Visit visit) {
     Sighting seen;
     for (Thread *thread = first_thread(); thread != nullptr; thread = thread->next) {
         for_each_nested_call(*thread, [&](const Sighting &nested) { visit(nested, thread); });
-        for (Lane *lane = thread->first_lane.acquire(); lane != nullptr; // pairs with add_lane
-             lane = lane->next_in_thread) {
-            if (sight(lane->call, thread->id, seen))
-                visit(seen, nullptr);
-        }
+        for_each_latency_call(*thread, [&](const Sighting &flat) { visit(flat, nullptr); });
     }
     for (uint32_t number = 1, count = span_slot_count(); number <= count; number++) {
         SpanSlot &slot = span_slot(number);

@@ -1,5 +1,7 @@
 #include "store/row.hpp"
 
+#include "store/first_call.hpp"
+
 namespace latmet::store {
 
 void Row::apply(const settings::SiteValues &values) {
@@ -7,9 +9,12 @@ void Row::apply(const settings::SiteValues &values) {
     settings = values;
     enabled.set(values.enabled);
     cause.set(values.cause);
-    starts_plainly.set(values.enabled && !values.cause);
+    starts_plainly.set(values.enabled && !values.cause && !starts_are_watched.get());
     limit_ns.set(values.limit_ns);
-    unusual_from_ns.set(values.enabled ? saturating_add(effective_limit_ns(0), 1) : 0);
+    // A scope that is meant to last has those round it to excuse.
+    const uint64_t usual_ns = values.stuck_ns == settings::meant_to_last ? millisecond : never;
+    unusual_from_ns.set(values.enabled ? saturating_add(lesser(usual_ns, effective_limit_ns(0)), 1)
+                                       : 0);
     stuck_ns.set(values.stuck_ns);
     state.slowest.keep_at_most(values.slowest);
     slowest_from_ns.set(state.slowest.least_ns(values.slowest));

@@ -32,6 +32,7 @@ void discard_open_calls(Thread &thread) {
 
 void return_to_pool(Thread &thread) {
     discard_open_calls(thread);
+    thread.id.release(0); // as in OpenCall::open
     const os::Hold hold(pool_lock);
     thread.next_free = free_threads;
     free_threads = &thread;

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "settings/values.hpp"
+#include "store/lock_wait.hpp"
 #include "store/table.hpp"
 #include "store/tree.hpp"
 
 namespace latmet::store {
 
+struct Excuses;
 struct SpanSlot;
 struct Tally;
 
@@ -30,7 +32,7 @@ struct alignas(os::cache_line) Thread {
     uint64_t last_generation = 0; // even, and far from any other thread's
     Table<Lane> lanes;
     Table<Tally> tallies;
-    os::Atomic<uint32_t> id;
+    os::Atomic<uint32_t> id; // 0 while it is in the pool
 
     uint32_t spare_span_count = 0;
     SpanSlot *spare_spans = nullptr;
@@ -40,6 +42,9 @@ struct alignas(os::cache_line) Thread {
     // The latest reading for `cause`, and when it gets too old to start a call from.
     uint64_t usage_expiry_ns = 0;
     os::Usage usage;
+
+    LockWait lock_wait;
+    os::Atomic<Excuses *> excuses; // see surroundings.cpp
 
     os::Atomic<Lane *> first_lane;
     Thread *next = nullptr; // among all

@@ -4,6 +4,7 @@
 #include "store/bounds.hpp"
 #include "store/first_call.hpp"
 #include "store/rows.hpp"
+#include "store/surroundings.hpp"
 #include "timers/story.hpp"
 
 namespace latmet::timers {
@@ -101,7 +102,7 @@ void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
     tree.leave();
 }
 
-[[gnu::noinline]] void book_scope(store::Tree &tree, store::Node &node, const Timing &timing) {
+[[gnu::noinline]] void book_scope(store::Thread &thread, store::Node &node, const Timing &timing) {
     store::Row &row = *node.call.row.get();
     Particulars particulars{.label = node.call.label.read(),
                             .baseline = node.baseline,
@@ -112,7 +113,9 @@ void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
     Step steps[max_steps];
     if (row.is_slow(timing.ns, timing.limit_in_code_ns))
         particulars.steps = list_steps(node, steps);
-    hand_to_outer(tree, node, timing.ns);
+    if (row.stuck_ns.get() == settings::meant_to_last)
+        store::excuse_open_calls(thread, node.call.start_ns.get(), timing.ns);
+    hand_to_outer(thread.tree, node, timing.ns);
     if (row.enabled.get())
         book_any_call(row, &node, timing, particulars);
     store::begin_timing();
@@ -121,6 +124,7 @@ void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
 } // namespace
 
 void begin_any_scope(latmet_scope_ &scope, store::Site *site, uint64_t limit_ns, uintptr_t stack) {
+    store::begin_timing();
     store::Thread *thread = store::this_thread();
     scope.private_[scope_token] = 0;
     if (thread != nullptr)
@@ -175,7 +179,7 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns) {
     // Most labelled calls are ordinary in every other way.
     if (!is_ordinary(row, timing) || !node.cell->is_usual(ns) || node.failed ||
         (node.call.label.is_set() && ns >= row.slowest_from_ns.get()))
-        return book_scope(thread.tree, node, timing);
+        return book_scope(thread, node, timing);
     hand_to_outer(thread.tree, node, ns);
     node.cell->enqueue(ns, timing.nested_ns);
 }

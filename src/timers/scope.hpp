@@ -2,6 +2,7 @@
 #pragma once
 
 #include "latmet/latmet.h"
+#include "store/first_call.hpp"
 #include "timers/call.hpp"
 #include "timers/cause.hpp"
 #include "timers/jumps.hpp"
@@ -64,6 +65,8 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns);
         return open_scope(scope, *thread, *node, limit_ns, stack, false);
     if (!row.enabled.get())
         return begin_unlisted(scope, outer);
+    if (store::starts_are_watched.get()) [[unlikely]]
+        return begin_any_scope(scope, site, limit_ns, stack);
     open_scope(scope, *thread, *node, limit_ns, stack, true);
 }
 

@@ -5,6 +5,7 @@
 #include "os/threads.hpp"
 #include "store/pauses.hpp"
 #include "timers/cause.hpp"
+#include "timers/named_lock.hpp"
 
 namespace latmet::timers {
 namespace {
@@ -37,14 +38,11 @@ void recall_wait(Findings &findings, uint64_t start_ns, uint64_t end_ns) {
     if (!store::copy_last_look_at(static_cast<uint32_t>(findings.call.figures.thread), look))
         return;
     findings.was_awaited = look.awaited_ns > start_ns;
-    const bool latest_is_in_call =
-        look.latest.was_seen_since(start_ns) && look.latest.from_ns <= end_ns;
-    if (look.longest_before.was_seen_since(start_ns) &&
-        (!latest_is_in_call ||
-         look.longest_before.ns_since(start_ns) > look.latest.ns_since(start_ns)))
-        findings.call.waiting = look.longest_before;
-    else if (latest_is_in_call)
-        findings.call.waiting = look.latest;
+    // The latest may be from just after the call.
+    const store::Waiting &longest =
+        look.latest.from_ns <= end_ns ? look.longest_since(start_ns) : look.longest_before;
+    if (longest.was_seen_since(start_ns))
+        findings.call.waiting = longest;
 }
 
 void take_particulars(store::SlowCall &call, const Particulars &particulars) {
@@ -88,14 +86,17 @@ Findings look_into_slow_call(const store::Row &row, const Timing &timing,
     take_particulars(findings.call, particulars);
 
     // A recorded duration need not have just ended.
-    if (particulars.call == nullptr && particulars.began_wall_ns == 0)
+    if (particulars.call == nullptr && particulars.began_wall_ns == 0 && !particulars.is_span)
         return findings;
     const uint64_t start_ns = timing.end_ns - timing.ns;
     store::look_for_pause();
     if (store::paused_since(start_ns) > timing.ns / 2)
         figures.cause = "paused";
+    if (particulars.is_span)
+        return findings;
     findings.has_thread = true;
     recall_wait(findings, start_ns, timing.end_ns);
+    recall_lock_wait(start_ns, timing.end_ns, findings.call.waiting);
     findings.call.waiting.wait.thread_name = own_name();
     return findings;
 }

@@ -9,6 +9,7 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <thread>
 
 using namespace test;
 
@@ -189,6 +190,59 @@ TEST(system_calls_of_publishing) {
 TEST(system_calls_of_the_monitor) {
     expect_needs(monitor, "log=none; monitor=on; period=1ms",
                  [] { latmet::os::Event().wait(0, latmet::os::monotonic_ns() + 20 * ms); });
+}
+
+namespace {
+
+// Threads with no filter of their own block on a mutex, a named lock and a pipe.
+void start_waiters() {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static int ends[2];
+    ck_assert_int_eq(pipe(ends) | pthread_mutex_lock(&mutex), 0);
+    configure("log=none");
+    std::thread([] {
+        LATMET_SCOPE("plain");
+        pthread_mutex_lock(&mutex);
+    }).detach();
+    std::thread([] { LATMET_LOCK("named", &mutex); }).detach();
+    std::thread([] {
+        LATMET_SCOPE("pipe");
+        char byte = 0;
+        _exit(static_cast<int>(read(ends[0], &byte, 1)));
+    }).detach();
+    ck_assert(eventually([] { return Snapshot().open.size == 3; }));
+    dup2(creat("output", 0600), STDERR_FILENO);
+}
+
+// The thread that starts the monitor has the filter, and so the monitor has it too.
+std::string log_of_waiters_with_only(const Calls &calls, const std::string &settings) {
+    const std::string all = "stuck=5ms; period=5ms; limit=1ms; burst=100;" + settings;
+    const int status = status_with_only(timing + calls, start_waiters, [&] {
+        latmet_configure(all.c_str());
+        for (int i = 0; i < 10; i++) {
+            LATMET_SCOPE("slow");
+            latmet::os::Event().wait(0, latmet::os::monotonic_ns() + 10 * ms);
+            latmet_tick();
+        }
+        exit(EXIT_SUCCESS);
+    });
+    ck_assert_msg(status == 0, "status %d with \"%s\"", status, settings.c_str());
+    return read_file("output");
+}
+
+} // namespace
+
+TEST(looking_into_calls_needs_no_system_call_beyond_those_listed) {
+    const Calls cause{SYS_getrusage};
+    log_of_waiters_with_only({}, "");
+    log_of_waiters_with_only(cause, "cause=on");
+    log_of_waiters_with_only(monitor + cause, "monitor=on; cause=on");
+    log_of_waiters_with_only(snapshots + writing + publishing + monitor, "publish=runs");
+    const std::string log = log_of_waiters_with_only(local_time + writing + monitor + cause,
+                                                     "log=stderr; monitor=on; cause=on");
+    ASSERT_CONTAINS(log, " syscall=read\n");
+    ASSERT_CONTAINS(log, " syscall=futex holder=");
+    ASSERT_CONTAINS(log, " runqueue_usec=");
 }
 
 // A filter that refuses in place of killing. The clock, futexes and a thread's own start and end

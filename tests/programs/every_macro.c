@@ -1,9 +1,15 @@
 /* Uses every macro, as C and as C++, with the library and without. It exits with 0 if they work. */
+#ifndef _POSIX_C_SOURCE
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier): for rwlocks */
+#endif
 #include <latmet/latmet.h>
 #include <latmet/timers.h>
 
+#include <pthread.h>
+
 #ifdef __cplusplus
 #include <latmet/latmet.hpp>
+#include <mutex>
 #define NO_INTERVAL (timespec_t{0, 0})
 #else
 #define NO_INTERVAL ((timespec_t){0, 0})
@@ -84,9 +90,27 @@ static int native(const char *name, int amount) {
 #endif
 }
 
+static int locks(const char *name) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+#ifdef __cplusplus
+    static struct : std::recursive_mutex {
+        bool try_lock_shared() { return try_lock(); }
+        void lock_shared() { lock(); }
+        void unlock_shared() { unlock(); }
+    } standard;
+    LATMET_LOCK_GUARD(std::string(name), standard);
+    LATMET_SHARED_GUARD(__func__, standard);
+#endif
+    LATMET_LOCK(name, &mutex);
+    return pthread_mutex_unlock(&mutex) == 0 && LATMET_RDLOCK("read", &rwlock) == 0 &&
+           pthread_rwlock_unlock(&rwlock) == 0 && LATMET_WRLOCK("write", &rwlock) == 0 &&
+           pthread_rwlock_tryrdlock(&rwlock) != 0;
+}
+
 int main(int argc, char **argv) {
     declares_timers_and_uses_none();
     return !(latmet_configure("log=none") == 0 && jumps_over_its_timer(argc) >= argc &&
-             classic(argv[0], 5000000) && latency() && native(argv[0], argc) &&
+             classic(argv[0], 5000000) && latency() && native(argv[0], argc) && locks(argv[0]) &&
              strcmp(latmet_version(), LATMET_VERSION_STRING) == 0);
 }

@@ -1,6 +1,7 @@
 #include "programs/subject.hpp"
 
 #include <csignal>
+#include <regex>
 
 using namespace test;
 
@@ -15,16 +16,42 @@ Command drive(const Command &requests) {
 } // namespace
 
 TEST(the_example_daemon_serves_logs_and_stops) {
-    Process daemon(
-        {"env", "LATMET=log=stderr; report=-", examples + "exampled", "socket", "journal"});
+    Process daemon({"env", "LATMET=log=stderr; report=-; compress:limit=200ms",
+                    examples + "exampled", "socket", "journal"});
     ASSERT_TEXT(
         output_of(drive({"put a 1", "put a 2", "get a", "get b", "compact", "spin 210", "what"})),
         "ok\nok\n2\nmissing\nok\nok\nerror: unknown request\n");
     const Outcome outcome = daemon.stop(SIGTERM);
     ck_assert_int_eq(outcome.status, 0);
     ASSERT_TEXT(read_file("journal"), "a 2\n");
-    ASSERT_CONTAINS(outcome.err, "Warning: Note very large processing time from compress: usec=");
+    ASSERT_CONTAINS(outcome.err,
+                    "Warning: Note very large processing time from request/compress: usec=");
     ASSERT_CONTAINS(outcome.err, "\n    append ");
+}
+
+TEST(the_example_daemon_stages_incidents_whose_culprits_are_in_its_log) {
+    Process daemon({"env",
+                    "LATMET=log=stderr; monitor=on; period=10ms; cause=on; stuck=50ms; burst=100; "
+                    "limit=off; request:limit=20ms",
+                    examples + "exampled", "socket", "journal"});
+    const auto expect_logged = [&](const std::string &pattern) {
+        const std::regex wanted(pattern);
+        ck_assert_msg(eventually([&] { return std::regex_search(daemon.err(), wanted); }),
+                      "no %s in:\n%.3000s", pattern.c_str(), daemon.err().c_str());
+    };
+    output_of(drive({"starve 200", "lag 30", "get a", "lag 0"}));
+    expect_logged(R"(label="starve 200".* cause=preempted .* steps="compress=)");
+    expect_logged(R"(label="get a".* steps="get=)");
+
+    const Process one(drive({"transfer"}));
+    const Process other(drive({"transfer"}));
+    expect_logged(R"(Deadlock among 2 threads: \d+ "worker" in "request/transfer/to_account")");
+
+    const Process backup(drive({"backup 900000"}));
+    expect_logged(R"(running in request/backup/peer: .* syscall=read file="socket:)");
+    const Process victim(drive({"get b"}));
+    expect_logged(R"(running in request/get/table_lock: .* holder_in="request/backup/peer")");
+    ck_assert_int_eq(daemon.stop(SIGTERM).status, 0);
 }
 
 TEST(the_example_daemon_works_with_latmet_compiled_out) {

@@ -86,8 +86,9 @@ TEST(the_shared_library_needs_only_libc_and_is_never_unloaded) {
 
 TEST(the_shared_library_exports_what_the_headers_declare_and_nothing_else) {
     const std::string exported = output_of({"nm", "-D", "--defined-only", shared_library});
-    const std::string headers =
-        read_file(include + "/latmet/latmet.h") + read_file(include + "/latmet/timers.h");
+    const std::string headers = read_file(include + "/latmet/latmet.h") +
+                                read_file(include + "/latmet/locks.h") +
+                                read_file(include + "/latmet/timers.h");
     const std::set<std::string> declared =
         matches_in(headers, R"(\nLATMET_API_ [^(]*\b(latmet_\w+)\()");
     ck_assert_uint_gt(declared.size(), 20);

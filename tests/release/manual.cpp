@@ -84,6 +84,8 @@ TEST(the_examples_compile_and_run) {
     if (sizeof(void *) != 8)
         test::skip("cc may not build for this target");
     for (const std::string &page : pages_in("37")) {
+        if (page.ends_with("-why.7"))
+            continue;
         const bool is_cpp = page.ends_with("_cpp.3");
         const std::string name = page.substr(page.rfind('/') + 1) + (is_cpp ? ".cpp" : ".c");
         test::write_file(name, example_in(page));

@@ -40,6 +40,7 @@ void measure_calls();
 void measure_many_sites();
 void measure_state();
 void measure_others();
+void measure_why();
 void measure_daemon();
 
 } // namespace bench

@@ -17,6 +17,7 @@ executable(
   'measure.cpp',
   'others.cpp',
   'state.cpp',
+  'why.cpp',
   '../../../contrib/examples/unix_socket.c',
   include_directories: include_directories('../../../contrib/examples'),
   cpp_args: bench_arguments,

@@ -1,0 +1,137 @@
+// Named locks for the standard mutexes: see LATMET_LOCK(3). <latmet/latmet.hpp> includes this.
+#ifndef LATMET_LOCKS_HPP
+#define LATMET_LOCKS_HPP
+
+#include "latmet.h"
+
+#include <pthread.h>
+
+namespace latmet {
+namespace detail {
+
+struct Exclusive {
+    template <class Mutex>
+    static bool try_lock(Mutex &mutex) {
+        return mutex.try_lock();
+    }
+    template <class Mutex>
+    static void lock(Mutex &mutex) {
+        mutex.lock();
+    }
+    template <class Mutex>
+    static void unlock(Mutex &mutex) {
+        mutex.unlock();
+    }
+};
+
+struct Shared {
+    template <class Mutex>
+    static bool try_lock(Mutex &mutex) {
+        return mutex.try_lock_shared();
+    }
+    template <class Mutex>
+    static void lock(Mutex &mutex) {
+        mutex.lock_shared();
+    }
+    template <class Mutex>
+    static void unlock(Mutex &mutex) {
+        mutex.unlock_shared();
+    }
+};
+
+template <class Mode, class Reference>
+class Guard {
+public:
+    explicit Guard(Reference guarded) : mutex(guarded), is_held_(false) {}
+    Guard(const Guard &) = delete;
+    Guard &operator=(const Guard &) = delete;
+    ~Guard() {
+        if (is_held_)
+            Mode::unlock(mutex);
+    }
+
+    bool try_lock() { return is_held_ = Mode::try_lock(mutex); }
+    void lock() {
+        Mode::lock(mutex);
+        is_held_ = true;
+    }
+
+    Reference mutex;
+
+private:
+    bool is_held_;
+};
+
+#ifndef LATMET_DISABLE
+
+// Tells latmet which pthread lock is behind a mutex, where that can be known.
+class LockWait {
+public:
+    template <class Mutex>
+    explicit LockWait(Mutex &mutex) {
+        begin(mutex, 0);
+    }
+    LockWait(const LockWait &) = delete;
+    LockWait &operator=(const LockWait &) = delete;
+    ~LockWait() { latmet_lock_wait_end_(); }
+
+private:
+    template <class Mutex>
+    static auto begin(Mutex &mutex, int) -> decltype(void(mutex.native_handle())) {
+        begin_at(mutex.native_handle(), mutex);
+    }
+
+    template <class Mutex>
+    static void begin(Mutex & /*mutex*/, long) {
+        latmet_lock_wait_begin_(nullptr, 0);
+    }
+
+    template <class Mutex>
+    static void begin_at(pthread_mutex_t *handle, Mutex & /*mutex*/) {
+        latmet_lock_wait_begin_(handle, LATMET_MUTEX_);
+    }
+
+    // libstdc++'s shared_mutex is a bare rwlock, whose handle has no type.
+    template <class Mutex>
+    static auto begin_at(void *handle, Mutex &mutex) -> decltype(void(mutex.try_lock_shared())) {
+        const bool is_rwlock = sizeof(Mutex) == sizeof(pthread_rwlock_t) && handle == &mutex;
+        latmet_lock_wait_begin_(is_rwlock ? handle : nullptr, LATMET_WRITING_);
+    }
+
+    template <class Handle, class Mutex>
+    static void begin_at(const Handle &, Mutex & /*mutex*/) {
+        latmet_lock_wait_begin_(nullptr, 0);
+    }
+};
+
+template <class AnyGuard>
+__attribute__((noinline)) void wait_to_lock(AnyGuard &guard, latmet_site *site) {
+    LATMET_SCOPE_AT(site, 0);
+    const LockWait waiting(guard.mutex);
+    guard.lock();
+}
+
+#endif
+
+} // namespace detail
+} // namespace latmet
+
+#ifdef LATMET_DISABLE
+#define LATMET_TAKE_GUARD_(guard, name) (static_cast<void>(LATMET_UNUSED_(name)), guard.lock())
+#else
+#define LATMET_TAKE_GUARD_(guard, name)                                                            \
+    (__builtin_expect(guard.try_lock(), 1)                                                         \
+         ? void()                                                                                  \
+         : ::latmet::detail::wait_to_lock(guard, LATMET_SITE(name)))
+#endif
+
+#define LATMET_GUARD_(guard, Mode, name, mutex)                                                    \
+    ::latmet::detail::Guard<::latmet::detail::Mode, decltype((mutex))> guard{mutex};               \
+    LATMET_TAKE_GUARD_(guard, name)
+
+#define LATMET_LOCK_GUARD(name, mutex)                                                             \
+    LATMET_GUARD_(LATMET_UNIQUE_(latmet_guard_, __COUNTER__), Exclusive, name, mutex)
+#define LATMET_SHARED_GUARD(name, mutex)                                                           \
+    LATMET_GUARD_(LATMET_UNIQUE_(latmet_guard_, __COUNTER__), Shared, name, mutex)
+
+#endif

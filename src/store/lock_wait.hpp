@@ -1,0 +1,42 @@
+#pragma once
+
+#include "os/lock.hpp"
+#include "os/pthread_locks.hpp"
+
+namespace latmet::store {
+
+// The named lock that a thread is waiting for. The host may free it once it has had it, so the
+// waiter does not go on while another thread is reading it.
+class LockWait {
+public:
+    // `holder` has it now.
+    void begin(uint32_t waiter, os::HostLock awaited, uint32_t holder) {
+        const os::Hold hold(lock_);
+        awaited_ = awaited;
+        waiter_ = waiter;
+        waits_for_itself_ = holder == waiter;
+    }
+
+    void end() { begin(0, {}, 0); }
+
+    // Gives false if `waiter` is waiting for none.
+    bool read(uint32_t waiter, os::HostLock &awaited, uint32_t &holder) {
+        const os::Hold hold(lock_);
+        if (waiter_ != waiter || awaited_.kind == os::LockKind::none)
+            return false;
+        awaited = awaited_;
+        holder = os::holder_of(awaited_);
+        // It has just got it.
+        if (holder == waiter && !waits_for_itself_)
+            holder = 0;
+        return true;
+    }
+
+private:
+    os::HostLock awaited_;
+    os::Lock lock_;
+    uint32_t waiter_ = 0;
+    bool waits_for_itself_ = false;
+};
+
+} // namespace latmet::store
