@@ -53,7 +53,7 @@ TEST(a_snapshot_reads_the_same_however_it_was_saved) {
           "jq -j -c . clean clean", "jq . clean clean", "gzip -c clean", "gzip -c clean clean",
           "printf '\\357\\273\\277'; cat clean; printf '\\357\\273\\277'; cat clean",
           "jq . clean | sed 's/$/\\r/'", "echo; echo ' '; cat clean; echo", "tr -d '\\n' <clean",
-          "gzip -c clean; head -c 99 /dev/zero",
+          "gzip -c clean; head -c 99 /dev/zero", "head -c 99 /dev/zero; cat clean",
           "jq '.new = {a: [1.5, null, true]} | .timers[0].new = \"}\"' clean"}) {
         write_file("saved", shell(saving).out);
         ASSERT_TEXT(printed({"merge", "saved"}), expected);
@@ -141,6 +141,8 @@ TEST(other_files_are_named_for_what_they_are) {
     ASSERT_CONTAINS(fault_in("[1]"), "bad.json:1: this is a JSON array");
     ASSERT_CONTAINS(fault_in(plain() + "hello\n"), "bad.json:2: expected a latmet snapshot");
     ASSERT_CONTAINS(fault_in("\xff\xfe{"), "UTF-16");
+    ASSERT_CONTAINS(fault_in(shell("echo {} | gzip | gzip").out), "compressed twice");
+    ASSERT_CONTAINS(fault_in("BZh91AY"), "compressed, and not with gzip");
     ASSERT_CONTAINS(fault_in("\x1f\x8b not gzip at all"), "the gzip data is damaged");
 }
 

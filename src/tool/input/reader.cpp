@@ -65,6 +65,12 @@ struct Nesting {
 std::string why_no_snapshot(std::string_view text) {
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
         return "this is UTF-16; save it as UTF-8";
+    if (text.starts_with("\x1f\x8b"))
+        return "this is gzip inside other data; if it was compressed twice, pipe it through zcat";
+    if (text.starts_with("BZh") || text.starts_with("\xfd\x37zXZ") ||
+        text.starts_with("\x28\xb5\x2f\xfd") || text.starts_with("PK\x03\x04"))
+        return "this is compressed, and not with gzip; unpack it, as in xzcat FILE | latmet report "
+               "-";
     if (text.starts_with('['))
         return "this is a JSON array, not a latmet snapshot; jq -c '.[]' unwraps one";
     if (text.starts_with("# HELP"))
@@ -90,6 +96,9 @@ bool Reader::next(Snapshot &snapshot) {
         // A crash can leave a file its new length, with zeros for the data.
         while (has(1) && pending()[0] == '\0')
             begin_++;
+        // Truncated under a shell's redirection, as by logrotate, it has them at its start.
+        if (here.offset == 0 && has(1) && pending()[0] == '{')
+            return next(snapshot);
         if (has(1))
             fail(cause);
         cut_ = here;
@@ -179,7 +188,7 @@ bool Reader::finish() {
     if (!found_any_ && cut_)
         fail("there is no whole snapshot: the first is cut short");
     if (!found_any_)
-        throw Error("{}:1: there is no snapshot: the input is empty", name_);
+        throw EmptyInput("{}:1: there is no snapshot: the input is empty", name_);
     return false;
 }
 

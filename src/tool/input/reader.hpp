@@ -1,6 +1,7 @@
 // Streams the snapshots of a recording, holding one at a time.
 #pragma once
 
+#include "tool/base/error.hpp"
 #include "tool/input/unpacker.hpp"
 #include "tool/model/snapshot.hpp"
 
@@ -9,6 +10,10 @@
 namespace latmet::tool {
 
 constexpr size_t max_snapshot_size = size_t{256} << 20;
+
+struct EmptyInput : Error {
+    using Error::Error;
+};
 
 class Reader {
 public:
