@@ -85,9 +85,11 @@ void outlive_ticker() {
 // Gives false once the time has come.
 bool sleep_until(uint32_t ticket, uint64_t due_ns) {
     const uint64_t wake_ns = lesser(due_ns, os::monotonic_ns() + longest_sleep_ns);
-    store::expect_ticker_at(wake_ns, lesser(period_ns.get(), longest_sleep_ns));
+    const uint64_t step_ns = lesser(period_ns.get(), longest_sleep_ns);
+    store::note_ticker_sleeps(wake_ns, step_ns);
+    log::flush();
     wake_ticker.wait(ticket, wake_ns);
-    store::note_ticker_awake();
+    store::note_ticker_works(step_ns);
     log::flush();
     return os::monotonic_ns() < due_ns;
 }
@@ -105,8 +107,10 @@ void *run_ticker(void *own_shift) {
             next_look_ns = os::monotonic_ns() + least_time_between_looks_ns;
         }
         const uint32_t ticket = wake_ticker.ticket();
-        if (is_over(own_shift))
+        if (is_over(own_shift)) {
+            store::note_ticker_ends();
             return nullptr;
+        }
         if (report::take_request_for_averages())
             report::write_due_lines(os::now());
         const uint64_t due_ns = saturating_add(last_ns, period_ns.get());
@@ -130,8 +134,11 @@ void *run_writer(void *own_shift) {
         if (last_round)
             return nullptr;
         // In the child of a logger that forks, no one would signal.
-        if (!is_over(own_shift))
-            log::lines_waiting.wait(ticket, never);
+        if (is_over(own_shift))
+            continue;
+        store::note_writer_waits();
+        log::lines_waiting.wait(ticket, never);
+        store::note_writer_wakes();
     }
 }
 

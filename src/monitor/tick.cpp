@@ -37,6 +37,8 @@ void tick() {
         if (withdrawn_in_generation.get() != os::fork_generation())
             publish_run();
     });
+    // Before the writer wakes, and so can no longer bear witness.
+    store::look_for_pause();
     log::flush();
     report::write_due_lines(os::now());
 }

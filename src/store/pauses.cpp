@@ -14,11 +14,16 @@ namespace {
 constexpr uint64_t shortest_pause_ns = 200 * millisecond;
 constexpr size_t pauses_kept = 16;
 
-// The ticker as it went to sleep. Times are of the monotonic clock.
-struct Sleep {
-    uint32_t thread = 0;
+// One sleep of the ticker, or one spell of work. Times are of the monotonic clock.
+struct Turn {
     uint64_t began_ns = 0;
-    uint64_t wake_ns = 0;
+    uint64_t due_ns = 0;
+    uint64_t too_late_ns = never;
+
+    // The thread that sleeps through it, and its figures as it began.
+    uint32_t witness = 0;
+    bool is_work = false;
+    uint32_t writer_wakes = 0;
     uint64_t runqueue_ns = 0;
     uint64_t waits = 0;
 };
@@ -31,79 +36,125 @@ struct Pause {
 };
 
 constinit os::Lock lock;
-constinit Sleep last_sleep;
-// When that sleep is too long; `never` once it has been judged.
-constinit os::Atomic<uint64_t> overdue_ns{never};
+constinit Turn current_turn;
+constinit os::Atomic<uint64_t> too_late_ns{never}; // that turn's, until it has been found paused
 constinit Pause pauses[pauses_kept];
 constinit size_t pause_count;
+constinit uint64_t last_resumed_ns; // by the monotonic clock
 constinit os::Atomic<uint64_t> last_end_ns;
+
+constinit os::Atomic<uint32_t> waiting_writer;
+constinit os::Atomic<uint32_t> writer_wakes;
 
 bool read_waits(uint32_t thread, uint64_t &waits) {
     return os::read_status(thread, "voluntary_ctxt_switches:", waits);
 }
 
-// A ticker that is still waiting for a CPU has none of that wait in its figures. One that was
-// stopped has left the CPU twice: to sleep, and to stop.
-bool has_been_stopped(const Sleep &sleep) {
+// A stop makes each thread leave the CPU once more than it meant to. The ticker had yet to sleep.
+bool witness_was_stopped(const Turn &turn) {
     uint64_t waits = 0;
-    return read_waits(sleep.thread, waits) && waits >= sleep.waits + 2;
+    return read_waits(turn.witness, waits) && waits > turn.waits + (turn.is_work ? 0 : 1) &&
+           (!turn.is_work || writer_wakes.get_in_order() == turn.writer_wakes);
 }
 
-void remember_pause(const Sleep &sleep, uint64_t resumed_ns) {
+void remember_pause(const Turn &turn, uint64_t resumed_ns) {
     const uint64_t now_ns = os::now();
     const uint64_t monotonic_ns = os::monotonic_ns();
     const auto timed = [&](uint64_t ns) { return saturating_subtract(now_ns, monotonic_ns - ns); };
-    pauses[pause_count++ % pauses_kept] = {timed(sleep.began_ns), timed(sleep.wake_ns),
+    // Work can outlast its period, and the end is noticed a little late.
+    const uint64_t surely_begun_ns = turn.due_ns + (resumed_ns - turn.due_ns) / 2;
+    pauses[pause_count++ % pauses_kept] = {timed(turn.began_ns), timed(surely_begun_ns),
                                            timed(resumed_ns)};
+    last_resumed_ns = resumed_ns;
     last_end_ns.set(timed(resumed_ns));
-    log::post_pause(resumed_ns - sleep.wake_ns, resumed_ns - sleep.began_ns);
+    log::post_pause(resumed_ns - turn.due_ns, resumed_ns - turn.began_ns);
 }
 
-void judge_sleep(bool as_ticker) {
+// Ages on a replaced clock say nothing of real time.
+bool can_tell() {
+    return os::clock_state.kind.get() != os::ClockKind::replaced && os::may_read_files();
+}
+
+// A wait for a CPU that is still going on is not in a thread's figures. So only the ticker itself
+// can go by lateness alone.
+void judge_turn(bool as_ticker) {
     const uint64_t now_ns = os::monotonic_ns();
-    const uint64_t too_late_ns = overdue_ns.acquire(); // pairs with the store below
-    if (now_ns < too_late_ns || os::clock_state.kind.get() == os::ClockKind::replaced)
+    if (now_ns < too_late_ns.acquire() || !can_tell()) // pairs with both stores below
         return;
-    Sleep sleep;
+    Turn turn;
     {
         const os::Hold hold(lock);
-        sleep = last_sleep;
+        turn = current_turn;
     }
+    const bool is_own_sleep = as_ticker && !turn.is_work;
     uint64_t runqueue_ns = 0;
-    if (!os::may_read_files() || (!as_ticker && !has_been_stopped(sleep)) ||
-        !os::read_runqueue_time(as_ticker ? 0 : sleep.thread, runqueue_ns))
+    if ((!is_own_sleep && !witness_was_stopped(turn)) ||
+        !os::read_runqueue_time(is_own_sleep ? 0 : turn.witness, runqueue_ns))
         return;
-    const uint64_t resumed_ns = saturating_subtract(now_ns, runqueue_ns - sleep.runqueue_ns);
+    const uint64_t resumed_ns = saturating_subtract(now_ns, runqueue_ns - turn.runqueue_ns);
     const os::Hold hold(lock);
-    if (resumed_ns < too_late_ns || overdue_ns.get() != too_late_ns)
+    // Another thread may have found it first, or it may have spanned two turns.
+    if (resumed_ns < turn.too_late_ns || turn.began_ns < last_resumed_ns)
         return;
-    remember_pause(sleep, resumed_ns);
-    overdue_ns.release(never); // whoever sees this finds the pause
+    remember_pause(turn, resumed_ns);
+    if (turn.began_ns == current_turn.began_ns)
+        too_late_ns.release(never);
+}
+
+// The last turn is judged after the figures for this one have been read, so that none of the
+// ticker's time is in neither.
+void begin_turn(Turn turn, uint64_t period_ns) {
+    const uint32_t thread = turn.is_work ? turn.witness : 0;
+    if (turn.witness != 0 && os::read_runqueue_time(thread, turn.runqueue_ns) &&
+        read_waits(thread, turn.waits))
+        turn.too_late_ns = turn.due_ns + greater(period_ns, shortest_pause_ns);
+    judge_turn(true);
+    const os::Hold hold(lock);
+    turn.began_ns = lesser(greater(turn.began_ns, last_resumed_ns), turn.due_ns);
+    current_turn = turn;
+    too_late_ns.release(turn.too_late_ns);
+}
+
+bool is_asleep(uint32_t thread) {
+    os::ThreadStat stat;
+    return thread != 0 && os::read_stat(thread, stat) && stat.state == 'S';
 }
 
 } // namespace
 
-void expect_ticker_at(uint64_t wake_ns, uint64_t period_ns) {
-    Sleep sleep{.thread = os::thread_id(), .began_ns = os::monotonic_ns()};
-    sleep.wake_ns = greater(wake_ns, sleep.began_ns);
-    // Without these figures, a pause cannot be told from starvation.
-    if (!os::may_read_files() || !os::read_runqueue_time(0, sleep.runqueue_ns) ||
-        !read_waits(0, sleep.waits))
-        return;
-    const os::Hold hold(lock);
-    last_sleep = sleep;
-    overdue_ns.set(sleep.wake_ns + greater(period_ns, shortest_pause_ns));
+void note_ticker_sleeps(uint64_t wake_ns, uint64_t period_ns) {
+    const uint64_t now_ns = os::monotonic_ns();
+    begin_turn({.began_ns = now_ns,
+                .due_ns = greater(wake_ns, now_ns),
+                .witness = can_tell() ? os::thread_id() : 0},
+               period_ns);
 }
 
-void note_ticker_awake() {
-    judge_sleep(true);
-    const os::Hold hold(lock);
-    overdue_ns.release(never);
+void note_ticker_works(uint64_t period_ns) {
+    Turn turn{.began_ns = os::monotonic_ns(), .is_work = true};
+    turn.due_ns = turn.began_ns + period_ns;
+    turn.writer_wakes = writer_wakes.get_in_order();
+    const uint32_t writer = waiting_writer.get_in_order();
+    turn.witness = can_tell() && is_asleep(writer) ? writer : 0;
+    begin_turn(turn, period_ns);
+}
+
+void note_ticker_ends() {
+    begin_turn({}, 0);
+}
+
+void note_writer_waits() {
+    waiting_writer.exchange(os::thread_id());
+}
+
+void note_writer_wakes() {
+    waiting_writer.exchange(0);
+    writer_wakes.add(1);
 }
 
 void look_for_pause() {
-    if (overdue_ns.acquire() != never) // pairs with judge_sleep
-        judge_sleep(false);
+    if (too_late_ns.acquire() != never) // as in judge_turn
+        judge_turn(false);
 }
 
 uint64_t paused_since(uint64_t start_ns) {
@@ -119,7 +170,8 @@ uint64_t paused_since(uint64_t start_ns) {
 }
 
 void forget_pauses() {
-    overdue_ns.set(never);
+    too_late_ns.set(never);
+    waiting_writer.set(0);
     last_end_ns.set(0);
     pause_count = 0;
 }

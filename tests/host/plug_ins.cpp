@@ -119,3 +119,15 @@ TEST(static_copies_and_the_shared_library_are_independent_in_one_process) {
     a.expect_calls("in_plug_in", 8);
     b.expect_calls("in_plug_in", 13);
 }
+
+TEST(a_process_with_two_monitors_ends_once_its_own_threads_have) {
+    skip_if_instrumented("has threads of its own, or does not follow this");
+    const int status = status_of_child([] {
+        configure("monitor=on; period=10ms");
+        PlugIn("static-a").configure("monitor=on; period=10ms");
+        ck_assert_uint_eq(thread_count(), 5);
+        atexit([] { _exit(3); });
+        pthread_exit(nullptr);
+    });
+    ck_assert_int_eq(status, 3);
+}

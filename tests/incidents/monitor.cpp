@@ -12,6 +12,9 @@ using namespace test;
 
 namespace {
 
+// glibc takes this out of each stack, and so out of the monitor's small ones too.
+[[gnu::used]] thread_local char large_variable[248 * 1024];
+
 std::vector<pid_t> monitor_threads() {
     std::vector<pid_t> found;
     ck_assert(eventually([&] {

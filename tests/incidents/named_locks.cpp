@@ -32,7 +32,10 @@ Line wait_behind(const Round &hold, const Round &wait) {
         wait([] {});
     });
     ck_assert(eventually([&] { return Snapshot().find(name + "/lock") != nullptr; }));
-    usleep(20000);
+    if (access("/proc/self", F_OK) == 0)
+        waiter.wait_until_blocked();
+    else
+        usleep(100000);
     gate.open();
     Line line = line_with({"from " + name + "/lock:"});
     ASSERT_TEXT(line["in"], "GET /cart");

@@ -1,6 +1,7 @@
 // A process that is stopped, and one that only looks so.
 #include "incidents/stage.hpp"
 #include "os/time.hpp"
+#include "settings/layers.hpp"
 
 #include <csignal>
 #include <sched.h>
@@ -64,6 +65,36 @@ TEST(a_call_that_hangs_on_after_a_pause_is_stuck) {
         write_file("ready", "");
         ck_assert_uint_ge(line_with({"Still running in hang"}).number("usec"), 1200000);
     });
+}
+
+TEST(a_stop_in_the_middle_of_a_tick_is_a_pause_too) {
+    expect_to_pass_after_a_stop([] {
+        // Each tick takes longer than the period.
+        watch("publish=runs; period=1ms; stuck=500ms; limit=400ms");
+        for (int row = 0; row < 5000; row++)
+            LATMET_RECORD("row" + std::to_string(row), ms);
+        {
+            LATMET_SCOPE("call");
+            write_file("ready", "");
+            eventually([] { return access("resumed", F_OK) == 0; });
+        }
+        ASSERT_TEXT(line_with({"from call"})["cause"], "paused");
+        usleep(50000);
+        ck_assert_uint_eq(lines_with({}).size(), 2);
+    });
+}
+
+TEST(a_tick_that_is_held_up_is_no_pause) {
+    watch("monitor=on; period=10ms; limit=100ms");
+    {
+        LATMET_SCOPE("call");
+        // A tick reads the settings.
+        const latmet::settings::InForce held;
+        usleep(400000);
+    }
+    line_with({"from call"});
+    usleep(30000);
+    ck_assert(lines_with({"paused"}).empty());
 }
 
 TEST(a_starved_monitor_is_no_pause) {
