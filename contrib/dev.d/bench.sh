@@ -1,8 +1,13 @@
 # usage: bench [WORD]     run the benchmarks; with WORD, the library's that have it in their title
 # shellcheck shell=bash disable=SC2154
 
-need_packages "${library_packages[@]}" "${tool_packages[@]}" "${bench_packages[@]}" check
-# HdrHistogram_c is measured too if pkg-config finds it when this directory is first set up.
+need_packages "${library_packages[@]}" "${tool_packages[@]}" "${bench_packages[@]}" check valgrind
+# Debian 12 has no HdrHistogram_c. It is measured if pkg-config finds it when Meson is first run.
+if ! pkg-config --exists hdr_histogram && command -v micromamba >/dev/null; then
+    hdr=$PWD/build-hdr-histogram
+    [ -d "$hdr" ] || micromamba create -q -y -p "$hdr" -c conda-forge hdrhistogram-c
+    export PKG_CONFIG_PATH=${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$hdr/lib/pkgconfig
+fi
 configure build-bench -Dtests=enabled -Dtool=enabled -Dman=disabled
 echo "Building the benchmarks..."
 build() {

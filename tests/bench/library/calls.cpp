@@ -9,32 +9,40 @@
 namespace bench {
 namespace {
 
-struct Kind {
-    std::string name;
-    Work work;
+struct Costs {
+    double on_one;
+    double on_two;
 };
 
-// NOLINTBEGIN(bugprone-lambda-function-name): any name will do
-std::vector<Kind> main_kinds() {
-    return {{"END_TIMER2", BENCH_WORK(EMPTY_CLASSIC("classic"))},
-            {"latency timer", BENCH_WORK(EMPTY_LATENCY())},
-            {"scope", BENCH_WORK(LATMET_SCOPE("scope"))}};
-}
-
-// NOLINTEND(bugprone-lambda-function-name)
-
-// Gives the cost on two threads over that on one.
-double on_one_and_two_threads(const Kind &kind, double at_most) {
+Costs on_one_and_two_threads(const Kind &kind, double at_most) {
     const Ratio one = compare(kind.work, two_clock_reads, 1);
     const Ratio two = compare(kind.work, two_clock_reads, 2);
     report(kind.name + ", 1 thread", one, at_most);
     report(kind.name + ", 2 threads", two, at_most);
-    return two.value / one.value;
+    return {one.value, two.value};
 }
 
 void measure_main_kinds(double at_most) {
-    for (const Kind &kind : main_kinds())
-        report(kind.name + ", 2 threads over 1", on_one_and_two_threads(kind, at_most), "", 1.05);
+    for (const Kind &kind : main_kinds()) {
+        const Costs costs = on_one_and_two_threads(kind, at_most);
+        report(kind.name + ", 2 threads over 1", costs.on_two / costs.on_one, "", 1.05);
+    }
+}
+
+void against_hdr_histogram() {
+    const Work hdr = hdr_histogram_for_each_thread();
+    if (!hdr)
+        return;
+    for (const int threads : {1, 2}) {
+        const std::string on = threads == 1 ? ", 1 thread" : ", 2 threads";
+        const Ratio own = compare(hdr, two_clock_reads, threads);
+        report("HdrHistogram_c" + on, own);
+        // They take turns with each other, so that the difference is of one moment.
+        for (const Kind &kind : main_kinds()) {
+            report(kind.name + " above it" + on,
+                   (compare(kind.work, hdr, threads).value - 1) * own.value, "", 0.05);
+        }
+    }
 }
 
 void off_inside_another(int times) {
@@ -46,7 +54,7 @@ void off_inside_another(int times) {
 
 void default_clock() {
     report("two clock reads", compare(two_clock_reads, two_clock_reads, 1));
-    measure_main_kinds(1.25);
+    measure_main_kinds(1.15);
     on_one_and_two_threads(
         { "span", BENCH_WORK(latmet_span span = LATMET_BEGIN("span"); latmet_end(&span)) }, 1.6);
     on_one_and_two_threads({"switched-off scope", BENCH_WORK(LATMET_SCOPE("off"))}, 0.15);
@@ -63,7 +71,7 @@ void cycle_counter() {
     report("two bare rdtsc",
            compare(BENCH_WORK(__builtin_ia32_rdtsc(); __builtin_ia32_rdtsc()), two_clock_reads, 1));
 #endif
-    measure_main_kinds(0.70);
+    measure_main_kinds(0.60);
 }
 
 // Changing a setting takes too long for one turn, so each side is set against the clock reads.
@@ -127,8 +135,17 @@ void harder_work() {
 
 } // namespace
 
+// NOLINTBEGIN(bugprone-lambda-function-name): any name will do
+std::vector<Kind> main_kinds() {
+    return {{"END_TIMER2", BENCH_WORK(EMPTY_CLASSIC("classic"))},
+            {"latency timer", BENCH_WORK(EMPTY_LATENCY())},
+            {"scope", BENCH_WORK(LATMET_SCOPE("scope"))}};
+}
+// NOLINTEND(bugprone-lambda-function-name)
+
 void measure_calls() {
     play("Default clock, over two clock reads", "off:enabled=off", default_clock);
+    play("Beside a histogram for each thread, over two clock reads", "", against_hdr_histogram);
     play("clock=tsc, over two clock reads", "clock=tsc", cycle_counter);
     play("Features, over the same call without", "", features);
     play("Harder work, over a single hot site", "", harder_work);

@@ -4,8 +4,13 @@
 #include <cstdio>
 
 int main(int argc, char **argv) {
+    if (argc == 4 && argv[1] == std::string("--repeat")) {
+        bench::repeat_for_count(argv[2], std::stoi(argv[3]));
+        return 0;
+    }
     bench::choose_scenes(argc > 1 ? argv[1] : "");
     bench::measure_calls();
+    bench::measure_instructions();
     bench::measure_others();
     bench::measure_many_sites();
     bench::measure_state();

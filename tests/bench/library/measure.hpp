@@ -8,11 +8,22 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace bench {
 
 // Does its work this many times.
 using Work = std::function<void(int times)>;
+
+struct Kind {
+    std::string name;
+    Work work;
+};
+
+// END_TIMER2, a latency timer and a scope, each round an empty block.
+std::vector<Kind> main_kinds();
+// The same with HdrHistogram_c. Empty, with a message, if that is not installed.
+Work hdr_histogram_for_each_thread();
 
 struct Ratio {
     double value;   // the median over the rounds
@@ -37,6 +48,9 @@ uint64_t now_ns();
 void two_clock_reads(int times);
 
 void measure_calls();
+void measure_instructions();
+// What measure_instructions runs under Valgrind.
+void repeat_for_count(const std::string &kind, int times);
 void measure_many_sites();
 void measure_state();
 void measure_others();

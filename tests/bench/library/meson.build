@@ -12,6 +12,7 @@ executable(
   'bench-library',
   'calls.cpp',
   'daemon.cpp',
+  'instructions.cpp',
   'main.cpp',
   'many_sites.cpp',
   'measure.cpp',

@@ -14,15 +14,19 @@ namespace bench {
 namespace {
 
 template <class Record>
-void measure(const std::string &name, Record record) {
-    const Work work = [&](int times) {
+Work timed_with(Record record) {
+    return [record](int times) {
         for (int i = 0; i < times; i++) {
             const uint64_t start = now_ns();
             record(static_cast<int64_t>(now_ns() - start));
         }
     };
-    report(name + ", 1 thread", compare(work, two_clock_reads, 1));
-    report(name + ", 2 threads", compare(work, two_clock_reads, 2));
+}
+
+template <class Record>
+void measure(const std::string &name, Record record) {
+    report(name + ", 1 thread", compare(timed_with(record), two_clock_reads, 1));
+    report(name + ", 2 threads", compare(timed_with(record), two_clock_reads, 2));
 }
 
 void prometheus_cpp() {
@@ -52,16 +56,22 @@ void hdr_histogram_c() {
 #ifdef HAVE_HDR_HISTOGRAM
     measure("HdrHistogram_c, shared",
             [shared = new_hdr_histogram()](int64_t ns) { hdr_record_value_atomic(shared, ns); });
-    measure("HdrHistogram_c, one a thread", [](int64_t ns) {
+#endif
+}
+
+} // namespace
+
+Work hdr_histogram_for_each_thread() {
+#ifdef HAVE_HDR_HISTOGRAM
+    return timed_with([](int64_t ns) {
         thread_local hdr_histogram *own = new_hdr_histogram();
         hdr_record_value(own, ns);
     });
 #else
     printf("  HdrHistogram_c is not installed.\n");
+    return {};
 #endif
 }
-
-} // namespace
 
 void measure_others() {
     play("Other libraries, over two clock reads", "", [] {

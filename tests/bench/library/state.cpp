@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <latch>
+#include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
 #include <vector>
@@ -14,9 +15,13 @@ namespace {
 
 constexpr double kib = 1024;
 
+size_t health(const std::string &key) {
+    const std::string text = exported(LATMET_JSON);
+    return std::stoul(text.substr(text.rfind('"' + key + "\":") + key.size() + 3));
+}
+
 size_t memory_bytes() {
-    const std::string text = exported(LATMET_PROMETHEUS);
-    return std::stoul(text.substr(text.rfind(' ')));
+    return health("memory_bytes");
 }
 
 // Every bucket from 1 µs to 1 ms.
@@ -51,11 +56,14 @@ void memory() {
     const double row_and_cell = growth_kib([] { fill_rows(200); }, 200);
     const double thread = growth_kib([] { std::jthread([] { LATMET_SCOPE(nullptr); }); }, 1);
     const double cell = growth_kib([] { fill_on_threads(200, 1); }, 200);
-    report("a thread's state for a row of 1 us to 1 ms", cell, "KiB", 8);
+    report("a thread's state for a row of 1 us to 1 ms", cell, "KiB", 4);
     report("a row", row_and_cell - cell, "KiB");
     report("a thread", thread, "KiB");
     fill_on_threads(200, 15);
     report("200 such rows on 16 threads", static_cast<double>(memory_bytes()) / kib / kib, "MiB");
+    fill_on_threads(200, 63);
+    report("on 64 threads", static_cast<double>(memory_bytes()) / kib / kib, "MiB");
+    report("calls that had to share, at the default cap", static_cast<double>(health("overflow")), "", 0.5);
 }
 
 void write_json(int times) {
@@ -142,11 +150,29 @@ void new_names() {
     report("a million, over the first ten thousand", {late / early, late}, 1);
 }
 
+template <pid_t (*Fork)()>
+void fork_and_wait(int times) {
+    for (int i = 0; i < times; i++) {
+        const pid_t child = Fork();
+        if (child == 0)
+            _exit(0);
+        waitpid(child, nullptr, 0);
+    }
+}
+
+void forks() {
+    for (int row = 0; row < 10000; row++) {
+        LATMET_SCOPE("row " + std::to_string(row));
+    }
+    report("with 10,000 rows", compare(fork_and_wait<fork>, fork_and_wait<_Fork>, 1, 2), 1.5);
+}
+
 } // namespace
 
 void measure_state() {
     play("A short-lived thread with one timed call, over one with none", "", short_threads);
     play("Distinct names", "", new_names);
+    play("A fork, over one that runs no handlers", "", forks);
     play("Memory", "", memory);
     play("A JSON snapshot", "", snapshots);
     play("The monitor", "", monitor);
