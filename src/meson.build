@@ -91,13 +91,15 @@ inner_sources = files(
 )
 
 api_sources = files(
-  'api/classic.cpp',
   'api/control.cpp',
   'api/error.cpp',
   'api/locks.cpp',
   'api/reading.cpp',
-  'api/timing.cpp',
+  'api/released.cpp',
 )
+
+# The entry points of timed calls, which have every fast path inlined.
+fast_sources = files('api/classic.cpp', 'api/timing.cpp')
 
 libc_parts = [dependency('threads'), cc.find_library('m')]
 
@@ -133,6 +135,25 @@ shared_code_dep = declare_dependency(
   dependencies: libc_parts,
 )
 
+# A TLS descriptor is quicker than __tls_get_addr, and unlike initial-exec cannot make dlopen fail.
+# But glibc before 2.40 may spoil vector registers in it, so that code must use none. LTO would mix
+# these flags with those of other files.
+fast_arguments = library_arguments + '-fno-lto'
+tls_descriptors = ['-mtls-dialect=gnu2', '-mgeneral-regs-only']
+if host_machine.cpu_family() == 'x86_64' and cpp.has_multi_arguments(tls_descriptors)
+  fast_arguments += tls_descriptors
+endif
+fast_objects = {}
+foreach kind, arguments : {'shared': [], 'static': ['-DLATMET_BUILDING_STATIC_']}
+  fast_code = static_library(
+    'latmet-fast-' + kind,
+    fast_sources,
+    cpp_args: fast_arguments + arguments,
+    kwargs: library_options,
+  )
+  fast_objects += {kind: fast_code.extract_all_objects(recursive: false)}
+endforeach
+
 # Threads and exit handlers point into latmet's code, so it must never be unmapped.
 keep_loaded = '-Wl,-z,nodelete'
 version_script = 'api/latmet.map'
@@ -140,7 +161,7 @@ version_script = 'api/latmet.map'
 latmet_shared = shared_library(
   'latmet',
   api_sources,
-  objects: common_objects,
+  objects: common_objects + fast_objects['shared'],
   cpp_args: library_arguments,
   # Binding at load keeps the dynamic linker out of timed calls and fork children.
   link_args: [
@@ -159,7 +180,7 @@ latmet_shared = shared_library(
 latmet_static = static_library(
   'latmet',
   api_sources,
-  objects: common_objects,
+  objects: common_objects + fast_objects['static'],
   cpp_args: library_arguments + '-DLATMET_BUILDING_STATIC_',
   install: true,
   kwargs: library_options,

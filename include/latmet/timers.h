@@ -52,6 +52,12 @@ struct latmet_latency_ {
     double average_sec;
 };
 
+/* The same with the double's bits, so that the fast path needs no vector register. */
+struct latmet_latency_bits_ {
+    uint64_t delay_ns;
+    uint64_t average_sec;
+};
+
 /* Called when an interval closes, by one thread at a time. */
 typedef void latmet_closed_fn_(struct latmet_metric_ *metric, uint64_t total_sec,
                                uint32_t total_nsec, uint64_t count, uint64_t now_ns);
@@ -61,16 +67,25 @@ LATMET_API_ void latmet_timer_stop_(struct latmet_timer_ *timer);
 /* Records under `name`, which `cache` remembers unless it is null. Any other `from` is a label. */
 LATMET_API_ void latmet_timer_end_(struct latmet_timer_ *timer, latmet_site **cache,
                                    const char *name, const char *from, int64_t limit_us);
-/* The same for a timer that the caller has filled in; not `measured` if time ran backwards. */
+/* The same for a `from` that is the name, once its site is known. */
+LATMET_API_ void latmet_timer_finish_(struct latmet_timer_ *timer, latmet_site *site,
+                                      const char *from, uint64_t limit_ns);
+/* As latmet_timer_end_, for a timer that the caller has filled in; not `measured` if time ran
+ * backwards. */
 LATMET_API_ void latmet_timer_report_(const struct latmet_timer_ *timer, latmet_site **cache,
                                       const char *name, const char *from, int64_t limit_us);
 
 /* `start` is at least 8 bytes, zero when no call is open. With no `name` there is no row. */
 LATMET_API_ void latmet_latency_start_(struct latmet_metric_ *metric, void *start,
                                        const char *name);
+LATMET_API_ struct latmet_latency_bits_ latmet_latency_finish_(struct latmet_metric_ *metric,
+                                                               void *start, uint64_t interval_ns,
+                                                               latmet_closed_fn_ *closed);
+#ifndef LATMET_DISABLE
 LATMET_API_ struct latmet_latency_ latmet_latency_end_(struct latmet_metric_ *metric, void *start,
                                                        uint64_t interval_ns,
                                                        latmet_closed_fn_ *closed);
+#endif
 
 /* An explicit cast is useless on some targets and needed on others. */
 #if defined(__cplusplus) && !defined(__clang__)
@@ -105,6 +120,13 @@ static inline uint64_t latmet_ns_(int64_t sec, int64_t nsec) {
 
 static inline uint64_t latmet_timeval_ns_(const struct timeval *time) {
     return latmet_ns_(time->tv_sec, LATMET_CAST_(int64_t, time->tv_usec) * 1000);
+}
+
+/* 0 stands for none. */
+static inline uint64_t latmet_limit_ns_(int64_t us) {
+    if (us <= 0)
+        return 0;
+    return us > INT64_MAX / 500 ? UINT64_MAX : LATMET_CAST_(uint64_t, us) * 1000;
 }
 
 static inline long latmet_delta_(uint64_t ns) {
@@ -179,7 +201,14 @@ static inline struct latmet_from_ latmet_from_of_(latmet_site **cache, int quote
 
 static inline void latmet_classic_end_(struct latmet_timer_ *timer, struct timeval *end,
                                        long *delta, struct latmet_from_ where, int64_t limit_us) {
-    latmet_timer_end_(timer, where.cache, where.name, where.from, limit_us);
+    /* Acquire: pairs with the library's store, which follows the site's making. */
+    latmet_site *site = where.cache && where.from == where.name
+                            ? __atomic_load_n(where.cache, __ATOMIC_ACQUIRE)
+                            : LATMET_NULL_;
+    if (site)
+        latmet_timer_finish_(timer, site, where.from, latmet_limit_ns_(limit_us));
+    else
+        latmet_timer_end_(timer, where.cache, where.name, where.from, limit_us);
     latmet_classic_read_(timer, end, delta);
 }
 
@@ -228,11 +257,11 @@ static inline void latency_metric_begin(latency_metric_t *metric, timespec_t *st
 
 static inline latency_metric_rc_t latency_metric_end(latency_metric_t *metric, timespec_t *start,
                                                      timespec_t interval) {
-    const struct latmet_latency_ result =
-        latmet_latency_end_(&metric->private_, start, latmet_ns_(interval.tv_sec, interval.tv_nsec),
-                            latmet_metric_closed_);
+    const struct latmet_latency_bits_ result = latmet_latency_finish_(
+        &metric->private_, start, latmet_ns_(interval.tv_sec, interval.tv_nsec),
+        latmet_metric_closed_);
     latency_metric_rc_t rc;
-    rc.avg = result.average_sec;
+    memcpy(&rc.avg, &result.average_sec, sizeof rc.avg);
     rc.delay = latmet_timespec_(0, result.delay_ns);
     return rc;
 }

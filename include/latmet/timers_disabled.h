@@ -45,6 +45,13 @@ static inline void latmet_timer_end_(struct latmet_timer_ *timer,
     latmet_timer_stop_(timer);
 }
 
+static inline void latmet_timer_finish_(struct latmet_timer_ *timer,
+                                        latmet_site *site LATMET_IGNORED_,
+                                        const char *from LATMET_IGNORED_,
+                                        uint64_t limit_ns LATMET_IGNORED_) {
+    latmet_timer_stop_(timer);
+}
+
 static inline void latmet_timer_report_(const struct latmet_timer_ *timer LATMET_IGNORED_,
                                         latmet_site **cache LATMET_IGNORED_,
                                         const char *name LATMET_IGNORED_,
@@ -74,11 +81,11 @@ static inline void latmet_latency_start_(struct latmet_metric_ *metric, void *st
     latmet_plain_unlock_(metric->private_);
 }
 
-static inline struct latmet_latency_ latmet_latency_end_(struct latmet_metric_ *metric, void *start,
-                                                         uint64_t interval_ns,
-                                                         latmet_closed_fn_ *closed) {
+static inline struct latmet_latency_bits_ latmet_latency_finish_(struct latmet_metric_ *metric,
+                                                                 void *start, uint64_t interval_ns,
+                                                                 latmet_closed_fn_ *closed) {
     const uint64_t now = latmet_plain_now_();
-    struct latmet_latency_ result = {0, 0};
+    struct latmet_latency_bits_ result = {0, 0};
     uint64_t *words = metric->private_;
     uint64_t started, count, total;
     memcpy(&started, start, sizeof started);
@@ -90,7 +97,8 @@ static inline struct latmet_latency_ latmet_latency_end_(struct latmet_metric_ *
     count = ++words[LATMET_PLAIN_COUNT_];
     total = words[LATMET_PLAIN_TOTAL_] += result.delay_ns;
     if (latmet_plain_between_(words[LATMET_PLAIN_BEGAN_], now) >= interval_ns) {
-        result.average_sec = LATMET_CAST_(double, total) / LATMET_CAST_(double, count) / 1e9;
+        const double average = LATMET_CAST_(double, total) / LATMET_CAST_(double, count) / 1e9;
+        memcpy(&result.average_sec, &average, sizeof average);
         closed(metric, total / 1000000000, LATMET_CAST_(uint32_t, total % 1000000000), count, now);
         words[LATMET_PLAIN_BEGAN_] = now;
         words[LATMET_PLAIN_COUNT_] = words[LATMET_PLAIN_TOTAL_] = 0;

@@ -16,6 +16,8 @@ public:
 
     T get() const { return load<__ATOMIC_RELAXED>(); }
     void set(T value) { __atomic_store(&value_, &value, __ATOMIC_RELAXED); }
+    // For the one thread that writes it. Unlike `get`, it can be part of another instruction.
+    T own() const { return value_; }
     T acquire() const { return load<__ATOMIC_ACQUIRE>(); }
     void release(T value) { __atomic_store(&value_, &value, __ATOMIC_RELEASE); }
     T get_in_order() const { return load<__ATOMIC_SEQ_CST>(); }
@@ -75,11 +77,11 @@ public:
     // Each word becomes `next_word(index, word)`.
     template <class NextWord>
     [[gnu::always_inline]] void change(NextWord next_word) {
-        const uint64_t version = version_.get();
+        const uint64_t version = version_.own();
         // Release: a reader that sees a word also sees the version before it, and tries again.
 #pragma GCC unroll 8
         for (size_t i = 0; i < Count; i++)
-            copies_[i][~version % 2].release(next_word(i, copies_[i][version % 2].get()));
+            copies_[i][~version % 2].release(next_word(i, copies_[i][version % 2].own()));
         version_.release(version + 1); // pairs with the first load in try_read
     }
 
@@ -90,7 +92,7 @@ public:
 
     // For the writer.
     uint64_t word(size_t index) const {
-        return copies_[index][version_.get() % 2].get();
+        return copies_[index][version_.own() % 2].own();
     }
 
     // Reads as many words as there is room for. Fails if a write finished meanwhile.

@@ -13,11 +13,30 @@ bool is_replaced() {
     return clock_state.kind.get() == ClockKind::replaced;
 }
 
+[[gnu::noinline]] int read_slowly(clockid_t /*clock*/, timespec *time) {
+    time->tv_sec = 0;
+    time->tv_nsec = static_cast<long>(now_slowly());
+    return 0;
+}
+
+int read_cycles(clockid_t clock, timespec *time) {
+    uint64_t ns;
+    if (!clock_state.cycles.convert(read_ticks(), ns)) [[unlikely]]
+        return read_slowly(clock, time);
+    time->tv_sec = 0;
+    time->tv_nsec = static_cast<long>(ns);
+    return 0;
+}
+
 // With `changing` held.
 void choose_kind() {
     const ClockKind real = cycle_counter_wanted ? ClockKind::tsc : ClockKind::monotonic;
     // Release: pairs with now_slowly, which then reads the replacement.
     clock_state.kind.release(replacement.word(0) != 0 ? ClockKind::replaced : real);
+    if (sizeof(long) == sizeof(uint64_t)) {
+        ClockReader *const readers[] = {clock_gettime, read_cycles, read_slowly};
+        clock_state.reader.set(readers[static_cast<int>(clock_state.kind.get())]);
+    }
     clock_state.wall_offset_expiry_ns.set(0);
 }
 
@@ -33,9 +52,11 @@ uint64_t now_slowly() {
     return pointer_in<Replacement>(words[0])(pointer_in<void>(words[1]));
 }
 
-uint64_t wall_time_slowly(uint64_t now_ns) {
-    if (is_replaced())
-        return wall_ns();
+void put_wall_time_slowly(uint64_t now_ns, uint64_t &result) {
+    if (is_replaced()) {
+        result = wall_ns();
+        return;
+    }
     const uint64_t before = now();
     const uint64_t wall = wall_ns();
     const uint64_t gap = now() - before;
@@ -43,9 +64,9 @@ uint64_t wall_time_slowly(uint64_t now_ns) {
     // An interrupted measurement serves this call only.
     if (gap < 50 * microsecond && !is_replaced()) {
         clock_state.wall_offset_ns.set(offset);
-        clock_state.wall_offset_expiry_ns.release(before + second); // pairs with wall_time
+        clock_state.wall_offset_expiry_ns.release(before + second); // pairs with put_wall_time
     }
-    return now_ns + offset;
+    result = now_ns + offset;
 }
 
 uint64_t wall_time_ago(uint64_t age_ns) {

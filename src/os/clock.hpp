@@ -8,7 +8,12 @@ namespace latmet::os {
 
 enum class ClockKind : uint8_t { monotonic, tsc, replaced };
 
+// One indirect call serves every clock, and is what reaching libc costs anyway. All but libc's put
+// the whole time in tv_nsec.
+using ClockReader = int(clockid_t, timespec *);
+
 struct alignas(cache_line) ClockState {
+    Atomic<ClockReader *> reader{clock_gettime};
     Atomic<ClockKind> kind;
     // The wall clock is this far ahead, as measured within the last second.
     Atomic<uint64_t> wall_offset_ns;
@@ -19,24 +24,22 @@ struct alignas(cache_line) ClockState {
 inline constinit ClockState clock_state;
 
 [[gnu::cold]] uint64_t now_slowly();
-[[gnu::cold]] uint64_t wall_time_slowly(uint64_t now_ns);
+[[gnu::cold]] void put_wall_time_slowly(uint64_t now_ns, uint64_t &result);
 
 [[gnu::always_inline]] inline uint64_t now() {
-    const ClockKind kind = clock_state.kind.get();
-    if (__builtin_expect(kind == ClockKind::monotonic, 1))
-        return monotonic_ns();
-    uint64_t ns;
-    if (kind == ClockKind::tsc && clock_state.cycles.convert(read_ticks(), ns))
-        return ns;
-    return now_slowly();
+    if (sizeof(long) < sizeof(uint64_t) && clock_state.kind.get() != ClockKind::monotonic)
+        return now_slowly();
+    timespec time;
+    clock_state.reader.get()(CLOCK_MONOTONIC, &time);
+    return ns_of(time);
 }
 
 // The wall-clock time of a fresh reading of `now`, without reading another clock.
-inline uint64_t wall_time(uint64_t now_ns) {
-    // Acquire: pairs with wall_time_slowly, which stores the offset first.
+inline void put_wall_time(uint64_t now_ns, uint64_t &wall) {
+    // Acquire: pairs with put_wall_time_slowly, which stores the offset first.
     if (now_ns >= clock_state.wall_offset_expiry_ns.acquire()) [[unlikely]]
-        return wall_time_slowly(now_ns);
-    return now_ns + clock_state.wall_offset_ns.get();
+        return put_wall_time_slowly(now_ns, wall);
+    wall = now_ns + clock_state.wall_offset_ns.get();
 }
 
 // When something of this age began. Ages of a replaced clock say nothing of real time, so with one

@@ -20,7 +20,10 @@ inline unsigned top_bit_of(uint64_t value) {
         asm("lzcnt %0, %0" : "+r"(bits) : : "cc");
         return bits;
     };
-    return static_cast<unsigned>(scan(value) ^ scan(1));
+    asm("lzcnt %0, %0; xor %1, %0" : "+&r"(value) : "r"(scan(1)) : "cc");
+    if (value > 63)
+        __builtin_unreachable();
+    return static_cast<unsigned>(value);
 #else
     return 63U ^ static_cast<unsigned>(__builtin_clzll(value));
 #endif

@@ -67,7 +67,7 @@ public:
     [[gnu::always_inline]] void add_near(uint32_t ns) {
         const unsigned top = stats::top_bit_of(ns | stats::band_size / 2);
         const size_t band = size_t{top} - (stats::band_bits - 1);
-        counts_.near[band].get()->counts[(ns >> shifts[band]) % stats::band_size].count_one();
+        counts_.near[band].own()->counts[(ns >> shifts[band]) % stats::band_size].count_one();
     }
 
     void add(uint64_t ns) {

@@ -6,7 +6,7 @@ namespace latmet::store {
 
 void Calls::adopt(Cell &cell, os::Lock &lock) {
     const os::Hold hold(lock);
-    cell.next_in_row = cells_.get();
+    cell.set_next_in_row(cells_.get());
     cells_.release(&cell); // pairs with both readers below
 }
 
@@ -27,7 +27,7 @@ void Calls::add_shared(uint64_t ns, uint64_t nested_ns) {
 
 stats::Moments Calls::moments(os::Lock &lock) const {
     stats::Moments sum;
-    for (const Cell *cell = cells_.acquire(); cell != nullptr; cell = cell->next_in_row)
+    for (const Cell *cell = cells_.acquire(); cell != nullptr; cell = cell->next_in_row())
         sum.add(cell->moments());
     const os::Hold hold(lock);
     sum.add(shared_moments_);
@@ -35,7 +35,7 @@ stats::Moments Calls::moments(os::Lock &lock) const {
 }
 
 double Calls::add_histogram_to(HistogramRoom &room, os::Lock &lock) const {
-    for (const Cell *cell = cells_.acquire(); cell != nullptr; cell = cell->next_in_row)
+    for (const Cell *cell = cells_.acquire(); cell != nullptr; cell = cell->next_in_row())
         cell->add_histogram_to(room.sum, room.copy);
     const os::Hold hold(lock);
     if (shared_bands_ != nullptr) {

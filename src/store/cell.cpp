@@ -3,6 +3,19 @@
 namespace latmet::store {
 namespace {
 
+using Pair [[gnu::vector_size(16)]] = uint64_t;
+
+[[gnu::always_inline]] inline void add_squares_of_lower_halves(Pair &sums, const Pair &words) {
+#ifdef __SSE2__
+    // The compiler does not see that one instruction does this.
+    using Halves [[gnu::vector_size(16)]] = int;
+    const auto halves = __builtin_bit_cast(Halves, words);
+    sums += __builtin_bit_cast(Pair, __builtin_ia32_pmuludq128(halves, halves));
+#else
+    sums += (words & UINT32_MAX) * (words & UINT32_MAX);
+#endif
+}
+
 uint64_t lowest_in(unsigned band) {
     return stats::lowest_of(band * stats::band_size);
 }
@@ -40,17 +53,19 @@ bool Cell::add(uint64_t ns, uint64_t nested_ns) {
 }
 
 void Cell::book_queue() {
-    uint64_t both = 0;
-    uint64_t square = 0;
-#pragma GCC unroll 32
-    for (const os::Atomic<uint64_t> &entry : queue_) {
-        const uint64_t call = entry.get();
-        const auto ns = static_cast<uint32_t>(call);
-        both += call;
-        square += uint64_t{ns} * ns;
-        bands_.add_near(ns);
+    Pair sums = {};
+    Pair squares_sums = {};
+#pragma GCC unroll 16
+    for (size_t i = 0; i < queue_size; i += 2) {
+        const Pair calls = {queue_[i].own(), queue_[i + 1].own()};
+        sums += calls;
+        add_squares_of_lower_halves(squares_sums, calls);
     }
-    book(near_count, queue_size, both & UINT32_MAX, both >> 32, square);
+#pragma GCC unroll 32
+    for (const os::Atomic<uint64_t> &call : queue_)
+        bands_.add_near(static_cast<uint32_t>(call.own()));
+    const uint64_t both = sums[0] + sums[1];
+    book(near_count, queue_size, both & UINT32_MAX, both >> 32, squares_sums[0] + squares_sums[1]);
 }
 
 [[gnu::always_inline]] inline void Cell::book(size_t count, uint64_t calls, uint64_t total_ns,

@@ -17,7 +17,7 @@ public:
 
     // For a usual call.
     [[gnu::always_inline]] void enqueue(uint64_t ns, uint64_t nested_ns) {
-        const uint32_t before = enqueued_.get();
+        const uint32_t before = enqueued_.own();
         // Release, both: pairs with read.
         queue_[before % queue_size].release(ns | nested_ns << 32);
         enqueued_.release(before + 1);
@@ -32,7 +32,8 @@ public:
     stats::Moments moments() const;
     void add_histogram_to(DenseHistogram &histogram, Bands::Copy &copy) const;
 
-    Cell *next_in_row = nullptr;
+    const Cell *next_in_row() const { return next_in_row_; }
+    void set_next_in_row(Cell *next) { next_in_row_ = next; }
 
 private:
     static constexpr uint32_t queue_size = 32;
@@ -60,12 +61,13 @@ private:
               stats::Sum square);
     void read(Reading &reading) const;
 
+    os::Atomic<uint64_t> queue_[queue_size]; // the duration, under the nested time
+    os::Atomic<uint32_t> enqueued_;
     uint64_t usual_from_ns_ = 0;
     uint64_t usual_width_ns_ = 0;
-    os::Atomic<uint32_t> enqueued_;
     os::Atomic<uint64_t> min_{UINT64_MAX};
     os::Atomic<uint64_t> max_;
-    os::Atomic<uint64_t> queue_[queue_size]; // the duration, under the nested time
+    Cell *next_in_row_ = nullptr;
     Sums sums_;
     Bands bands_;
 };

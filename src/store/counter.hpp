@@ -26,14 +26,14 @@ struct Counter {
 [[gnu::cold]] void add_to_any_counter(Site *site, uint64_t amount);
 
 [[gnu::always_inline]] inline void add_to_counter(Site *site, uint64_t amount) {
-    const Thread *thread = current_thread;
+    const Thread &thread = *own_state;
     // Acquire: pairs with counter_of.
     const Counter *counter = site != nullptr ? site->counter.acquire() : nullptr;
-    if (thread == nullptr || counter == nullptr) [[unlikely]]
+    if (counter == nullptr) [[unlikely]]
         return add_to_any_counter(site, amount);
     if (!counter->enabled.get())
         return;
-    Tally *tally = thread->tallies.find(counter->index);
+    Tally *tally = thread.tallies.find(counter->index);
     if (tally == nullptr) [[unlikely]]
         return add_to_any_counter(site, amount);
     tally->value.bump(amount);

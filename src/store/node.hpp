@@ -13,7 +13,7 @@ struct Place {
     uintptr_t stack = 0;    // the caller's stack pointer
 };
 
-struct StepSums {
+struct CallSums {
     uint64_t count = 0;
     uint64_t ns = 0;
 };
@@ -31,7 +31,7 @@ struct alignas(os::cache_line) Node {
     Cell *cell = &no_cell;
     // Its share of the parent's call that had this generation.
     uint64_t stamp = 0;
-    StepSums step;
+    CallSums step;
     uint64_t inside = 0; // the time of the scopes that have ended directly inside this call
 
     Place place;
@@ -43,7 +43,7 @@ struct alignas(os::cache_line) Node {
     // Open scopes inside this one that have no node, so that their labels do not land here.
     uint32_t unlisted = 0;
     uint64_t id = 0;
-    StepSums other_steps; // those that had no node of their own
+    CallSums other_steps; // those that had no node of their own
 
     uint32_t depth = 0;
     Site *site = nullptr;
@@ -71,13 +71,14 @@ struct alignas(os::cache_line) Node {
 
     // The stamp tells whether the sums are of an earlier call, so no scope's start clears any.
     [[gnu::always_inline]] void add_step(const Node &outer, uint64_t ns) {
-        if (const uint64_t generation = outer.call.generation.get(); stamp != generation) {
-            stamp = generation;
-            step = {1, ns};
-        } else {
-            step.count++;
-            step.ns += ns;
+        if (stamp != outer.call.generation.own()) {
+            stamp = outer.call.generation.own();
+            step = {};
         }
+        // Or the compiler would share the additions between the branches, in more instructions.
+        asm("" : "+m"(step));
+        step.count++;
+        step.ns += ns;
     }
 };
 

@@ -11,6 +11,9 @@ struct Thread;
 // A call that has begun, in the library's own memory, where any thread may look at it. The same one
 // serves call after call.
 struct OpenCall {
+    // Set in the generation of a call that took a baseline for `cause`, so the rest clear nothing.
+    static constexpr uint64_t has_baseline = uint64_t{1} << 63;
+
     os::Atomic<Row *> row;           // null hides the call
     os::Atomic<uint64_t> generation; // 0 while no call is open, and different for each call
     os::Atomic<uint64_t> start_ns;
@@ -23,7 +26,8 @@ struct OpenCall {
     uint64_t reported_age_ns = 0;
 
     bool is_open() const { return generation.get() != 0; }
-    uint64_t limit_in_code_ns() const { return below_limit_ns.get() + 1; }
+    // For the thread that opened it.
+    uint64_t limit_in_code_ns() const { return below_limit_ns.own() + 1; }
 
     // Set the row and the limit first, with `release`.
     void open(uint64_t new_generation, uint64_t now_ns) {
@@ -32,7 +36,10 @@ struct OpenCall {
         generation.release(new_generation); // pairs with the first load in sight
     }
 
-    // For the thread that opened it.
+    os::Usage if_taken(const os::Usage &baseline) const {
+        return (generation.own() & has_baseline) != 0 ? baseline : os::Usage();
+    }
+
     void close() { generation.release(0); }
 };
 

@@ -47,7 +47,7 @@ Thread *take_from_pool() {
     }
     thread = os::lasting_memory.make<Thread>(os::Need::structure);
     if (thread != nullptr) {
-        thread->last_generation = ++thread_count << 48;
+        thread->last_generation = (++thread_count << 48) % OpenCall::has_baseline;
         thread->next = all_threads.get();
         all_threads.release(thread); // pairs with first_thread
     }
@@ -60,7 +60,8 @@ void on_thread_exit(void *thread) {
     discard_open_calls(*static_cast<Thread *>(thread));
     if (++exit_round < last_exit_round && pthread_setspecific(exit_key, thread) == 0)
         return;
-    current_thread = set_aside = nullptr;
+    own_state = &no_thread;
+    set_aside = nullptr;
     return_to_pool(*static_cast<Thread *>(thread));
 }
 
@@ -74,10 +75,10 @@ void take_identity(Thread &thread, uint32_t id) {
 Thread *attach_thread() {
     begin_timing();
     // A logger called just now may have attached it.
-    if (current_thread != nullptr)
-        return current_thread;
+    if (own_state != &no_thread)
+        return own_state;
     if (set_aside != nullptr)
-        return current_thread = set_aside;
+        return own_state = set_aside;
     if (exit_round != 0 || !has_exit_key.acquire()) // pairs with watch_thread_exits
         return nullptr;
     Thread *thread = take_from_pool();
@@ -85,18 +86,18 @@ Thread *attach_thread() {
         return nullptr;
     take_identity(*thread, os::thread_id());
     // Set first, since pthread_setspecific can call a malloc that the host is timing.
-    current_thread = thread;
+    own_state = thread;
     const os::KeepErrno errno_kept;
     if (pthread_setspecific(exit_key, thread) == 0)
         return thread;
     os::health.failures.add(1);
-    current_thread = nullptr;
+    own_state = &no_thread;
     return_to_pool(*thread);
     return nullptr;
 }
 
 Thread *thread_with_open_calls() {
-    return current_thread != nullptr || set_aside == nullptr ? current_thread : attach_thread();
+    return set_aside == nullptr ? current_thread() : this_thread();
 }
 
 Thread *first_thread() {
@@ -111,9 +112,9 @@ void watch_thread_exits() {
 }
 
 Thread *set_own_thread_aside() {
-    if (current_thread != nullptr)
-        set_aside = current_thread;
-    current_thread = nullptr;
+    if (own_state != &no_thread)
+        set_aside = own_state;
+    own_state = &no_thread;
     return set_aside;
 }
 
@@ -122,6 +123,7 @@ void restart_threads(Thread *heir, uint32_t heirs_id) {
     for (Thread *thread = first_thread(); thread != nullptr; thread = thread->next) {
         thread->cells = {};
         thread->failed_cells = {};
+        thread->last_lane = &no_lane;
         thread->lanes = {};
         thread->tallies = {};
         thread->first_lane.set(nullptr);

@@ -2,7 +2,7 @@
 // the peak number of threads.
 #pragma once
 
-#include "settings/values.hpp"
+#include "store/lane.hpp"
 #include "store/lock_wait.hpp"
 #include "store/table.hpp"
 #include "store/tree.hpp"
@@ -13,23 +13,9 @@ struct Excuses;
 struct SpanSlot;
 struct Tally;
 
-// One thread's part of one latency timer.
-struct alignas(os::cache_line) Lane {
-    os::Versioned<1> total_ns;              // its version is the number of calls
-    uint64_t interval_ns = settings::unset; // as last passed on to the row
-    Site *site = nullptr;
-    OpenCall call;
-    os::Usage baseline;
-
-    // Guarded by the timer's lock: how much of the sums is in intervals that have closed.
-    uint64_t taken_count = 0;
-    uint64_t taken_ns = 0;
-    Lane *next_in_timer = nullptr;
-    Lane *next_in_thread = nullptr;
-};
-
 struct alignas(os::cache_line) Thread {
     uint64_t last_generation = 0; // even, and far from any other thread's
+    Lane *last_lane = &no_lane;   // that it started a call in
     Table<Lane> lanes;
     Table<Tally> tallies;
     os::Atomic<uint32_t> id; // 0 while it is in the pool
@@ -53,13 +39,20 @@ struct alignas(os::cache_line) Thread {
     uint64_t new_generation() { return last_generation += 2; }
 };
 
-inline constinit thread_local Thread *current_thread;
+// Nothing is ever found in it, so a fast path need not ask whether its thread has state.
+inline constinit Thread no_thread;
+inline constinit thread_local Thread *own_state = &no_thread;
+
+// Null if the calling thread has no state.
+inline Thread *current_thread() {
+    return own_state != &no_thread ? own_state : nullptr;
+}
 
 // Null if there is no memory, or the thread has nearly ended. Callers then use what rows share.
 [[gnu::cold]] Thread *attach_thread();
 
 inline Thread *this_thread() {
-    Thread *thread = current_thread;
+    Thread *thread = current_thread();
     return thread != nullptr ? thread : attach_thread();
 }
 

@@ -1,15 +1,7 @@
 #include "store/tree.hpp"
 
-#include "store/name_index.hpp"
-
 namespace latmet::store {
 namespace {
-
-// Siblings' keys differ by their sites' numbers, so they take different slots. The lower half only
-// spreads families over the table, and leaves room to add a site's number and a kind.
-uint64_t inner_key_for(uint32_t number) {
-    return uint64_t{number} << 32 | place_of(number, 30);
-}
 
 void attach(Node &node, Node &parent, Site &site, Row &row) {
     node.site = &site;
@@ -99,20 +91,6 @@ size_t Tree::list_open_scopes(Node *(&nodes)[max_scope_depth]) const {
          node = node->parent.acquire())
         nodes[count++] = node;
     return count;
-}
-
-void Tree::clear() {
-    innermost_.set(&outside_);
-    for (Slot &slot : first_slots_)
-        slot.node = &no_node;
-    slots_ = first_slots_;
-    slot_mask_ = first_slot_count - 1;
-    spare_ = nullptr;
-    node_count_ = 1;
-    outside_.key = never;
-    outside_.inner_key = inner_key_for(node_count_);
-    outside_.place = {UINTPTR_MAX, UINTPTR_MAX};
-    outside_.first_child = nullptr;
 }
 
 void Tree::keep_only_open_scopes() {

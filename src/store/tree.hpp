@@ -2,6 +2,7 @@
 // open scope.
 #pragma once
 
+#include "store/name_index.hpp"
 #include "store/node.hpp"
 #include "store/site.hpp"
 
@@ -18,9 +19,15 @@ inline constinit Node no_node;
 
 class Tree {
 public:
-    Tree() { clear(); }
+    constexpr Tree() {
+        for (Slot &slot : first_slots_)
+            slot.node = &no_node;
+        outside_.key = never;
+        outside_.inner_key = inner_key_for(node_count_);
+        outside_.place = {UINTPTR_MAX, UINTPTR_MAX};
+    }
 
-    Node &innermost() const { return *innermost_.get(); }
+    Node &innermost() const { return *innermost_.own(); }
     bool is_in_scope() const { return &innermost() != &outside_; }
 
     // Null if there is none. A cache of the last child would miss at each step of a request.
@@ -56,7 +63,7 @@ public:
     size_t list_open_scopes(Node *(&nodes)[max_scope_depth]) const;
 
     // In a fork child, whose parent's nodes are about to be unmapped.
-    void clear();
+    void clear() { new (this) Tree(); }
     // The same, but the open scopes move to new nodes.
     void keep_only_open_scopes();
 
@@ -67,6 +74,12 @@ private:
 
     static constexpr size_t first_slot_count = 8;
 
+    // Siblings' keys differ by their sites' numbers, so they take different slots. The lower half
+    // only spreads families over the table, and leaves room to add a site's number and a kind.
+    static constexpr uint64_t inner_key_for(uint32_t number) {
+        return uint64_t{number} << 32 | place_of(number, 30);
+    }
+
     static uint64_t key_of(const Node &parent, const Site &site, Kind kind) {
         return parent.inner_key + site.index + static_cast<uint32_t>(kind);
     }
@@ -75,10 +88,10 @@ private:
     void insert(Node &node);
     void grow();
 
-    os::Atomic<Node *> innermost_;
-    Slot *slots_ = nullptr;
-    uint64_t slot_mask_ = 0;
-    uint32_t node_count_ = 0;
+    os::Atomic<Node *> innermost_{&outside_};
+    Slot *slots_ = first_slots_;
+    uint64_t slot_mask_ = first_slot_count - 1;
+    uint32_t node_count_ = 1;
     Node *spare_ = nullptr;
     Slot first_slots_[first_slot_count] = {};
     Node outside_; // stands for being in no scope

@@ -21,7 +21,7 @@ store::Cell *cell_for(store::Table<store::Cell> &cells, store::Row &row, store::
 }
 
 void add_to_statistics(store::Row &row, store::Node *node, const Timing &timing, bool failed) {
-    store::Thread *thread = store::current_thread;
+    store::Thread *thread = store::current_thread();
     store::Calls *failures = failed ? row.failed_calls() : nullptr;
     store::Calls &calls = failures != nullptr ? *failures : row.state.calls;
     store::Cell *cell = nullptr;
@@ -81,7 +81,7 @@ void note_in_row(store::Row &row, const Timing &timing, const Particulars &parti
 // Apart, so that only a slow call needs this much stack.
 [[gnu::noinline]] void book_with_findings(store::Row &row, store::Node *node, const Timing &timing,
                                           Particulars &particulars) {
-    place_among_open_scopes(store::current_thread, timing, particulars);
+    place_among_open_scopes(store::current_thread(), timing, particulars);
     const Findings findings = look_into_slow_call(row, timing, particulars);
     add_to_statistics(row, node, timing, particulars.failed);
     note_in_row(row, timing, particulars, &findings);

@@ -56,24 +56,35 @@ inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
            timing.end_ns < row.due_ns.get();
 }
 
-// The fast path of every kind but a scope: no lock, no allocation, no write outside the thread's
-// own memory. Gives false, having done nothing, if the call needs more. Pass it to book_flat_call
-// then.
-[[gnu::always_inline]] inline bool book_ordinary_call(store::Thread &thread,
-                                                      const store::Site &site, const Timing &timing,
-                                                      bool labelled) {
-    const store::Node &scope = thread.tree.innermost();
-    store::Node *node = thread.tree.find(scope, site, store::Kind::flat);
-    if (node == nullptr) [[unlikely]]
+// The fast path of every kind but a scope is these two: no lock, no allocation, and no write
+// outside the thread's own memory. If the first gives false, pass the call to book_flat_call.
+[[gnu::always_inline]] inline bool is_ordinary(const store::Node &node, const Timing &timing) {
+    return node.cell->is_usual(timing.ns) && is_ordinary(*node.call.row.own(), timing);
+}
+
+[[gnu::always_inline]] inline void book_ordinary_call(store::Node &node, const store::Node &scope,
+                                                      uint64_t ns) {
+    node.add_step(scope, ns);
+    node.cell->enqueue(ns, 0);
+}
+
+// Both, from the site. Gives false, having done nothing, if the call is not ordinary.
+[[gnu::always_inline]] inline bool try_to_book(const store::Tree &tree, const store::Site &site,
+                                               const Timing &timing, bool labelled) {
+    const store::Node &scope = tree.innermost();
+    store::Node *node = tree.find(scope, site, store::Kind::flat);
+    if (node == nullptr || !is_ordinary(*node, timing) ||
+        (labelled && timing.ns >= node->call.row.own()->slowest_from_ns.get())) [[unlikely]]
         return false;
-    const store::Row &row = *node->call.row.get();
-    store::Cell &cell = *node->cell;
-    if (!is_ordinary(row, timing) || !cell.is_usual(timing.ns) ||
-        (labelled && timing.ns >= row.slowest_from_ns.get())) [[unlikely]]
-        return false;
-    node->add_step(scope, timing.ns);
-    cell.enqueue(timing.ns, 0);
+    book_ordinary_call(*node, scope, timing.ns);
     return true;
+}
+
+// Makes a fast path keep these on the stack, which is cheaper than saving registers round the
+// clock.
+template <class Arguments>
+[[gnu::always_inline]] inline void put_on_stack(Arguments &arguments) {
+    asm("" : "+m"(arguments));
 }
 
 // Both may call the logger, which may use timers: so first close the call, and hold no lock.

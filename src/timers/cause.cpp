@@ -62,7 +62,7 @@ Text verdict_on(uint64_t ns, const os::Usage &used) {
 }
 
 void find_cause(const os::Usage &baseline, stats::SlowCall &call) {
-    store::Thread *thread = store::current_thread;
+    store::Thread *thread = store::current_thread();
     if (thread == nullptr || baseline.thread != thread->id.get())
         return;
     const os::Usage now = os::read_usage_after_call(baseline.thread);

@@ -13,8 +13,7 @@ namespace latmet::timers {
     if (row != nullptr && !row->enabled.get())
         return;
     const Timing timing{ns, row != nullptr && row->due_ns.get() != never ? os::now() : 0};
-    store::Thread *thread = store::current_thread;
-    if (thread == nullptr || !book_ordinary_call(*thread, site, timing, false)) [[unlikely]]
+    if (!try_to_book(store::own_state->tree, site, timing, false)) [[unlikely]]
         book_any_duration(site, ns, false, callers_stack());
 }
 

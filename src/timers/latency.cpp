@@ -59,6 +59,7 @@ store::Site *name_metric(Metric &metric, const char *name) {
 store::Lane *add_lane(store::Thread &thread, const Metric &metric, store::Site &site) {
     store::Lane *lane = metric.index.get() != 0 ? thread.lanes.make(metric.index.get()) : nullptr;
     if (lane != nullptr) {
+        lane->index = metric.index.get();
         lane->site = &site;
         lane->call.row.set(&store::row_of(site));
         lane->next_in_thread = thread.first_lane.get();
@@ -70,17 +71,9 @@ store::Lane *add_lane(store::Thread &thread, const Metric &metric, store::Site &
 // With the metric's lock held. A lane that cannot be read just now goes into the next interval.
 void collect_lanes(Metric &metric) {
     for (store::Lane *lane = metric.lanes; lane != nullptr; lane = lane->next_in_timer) {
-        for (int attempt = 0; attempt < os::max_read_attempts; attempt++) {
-            const uint64_t count = lane->total_ns.version();
-            uint64_t total_ns[1];
-            if (!lane->total_ns.try_read(total_ns) || lane->total_ns.version() != count)
-                continue;
-            metric.count += count - lane->taken_count;
-            metric.total_ns += total_ns[0] - lane->taken_ns;
-            lane->taken_count = count;
-            lane->taken_ns = total_ns[0];
-            break;
-        }
+        const store::CallSums sums = lane->sums.take();
+        metric.count += sums.count;
+        metric.total_ns += sums.ns;
     }
 }
 
@@ -115,74 +108,110 @@ double add_to_interval(Metric &metric, const Timing &timing, uint64_t interval_n
     return due ? close_interval(metric, timing.end_ns, closed) : 0;
 }
 
-} // namespace
+// Gives the time of the start. The call is not open if its row is switched off.
+uint64_t open_lane(store::Thread &thread, store::Lane &lane) {
+    const store::Row &row = *lane.call.row.own();
+    thread.last_lane = &lane;
+    lane.call.close();
+    uint64_t now_ns = os::now();
+    if (!row.enabled.get())
+        return now_ns;
+    const bool wants_cause = row.cause.get();
+    if (wants_cause)
+        now_ns = take_baseline(thread, lane.baseline, now_ns);
+    lane.call.open((now_ns + 1) | (wants_cause ? store::OpenCall::has_baseline : 0), now_ns);
+    return now_ns;
+}
 
-void start_any_latency(Metric &metric, void *start, const char *name) {
+[[gnu::cold]] void start_without_lane(Metric &metric, void *start, const char *name) {
     store::begin_timing();
     store::Site *site = name != nullptr ? name_metric(metric, name) : nullptr;
     store::Thread *thread = site != nullptr ? store::this_thread() : nullptr;
-    store::Lane *lane = lane_of(thread, metric);
-    const bool needs_lane = thread != nullptr && lane == nullptr;
-    if (needs_lane)
-        lane = add_lane(*thread, metric, *site);
-    store::Lane *new_lane = needs_lane ? lane : nullptr;
-    // Only the macro's start variable is known to have begun as zero.
-    if (name != nullptr && load_start(start) != 0)
-        os::health.misuse.add(1);
+    // A logger called just now may have made one.
+    if (thread != nullptr && lane_of(*thread, metric) != nullptr)
+        return start_any_latency(metric, start, name);
+    store::Lane *lane = thread != nullptr ? add_lane(*thread, metric, *site) : nullptr;
     if (site != nullptr && lane == nullptr && site->row.get() != nullptr)
         store::note_bound(metric.index.get() != 0 ? stats::Bound::memory : stats::Bound::rows);
-    if (lane != nullptr)
-        lane->call.close();
 
     const uint64_t now_ns = lane != nullptr ? open_lane(*thread, *lane) : os::now();
     store_start(start, now_ns + 1);
-    if (is_begun(metric) && new_lane == nullptr)
+    if (is_begun(metric) && lane == nullptr)
         return;
     const os::Hold hold(lock_of(metric));
     begin(metric, now_ns);
-    if (new_lane != nullptr) {
-        new_lane->next_in_timer = metric.lanes;
-        metric.lanes = new_lane;
+    if (lane != nullptr) {
+        lane->next_in_timer = metric.lanes;
+        metric.lanes = lane;
     }
 }
 
-latmet_latency_ end_any_latency(Metric &metric, void *start, uint64_t now_ns, uint64_t interval_ns,
-                                latmet_closed_fn_ *closed, uintptr_t stack) {
-    const uint64_t started = load_start(start);
+// Takes no lock unless the interval may be over. Gives its mean if this call closes it.
+double add_to_average(const LatencyEnd &end, store::Lane *lane, const Timing &timing) {
+    const uint64_t began_ns = end.metric.interval_began_ns.get();
+    if (lane != nullptr)
+        lane->closes_ns = 0;
+    if (lane == nullptr || lane->interval_ns != end.interval_ns ||
+        timing.end_ns - began_ns >= end.interval_ns ||
+        timing.ns >= store::LaneSums::total_limit_ns / 2)
+        return add_to_interval(end.metric, timing, end.interval_ns, end.closed);
+    lane->closes_ns = saturating_add(began_ns, end.interval_ns);
+    lane->sums.add(timing.ns);
+    return 0;
+}
+
+void book_in_row(const LatencyEnd &end, store::Site &site, const Timing &timing, uintptr_t stack) {
+    store::begin_timing();
+    store::Row &row = store::row_of(site);
+    store::Tree &tree = store::own_state->tree;
+    store::Lane *lane = lane_of(*store::own_state, end.metric);
+    if (lane == nullptr || lane->interval_ns != end.interval_ns)
+        report::set_interval_in_code(row, end.metric.index.get(), end.interval_ns);
+    uint64_t generation = 0;
+    os::Usage baseline;
+    if (lane != nullptr) {
+        lane->interval_ns = end.interval_ns;
+        if ((generation = lane->call.generation.own()) == 0)
+            return;
+        baseline = lane->call.if_taken(lane->baseline);
+        lane->call.close();
+        if (store::Node *node = tree.find(tree.innermost(), site, store::Kind::flat))
+            lane->node = node;
+        if (try_to_book(tree, site, timing, false))
+            return;
+    }
+    Particulars particulars{.baseline = baseline,
+                            .call = lane != nullptr ? &lane->call : nullptr,
+                            .generation = generation};
+    book_flat_call(site, row, timing, particulars, stack);
+}
+
+} // namespace
+
+void start_any_latency(Metric &metric, void *start, const char *name) {
+    store::Lane *lane = name != nullptr ? lane_of(*store::own_state, metric) : nullptr;
+    // Only the macro's start variable is known to have begun as zero.
+    if (name != nullptr && load_start(start) != 0) {
+        os::health.misuse.add(1);
+        store_start(start, 0);
+    }
+    if (lane == nullptr)
+        return start_without_lane(metric, start, name);
+    store_start(start, open_lane(*store::own_state, *lane) + 1);
+}
+
+latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uintptr_t stack) {
+    const uint64_t started = load_start(end.start);
     if (started == 0) {
         os::health.misuse.add(1);
         return {0, 0};
     }
-    store_start(start, 0);
+    store_start(end.start, 0);
     const Timing timing{duration_between(started - 1, now_ns), now_ns};
-    const double average_sec = add_to_interval(metric, timing, interval_ns, closed);
-
-    store::Site *site = metric.site.acquire(); // pairs with name_metric
-    if (site == nullptr)
-        return {timing.ns, average_sec};
-    store::begin_timing();
-    store::Row &row = store::row_of(*site);
-    store::Lane *lane = lane_of(store::current_thread, metric);
-    if (lane == nullptr || lane->interval_ns != interval_ns)
-        report::set_interval_in_code(row, metric.index.get(), interval_ns);
-    if (lane == nullptr) {
-        Particulars particulars;
-        book_flat_call(*site, row, timing, particulars, stack);
-        return {timing.ns, average_sec};
-    }
-    lane->interval_ns = interval_ns;
-    if (const uint64_t generation = lane->call.generation.get()) {
-        lane->call.close();
-        book_any_lane_call(*lane, generation, timing.ns, now_ns, stack);
-    }
-    return {timing.ns, average_sec};
-}
-
-void book_any_lane_call(const store::Lane &lane, uint64_t generation, uint64_t ns, uint64_t now_ns,
-                        uintptr_t stack) {
-    Particulars particulars{
-        .baseline = lane.baseline, .call = &lane.call, .generation = generation};
-    book_flat_call(*lane.site, *lane.call.row.get(), {ns, now_ns}, particulars, stack);
+    const double average_sec = add_to_average(end, lane_of(*store::own_state, end.metric), timing);
+    if (store::Site *site = end.metric.site.acquire()) // pairs with name_metric
+        book_in_row(end, *site, timing, stack);
+    return {timing.ns, __builtin_bit_cast(uint64_t, average_sec)};
 }
 
 } // namespace latmet::timers

@@ -37,62 +37,55 @@ inline void store_start(void *start, uint64_t word) {
     memcpy(start, &word, sizeof word);
 }
 
-[[gnu::cold]] void start_any_latency(Metric &metric, void *start, const char *name);
-[[gnu::cold]] latmet_latency_ end_any_latency(Metric &metric, void *start, uint64_t now_ns,
-                                              uint64_t interval_ns, latmet_closed_fn_ *closed,
-                                              uintptr_t stack);
-// Not marked cold, or GCC 12 takes all of end_latency for cold too.
-void book_any_lane_call(const store::Lane &lane, uint64_t generation, uint64_t ns, uint64_t now_ns,
-                        uintptr_t stack);
+// What the caller passed to an end.
+struct LatencyEnd {
+    Metric &metric;
+    void *start;
+    uint64_t interval_ns;
+    latmet_closed_fn_ *closed;
+};
 
-[[gnu::always_inline]] inline store::Lane *lane_of(const store::Thread *thread,
+void start_any_latency(Metric &metric, void *start, const char *name);
+latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uintptr_t stack);
+
+[[gnu::always_inline]] inline store::Lane *lane_of(const store::Thread &thread,
                                                    const Metric &metric) {
-    return thread != nullptr ? thread->lanes.find(metric.index.get()) : nullptr;
-}
-
-// Gives the time of the start. The call is not open if its row is switched off.
-[[gnu::always_inline]] inline uint64_t open_lane(store::Thread &thread, store::Lane &lane) {
-    uint64_t now_ns = os::now();
-    const store::Row &row = *lane.call.row.get();
-    lane.baseline.thread = 0;
-    if (!row.starts_plainly.get()) [[unlikely]] {
-        if (!row.enabled.get())
-            return now_ns;
-        now_ns = take_baseline(thread, lane.baseline, now_ns);
-    }
-    lane.call.open(thread.new_generation(), now_ns);
-    return now_ns;
+    return thread.lanes.find(metric.index.get());
 }
 
 // A thread has a lane only after it has begun timing, in this process.
 [[gnu::always_inline]] inline void start_latency(Metric &metric, void *start, const char *name) {
-    store::Thread *thread = store::current_thread;
-    store::Lane *lane = lane_of(thread, metric);
-    if (name == nullptr || lane == nullptr ||
-        (load_start(start) | lane->call.generation.get()) != 0) [[unlikely]]
+    store::Thread &thread = *store::own_state;
+    store::Lane *lane = thread.last_lane;
+    if (lane->index != metric.index.get()) {
+        if ((lane = lane_of(thread, metric)) == nullptr) [[unlikely]]
+            return start_any_latency(metric, start, name);
+        thread.last_lane = lane;
+    }
+    if (name == nullptr || lane->call.generation.own() != 0 ||
+        !lane->call.row.own()->starts_plainly.get()) [[unlikely]]
         return start_any_latency(metric, start, name);
-    store_start(start, open_lane(*thread, *lane) + 1);
+    const uint64_t now_ns = os::now();
+    lane->call.open(now_ns + 1, now_ns);
+    store_start(start, now_ns + 1);
 }
 
-[[gnu::always_inline]] inline latmet_latency_
-end_latency(Metric &metric, void *start, uint64_t interval_ns, latmet_closed_fn_ *closed) {
+[[gnu::always_inline]] inline latmet_latency_bits_ end_latency(const LatencyEnd &end) {
     const uint64_t now_ns = os::now();
-    store::Thread *thread = store::current_thread;
-    store::Lane *lane = lane_of(thread, metric);
-    const uint64_t start_ns = load_start(start) - 1;
-    if (lane == nullptr || start_ns == never || now_ns < start_ns ||
-        interval_ns != lane->interval_ns || now_ns - metric.interval_began_ns.get() >= interval_ns)
-        [[unlikely]]
-        return end_any_latency(metric, start, now_ns, interval_ns, closed, callers_stack());
-    const uint64_t ns = now_ns - start_ns;
-    store_start(start, 0);
-    lane->total_ns.change([&](size_t, uint64_t sum) { return sum + ns; });
-    if (!lane->call.is_open()) [[unlikely]]
-        return {ns, 0};
-    const uint64_t generation = lane->call.generation.get();
+    const store::Thread &thread = *store::own_state;
+    store::Lane *lane = thread.last_lane;
+    if (lane->index != end.metric.index.get() || lane->call.generation.own() == 0 ||
+        lane->interval_ns != end.interval_ns || now_ns >= lane->closes_ns) [[unlikely]]
+        return end_any_latency(end, now_ns, callers_stack());
+    const uint64_t ns = now_ns - lane->call.start_ns.own();
+    const store::Node &scope = thread.tree.innermost();
+    store::Node &node = *lane->node;
+    if (node.parent.own() != &scope || !is_ordinary(node, {ns, now_ns})) [[unlikely]]
+        return end_any_latency(end, now_ns, callers_stack());
+    store_start(end.start, 0);
     lane->call.close();
-    if (!book_ordinary_call(*thread, *lane->site, {ns, now_ns}, false)) [[unlikely]]
-        book_any_lane_call(*lane, generation, ns, now_ns, callers_stack());
+    lane->sums.add(ns);
+    book_ordinary_call(node, scope, ns);
     return {ns, 0};
 }
 

@@ -45,12 +45,12 @@ void begin_lock_wait(os::HostLock lock) {
     if (holding == nullptr && !os::is_own_thread(holder))
         holder = 0;
     past_waits[0] = {now_ns, now_ns, holder, static_cast<uint32_t>(path.size), path.data};
-    if (store::Thread *thread = store::current_thread)
+    if (store::Thread *thread = store::current_thread())
         thread->lock_wait.begin(thread->id.get(), lock, holder);
 }
 
 void end_lock_wait() {
-    if (store::Thread *thread = store::current_thread)
+    if (store::Thread *thread = store::current_thread())
         thread->lock_wait.end();
     past_waits[0].end_ns = os::now();
 }

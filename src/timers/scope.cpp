@@ -105,7 +105,7 @@ void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
 [[gnu::noinline]] void book_scope(store::Thread &thread, store::Node &node, const Timing &timing) {
     store::Row &row = *node.call.row.get();
     Particulars particulars{.label = node.call.label.read(),
-                            .baseline = node.baseline,
+                            .baseline = node.call.if_taken(node.baseline),
                             .call = &node.call,
                             .generation = node.call.generation.get(),
                             .failed = node.failed,
@@ -147,13 +147,22 @@ void begin_any_scope(latmet_scope_ &scope, store::Site *site, uint64_t limit_ns,
         store::note_bound(stats::Bound::memory);
     if (node == nullptr)
         return begin_measured_unlisted(scope, &outer, *row, limit_ns);
-    open_scope(scope, *thread, *node, limit_ns, stack, row->cause.get());
+    enter_scope(scope, *thread, *node, limit_ns, stack);
+    if (row->cause.get())
+        open_with_baseline(scope, *thread, *node);
+    else
+        node->call.open(scope.private_[scope_token], os::now());
+}
+
+void open_with_baseline(latmet_scope_ &scope, store::Thread &thread, store::Node &node) {
+    scope.private_[scope_token] |= store::OpenCall::has_baseline;
+    node.call.open(scope.private_[scope_token], take_baseline(thread, node.baseline, os::now()));
 }
 
 void end_other_scope(latmet_scope_ &scope) {
     const uint64_t *words = scope.private_;
     if (words[scope_token] % 2 != 0) {
-        const store::Thread *thread = store::current_thread;
+        const store::Thread *thread = store::current_thread();
         store::Node *outer = thread != nullptr ? &thread->tree.innermost() : nullptr;
         if (words[scope_row] != 0 || outer == nullptr ||
             outer->call.generation.get() != words[scope_outer_generation])
@@ -177,7 +186,7 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns) {
     const Timing timing{ns, now_ns, node.call.limit_in_code_ns(), lesser(node.nested_ns(), ns)};
     const store::Row &row = *node.call.row.get();
     // Most labelled calls are ordinary in every other way.
-    if (!is_ordinary(row, timing) || !node.cell->is_usual(ns) || node.failed ||
+    if (!is_ordinary(node, timing) || node.failed ||
         (node.call.label.is_set() && ns >= row.slowest_from_ns.get()))
         return book_scope(thread, node, timing);
     hand_to_outer(thread.tree, node, ns);

@@ -33,60 +33,57 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns);
     scope.private_[scope_row] = 0;
 }
 
-// The clock comes last, so that none of this is part of the call.
-[[gnu::always_inline]] inline void open_scope(latmet_scope_ &scope, store::Thread &thread,
-                                              store::Node &node, uint64_t limit_ns, uintptr_t stack,
-                                              bool wants_cause) {
+// All but the time, which comes last so that none of this is part of the call.
+[[gnu::always_inline]] inline void enter_scope(latmet_scope_ &scope, store::Thread &thread,
+                                               store::Node &node, uint64_t limit_ns,
+                                               uintptr_t stack) {
     scope.private_[scope_token] = thread.new_generation();
     node.inside = 0;
     node.place = {reinterpret_cast<uintptr_t>(&scope), stack};
     node.call.below_limit_ns.release(limit_ns - 1); // as in OpenCall::open
     thread.tree.enter(node);
-    uint64_t now_ns = os::now();
-    node.baseline.thread = 0;
-    if (wants_cause)
-        now_ns = take_baseline(thread, node.baseline, now_ns);
-    node.call.open(scope.private_[scope_token], now_ns);
 }
+
+void open_with_baseline(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
 
 [[gnu::always_inline]] inline void begin_scope(latmet_scope_ &scope, store::Site *site,
                                                uint64_t limit_ns) {
     const uintptr_t stack = callers_stack();
-    store::Thread *thread = store::current_thread;
-    if (thread == nullptr || site == nullptr) [[unlikely]]
-        return begin_any_scope(scope, site, limit_ns, stack);
-    store::Node &outer = thread->tree.innermost();
-    store::Node *node = thread->tree.find(outer, *site, store::Kind::scope);
+    store::Thread &thread = *store::own_state;
+    store::Node &outer = thread.tree.innermost();
+    store::Node *node =
+        site != nullptr ? thread.tree.find(outer, *site, store::Kind::scope) : nullptr;
     // A call from above the outer scope's frame has jumped out of it.
     if (node == nullptr || stack > outer.place.stack) [[unlikely]]
         return begin_any_scope(scope, site, limit_ns, stack);
-    const store::Row &row = *node->call.row.get();
-    if (row.starts_plainly.get()) [[likely]]
-        return open_scope(scope, *thread, *node, limit_ns, stack, false);
-    if (!row.enabled.get())
-        return begin_unlisted(scope, outer);
-    if (store::starts_are_watched.get()) [[unlikely]]
-        return begin_any_scope(scope, site, limit_ns, stack);
-    open_scope(scope, *thread, *node, limit_ns, stack, true);
+    const store::Row &row = *node->call.row.own();
+    if (!row.starts_plainly.get()) [[unlikely]] {
+        if (!row.enabled.get())
+            return begin_unlisted(scope, outer);
+        if (store::starts_are_watched.get())
+            return begin_any_scope(scope, site, limit_ns, stack);
+        enter_scope(scope, thread, *node, limit_ns, stack);
+        return open_with_baseline(scope, thread, *node);
+    }
+    enter_scope(scope, thread, *node, limit_ns, stack);
+    const uint64_t now_ns = os::now();
+    node->call.open(scope.private_[scope_token], now_ns);
 }
 
 [[gnu::always_inline]] inline void end_scope(latmet_scope_ &scope) {
-    store::Thread *thread = store::current_thread;
-    if (thread == nullptr) [[unlikely]]
-        return end_other_scope(scope);
-    store::Node &node = thread->tree.innermost();
-    if (node.call.generation.get() != scope.private_[scope_token]) [[unlikely]]
+    store::Thread &thread = *store::own_state;
+    store::Node &node = thread.tree.innermost();
+    if (node.call.generation.own() != scope.private_[scope_token]) [[unlikely]]
         return end_other_scope(scope);
     const uint64_t now_ns = os::now();
-    const Timing timing{now_ns - node.call.start_ns.get(), now_ns, node.call.limit_in_code_ns()};
-    store::Cell &cell = *node.cell;
+    const Timing timing{now_ns - node.call.start_ns.own(), now_ns, node.call.limit_in_code_ns()};
     // With any extra, `inside` is larger than a usual duration.
     const uint64_t nested_ns = node.inside;
-    if (!cell.is_usual(timing.ns) || !is_ordinary(*node.call.row.get(), timing) ||
-        nested_ns > timing.ns) [[unlikely]]
-        return end_innermost_scope(*thread, now_ns);
-    store::Node &outer = *node.parent.get();
-    thread->tree.leave_plain(node, outer);
+    if (!is_ordinary(node, timing) || nested_ns > timing.ns) [[unlikely]]
+        return end_innermost_scope(thread, now_ns);
+    store::Cell &cell = *node.cell;
+    store::Node &outer = *node.parent.own();
+    thread.tree.leave_plain(node, outer);
     outer.inside += timing.ns;
     node.add_step(outer, timing.ns);
     cell.enqueue(timing.ns, nested_ns);

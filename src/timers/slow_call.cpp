@@ -82,7 +82,7 @@ Findings look_into_slow_call(const store::Row &row, const Timing &timing,
     if (row.cause.get())
         find_cause(particulars.baseline, figures);
     figures.thread =
-        store::current_thread != nullptr ? store::current_thread->id.get() : os::thread_id();
+        store::current_thread() != nullptr ? store::current_thread()->id.get() : os::thread_id();
     take_particulars(findings.call, particulars);
 
     // A recorded duration need not have just ended.

@@ -36,7 +36,7 @@ uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns, ui
     Particulars particulars{.failed = failed, .is_span = true};
     if (store::SpanSlot *slot = slot_of(span)) {
         particulars.label = slot->call.label.read();
-        store::return_slot(store::current_thread, *slot);
+        store::return_slot(store::current_thread(), *slot);
     }
     book_flat_call(*os::pointer_in<store::Site>(span.private_[span_site]), *row,
                    {ns, now_ns, limit_ns}, particulars, stack);
@@ -60,7 +60,7 @@ void cancel_span(latmet_span &span) {
     store::SpanSlot *slot = slot_of(span);
     span.private_[span_state] = span_has_ended;
     if (slot != nullptr && close_slot(*slot, span))
-        store::return_slot(store::current_thread, *slot);
+        store::return_slot(store::current_thread(), *slot);
 }
 
 } // namespace latmet::timers

@@ -64,9 +64,9 @@ inline bool close_slot(store::SpanSlot &slot, const latmet_span &span) {
         return 0;
     const Timing timing{now_ns - span.private_[span_start_ns], now_ns, limit_ns};
     const auto &site = *os::pointer_in<store::Site>(span.private_[span_site]);
-    store::Thread *thread = store::current_thread;
-    if (thread == nullptr || slot->failed.get() ||
-        !book_ordinary_call(*thread, site, timing, slot->call.label.is_set())) [[unlikely]]
+    store::Thread *thread = store::own_state;
+    if (slot->failed.get() || !try_to_book(thread->tree, site, timing, slot->call.label.is_set()))
+        [[unlikely]]
         return book_any_span(span, slot->failed.get(), now_ns, limit_ns, callers_stack());
     store::return_slot(thread, *slot);
     return timing.ns;

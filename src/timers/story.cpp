@@ -9,7 +9,7 @@ constinit os::Atomic<uint64_t> last_id;
 
 Slice<const Step> list_steps(const store::Node &scope, Step (&steps)[max_steps]) {
     size_t size = 0;
-    const auto offer = [&](Text name, const store::StepSums &sums) {
+    const auto offer = [&](Text name, const store::CallSums &sums) {
         size_t place = size;
         size = lesser(size + 1, max_steps);
         // Children come newest first, so of equal steps the older ends up first.

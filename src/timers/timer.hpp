@@ -17,61 +17,69 @@ constexpr uint64_t seal_key = 0xffffffff9e3779b9;
 static_assert(sizeof(os::Usage) <=
               sizeof(latmet_timer_::private_) - timer_baseline * sizeof(uint64_t));
 
-// The row's name, and what the caller passed: a label, if it is another string.
-struct TimerNames {
+// What the caller passed to an end.
+struct TimerEnd {
     latmet_site **cache;
-    const char *name;
-    const char *from;
+    const char *name; // of the row
+    const char *from; // a label, if it is another string
+    int64_t limit_us;
 };
 
-[[gnu::cold]] void book_any_timer(const latmet_timer_ &timer, const TimerNames &names,
-                                  const Timing &timing, uintptr_t stack);
+// The same for a literal `from` whose site is known.
+struct LiteralEnd {
+    store::Site &site;
+    const char *from;
+    uint64_t limit_ns;
+};
 
-inline uint64_t limit_from_us(int64_t limit_us) {
-    constexpr auto longest_us = static_cast<int64_t>(never / microsecond);
-    if (limit_us <= 0) [[likely]]
-        return 0;
-    return limit_us > longest_us ? never : static_cast<uint64_t>(limit_us) * microsecond;
+void start_any_timer(latmet_timer_ &timer);
+void end_any_timer(latmet_timer_ &timer, const LiteralEnd &end, uint64_t now_ns, uintptr_t stack);
+// For a timer that has been measured.
+void book_any_timer(const latmet_timer_ &timer, const TimerEnd &end, uint64_t now_ns,
+                    uintptr_t stack);
+
+inline os::Usage &baseline_of(latmet_timer_ &timer) {
+    return *reinterpret_cast<os::Usage *>(&timer.private_[timer_baseline]);
 }
 
-[[gnu::always_inline]] inline void start_timer(latmet_timer_ &timer) {
-    store::begin_timing();
-    uint64_t now_ns = os::now();
-    os::Usage &baseline = *reinterpret_cast<os::Usage *>(&timer.private_[timer_baseline]);
-    baseline.thread = 0;
-    if (store::Thread *thread =
-            __builtin_expect(store::any_cause.get(), 0) ? store::this_thread() : nullptr)
-        now_ns = take_baseline(*thread, baseline, now_ns);
-    timer.wall_ns = os::wall_time(now_ns);
+[[gnu::always_inline]] inline void note_start(latmet_timer_ &timer, uint64_t now_ns) {
     timer.ended = 0;
     timer.private_[timer_start_ns] = now_ns;
     timer.private_[timer_seal] = now_ns ^ seal_key;
+    os::put_wall_time(now_ns, timer.wall_ns);
+}
+
+[[gnu::always_inline]] inline void start_timer(latmet_timer_ &timer) {
+    if (!store::timing_has_begun.acquire() || store::any_cause.get()) // as in begin_timing
+        return start_any_timer(timer);
+    baseline_of(timer).thread = 0;
+    note_start(timer, os::now());
+}
+
+inline bool is_started(const latmet_timer_ &timer) {
+    return timer.private_[timer_seal] == (timer.private_[timer_start_ns] ^ seal_key);
 }
 
 // Gives false if the timer was never started.
-[[gnu::always_inline]] inline bool stop_timer(latmet_timer_ &timer, uint64_t &now_ns) {
-    now_ns = os::now();
-    const uint64_t start_ns = timer.private_[timer_start_ns];
+[[gnu::always_inline]] inline bool stop_timer(latmet_timer_ &timer, uint64_t now_ns) {
     timer.measured = timer.ended = 1;
-    if (timer.private_[timer_seal] != (start_ns ^ seal_key)) [[unlikely]] {
+    if (!is_started(timer)) [[unlikely]] {
         os::health.misuse.add(1);
         timer.elapsed_ns = timer.wall_ns = 0;
         return false;
     }
-    timer.elapsed_ns = duration_between(start_ns, now_ns);
+    timer.elapsed_ns = duration_between(timer.private_[timer_start_ns], now_ns);
     return true;
 }
 
-[[gnu::always_inline]] inline void book_timer(const latmet_timer_ &timer, const TimerNames &names,
-                                              uint64_t now_ns, int64_t limit_us) {
-    const Timing timing{timer.elapsed_ns, now_ns, limit_from_us(limit_us)};
-    // Acquire: pairs with site_for in timer.cpp.
-    const auto *site = reinterpret_cast<const store::Site *>(
-        names.cache != nullptr ? __atomic_load_n(names.cache, __ATOMIC_ACQUIRE) : nullptr);
-    store::Thread *thread = store::current_thread;
-    if (site == nullptr || thread == nullptr ||
-        !book_ordinary_call(*thread, *site, timing, names.from != names.name)) [[unlikely]]
-        book_any_timer(timer, TimerNames(names), Timing(timing), callers_stack());
+[[gnu::always_inline]] inline void end_timer(latmet_timer_ &timer, const LiteralEnd &end) {
+    const uint64_t now_ns = os::now();
+    const uint64_t ns = now_ns - timer.private_[timer_start_ns];
+    timer.elapsed_ns = ns;
+    timer.measured = timer.ended = 1;
+    if (!is_started(timer) || !try_to_book(store::own_state->tree, end.site,
+                                           {ns, now_ns, end.limit_ns}, false)) [[unlikely]]
+        end_any_timer(timer, end, now_ns, callers_stack());
 }
 
 } // namespace latmet::timers

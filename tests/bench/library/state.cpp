@@ -63,7 +63,8 @@ void memory() {
     report("200 such rows on 16 threads", static_cast<double>(memory_bytes()) / kib / kib, "MiB");
     fill_on_threads(200, 63);
     report("on 64 threads", static_cast<double>(memory_bytes()) / kib / kib, "MiB");
-    report("calls that had to share, at the default cap", static_cast<double>(health("overflow")), "", 0.5);
+    report("calls that had to share, at the default cap", static_cast<double>(health("overflow")),
+           "", 0.5);
 }
 
 void write_json(int times) {

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "settings/values.hpp"
+#include "store/tree.hpp"
+
+namespace latmet::store {
+
+// A count and a total, with one writer that never waits. The total has the count's lowest bits
+// below it, so a reader can tell how far apart the two words are. It wraps after two years.
+class LaneSums {
+public:
+    static constexpr unsigned count_bits = 8;
+    static constexpr uint64_t total_limit_ns = uint64_t{1} << (64 - count_bits);
+
+    [[gnu::always_inline]] void add(uint64_t ns) {
+        const uint64_t count = count_.own() + 1;
+        both_.release(both_.own() + (ns << count_bits) + 1);
+        count_.release(count); // each pairs with take
+    }
+
+    // For one reader at a time. Gives the calls since it last took them.
+    CallSums take() {
+        const uint64_t before = count_.acquire();
+        const uint64_t both = both_.acquire();
+        // Too many calls have come between the two. They can wait for the next time.
+        if (count_.get() - before >= (1U << count_bits) - 1)
+            return {};
+        const uint64_t count = before + static_cast<uint8_t>(both - before);
+        const uint64_t calls = count - taken_count_;
+        const CallSums sums{calls, (both - taken_both_ - calls) >> count_bits};
+        taken_count_ = count;
+        taken_both_ = both;
+        return sums;
+    }
+
+private:
+    os::Atomic<uint64_t> count_;
+    os::Atomic<uint64_t> both_;
+    uint64_t taken_count_ = 0;
+    uint64_t taken_both_ = 0;
+};
+
+// One thread's part of one latency timer.
+struct alignas(os::cache_line) Lane {
+    LaneSums sums;                          // the timer's lock guards `take`
+    uint64_t interval_ns = settings::unset; // as last passed on to the row
+    uint64_t closes_ns = 0;                 // no later than the open interval does
+    uint32_t index = UINT32_MAX;            // the timer's
+    Site *site = nullptr;
+    Node *node = &no_node; // of its last call
+    OpenCall call;         // its generation is made from its start
+    os::Usage baseline;
+
+    Lane *next_in_timer = nullptr;
+    Lane *next_in_thread = nullptr;
+};
+
+inline constinit Lane no_lane;
+
+} // namespace latmet::store
