@@ -22,6 +22,7 @@ pages = [
   'latmet.7',
   'latmet_configure.3',
   'latmet_cpp.3',
+  'latmet_flush.3',
   'latmet_get_stats.3',
   'latmet_set_clock.3',
   'latmet_set_logger.3',

@@ -59,6 +59,10 @@ static inline void latmet_set_clock(uint64_t (*now_ns)(void *) LATMET_IGNORED_,
 
 static inline void latmet_tick(void) {}
 
+static inline int latmet_flush(void) {
+    return 0;
+}
+
 static inline int latmet_write(int fd LATMET_IGNORED_, enum latmet_format format LATMET_IGNORED_) {
     return 0;
 }

@@ -92,6 +92,7 @@ LATMET_API_ const char *latmet_error(void);
 LATMET_API_ int latmet_set_logger(void (*fn)(int priority, const char *line, void *arg), void *arg);
 LATMET_API_ void latmet_set_clock(uint64_t (*now_ns)(void *arg), void *arg);
 LATMET_API_ void latmet_tick(void);
+LATMET_API_ int latmet_flush(void);
 
 LATMET_API_ int latmet_write(int fd, enum latmet_format format);
 LATMET_API_ int latmet_write_callback(int (*fn)(const char *data, size_t size, void *arg),

@@ -4,6 +4,7 @@
 #include "log/sink.hpp"
 #include "monitor/tick.hpp"
 #include "os/clock.hpp"
+#include "os/files.hpp"
 #include "report/run.hpp"
 #include "runtime/configure.hpp"
 #include "runtime/exit.hpp"
@@ -40,6 +41,19 @@ void latmet_set_clock(uint64_t (*now_ns)(void *arg), void *arg) {
 void latmet_tick(void) {
     runtime::start();
     monitor::tick();
+}
+
+int latmet_flush(void) {
+    const os::Undisturbed undisturbed;
+    runtime::start();
+    // Such a child has its parent's figures and files.
+    if (os::forked_unannounced())
+        return api::fail(-EPERM, "cannot publish",
+                         "the fork handlers have not run in this process");
+    const uint64_t deadline_ns = os::monotonic_ns() + log::sink_patience_ns;
+    const int result = monitor::flush(deadline_ns);
+    log::flush();
+    return result == 0 ? 0 : api::fail(result, "cannot publish", os::describe_error(result));
 }
 
 const char *latmet_version(void) {

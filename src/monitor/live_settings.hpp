@@ -1,14 +1,15 @@
-// The settings file that the tool leaves beside a run's snapshot. One thread at a time.
+// The rules that `latmet set` leaves for a service, and for one run. One thread at a time.
 #pragma once
 
-#include "stats/basics.hpp"
+#include "publish/service_files.hpp"
 
 namespace latmet::monitor {
 
-// Makes the live layer match the file, if that has changed. A bad one is logged once, and ignored.
-void apply_live_settings(int directory, Text stem);
+// Makes the live layer match the files, if they have changed. A bad one is logged once, and
+// ignored. A run with no `stem` yet keeps the rules of its own that it has.
+void apply_live_settings(const publish::ServiceDirectory &service, uint64_t term_id, Text stem);
 
-// For a run's new set of files: writes down the live rules that it already has, as after a fork.
+// For a run's new set of files: writes down the rules of its own that it has, as after a fork.
 void save_live_settings(int directory, Text stem);
 
 } // namespace latmet::monitor

@@ -1,114 +1,265 @@
 #include "monitor/publish.hpp"
 
-#include "format/numbers.hpp"
 #include "log/lines.hpp"
 #include "monitor/live_settings.hpp"
+#include "monitor/place.hpp"
+#include "monitor/share.hpp"
 #include "os/health.hpp"
 #include "os/memory.hpp"
-#include "publish/run_files.hpp"
-#include "publish/run_lock.hpp"
 #include "report/export.hpp"
 #include "report/run.hpp"
+#include "report/snapshot.hpp"
 #include "settings/values.hpp"
+#include "store/first_call.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 namespace latmet::monitor {
 namespace {
 
-// Where a run's files go. It is worked out at each tick, since the user and the settings can
-// change.
-struct Place {
-    char directory[2 * settings::max_path_size + 2];
-    char stem[256];
-    bool is_default;
-    bool is_wanted;
+using publish::Note;
+using publish::ServiceDirectory;
 
-    bool operator==(const Place &other) const {
-        return Text(directory) == other.directory && Text(stem) == other.stem;
-    }
+// A tick between a flush and the _exit that follows must not make that look like a crash.
+constexpr uint64_t flush_lasts_ns = second;
+
+struct State {
+    bool is_failing = false;
+    bool has_told_of_removal = false;
+    bool has_been_moved = false;
+    bool has_looked_for_rules = false;
+    // The run has lost its way to its former files, by changing its user or its root.
+    bool has_new_root = false;
+    os::FileStatus root;
+    os::FileStatus directory;
+    uint64_t flushed_ns = 0;
+    uint64_t calls_when_flushed = 0;
 };
 
+constinit State state;
 constinit Place current_place{};
 constinit publish::RunLock run_lock;
-constinit bool failing;
+constinit publish::RunLock former_lock;
 
-// Gives false if there is no memory.
-bool find_place(Place &place) {
+struct Fault {
+    int error = 0;
+    Text refusal = {};
+
+    Text text() const { return refusal.empty() ? os::describe_error(error) : refusal; }
+};
+
+uint64_t calls_in(const stats::Snapshot &snapshot) {
+    uint64_t calls = 0;
+    for (const stats::Timer &timer : snapshot.timers)
+        calls += timer.totals.count;
+    return calls;
+}
+
+// A child whose monitor is put off has not begun timing, though it has calls.
+bool has_recorded() {
+    if (store::timing_has_begun.get())
+        return true;
+    os::Scratch memory;
+    stats::Snapshot snapshot;
+    return report::take_snapshot(snapshot, memory.allocator()) &&
+           !(snapshot.timers.empty() && snapshot.counters.empty());
+}
+
+int write_json(int descriptor, void *snapshot) {
+    os::Scratch memory;
+    return report::write_snapshot(*static_cast<const stats::Snapshot *>(snapshot), LATMET_JSON,
+                                  os::write_all, &descriptor, memory.allocator());
+}
+
+// One round of writing, at one place.
+class Publication {
+public:
+    Publication(const Place &place, const stats::Source &source, Occasion occasion)
+        : place_(place), source_(source), occasion_(occasion) {}
+
+    Fault run() {
+        os::FileStatus root;
+        const bool has_new_root = os::status_of(AT_FDCWD, "/", root) == 0 &&
+                                  state.root.inode != 0 && !root.is_same_file(state.root);
+        // A directory made inside a jail would be where no one looks.
+        const os::File directory(has_new_root && !place_.is_default ? place_.open()
+                                                                    : place_.open_or_make());
+        const bool is_in_place = directory.error() == 0 && place_ == current_place &&
+                                 run_lock.is_in_place(directory.descriptor(), place_.stem);
+        if (!is_in_place && run_lock.is_taken() && (has_new_root || place_ != current_place))
+            lose_place(directory, has_new_root);
+        if (const Text refusal = place_.refusal_of(directory); !refusal.empty())
+            return {-EPERM, refusal};
+        if (directory.error() != 0)
+            return {directory.error()};
+        if (const int error = is_in_place ? 0 : take_place(directory.descriptor(), root))
+            return {error};
+        return write(directory.descriptor());
+    }
+
+private:
+    bool is_last() const { return occasion_ == Occasion::exit || occasion_ == Occasion::move; }
+
+    // The old lock stays, to tell readers there what has become of the run.
+    void lose_place(const os::File &directory, bool has_new_root) const {
+        end_share(Carry::nothing);
+        if (former_lock.is_taken()) {
+            run_lock.leave_note({Note::moved});
+            return run_lock.release();
+        }
+        os::FileStatus status;
+        if (directory.error() == 0)
+            os::status_of(directory.descriptor(), "", status);
+        const bool is_near = status.is_same_file(state.directory) ||
+                             (place_.is_default && status.device == state.directory.device);
+        state.has_new_root = has_new_root && !is_near;
+        former_lock = run_lock;
+        run_lock = {};
+    }
+
+    int take_place(int directory, const os::FileStatus &root) const {
+        os::FileStatus status;
+        const bool was_removed =
+            run_lock.is_taken() && !state.is_failing &&
+            os::status_of(directory,
+                          publish::RunFileName(place_.stem, publish::lock_ending).terminated(),
+                          status) == -ENOENT;
+        // Its share may have been taken for that of an ended run.
+        if (run_lock.is_taken())
+            suspend_share();
+        const int error = run_lock.take(directory, place_.stem);
+        if (!run_lock.is_taken())
+            return error;
+        if (error == 0 && was_removed && !state.has_told_of_removal) {
+            state.has_told_of_removal = true;
+            log::post_trouble("publishing anew to", place_.directory,
+                              "something has removed this run's files");
+        }
+        current_place = place_;
+        state.root = root;
+        os::status_of(directory, "", state.directory);
+        if (error == 0 && !is_last())
+            save_live_settings(directory, place_.stem);
+        return error;
+    }
+
+    Fault write(int directory) {
+        const ServiceDirectory service(directory, place_.name(), place_.uid,
+                                       ServiceDirectory::Opening::made_if_missing);
+        if (service.error() == -EPERM)
+            return {-EPERM, "its service's directory belongs to another user"};
+        Member member{service, run_lock, place_.stem, source_, occasion_};
+        if (const int error = service.error() != 0 ? service.error() : stay_in_service(member))
+            return {error};
+        if (!is_last())
+            apply_live_settings(service, term_of_this_run(service), place_.stem);
+        if (occasion_ != Occasion::tick)
+            help_keep(member);
+
+        os::Scratch memory;
+        stats::Snapshot snapshot;
+        if (!report::take_snapshot(snapshot, memory.allocator()))
+            return {-ENOMEM};
+        member.occasion = with_recent_flush(snapshot);
+        int error = write_share(member, snapshot);
+        if (error == 0 && !is_last())
+            error = publish::replace_run_file(directory, place_.stem, publish::snapshot_ending,
+                                              write_json, &snapshot);
+        if (error != 0)
+            return {error};
+        run_lock.leave_note({member.occasion == Occasion::tick ? Note::none : Note::ended});
+        if (is_last())
+            publish::remove_run_files(directory, place_.stem);
+        member.occasion = occasion_;
+        if (occasion_ == Occasion::tick)
+            help_keep(member);
+        return {};
+    }
+
+    Occasion with_recent_flush(const stats::Snapshot &snapshot) const {
+        if (occasion_ == Occasion::flush) {
+            state.flushed_ns = os::monotonic_ns();
+            state.calls_when_flushed = calls_in(snapshot);
+        }
+        const bool lasts = occasion_ == Occasion::tick && state.flushed_ns != 0 &&
+                           os::monotonic_ns() - state.flushed_ns < flush_lasts_ns &&
+                           calls_in(snapshot) == state.calls_when_flushed;
+        return lasts ? Occasion::flush : occasion_;
+    }
+
+    const Place &place_;
+    const stats::Source &source_;
+    Occasion occasion_;
+};
+
+void leave_notes(const Fault &fault) {
+    const auto error = static_cast<uint8_t>(-fault.error);
+    if (fault.error != 0)
+        run_lock.leave_note({Note::mute, error});
+    if (fault.error != 0 || state.has_new_root) {
+        former_lock.leave_note(
+            {state.has_new_root ? Note::mute_in_new_root : Note::mute_as_new_user, error});
+    } else {
+        former_lock.leave_note({Note::moved});
+        former_lock.release();
+    }
+}
+
+int publish_at(const Place &place, const stats::Source &source, Occasion occasion) {
+    const uint64_t failures_before = os::health.failures.get();
+    const Fault fault = Publication(place, source, occasion).run();
+    leave_notes(fault);
+    // A failed system call has been counted already, and a refusal has not.
+    if (fault.error != 0 && os::health.failures.get() == failures_before)
+        os::health.failures.add(1);
+    if (fault.error != 0 && !state.is_failing) {
+        format::ShortString<127> cause;
+        cause << fault.text();
+        if (former_lock.is_taken())
+            cause << ", since this process changed its " << (state.has_new_root ? "root" : "user");
+        log::post_trouble("cannot publish to", place.directory, cause.text());
+    }
+    state.is_failing = fault.error != 0;
+    return fault.error;
+}
+
+void let_go(bool is_whole) {
+    if (!is_whole)
+        run_lock.leave_note({Note::ended_mute});
+    former_lock.leave_note({Note::ended_mute});
+    run_lock.release();
+    former_lock.release();
+}
+
+void leave_current_place(Occasion occasion) {
     os::Scratch memory;
     stats::Source source;
-    const bool has_source = report::read_source(source, memory.allocator());
-    const uid_t uid = geteuid();
-    format::Output stem({place.stem, sizeof place.stem - 1});
-    publish::put_stem(stem, source, uid);
-
-    const settings::InForce in_force;
-    const settings::ProcessValues values = settings::process_values(in_force);
-    const Text given = values.publish_directory;
-    place.is_wanted = values.publish;
-    format::Output directory({place.directory, sizeof place.directory - 1});
-    place.is_default = given.empty();
-    if (place.is_default)
-        directory << publish::default_directory_prefix << format::Whole{uid};
-    else
-        directory << given;
-    return has_source;
+    const Place place = current_place;
+    let_go(run_lock.is_taken() && report::read_source(source, memory.allocator()) &&
+           publish_at(place, source, occasion) == 0);
+    // Settings often come late, and then the run belongs in the new place as a whole. It may come
+    // back to a place that has its figures, so that is for the first time only.
+    const bool moves = occasion == Occasion::move;
+    end_share(moves && !state.has_been_moved ? Carry::everything : Carry::nothing);
+    state.has_been_moved = state.has_been_moved || moves;
+    state.root = {};
 }
 
-int open_directory(const Place &place) {
-    return os::open_file(AT_FDCWD, place.directory,
-                         O_PATH | O_DIRECTORY | (place.is_default ? O_NOFOLLOW : 0));
-}
-
-int open_or_make_directory(const Place &place) {
-    const int descriptor = open_directory(place);
-    if (descriptor != -ENOENT)
-        return descriptor;
-    // In a chroot with no /dev/shm, making one would put the snapshots on a disk.
-    os::FileStatus status;
-    if (place.is_default && os::status_of(AT_FDCWD, "/dev/shm", status) != 0)
-        return descriptor;
-    const int result = os::make_directory(place.directory, place.is_default ? 0700 : 0755);
-    return result != 0 ? result : open_directory(place);
-}
-
-// Anyone can make a name in /dev/shm, so the default directory must be the user's own.
-Text refusal_of(const os::File &directory, const Place &place) {
-    if (place.is_default && (directory.error() == -ENOTDIR || directory.error() == -ELOOP))
-        return "it is a link, or no directory";
-    os::FileStatus status;
-    int error = directory.error();
-    if (error == 0 && place.is_default)
-        error = os::status_of(directory.descriptor(), "", status);
-    if (error != 0)
-        return os::describe_error(error);
-    return place.is_default && status.owner != geteuid() ? "it belongs to another user" : "";
-}
-
-int write_json(int descriptor, void * /*arg*/) {
-    return report::take_and_write_snapshot(LATMET_JSON, os::write_all, &descriptor);
-}
-
-// Gives why it failed, or nothing.
-Text publish_at(const Place &place) {
-    if (place != current_place)
+int publish(Occasion occasion) {
+    os::Scratch memory;
+    stats::Source source;
+    Place place;
+    const bool found = place.find(source, memory.allocator());
+    // Turned off, it names no directory, and that must not be taken for the default one.
+    if (!place.is_wanted) {
         withdraw();
-    const os::File directory(open_or_make_directory(place));
-    if (const Text refusal = refusal_of(directory, place); !refusal.empty())
-        return refusal;
-    const int at = directory.descriptor();
-    if (!run_lock.is_in_place(at, place.stem)) {
-        if (const int error = run_lock.take(at, place.stem))
-            return os::describe_error(error);
-        current_place = place;
-        publish::prune_dead_runs(at, place.stem);
-        save_live_settings(at, place.stem);
+        return 0;
     }
-    apply_live_settings(at, place.stem);
-    const int error =
-        publish::replace_run_file(at, place.stem, publish::snapshot_ending, write_json, nullptr);
-    return error != 0 ? os::describe_error(error) : "";
+    if (!found)
+        return -ENOMEM;
+    if (run_lock.is_taken() && place != current_place && place.uid == current_place.uid)
+        leave_current_place(Occasion::move);
+    return publish_at(place, source, occasion);
 }
 
 } // namespace
@@ -118,35 +269,56 @@ bool is_publishing_wanted() {
 }
 
 void publish_run() {
+    if (is_publishing_wanted())
+        publish(Occasion::tick);
+    else
+        withdraw();
+}
+
+int flush_run() {
+    return is_publishing_wanted() ? publish(Occasion::flush) : 0;
+}
+
+void leave_at_exit() {
     if (!is_publishing_wanted())
         return withdraw();
-    const uint64_t failures_before = os::health.failures.get();
-    Place place{};
-    const bool found = find_place(place);
-    // Turned off just now, it names no directory, and that must not be taken for the default one.
-    if (!place.is_wanted)
-        return withdraw();
-    const Text fault = found ? publish_at(place) : os::describe_error(ENOMEM);
-    // A failed system call has been counted already, and a refusal has not.
-    if (!fault.empty() && os::health.failures.get() == failures_before)
-        os::health.failures.add(1);
-    if (!fault.empty() && !failing)
-        log::post_trouble("cannot publish to", place.directory, fault);
-    failing = !fault.empty();
+    if (run_lock.is_taken() || former_lock.is_taken() || has_recorded())
+        let_go(publish(Occasion::exit) == 0);
 }
 
 void withdraw() {
-    if (!run_lock.is_taken())
+    if (run_lock.is_taken() || former_lock.is_taken())
+        leave_current_place(Occasion::exit);
+}
+
+void leave_without_figures() {
+    let_go(false);
+}
+
+void adopt_service_rules() {
+    if (state.has_looked_for_rules || !is_publishing_wanted() || run_lock.is_taken())
         return;
-    const os::File directory(open_directory(current_place));
-    if (directory.error() == 0)
-        publish::remove_run_files(directory.descriptor(), current_place.stem);
-    run_lock.release();
+    state.has_looked_for_rules = true;
+    os::Scratch memory;
+    stats::Source source;
+    Place place;
+    if (!place.find(source, memory.allocator()) || !place.is_wanted)
+        return;
+    const os::File directory(place.open());
+    if (directory.error() != 0 || !place.refusal_of(directory).empty())
+        return;
+    const ServiceDirectory service(directory.descriptor(), place.name(), place.uid);
+    os::FileStatus status;
+    if (service.error() == 0 &&
+        os::status_of(service.descriptor(), publish::rules_file, status) == 0)
+        apply_live_settings(service, term_of_this_run(service), {});
 }
 
 void forget_published_files() {
     run_lock.forget();
-    failing = false;
+    former_lock.forget();
+    state = {};
+    forget_share();
 }
 
 } // namespace latmet::monitor

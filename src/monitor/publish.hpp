@@ -3,13 +3,22 @@
 
 namespace latmet::monitor {
 
-// Applies the live settings and replaces the snapshot. A failure is posted once, until it mends.
+// Applies the live settings, and replaces the snapshot and the share. A failure is posted once,
+// until it mends.
 void publish_run();
+// The same, as a last word before _exit or exec. Gives 0 or a negative errno.
+int flush_run();
+// Leaves the run's last figures to its service, and removes its own files.
+void leave_at_exit();
+// The same, where `publish` has been turned off.
+void withdraw();
+// For an exit that can take no lock, and so no snapshot.
+void leave_without_figures();
+
+// Applies the service's rules before the first tick, which a short-lived worker never sees.
+void adopt_service_rules();
 
 bool is_publishing_wanted();
-
-// Removes the files, if there are any.
-void withdraw();
 
 // In a fork child: the files are the parent's.
 void forget_published_files();

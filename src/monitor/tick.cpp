@@ -3,6 +3,7 @@
 #include "log/sink.hpp"
 #include "monitor/looking.hpp"
 #include "monitor/publish.hpp"
+#include "monitor/share.hpp"
 #include "monitor/stuck.hpp"
 #include "os/clock.hpp"
 #include "report/due_lines.hpp"
@@ -17,11 +18,12 @@ constinit os::Lock lock;
 constinit os::Atomic<uint32_t> withdrawn_in_generation;
 
 template <class Work>
-void with_lock(uint64_t deadline_ns, Work work) {
+bool with_lock(uint64_t deadline_ns, Work work) {
     if (!os::poll_until(deadline_ns, [] { return lock.try_lock(); }))
-        return;
+        return false;
     work();
     lock.unlock();
+    return true;
 }
 
 } // namespace
@@ -48,9 +50,23 @@ void withdraw_unless_wanted(uint64_t deadline_ns) {
         with_lock(deadline_ns, withdraw);
 }
 
-void withdraw_for_good(uint64_t deadline_ns) {
+void withdraw_for_good(uint64_t deadline_ns, bool may_take_snapshot) {
     withdrawn_in_generation.exchange(os::fork_generation());
-    with_lock(deadline_ns, withdraw);
+    hurry_upkeep();
+    with_lock(deadline_ns, may_take_snapshot ? leave_at_exit : leave_without_figures);
+}
+
+int flush(uint64_t deadline_ns) {
+    int result = 0;
+    const bool had_turn = with_lock(deadline_ns, [&] {
+        if (withdrawn_in_generation.get() != os::fork_generation())
+            result = flush_run();
+    });
+    return had_turn ? result : -EBUSY;
+}
+
+void prepare_first_call() {
+    with_lock(0, adopt_service_rules);
 }
 
 } // namespace latmet::monitor

@@ -51,6 +51,29 @@ int wait_for_room(int descriptor) {
     return EAGAIN;
 }
 
+uint64_t device_of(const struct statx &file) {
+    return uint64_t{file.stx_dev_major} << 32 | file.stx_dev_minor;
+}
+
+size_t size_of_entry(const char *entry) {
+    unsigned short size = 0;
+    memcpy(&size, entry + offsetof(dirent64, d_reclen), sizeof size);
+    return size;
+}
+
+// The kernel lets no rename into one getdents64. But a full buffer or a signal cuts it short, which
+// gives -EAGAIN here.
+long read_all_entries(int directory, Slice<char> buffer) {
+    const File file(open_file(directory, ".", O_RDONLY | O_DIRECTORY));
+    if (file.error() != 0)
+        return file.error();
+    memset(buffer.data, 0, buffer.size); // checkers of memory do not see a bare system call fill it
+    const long size = call(SYS_getdents64, file.descriptor(), buffer.data, buffer.size);
+    alignas(8) char more[sizeof(dirent64)];
+    return size > 0 && call(SYS_getdents64, file.descriptor(), more, sizeof more) != 0 ? -EAGAIN
+                                                                                       : size;
+}
+
 } // namespace
 
 int File::close() {
@@ -74,7 +97,15 @@ int remove_file(int directory, const char *name) {
     return call_for_int(SYS_unlinkat, directory, name, 0);
 }
 
-int make_directory(Text path, unsigned mode) {
+int remove_directory(int directory, const char *name) {
+    return call_for_int(SYS_unlinkat, directory, name, AT_REMOVEDIR);
+}
+
+int rename_file(int directory, const char *from, const char *to, unsigned flags) {
+    return call_for_int(SYS_renameat2, directory, from, directory, to, flags);
+}
+
+int make_directory(int directory, Text path, unsigned mode) {
     int result = 0;
     for (size_t end = 1; end <= path.size; end++) {
         if (end < path.size && path[end] != '/')
@@ -82,11 +113,21 @@ int make_directory(Text path, unsigned mode) {
         Path level;
         level << path.first(end);
         result =
-            call_for_int(SYS_mkdirat, AT_FDCWD, level.terminated(), end < path.size ? 0755 : mode);
+            call_for_int(SYS_mkdirat, directory, level.terminated(), end < path.size ? 0755 : mode);
         if (result != 0 && result != -EEXIST)
             return result;
     }
     return 0;
+}
+
+bool is_open_on(int descriptor, const FileStatus &file) {
+    const KeepErrno errno_kept;
+    struct statx found = {};
+    if (syscall(SYS_statx, descriptor, "", AT_EMPTY_PATH, STATX_INO, &found) == 0)
+        return found.stx_ino == file.inode && device_of(found) == file.device;
+    if (errno != EBADF)
+        health.failures.add(1);
+    return false;
 }
 
 int status_of(int directory, const char *name, FileStatus &status) {
@@ -95,7 +136,8 @@ int status_of(int directory, const char *name, FileStatus &status) {
                                     STATX_BASIC_STATS, &found);
     const uint64_t modified_ns =
         static_cast<uint64_t>(found.stx_mtime.tv_sec) * second + found.stx_mtime.tv_nsec;
-    status = {found.stx_ino, found.stx_size, modified_ns, found.stx_uid, found.stx_mode};
+    status = {found.stx_ino, found.stx_size, modified_ns,
+              found.stx_uid, found.stx_mode, device_of(found)};
     return result;
 }
 
@@ -137,6 +179,10 @@ int write_all(const char *data, size_t size, void *descriptor) {
     return 0;
 }
 
+int write_text(int descriptor, void *text) {
+    return write_all(static_cast<Text *>(text)->data, static_cast<Text *>(text)->size, &descriptor);
+}
+
 int replace_file(int directory, const char *name, const char *temporary,
                  int (*write)(int descriptor, void *arg), void *arg) {
     File file(create_file(directory, temporary, O_WRONLY));
@@ -146,7 +192,7 @@ int replace_file(int directory, const char *name, const char *temporary,
     if (result == 0)
         result = file.close();
     if (result == 0)
-        result = call_for_int(SYS_renameat2, directory, temporary, directory, name, 0);
+        result = rename_file(directory, temporary, name);
     if (result != 0)
         remove_file(directory, temporary);
     return result;
@@ -166,10 +212,36 @@ const char *DirectoryReader::next() {
         offset_ = 0;
     }
     const char *entry = buffer_ + offset_;
-    unsigned short length = 0;
-    memcpy(&length, entry + offsetof(dirent64, d_reclen), sizeof length);
-    offset_ += length;
+    offset_ += size_of_entry(entry);
     return entry + offsetof(dirent64, d_name);
+}
+
+int list_directory(int directory, Allocator allocator, Slice<Text> &names) {
+    constexpr size_t least_entry_size = 24;
+    Slice<char> buffer;
+    long size = -EAGAIN;
+    for (int attempt = 0; attempt < 32 && size == -EAGAIN; attempt++) {
+        // Only a buffer that was filled to near its end was too small.
+        const auto is_used = [&] {
+            char any = 0;
+            for (size_t i = buffer.size - 2 * sizeof(dirent64); i < buffer.size; i++)
+                any = static_cast<char>(any | buffer[i]);
+            return any != 0;
+        };
+        if (buffer.empty() || is_used()) {
+            const size_t room = greater(4 * buffer.size, size_t{32} * 1024);
+            buffer = {allocator.reserve<char>(room), room};
+        }
+        size = buffer.data != nullptr ? read_all_entries(directory, buffer) : -ENOMEM;
+    }
+    if (size < 0)
+        return static_cast<int>(size);
+    names = {allocator.make<Text>(static_cast<size_t>(size) / least_entry_size + 1), 0};
+    if (names.data == nullptr)
+        return -ENOMEM;
+    for (const char *entry = buffer.data; entry < buffer.data + size; entry += size_of_entry(entry))
+        names[names.size++] = entry + offsetof(dirent64, d_name);
+    return 0;
 }
 
 void detach_descriptors() {

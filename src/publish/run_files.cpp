@@ -17,14 +17,6 @@ bool is_plain(char byte) {
            (byte >= '0' && byte <= '9') || byte == '-' || byte == '_';
 }
 
-// With its dot.
-Text name_in(Text stem) {
-    size_t size = 0;
-    while (size < stem.size && stem[size] != '.')
-        size++;
-    return stem.first(size + 1);
-}
-
 size_t count_dots(Text text) {
     size_t dots = 0;
     for (const char byte : text)
@@ -40,6 +32,16 @@ uint64_t last_written_ns(int directory, Text stem) {
     return status.modified_ns;
 }
 
+bool is_held(const os::File &lock) {
+    // A lock that cannot be tried is taken as held, so that doubt never removes a live run.
+    if (lock.error() != 0)
+        return lock.error() != -ENOENT;
+    if (os::lock_file(lock.descriptor(), LOCK_SH | LOCK_NB) != 0)
+        return true;
+    os::lock_file(lock.descriptor(), LOCK_UN);
+    return false;
+}
+
 struct DeadRun {
     os::FileName stem;
     uint64_t written_ns = 0;
@@ -47,16 +49,20 @@ struct DeadRun {
 
 } // namespace
 
-void put_stem(format::Output &out, const stats::Source &source, uint32_t uid) {
-    format::ShortString<max_encoded_name_size> name;
-    for (const char byte : source.name) {
+void put_name(format::Output &out, Text name) {
+    format::ShortString<max_encoded_name_size> encoded;
+    for (const char byte : name) {
         if (is_plain(byte))
-            name << byte;
+            encoded << byte;
         else
-            name << '%' << format::Hex{static_cast<unsigned char>(byte), 2};
+            encoded << '%' << format::Hex{static_cast<unsigned char>(byte), 2};
     }
-    out << name.text() << '.' << format::Whole{source.pid} << '.' << format::Whole{uid} << '.'
-        << source.run;
+    out << encoded.text();
+}
+
+void put_stem(format::Output &out, const stats::Source &source, uint32_t uid) {
+    put_name(out, source.name);
+    out << '.' << format::Whole{source.pid} << '.' << format::Whole{uid} << '.' << source.run;
 }
 
 int open_run_file(int directory, Text stem, Text ending) {
@@ -90,24 +96,31 @@ Text why_settings_are_refused(const os::FileStatus &status, uint32_t uid) {
 }
 
 bool is_lock_held(int directory, Text stem) {
-    const os::File lock(open_run_file(directory, stem, lock_ending));
-    // A lock that cannot be tried is taken as held, so that doubt never removes a live run.
-    if (lock.error() != 0)
-        return lock.error() != -ENOENT;
-    if (os::lock_file(lock.descriptor(), LOCK_SH | LOCK_NB) != 0)
-        return true;
-    os::lock_file(lock.descriptor(), LOCK_UN);
-    return false;
+    return is_held(os::File(open_run_file(directory, stem, lock_ending)));
 }
 
-Liveness liveness_of(int directory, Text stem, uint64_t period_ns) {
-    if (!is_lock_held(directory, stem))
-        return Liveness::dead;
+LockState state_of_lock(int directory, Text stem) {
+    const os::File lock(open_run_file(directory, stem, lock_ending));
+    LockState state{lock.error() != -ENOENT, is_held(lock), false, {}};
+    uint32_t word = 0;
+    state.has_note = lock.error() == 0 &&
+                     os::read_file(lock.descriptor(),
+                                   {reinterpret_cast<char *>(&word), sizeof word}) == sizeof word;
+    if (word >> 8 <= Note::moved)
+        state.note = {static_cast<Note::Kind>(word >> 8), static_cast<uint8_t>(word)};
+    return state;
+}
+
+Liveness liveness_of(int directory, Text stem, uint64_t period_ns, const LockState &lock) {
+    if (!lock.is_held)
+        return lock.note.is_farewell() ? Liveness::exited : Liveness::dead;
+    if (lock.note.is_mute())
+        return Liveness::mute;
     const uint64_t age_ns = saturating_subtract(os::wall_ns(), last_written_ns(directory, stem));
     return saturating_subtract(age_ns, second) / 3 > period_ns ? Liveness::stopped : Liveness::live;
 }
 
-void prune_dead_runs(int directory, Text own_stem) {
+void prune_dead_runs(int directory, Text name, size_t kept) {
     // The newest so far, and one place for the next candidate.
     DeadRun runs[dead_runs_kept + 1];
     DeadRun *spare = runs;
@@ -116,17 +129,25 @@ void prune_dead_runs(int directory, Text own_stem) {
     while (const char *entry = reader.next()) {
         const Text file = entry;
         const Text stem = file.first(file.size - lesser(file.size, lock_ending.size));
-        if (!file.ends_with(lock_ending) || !stem.starts_with(name_in(own_stem)) ||
-            count_dots(stem) != count_dots(own_stem) || is_lock_held(directory, stem))
+        if (!file.ends_with(lock_ending) || !stem.starts_with(name) ||
+            !stem.after(name.size).starts_with(".") || count_dots(stem) != 3)
             continue;
+        const LockState lock = state_of_lock(directory, stem);
+        if (lock.is_held || !lock.exists)
+            continue;
+        // The keeper has yet to learn of one that ended mute.
+        if (lock.note.kind == Note::ended || lock.note.kind == Note::moved) {
+            remove_run_files(directory, stem);
+            continue;
+        }
         spare->stem.clear();
         spare->stem << stem;
         spare->written_ns = last_written_ns(directory, stem);
-        if (++seen <= dead_runs_kept) {
+        if (++seen <= lesser(kept, dead_runs_kept)) {
             spare++;
             continue;
         }
-        for (DeadRun &run : runs) {
+        for (DeadRun &run : Slice<DeadRun>{runs, lesser(kept, dead_runs_kept) + 1}) {
             if (run.written_ns < spare->written_ns)
                 spare = &run;
         }

@@ -22,8 +22,11 @@ struct RunFileName : os::FileName {
     RunFileName(Text stem, Text ending) { *this << stem << ending; }
 };
 
-// The name is percent-encoded, so the stem's first dot ends it. The user id gives a daemon that has
-// dropped privileges files of its own; a reader should take the newer of two with one run.
+// Percent-encoded, so that it has no dot or slash.
+void put_name(format::Output &out, Text name);
+
+// The user id gives a daemon that has dropped privileges files of its own; a reader should take the
+// newer of two with one run.
 void put_stem(format::Output &out, const stats::Source &source, uint32_t uid);
 
 // Opens one of a run's files. It follows no link and does not block on a FIFO.
@@ -42,13 +45,42 @@ Text why_settings_are_refused(const os::FileStatus &status, uint32_t uid);
 // Whether the run's process still exists. It never relies on a pid.
 bool is_lock_held(int directory, Text stem);
 
-enum class Liveness { live, stopped, dead };
+// What a run says through its lock file, which it can reach when it can reach nothing else.
+struct Note {
+    enum Kind : uint8_t {
+        none,
+        mute,             // it cannot publish, because of `error`
+        mute_as_new_user, // the same, since it changed its user
+        mute_in_new_root, // the directory is outside its root
+        ended,            // by an exit, or it has flushed and is about to
+        ended_mute,
+        moved // it goes on in other files
+    };
+    Kind kind = none;
+    uint8_t error = 0;
+
+    bool is_mute() const { return kind >= mute && kind <= mute_in_new_root; }
+    bool is_farewell() const { return kind >= ended; }
+    uint32_t word() const { return uint32_t{kind} << 8 | error; }
+};
+
+struct LockState {
+    bool exists = false;
+    bool is_held = false;
+    bool has_note = false; // the lock files of 0.1.0 are empty
+    Note note;
+};
+
+LockState state_of_lock(int directory, Text stem);
+
+// Best first.
+enum class Liveness { live, stopped, mute, dead, exited };
 
 // `period_ns` is the snapshot's. A process is stopped when it exists and has missed three periods
 // and a second.
-Liveness liveness_of(int directory, Text stem, uint64_t period_ns);
+Liveness liveness_of(int directory, Text stem, uint64_t period_ns, const LockState &lock);
 
-// Removes all but the newest dead runs that have the same name as `own_stem`.
-void prune_dead_runs(int directory, Text own_stem);
+// Of the runs with this encoded name, removes those that have ended, but for the newest to crash.
+void prune_dead_runs(int directory, Text name, size_t kept = dead_runs_kept);
 
 } // namespace latmet::publish

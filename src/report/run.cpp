@@ -11,6 +11,7 @@
 #include "store/rows.hpp"
 #include "store/slow_calls.hpp"
 
+#include <sys/auxv.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -30,6 +31,30 @@ uint64_t make_run_id() {
     syscall(SYS_getrandom, &random, sizeof random, GRND_NONBLOCK);
     const uint64_t place = os::word_of(&run_id) ^ static_cast<uint64_t>(getpid()) << 40;
     return (random ^ place ^ os::wall_ns() * 0x9e3779b97f4a7c15) | 1;
+}
+
+Text last_level_of(Text path) {
+    size_t start = path.size;
+    while (start > 0 && path[start - 1] != '/')
+        start--;
+    return path.after(start);
+}
+
+// Daemons overwrite argv for their titles, but not the path that the kernel was asked to execute.
+// Where that names a descriptor, the title's first word must do, and it is kept from then on.
+Text program_name() {
+    static constinit char kept[64]; // guarded by the settings' lock
+    const char *executed = os::pointer_in<const char>(getauxval(AT_EXECFN));
+    const Text path = executed != nullptr ? executed : "";
+    if (!last_level_of(path).empty() && !path.starts_with("/proc/") &&
+        !path.starts_with("/dev/fd/"))
+        return last_level_of(path);
+    if (kept[0] == '\0') {
+        const Text title = program_invocation_name;
+        const Text name = last_level_of(title.first(strcspn(title.data, " :")));
+        memcpy(kept, name.data, lesser(name.size, sizeof kept - 1));
+    }
+    return kept;
 }
 
 void restart_health() {
@@ -70,8 +95,8 @@ bool read_source(stats::Source &source, Allocator allocator) {
 
     const settings::InForce in_force;
     const Text given_name = settings::process_values(in_force).name;
-    source = {given_name.empty() ? program_invocation_short_name : given_name,
-              static_cast<uint64_t>(getpid()), system.nodename, run.text()};
+    source = {given_name.empty() ? program_name() : given_name, static_cast<uint64_t>(getpid()),
+              system.nodename, run.text()};
     source.name = format::cut(source.name, store::max_name_size);
     if (allocator.keep(source.name) && allocator.keep(source.host) && allocator.keep(source.run))
         return true;

@@ -55,7 +55,7 @@ void finish_logging() {
         return;
     const os::Undisturbed undisturbed;
     // These first, as the sink may never return.
-    monitor::withdraw_for_good(os::monotonic_ns() + tick_patience_ns);
+    monitor::withdraw_for_good(os::monotonic_ns() + tick_patience_ns, may_take_locks());
     if (!may_take_locks())
         return;
     store::drop_inheritance();

@@ -2,10 +2,11 @@
 
 #include "format/numbers.hpp"
 #include "log/lines.hpp"
-#include "os/files.hpp"
+#include "os/pending_file.hpp"
 #include "report/export.hpp"
 #include "report/run.hpp"
 #include "report/snapshot.hpp"
+#include "settings/values.hpp"
 #include "settings/words.hpp"
 
 #include <fcntl.h>
@@ -21,16 +22,23 @@ struct Report {
     latmet_format format = LATMET_TEXT;
 };
 
-void put_path(format::Output &out) {
+// Gives whether the path tells processes apart by their pid alone.
+bool put_path(format::Output &out, const stats::Source &source) {
     const settings::InForce in_force;
+    bool has_pid = false;
+    bool has_run = false;
     for (Text rest = settings::process_values(in_force).report; !rest.empty();) {
         const bool is_pid = rest.starts_with("%p");
+        const bool is_run = rest.starts_with("%r");
         if (is_pid)
-            out << format::Whole{static_cast<uint64_t>(getpid())};
+            out << format::Whole{source.pid};
         else
-            out << rest[0];
-        rest = rest.after(is_pid ? 2 : 1);
+            out << (is_run ? source.run : rest.first(1));
+        rest = rest.after(is_pid || is_run ? 2 : 1);
+        has_pid = has_pid || is_pid;
+        has_run = has_run || is_run;
     }
+    return has_pid && !has_run;
 }
 
 latmet_format format_for(Text path) {
@@ -54,7 +62,7 @@ bool is_stream(const char *path) {
            Text(path).starts_with("/proc/");
 }
 
-int write_at(const char *path, Report &report) {
+int write_at(const char *path, bool keeps_other, Report &report) {
     if (Text(path) == "-")
         return write_to(STDERR_FILENO, &report);
     if (is_stream(path)) {
@@ -62,27 +70,47 @@ int write_at(const char *path, Report &report) {
         return stream.error() != 0 ? stream.error() : write_to(stream.descriptor(), &report);
     }
     const char *slash = strrchr(path, '/');
-    os::Path temporary;
-    temporary << Text(path, slash != nullptr ? static_cast<size_t>(slash - path) + 1 : 0)
-              << ".latmet-" << report.snapshot.source.run << ".tmp";
-    return os::replace_file(AT_FDCWD, path, temporary.terminated(), write_to, &report);
+    const char *name = slash != nullptr ? slash + 1 : path;
+    os::Path scrap;
+    scrap << Text(path, static_cast<size_t>(name - path)) << '.';
+    const os::File directory(os::open_file(AT_FDCWD, scrap.terminated(), O_PATH | O_DIRECTORY));
+    if (directory.error() != 0)
+        return directory.error();
+    const Text run = report.snapshot.source.run;
+    os::PendingFile file(directory.descriptor(), run);
+    int result = file.error() != 0 ? file.error() : write_to(file.descriptor(), &report);
+    if (result == 0)
+        result = file.put_in_place(name, !keeps_other);
+    if (result != -EEXIST || !keeps_other)
+        return result;
+    // Another copy of latmet, a container or an earlier process had the same pid.
+    const char *dot = strrchr(name, '.');
+    const Text ending = dot != nullptr ? dot : "";
+    scrap.clear();
+    scrap << Text(name).first(strlen(name) - ending.size) << '-' << run << ending;
+    return file.put_in_place(scrap.terminated(), true);
 }
 
 } // namespace
 
 void write_exit_report() {
-    os::Path path;
-    put_path(path);
-    if (path.text().empty())
+    if (settings::process_values(settings::InForce()).report.empty())
         return;
     Report report;
+    stats::Source source;
+    const bool has_source = report::read_source(source, report.memory.allocator());
+    os::Path path;
+    const bool keeps_other = put_path(path, source);
     report.format = format_for(path.text());
     report::begin_run();
-    int result = path.finish();
+    int result = has_source ? path.finish() : -ENOMEM;
     if (result == 0 && !report::take_snapshot(report.snapshot, report.memory.allocator()))
         result = -ENOMEM;
-    if (result == 0 && !(report.snapshot.timers.empty() && report.snapshot.counters.empty()))
-        result = write_at(path.terminated(), report);
+    if (result == 0 && !(report.snapshot.timers.empty() && report.snapshot.counters.empty())) {
+        result = -ESTALE;
+        for (int attempt = 0; attempt < 3 && result == -ESTALE; attempt++)
+            result = write_at(path.terminated(), keeps_other, report);
+    }
     if (result != 0)
         log::post_trouble("cannot write the report to", path.text(), os::describe_error(result));
 }

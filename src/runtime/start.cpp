@@ -3,6 +3,7 @@
 #include "log/lines.hpp"
 #include "log/sink.hpp"
 #include "monitor/threads.hpp"
+#include "monitor/tick.hpp"
 #include "os/health.hpp"
 #include "report/run.hpp"
 #include "runtime/configure.hpp"
@@ -89,6 +90,7 @@ void on_first_timed_call() {
     settings::fix_clock();
     // A fork may have come in the middle of a change of settings.
     runtime::apply_settings();
+    monitor::prepare_first_call();
     prepared_generation.release(os::fork_generation());
     // Until timing has begun, every call comes here.
     const bool is_early = monitor::is_held_back();

@@ -10,9 +10,9 @@ namespace {
 
 using format::Output;
 
-constexpr Text key_names[] = {"enabled", "limit", "interval", "stuck",         "burst",  "cause",
-                              "slowest", "log",   "monitor",  "monitor_delay", "period", "publish",
-                              "report",  "name",  "clock",    "memory"};
+constexpr Text key_names[] = {"enabled", "limit",  "interval", "stuck",         "burst",  "cause",
+                              "slowest", "log",    "monitor",  "monitor_delay", "period", "publish",
+                              "history", "report", "name",     "clock",         "memory"};
 constexpr uint64_t max_burst = 1000000;
 constexpr size_t max_process_name_size = 255;
 
@@ -186,6 +186,8 @@ bool parse_value(Rule &rule, Output &problem) {
         return parse_count(rule.value, max_burst, rule.number, problem);
     case Key::slowest:
         return parse_count(rule.value, max_slowest, rule.number, problem);
+    case Key::history:
+        return is_off(rule.value) || parse_size(rule.value, rule.number, problem);
     case Key::memory:
         return parse_size(rule.value, rule.number, problem);
     case Key::log:

@@ -18,6 +18,7 @@ enum class Key : uint8_t {
     monitor_delay,
     period,
     publish,
+    history,
     report,
     name,
     clock,

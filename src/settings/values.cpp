@@ -68,6 +68,8 @@ ProcessValues process_values(const InForce &in_force) {
             values.monitor_delay_ns = rule.number;
         } else if (rule.key == Key::memory) {
             values.memory_bytes = rule.number;
+        } else if (rule.key == Key::history) {
+            values.history_bytes = rule.number;
         } else if (rule.key == Key::report) {
             values.report = rule.text;
         } else if (rule.key == Key::name) {

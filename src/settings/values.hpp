@@ -29,9 +29,10 @@ struct ProcessValues {
     uint64_t period_ns = second;
     uint64_t monitor_delay_ns = 0;
     uint64_t memory_bytes = uint64_t{64} << 20;
-    Text publish_directory; // empty for the user's default one
-    Text report;            // empty for none
-    Text name;              // empty for the program's
+    uint64_t history_bytes = uint64_t{8} << 20; // 0 for none
+    Text publish_directory;                     // empty for the user's default one
+    Text report;                                // empty for none
+    Text name;                                  // empty for the program's
 };
 
 // The names of the sites that have reached a row. Each is an end of the row's path, so its length

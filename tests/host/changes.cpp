@@ -74,7 +74,7 @@ TEST(settings_changed_while_threads_record_lose_no_call) {
     }
     expect_every_timer_used(calls);
     ck_assert_uint_eq(Snapshot().health.failures, 0);
-    ck_assert(files_in("runs").empty());
+    ck_assert(run_files_in("runs").empty());
     configure("log=none");
 }
 

@@ -15,7 +15,7 @@
 using namespace test;
 
 static bool is_published(const std::string &part) {
-    for (const std::string &name : files_in("runs")) {
+    for (const std::string &name : run_files_in("runs")) {
         if (name.ends_with(".json") &&
             read_file_or_empty("runs/" + name).find(part) != std::string::npos)
             return true;
@@ -101,8 +101,9 @@ TEST(in_a_chroot_publishing_fails_with_one_line_and_recording_goes_on) {
             use_every_timer();
             latmet_tick();
         }
-        expect_line(LOG_WARNING, "latmet: cannot publish to /dev/shm/latmet-" +
-                                     std::to_string(geteuid()) + ": No such file or directory");
+        expect_line(LOG_WARNING,
+                    "latmet: cannot publish to /dev/shm/latmet-" + std::to_string(geteuid()) +
+                        ": No such file or directory, since this process changed its root");
         expect_no_line();
         expect_every_timer_used(4);
         exit(EXIT_SUCCESS);

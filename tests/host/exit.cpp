@@ -22,7 +22,7 @@ TEST(exit_while_four_threads_record_is_clean) {
         ck_assert_msg(status == 0, "status %d: %.2000s", status, read_file("lines").c_str());
         ASSERT_CONTAINS(read_file("report.json"), "\"scope/inner\"");
         ck_assert_int_eq(unlink("report.json"), 0);
-        ck_assert(files_in("runs").empty());
+        ck_assert(run_files_in("runs").empty());
     }
 }
 
@@ -59,7 +59,7 @@ TEST(exit_while_threads_start_and_change_the_settings_is_clean) {
             exit(3);
         });
         ck_assert_int_eq(status, 3);
-        ck_assert(files_in("runs").empty());
+        ck_assert(run_files_in("runs").empty());
     }
 }
 
@@ -81,7 +81,7 @@ TEST(exit_abandons_a_sink_that_blocks_a_thread_of_the_host) {
 
 TEST(exit_abandons_a_sink_that_blocks_the_monitor) {
     exit_abandons_a_blocked_sink("report=report; publish=runs; period=1ms");
-    ck_assert(files_in("runs").empty());
+    ck_assert(run_files_in("runs").empty());
 }
 
 TEST(a_logger_may_exit) {
@@ -122,9 +122,8 @@ TEST(exit_during_a_slow_tick_still_removes_the_published_files) {
         const auto clock = [](void *) -> uint64_t {
             if (!slow || gettid() == getpid() || slow_readings != 0)
                 return 0;
-            // The second of a tick's readings comes while it writes the snapshot.
-            const std::vector<std::string> files = files_in("runs");
-            if (!files.empty() && files.back().ends_with(".tmp") && slow_readings++ == 0)
+            // A tick reads it for the snapshot, once it has a lock and before it has a file.
+            if (!run_files_in("runs").empty() && slow_readings++ == 0)
                 usleep(300000);
             return 0;
         };
@@ -135,7 +134,7 @@ TEST(exit_during_a_slow_tick_still_removes_the_published_files) {
         exit(EXIT_SUCCESS);
     });
     ck_assert_int_eq(status, 0);
-    ck_assert(files_in("runs").empty());
+    ck_assert(run_files_in("runs").empty());
 }
 
 static void expect_calls_from_all_of_a_life(const char *program) {

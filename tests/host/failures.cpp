@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <fcntl.h>
+#include <filesystem>
 
 #include <sys/syscall.h>
 
@@ -83,6 +84,8 @@ static const long step = under_valgrind() ? 7 : 1;
 enum { went_on = 0, nothing_failed = 3 };
 
 static int status_after_failing(long first, long last, int error) {
+    // What earlier runs have left would change the number of calls.
+    std::filesystem::remove_all("runs");
     return status_of_child([&] {
         setenv("LATMET", "log=stderr", 1);
         const int output = creat("output", 0600);
@@ -110,7 +113,7 @@ static int status_after_failing(long first, long last, int error) {
         const std::string directory = "again" + std::to_string(getpid());
         configure("log=none; monitor=off; publish=" + directory);
         latmet_tick();
-        ck_assert_uint_eq(files_in(directory).size(), 2);
+        ck_assert_uint_eq(run_files_in(directory).size(), 2);
     });
 }
 

@@ -168,16 +168,16 @@ TEST(the_monitor_restarts_at_a_childs_first_timed_call) {
     skip_unless_child_can_start_threads();
     capture_log();
     configure("publish=runs; period=5ms; limit=off");
-    ck_assert(eventually([] { return files_in("runs").size() == 2; }));
+    ck_assert(eventually([] { return run_files_in("runs").size() == 2; }));
     const int status = status_of_child([] {
         ck_assert_uint_eq(thread_count(), 1);
         use_every_timer();
         ck_assert_uint_eq(thread_count(), 3);
-        ck_assert(eventually([] { return files_in("runs").size() == 4; }));
+        ck_assert(eventually([] { return run_files_in("runs").size() == 4; }));
         exit(EXIT_SUCCESS);
     });
     ck_assert_int_eq(status, 0);
-    ck_assert(eventually([] { return files_in("runs").size() == 2; }));
+    ck_assert(eventually([] { return run_files_in("runs").size() == 2; }));
 }
 
 static void timers_in_fork_handlers_are_harmless(bool registered_first) {
@@ -240,7 +240,7 @@ TEST(a_child_that_ran_no_fork_handlers_leaves_its_parents_files_alone) {
     if (child == 0)
         exit(EXIT_SUCCESS);
     ck_assert_int_eq(wait_for_child(child), 0);
-    ck_assert_uint_eq(files_in("runs").size(), 2);
+    ck_assert_uint_eq(run_files_in("runs").size(), 2);
     ck_assert_int_ne(access("report", F_OK), 0);
 }
 

@@ -78,14 +78,14 @@ TEST(the_monitor_forks_and_exit_outlive_the_plug_in_that_began_them) {
                 plug_in.configure("publish=runs; period=1ms; report=report");
                 plug_in.call(1);
             }
-            ck_assert(eventually([] { return files_in("runs").size() == 2; }));
+            ck_assert(eventually([] { return run_files_in("runs").size() == 2; }));
             ck_assert_int_eq(status_of_child([] {}), 0);
             exit(EXIT_SUCCESS);
         });
         ck_assert_int_eq(status, 0);
         ASSERT_CONTAINS(read_file("report"), "a label in the plug-in's memory");
         ck_assert_int_eq(unlink("report"), 0);
-        ck_assert(files_in("runs").empty());
+        ck_assert(run_files_in("runs").empty());
     }
 }
 

@@ -181,10 +181,10 @@ TEST(system_calls_of_publishing) {
         tick_twice_with_a_slow_call();
         _exit(EXIT_SUCCESS);
     });
-    ck_assert_uint_eq(files_in("runs").size(), 2);
+    ck_assert_uint_eq(run_files_in("runs").size(), 2);
     expect_needs(snapshots + writing + publishing, "log=none; publish=runs; monitor=off",
                  tick_twice_with_a_slow_call);
-    ck_assert_uint_eq(files_in("runs").size(), 2);
+    ck_assert_uint_eq(run_files_in("runs").size(), 2);
 }
 
 TEST(system_calls_of_the_monitor) {

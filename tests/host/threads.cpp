@@ -252,7 +252,7 @@ TEST(everything_fits_a_stack_of_64_kib) {
         stats.size = sizeof stats;
         const bool read = latmet_get_stats("span", &stats) == 0 &&
                           take_snapshot(LATMET_TEXT) == 0 && take_snapshot(LATMET_PROMETHEUS) == 0;
-        exit(read && files_in("runs").size() == 2 ? 3 : 1);
+        exit(read && run_files_in("runs").size() == 2 ? 3 : 1);
     };
     const int status = status_of_child([&] {
         dup2(creat("lines", 0600), STDERR_FILENO);

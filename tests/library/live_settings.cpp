@@ -75,7 +75,7 @@ TEST(another_users_live_settings_are_refused) {
 }
 
 TEST(a_fork_child_keeps_the_live_rules_in_a_file_of_its_own) {
-    write_file(start_publishing(), "db:limit=20ms");
+    write_file(start_publishing(), "db:limit=20ms\n");
     latmet_tick();
     const pid_t child = fork();
     if (child == 0) {

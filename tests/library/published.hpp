@@ -26,13 +26,14 @@ inline std::string published_in(const std::string &directory) {
     return text;
 }
 
-// "live", "stopped" or "dead".
+// As `latmet list` words it.
 inline std::string state_of(const std::string &directory, const std::string &stem,
                             uint64_t period_ns = latmet::never) {
-    const char *names[] = {"live", "stopped", "dead"};
+    const char *names[] = {"live", "stopped", "mute", "dead", "exited"};
     const latmet::os::File opened(latmet::os::open_file(AT_FDCWD, directory.c_str(), O_RDONLY));
-    return names[static_cast<int>(
-        latmet::publish::liveness_of(opened.descriptor(), stem.c_str(), period_ns))];
+    return names[static_cast<int>(latmet::publish::liveness_of(
+        opened.descriptor(), stem.c_str(), period_ns,
+        latmet::publish::state_of_lock(opened.descriptor(), stem.c_str())))];
 }
 
 } // namespace test

@@ -40,7 +40,7 @@ TEST(a_tick_publishes_into_a_directory_that_it_makes_and_keeps_no_descriptor) {
     latmet_tick();
     const std::string runs = scratch_directory() + "/var/runs";
     ASSERT_CONTAINS(published_in(runs), R"({"path":"call","count":2,)");
-    ck_assert_uint_eq(files_in(runs).size(), 2);
+    ck_assert_uint_eq(run_files_in(runs).size(), 2);
     ck_assert_uint_eq(files_in("/proc/self/fd").size(), descriptors);
     ASSERT_TEXT(state_of(runs, stems_in(runs).at(0)), "live");
 }
@@ -50,10 +50,10 @@ TEST(turning_publishing_off_or_moving_it_removes_the_files) {
     latmet_tick();
     configure("publish=moved");
     latmet_tick();
-    ck_assert_uint_eq(files_in("var/runs").size(), 0);
+    ck_assert_uint_eq(run_files_in("var/runs").size(), 0);
     ck_assert_uint_eq(stems_in("moved").size(), 1);
     configure("publish=off");
-    ck_assert_uint_eq(files_in("moved").size(), 0);
+    ck_assert_uint_eq(run_files_in("moved").size(), 0);
 }
 
 TEST(a_name_cannot_lead_out_of_the_directory) {
@@ -69,7 +69,7 @@ TEST(a_clean_exit_removes_the_files_and_a_crash_leaves_the_last_state) {
         latmet_tick();
         exit(stems_in("var/runs").size() == 1 ? 0 : 1);
     });
-    ck_assert_uint_eq(files_in("var/runs").size(), 0);
+    ck_assert_uint_eq(run_files_in("var/runs").size(), 0);
     in_child([] {
         LATMET_SCOPE("last words");
         latmet_tick();
@@ -82,13 +82,13 @@ TEST(a_clean_exit_removes_the_files_and_a_crash_leaves_the_last_state) {
 TEST(a_child_leaves_its_parents_files_alone) {
     publish_by_hand();
     latmet_tick();
-    const std::vector<std::string> before = files_in("var/runs");
+    const std::vector<std::string> before = run_files_in("var/runs");
     ck_assert_int_eq(in_child([] {
                          latmet_tick();
                          exit(stems_in("var/runs").size() == 2 ? 0 : 1);
                      }),
                      0);
-    ck_assert(files_in("var/runs") == before);
+    ck_assert(run_files_in("var/runs") == before);
     ASSERT_TEXT(state_of("var/runs", stems_in("var/runs").at(0)), "live");
 }
 
@@ -123,7 +123,7 @@ TEST(a_crash_loop_keeps_the_newest_eight_dead_runs_of_its_own_name) {
         });
     }
     latmet_tick();
-    ck_assert_uint_eq(files_in("var/runs").size(), size_t{2} * (1 + 8 + 1));
+    ck_assert_uint_eq(run_files_in("var/runs").size(), size_t{2} * (1 + 8 + 1));
     ASSERT_CONTAINS(published_in("var/runs"), "daemon2");
     ASSERT_CONTAINS(published_in("var/runs"), "run17");
     ASSERT_LACKS(published_in("var/runs"), "run16");
@@ -146,6 +146,8 @@ TEST(publishing_resumes_after_the_directory_is_removed_or_was_in_the_way) {
     std::filesystem::remove_all("var");
     latmet_tick();
     ASSERT_TEXT(state_of("var/runs", stems_in("var/runs").at(0)), "live");
+    expect_line(LOG_WARNING, "latmet: publishing anew to " + scratch_directory() +
+                                 "/var/runs: something has removed this run's files");
 
     std::filesystem::remove_all("var");
     write_file("var", "");

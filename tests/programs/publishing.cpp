@@ -25,7 +25,7 @@ std::string log_of_interruption(const std::string &spoil, const std::string &men
         )" + mend + R"(
         has_calls() { grep -qs '"path":"serve","count":[1-9]' runs/*.json; }
         until_true has_calls
-        touch stop; wait $!; cat log; ls -A runs)");
+        touch stop; wait $!; cat log; ls -A runs -I subject.0.service)");
 }
 
 } // namespace
@@ -61,9 +61,12 @@ TEST(a_reader_tells_live_from_stopped_from_dead) {
     ASSERT_TEXT(state_of("runs", stem), "dead");
 }
 
-TEST(a_process_that_ends_within_a_period_publishes_nothing) {
-    output_of(subject("record", "log=none; publish=runs; period=1h"));
+TEST(a_process_that_ends_within_a_period_leaves_only_its_share_and_only_if_it_has_calls) {
+    output_of(subject("nothing", "log=none; publish=runs; period=1h"));
     ck_assert_int_ne(access("runs", F_OK), 0);
+    output_of(subject("record", "log=none; publish=runs; period=1h"));
+    ck_assert_uint_eq(files_in("runs").size(), 1);
+    ck_assert_uint_eq(run_files_in("runs").size(), 0);
 }
 
 TEST(of_two_daemons_with_one_pid_only_the_killed_one_is_dead) {
@@ -125,6 +128,6 @@ TEST(a_daemon_that_closes_its_descriptors_and_drops_privileges_moves_to_its_new_
         until_true has_both
         flock -ns /dev/shm/latmet-4242/*.lock true || echo the new lock is held
         flock -ns /dev/shm/latmet-0/*.lock echo the old lock is free
-        touch stop; wait $!; ls -A /dev/shm/latmet-4242)");
+        touch stop; wait $!; ls -A /dev/shm/latmet-4242 -I subject.4242.service)");
     ASSERT_TEXT(text, "the new lock is held\nthe old lock is free\n");
 }

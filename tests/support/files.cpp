@@ -36,6 +36,12 @@ std::vector<std::string> files_in(const std::string &directory) {
     return names;
 }
 
+std::vector<std::string> run_files_in(const std::string &directory) {
+    std::vector<std::string> names = files_in(directory);
+    std::erase_if(names, [](const std::string &name) { return name.ends_with(".service"); });
+    return names;
+}
+
 std::vector<std::string> lines_of(const std::string &text) {
     std::vector<std::string> lines;
     std::istringstream stream(text);

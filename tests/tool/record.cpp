@@ -46,7 +46,7 @@ TEST(record_appends_each_snapshot_once_until_it_is_interrupted) {
 TEST(record_ends_with_its_duration_also_inside_an_interval) {
     Publisher daemon;
     daemon.stop(SIGKILL);
-    ASSERT_TEXT(printed({"record", "--duration=50ms", "--interval=1h", "pub"}),
+    ASSERT_TEXT(printed({"record", "--duration=50ms", "--interval=1h", "--by-source", "pub"}),
                 read_file(daemon.file(".json")));
 }
 
@@ -58,10 +58,22 @@ TEST(a_gz_name_is_compressed_and_can_be_appended_to) {
     ASSERT_NEAR(cell("request/db_query", "count", {"day.gz"}), 3);
 }
 
-TEST(record_follows_a_name_through_a_restart_and_leaves_out_old_crashes) {
+TEST(record_waits_for_a_daemon_and_says_if_none_came) {
+    const Outcome nothing = test::latmet({"record", "--duration=20ms", "pub/exampled"});
+    ASSERT_CONTAINS(nothing.err, "pub/exampled is not publishing yet; waiting for it");
+    ASSERT_CONTAINS(nothing.err, "nothing was recorded");
+    ck_assert_int_eq(nothing.status, 2);
+    const Process process(recorder("day"));
+    ck_assert(eventually([&] { return !process.err().empty(); }));
+    const Publisher daemon;
+    await_lines("day", 1);
+}
+
+TEST(record_by_source_follows_a_name_through_a_restart_and_leaves_out_old_crashes) {
     Publisher().stop(SIGKILL);
     Publisher first;
-    Process process(recorder("day"));
+    Process process(
+        latmet_command({"record", "--interval=10ms", "--by-source", "-o", "day", "pub/exampled"}));
     await_lines("day", 1);
     first.stop(SIGKILL);
     const Publisher next;
@@ -108,7 +120,6 @@ TEST(a_full_disk_leaves_a_whole_recording) {
 
 TEST(record_refuses_bad_usage_before_it_makes_a_file) {
     const Publisher daemon;
-    ASSERT_CONTAINS(refusal({"record", "-o", "day", "pub/other"}), "no daemon publishes");
     ASSERT_CONTAINS(refusal({"record", "-o", "day", KnownRun().save("a")}), "a: this is a file");
     ASSERT_CONTAINS(refusal({"record", "-o", "day", "--interval=0s", "pub"}), "too short");
     ASSERT_CONTAINS(refusal({"record", "-o", "day", "--duration=5", "pub"}), "has no unit");

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <unistd.h>
 
 using namespace test;
 namespace fs = std::filesystem;
@@ -57,7 +58,9 @@ TEST(commands_at_the_same_time_lose_no_rule) {
     const Outcome outcome = shell("for n in 1 2 3 4 5 6; do latmet set pub \"[b$n]eat:burst=1\" & "
                                   "done; wait");
     ASSERT_TEXT(outcome.err, "");
-    ck_assert_uint_eq(lines_of(read_file(daemon.file(".settings"))).size(), 6);
+    ck_assert_uint_eq(
+        lines_of(read_file("pub/exampled." + std::to_string(geteuid()) + ".service/rules")).size(),
+        1 + 6);
 }
 
 TEST(a_bad_rule_changes_nothing) {
@@ -69,7 +72,7 @@ TEST(a_bad_rule_changes_nothing) {
     for (int i = 0; i < 70; i++)
         many += std::string(1000, '*').insert(static_cast<size_t>(i), 1, '?') + ":burst=1;";
     ASSERT_CONTAINS(refusal({"set", "pub", many}), "would pass 64 KiB");
-    ck_assert(!fs::exists(daemon.file(".settings")));
+    ASSERT_TEXT(live_rules(), "");
 }
 
 TEST(a_pattern_that_matches_no_row_gets_a_warning_and_applies) {
@@ -125,7 +128,7 @@ TEST(set_follows_no_link_in_a_directory_that_others_can_write) {
     fs::permissions("shared", fs::perms(01777));
     ASSERT_CONTAINS(refusal({"set", "shared/up/pub/exampled", "burst=1"}),
                     "up is a link in a directory that another user can write");
-    ck_assert(!fs::exists(daemon.file(".settings")));
+    ASSERT_TEXT(live_rules(), "");
     fs::permissions("shared", fs::perms(0755));
     printed({"set", "shared/up/pub/exampled", "burst=1"});
     ASSERT_TEXT(live_rules(), "burst=1");

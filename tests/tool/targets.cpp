@@ -44,15 +44,16 @@ TEST(a_pre_forked_daemons_workers_are_added_under_its_name) {
     ck_assert_uint_eq(lines_of(printed({"list", "pub"})).size(), 5);
 }
 
-TEST(a_name_means_its_live_runs_or_else_the_last_dead_one) {
+TEST(a_name_means_its_service_and_a_pid_its_run_also_after_a_crash) {
     Publisher first;
+    ASSERT_CONTAINS(printed({"report", "pub/exampled"}),
+                    "exampled (pid " + std::to_string(first.pid()) + ' ');
     first.stop(SIGKILL);
     Publisher last;
-    const std::string heading = "exampled (pid " + std::to_string(last.pid()) + ' ';
-    ASSERT_CONTAINS(printed({"report", "pub/exampled"}), heading);
+    ASSERT_NEAR(queries("pub/exampled"), 6);
     last.stop(SIGKILL);
-    ASSERT_CONTAINS(printed({"report", "pub/exampled"}), heading);
-    ASSERT_CONTAINS(printed({"report", "pub"}), heading);
+    ASSERT_NEAR(queries("pub"), 6);
+    ASSERT_CONTAINS(printed({"report", "pub"}), "DEAD");
     ASSERT_NEAR(queries(first.target()), 3);
 }
 
@@ -110,10 +111,10 @@ TEST(a_bare_pid_or_name_is_found_in_the_default_directory) {
         "subject & await latmet check --filter beat --fail-if 'count < 1' $!\n"
         "echo 'the program itself' >exampled; chmod +x exampled\n"
         "for target in $! exampled; do latmet export --format folded $target | grep db_; done\n"
-        "latmet list | grep -c \"^exampled  *$! \"; kill $!; wait; latmet list | head -n 1");
+        "latmet list | grep -c \"^exampled  *$! \"; kill $!; wait; latmet list | grep -o exited");
     ASSERT_TEXT(outcome.err, "");
     ASSERT_TEXT(outcome.out, "request;db_query 6000000\nrequest;db_query 6000000\n1\n"
-                             "No daemon is publishing.\n");
+                             "exited\n");
 }
 
 TEST(root_sees_and_tunes_every_users_daemons_and_others_only_their_own) {

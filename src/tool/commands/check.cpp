@@ -13,8 +13,10 @@ struct Check {
     std::vector<std::string> formulas;
 
     Status run() {
-        const std::vector<Snapshot> sources = view.grouped(input.load());
+        std::vector<Snapshot> sources = view.grouped(input.load());
         const Snapshot sum = add(sources);
+        if (!query.query.across.empty())
+            sources = view.grouped(load_apart(input.targets, input.range, std::move(sources)));
         const Table table = query.answer(sum, sources).table;
         Layout layout = view.layout(table, columns_named(table, "count"));
         const Verdict verdict = judge(table, layout.lines, formulas, sum);

@@ -1,40 +1,51 @@
 #include "os/time.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
+#include "tool/base/text.hpp"
 #include "tool/commands/options.hpp"
-#include "tool/input/runs.hpp"
+#include "tool/input/search.hpp"
+#include "tool/input/services.hpp"
 
 #include <algorithm>
-#include <filesystem>
-#include <set>
 #include <unistd.h>
 
 namespace latmet::tool {
 namespace {
 
+using publish::Liveness;
+
+// A row for each process, and one for a service that has none to show its state.
+void add_rows(Service &service, std::vector<Run> &rows) {
+    const auto shows_state = [&](const Run &run) { return run.liveness == service.state; };
+    const bool is_shown = std::any_of(service.runs.begin(), service.runs.end(), shows_state);
+    std::move(service.runs.begin(), service.runs.end(), std::back_inserter(rows));
+    if (is_shown || (service.state == Liveness::live && service.cause.empty()))
+        return;
+    Run &row = rows.emplace_back();
+    row.owner = service.address.uid;
+    row.liveness = service.state;
+    row.snapshot = std::move(service.total);
+}
+
 std::vector<Run> runs_of(const std::vector<std::string> &targets) {
-    std::vector<Run> runs;
-    std::set<std::string> listed;
-    for (const std::string &target : targets.empty() ? std::vector<std::string>(1) : targets) {
-        if (!target.empty())
-            refuse_file_target(target);
-        FoundRuns found = find_all_runs(target);
-        std::error_code ignored;
-        if (found.runs.empty() && !target.empty() &&
-            !std::filesystem::is_directory(target, ignored))
-            found.runs = require_runs(target);
-        for (const std::string &problem : found.problems)
-            warn(problem);
-        for (Run &run : found.runs) {
-            if (listed.insert(run.snapshot.source.key()).second)
-                runs.push_back(std::move(run));
-        }
+    for (const std::string &target : targets) {
+        refuse_file_target(target);
+        if (!is_directory(target) && find_services({target}).addresses.empty())
+            require_services(target, RunSnapshots::skipped);
     }
-    return runs;
+    std::vector<Run> rows;
+    for (const std::string &problem :
+         for_each_service(targets, [&](Service &service) { add_rows(service, rows); }))
+        warn(problem);
+    return rows;
+}
+
+bool is_mute(const Run &run) {
+    return run.liveness == Liveness::mute;
 }
 
 // It points into the runs.
-Table table_of(const std::vector<Run> &runs) {
+Table table_of(const std::vector<Run> &runs, bool has_causes) {
     Table table;
     table.path_heading = "name";
     table.columns = {{"pid", Unit::count},
@@ -44,6 +55,8 @@ Table table_of(const std::vector<Run> &runs) {
                      {"oldest_open", Unit::duration},
                      {"age", Unit::duration},
                      {"state", Unit::word}};
+    if (has_causes)
+        table.columns.push_back({"cause", Unit::word});
     const auto now_ms = static_cast<int64_t>(os::wall_ns() / millisecond);
     for (const Run &run : runs) {
         const Snapshot &snapshot = run.snapshot;
@@ -56,13 +69,15 @@ Table table_of(const std::vector<Run> &runs) {
         const auto age_ms = static_cast<uint64_t>(std::max<int64_t>(now_ms - snapshot.time_ms, 0));
         Row &row = table.rows.emplace_back();
         row.path = snapshot.source.name;
-        row.cells = {Cell::whole(snapshot.source.pid),
+        row.cells = {snapshot.source.pid != 0 ? Cell::whole(snapshot.source.pid) : Cell(),
                      Cell::whole(run.owner),
                      Cell::whole(snapshot.uptime_ns),
                      Cell::whole(open),
                      open != 0 ? Cell::whole(oldest_ns) : Cell(),
                      Cell::whole(stats::multiply(age_ms, millisecond)),
                      {NAN, {}, name_of(run.liveness)}};
+        if (has_causes)
+            row.cells.push_back({NAN, {}, is_mute(run) ? run.cause.c_str() : nullptr});
     }
     return table;
 }
@@ -73,7 +88,8 @@ struct List {
 
     Status run() const {
         const std::vector<Run> runs = runs_of(targets);
-        const Table table = table_of(runs);
+        const Table table =
+            table_of(runs, !view.is_text() && std::any_of(runs.begin(), runs.end(), is_mute));
         Layout layout{{}, {}, columns_named(table, "uid,age,oldest_open")};
         for (size_t i = 0; i < table.rows.size(); i++)
             layout.lines.push_back({i, 0, table.rows[i].path});
@@ -83,6 +99,10 @@ struct List {
             print(advice());
         else
             print(view.written(table, layout));
+        for (const Run &run : runs) {
+            if (view.is_text() && is_mute(run))
+                print(fmt::format("{} is mute: {}\n", describe(run), printable(run.cause)));
+        }
         return success;
     }
 
@@ -102,7 +122,7 @@ struct List {
 Command list_command() {
     const auto list = std::make_shared<List>();
     return {"list",
-            "List the processes that publish, and those that crashed",
+            "List the processes that publish, and those that crashed or exited",
             {"latmet list", "latmet list --format json /run/exampled/latmet"},
             {{"TARGET", "",
               "a pid, a daemon's name or a publish directory (default: all that use publish=on)",

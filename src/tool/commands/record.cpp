@@ -2,13 +2,13 @@
 #include "tool/base/command.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
-#include "tool/input/runs.hpp"
+#include "tool/input/history.hpp"
 #include "tool/input/times.hpp"
 #include "tool/live/recording_file.hpp"
 
 #include <csignal>
 #include <map>
-#include <set>
+#include <utility>
 
 namespace latmet::tool {
 namespace {
@@ -47,57 +47,81 @@ private:
 // name by then.
 class Watcher {
 public:
-    explicit Watcher(const std::vector<std::string> &targets) : targets_(targets) {
-        std::set<std::string> meant;
+    Watcher(const std::vector<std::string> &targets, bool by_source)
+        : targets_(targets), by_source_(by_source) {
         for (const std::string &target : targets) {
+            if (target.empty())
+                throw Error("a target is empty");
             refuse_file_target(target);
-            for (const Run &run : require_runs(target))
-                meant.insert(run.snapshot.source.key());
-        }
-        // Earlier crashes are no part of this recording.
-        for (const Run &run : runs()) {
-            if (run.liveness == publish::Liveness::dead &&
-                !meant.contains(run.snapshot.source.key()))
-                seen_.emplace(run.snapshot.source.key(), stamp_of(run.snapshot));
         }
     }
 
     std::vector<Snapshot> news() {
-        std::vector<Snapshot> snapshots;
-        std::map<std::string, Stamp> present;
-        for (Run &run : runs()) {
-            const auto [entry, is_first] =
-                present.emplace(run.snapshot.source.key(), stamp_of(run.snapshot));
-            const auto known = seen_.find(entry->first);
-            if (is_first && (known == seen_.end() || known->second != entry->second))
-                snapshots.push_back(std::move(run.snapshot));
+        news_.clear();
+        present_.clear();
+        for (const std::string &target : targets_) {
+            bool is_there = false;
+            const auto visit = [&](Service &service) {
+                is_there = is_there || service.state != publish::Liveness::exited;
+                take(service);
+            };
+            for (const std::string &problem : for_each_service(
+                     {target}, visit, by_source_ ? RunSnapshots::read : RunSnapshots::skipped))
+                warn(problem);
+            if (!is_there)
+                warn(target + (is_first_ ? " is not publishing yet; waiting for it"
+                                         : " has stopped publishing; waiting for it"));
         }
-        seen_ = std::move(present);
-        return snapshots;
+        seen_ = std::move(present_);
+        is_first_ = false;
+        return std::move(news_);
     }
 
 private:
-    using Stamp = std::pair<uint64_t, int64_t>;
+    using Stamp = std::tuple<uint64_t, int64_t, uint64_t>;
 
-    static Stamp stamp_of(const Snapshot &snapshot) {
-        return {snapshot.uptime_ns, snapshot.time_ms};
+    void take(Service &service) {
+        for (const std::string &caveat : service.caveats)
+            warn(fmt::format("{}: {}", service.name, caveat));
+        if (by_source_ || !service.keeps_totals) {
+            for (Run &run : service.runs) {
+                // Earlier crashes are no part of this recording.
+                const bool is_old = is_first_ && run.liveness >= publish::Liveness::dead &&
+                                    run.snapshot.time_ms < service.last_word_ms;
+                offer(std::move(run.snapshot), is_old);
+            }
+            return;
+        }
+        uint64_t &term = terms_.try_emplace(service.address.key(), service.term).first->second;
+        std::vector<Snapshot> totals =
+            totals_of_ended_terms(service, std::exchange(term, service.term));
+        if (!service.is_incomplete)
+            totals.push_back(std::move(service.total));
+        for (Snapshot &total : totals) {
+            // To latmet 0.1.0, a change of pid would make it another run.
+            total.source.pid = 0;
+            offer(std::move(total), false);
+        }
     }
 
-    std::vector<Run> runs() const {
-        std::vector<Run> all;
-        for (const std::string &target : targets_) {
-            FoundRuns found = find_all_runs(target);
-            for (const std::string &problem : found.problems)
-                warn(problem);
-            if (found.runs.empty())
-                warn(target + " has stopped publishing; waiting for it");
-            std::move(found.runs.begin(), found.runs.end(), std::back_inserter(all));
-        }
-        return all;
+    void offer(Snapshot snapshot, bool is_old) {
+        uint64_t calls = 0;
+        for (const Timer &timer : snapshot.timers)
+            calls += timer.totals.count;
+        const auto [entry, is_first] = present_.emplace(
+            snapshot.source.key(), Stamp(snapshot.uptime_ns, snapshot.time_ms, calls));
+        const auto known = seen_.find(entry->first);
+        if (is_first && !is_old && (known == seen_.end() || known->second != entry->second))
+            news_.push_back(std::move(snapshot));
     }
 
     const std::vector<std::string> &targets_;
+    bool by_source_;
+    bool is_first_ = true;
     std::map<std::string, Stamp> seen_;
+    std::map<std::string, Stamp> present_;
+    std::map<std::string, uint64_t> terms_;
+    std::vector<Snapshot> news_;
 };
 
 struct Record {
@@ -105,6 +129,7 @@ struct Record {
     std::string output;
     std::string interval = "1s";
     std::string duration;
+    bool by_source = false;
 
     Status run() const {
         const uint64_t interval_ns = parse_duration(interval, "--interval");
@@ -112,12 +137,15 @@ struct Record {
             duration.empty() ? never : parse_duration(duration, "--duration");
         if (interval_ns < millisecond)
             throw Error("--interval: {} is too short; the least is 1ms", excerpt(interval));
-        Watcher watcher(targets);
+        Watcher watcher(targets, by_source);
         RecordingFile file(output);
         const Interruptions interruptions;
+        bool is_empty = true;
         const auto catch_up = [&] {
-            for (const Snapshot &snapshot : watcher.news())
+            for (const Snapshot &snapshot : watcher.news()) {
                 file.append(to_json(snapshot));
+                is_empty = false;
+            }
         };
 
         const uint64_t start_ns = os::monotonic_ns();
@@ -129,6 +157,9 @@ struct Record {
             going = interruptions.sleep_until(
                 lesser(saturating_add(start_ns, turns * interval_ns), end_ns));
         }
+        if (is_empty)
+            throw Error("nothing was recorded: no daemon published there; see latmet list, or {}",
+                        how_to_publish);
         return success;
     }
 };
@@ -145,7 +176,9 @@ Command record_command() {
          {"-o,--output", "FILE", "append to FILE, compressed if it ends in .gz", &record->output},
          {"--interval", "DURATION", "between snapshots (default: 1s)", &record->interval},
          {"--duration", "DURATION", "stop after this long (default: when interrupted)",
-          &record->duration}},
+          &record->duration},
+         {"--by-source", "", "record each process, in place of the totals of its service",
+          &record->by_source}},
         [record] { return record->run(); }};
 }
 

@@ -57,8 +57,10 @@ struct Report {
     }
 
     Status run() {
-        const std::vector<Snapshot> sources = view.grouped(input.load());
+        std::vector<Snapshot> sources = view.grouped(input.load());
         const Snapshot sum = add(sources);
+        if (query.query.by_source || !query.query.across.empty())
+            sources = view.grouped(load_apart(input.targets, input.range, std::move(sources)));
         const Answer answer = query.answer(sum, sources);
         const Layout layout = layout_of(answer);
         std::string out =

@@ -23,12 +23,13 @@ bool may_match(const std::string &pattern, std::string_view path) {
     return true;
 }
 
-void warn_of_idle_patterns(const std::vector<LiveRule> &rules, const std::vector<Run> &runs) {
+void warn_of_idle_patterns(const std::vector<LiveRule> &rules,
+                           const std::vector<Service> &services) {
     std::vector<std::string> paths;
-    for (const Run &run : runs) {
-        for (const Timer &timer : run.snapshot.timers)
+    for (const Service &service : services) {
+        for (const Timer &timer : service.total.timers)
             paths.push_back(timer.path);
-        for (const Counter &counter : run.snapshot.counters)
+        for (const Counter &counter : service.total.counters)
             paths.push_back(counter.path);
     }
     std::vector<std::string> names = paths;
@@ -47,26 +48,59 @@ void warn_of_idle_patterns(const std::vector<LiveRule> &rules, const std::vector
     }
 }
 
-void list_rules(const std::vector<Run> &runs) {
-    for (const Run &run : runs) {
-        std::string out = describe(run) + (run.snapshot.settings.empty() ? ": no rules\n" : ":\n");
-        for (const Rule &rule : run.snapshot.settings)
-            out += fmt::format("  {:<11}  {}\n", printable(rule.layer), printable(rule.text));
-        print(out);
+void list_rules(const std::string &who, const Snapshot &snapshot) {
+    std::string out = who + (snapshot.settings.empty() ? ": no rules\n" : ":\n");
+    for (const Rule &rule : snapshot.settings)
+        out += fmt::format("  {:<11}  {}\n", printable(rule.layer), printable(rule.text));
+    print(out);
+}
+
+void list_rules(const Service &service) {
+    bool has_run = false;
+    for (const Run &run : service.runs) {
+        if (run.liveness < publish::Liveness::dead) {
+            list_rules(describe(run), run.snapshot);
+            has_run = true;
+        }
+    }
+    if (!has_run)
+        list_rules(printable(service.name) + " (as it last ran)", service.total);
+}
+
+// Gives false if the run has ended.
+bool wait_until_in_force(Receipt &receipt, uint64_t start_ns) {
+    const uint64_t period_ns = receipt.run().snapshot.period_ns;
+    const uint64_t patience_ns =
+        saturating_add(stats::multiply(period_ns, 3).saturated(), 5 * second);
+    for (;; usleep(20000)) {
+        if (const Receipt::State state = receipt.state(); state != Receipt::State::awaited)
+            return state == Receipt::State::in_force;
+        if (os::monotonic_ns() - start_ns > patience_ns)
+            throw Error("{} is {}, and has not taken the rules; they wait for its next tick",
+                        describe(receipt.run()), name_of(receipt.run().liveness));
     }
 }
 
-void wait_until_in_force(Handover &handover, uint64_t start_ns) {
-    const uint64_t period_ns = handover.run().snapshot.period_ns;
-    const uint64_t patience_ns =
-        saturating_add(stats::multiply(period_ns, 3).saturated(), 5 * second);
-    while (!handover.is_in_force()) {
-        if (os::monotonic_ns() - start_ns > patience_ns)
-            throw Error("{} is {}, and has not taken the rules; they wait for its next tick",
-                        describe(handover.run()), name_of(handover.run().liveness));
-        usleep(20000);
+// Gives a message for each run that has not taken the rules.
+std::string await(const Service &service, std::vector<Receipt> &receipts, uint64_t start_ns) {
+    std::string failures;
+    bool is_taken = false;
+    for (Receipt &receipt : receipts) {
+        try {
+            if (wait_until_in_force(receipt, start_ns)) {
+                print(describe(receipt.run()) + ": in force\n");
+                is_taken = true;
+            } else if (!service.keeps_totals) {
+                throw Error("{} ended before it took the rules", describe(receipt.run()));
+            }
+        } catch (const Error &error) {
+            failures.append("; ").append(error.what());
+        }
     }
-    print(describe(handover.run()) + ": in force\n");
+    if (!is_taken && failures.empty())
+        print(printable(service.name) +
+              ": no process runs now; the rules are for its next workers, and not for a restart\n");
+    return failures;
 }
 
 struct Set {
@@ -80,37 +114,36 @@ struct Set {
                 change.rules.push_back(rule);
         }
         refuse_file_target(target);
-        const std::vector<Run> runs = require_runs(target);
+        std::vector<Service> services = require_services(target, RunSnapshots::read);
+        std::erase_if(services, [](const Service &service) { return service.has_moved; });
+        // One daemon's end does not keep the others of a directory from being tuned.
+        const auto has_ended = [](const Service &service) {
+            return service.state >= publish::Liveness::dead;
+        };
+        if (!std::all_of(services.begin(), services.end(), has_ended))
+            std::erase_if(services, has_ended);
         if (texts.empty() && !change.clear_first) {
-            list_rules(runs);
+            for (const Service &service : services)
+                list_rules(service);
             return success;
         }
-        warn_of_idle_patterns(change.rules, runs);
-        return hand_over(runs);
+        warn_of_idle_patterns(change.rules, services);
+        return change_rules(services);
     }
 
-    Status hand_over(const std::vector<Run> &runs) const {
-        // One daemon's crash does not keep the others of a directory from being tuned.
-        const auto is_dead = [](const Run &run) { return run.liveness == publish::Liveness::dead; };
-        const bool all_dead = std::all_of(runs.begin(), runs.end(), is_dead);
-        std::vector<Handover> handovers;
-        for (const Run &run : runs) {
-            if (all_dead || !is_dead(run))
-                handovers.emplace_back(run);
-        }
-        for (Handover &handover : handovers)
-            handover.make(change);
+    Status change_rules(const std::vector<Service> &services) const {
+        for (const Service &service : services)
+            check_handover(service);
+        std::vector<std::vector<Receipt>> receipts;
+        receipts.reserve(services.size());
+        for (const Service &service : services)
+            receipts.push_back(hand_over(service, change));
         const uint64_t start_ns = os::monotonic_ns();
         std::string failures;
-        for (Handover &handover : handovers) {
-            try {
-                wait_until_in_force(handover, start_ns);
-            } catch (const Error &error) {
-                failures.append(failures.empty() ? "" : "; ").append(error.what());
-            }
-        }
+        for (size_t i = 0; i < services.size(); i++)
+            failures += await(services[i], receipts[i], start_ns);
         if (!failures.empty())
-            throw Error("{}", failures);
+            throw Error("{}", failures.substr(2));
         return success;
     }
 };

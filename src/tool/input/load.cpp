@@ -3,6 +3,7 @@
 #include "format/numbers.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
+#include "tool/input/history.hpp"
 #include "tool/input/target.hpp"
 #include "tool/input/times.hpp"
 #include "tool/model/arithmetic.hpp"
@@ -66,6 +67,10 @@ public:
                         : ns_before_end_ <=> run.ns_before_end(moment);
     }
 
+    int64_t time_ms(int64_t end_ms) const {
+        return time_ms_ ? *time_ms_ : end_ms - static_cast<int64_t>(ns_before_end_ / millisecond);
+    }
+
     bool is_surely_after(const Bound &other) const {
         return is_relative() == other.is_relative() &&
                (time_ms_ > other.time_ms_ || ns_before_end_ < other.ns_before_end_);
@@ -86,7 +91,8 @@ void keep_later(std::optional<Snapshot> &kept, Snapshot &snapshot) {
 
 class Loader {
 public:
-    Loader(const Range &range, const OnStep &on_step) : on_step_(on_step) {
+    Loader(const Range &range, const OnStep &on_step)
+        : on_step_(on_step), begins_inside_(range.begins_inside) {
         if (!range.since.empty())
             since_.emplace(range.since, "--since");
         if (!range.until.empty())
@@ -99,7 +105,15 @@ public:
         const bool needs_ends =
             (since_ && since_->is_relative()) || (until_ && until_->is_relative());
         for (const std::string &name : names)
-            targets_.emplace_back(name, needs_ends);
+            targets_.emplace_back(name, needs_ends, since_ || until_);
+        for (const Target &target : targets_) {
+            for (const Service &service : target.services()) {
+                for (Target &other : targets_) {
+                    if (other.drop_runs_of(service))
+                        warn_of_repeat(target, other);
+                }
+            }
+        }
         for (size_t i = 0; needs_ends && i < targets_.size(); i++)
             find_ends(i);
         for (size_t i = 0; i < targets_.size(); i++)
@@ -116,6 +130,64 @@ private:
         if (is_new)
             runs_.emplace_back().first_target = target;
         return runs_[place->second];
+    }
+
+    void warn_of_repeat(const Target &first, const Target &second) {
+        if (!std::exchange(warned_of_repeat_, true))
+            warn(fmt::format("{} and {} hold the same run, which counts once", first.name(),
+                             second.name()));
+    }
+
+    // Durations count back from the target's newest figures, as in a recording.
+    Span span_for(const Target &target) const {
+        int64_t end_ms = 0;
+        for (const Service &service : target.services())
+            end_ms = std::max(end_ms, service.total.time_ms);
+        return {since_ ? since_->time_ms(end_ms) : INT64_MIN,
+                until_ ? until_->time_ms(end_ms) : INT64_MAX, begins_inside_};
+    }
+
+    std::vector<Snapshot> windows_of_service(const Service &service, Span span) {
+        const Snapshot &total = service.total;
+        const std::string name = total.source.title();
+        earliest_ms_ = std::min(earliest_ms_, total.run_began_ms);
+        latest_ms_ = std::max(latest_ms_, total.time_ms);
+        for (const std::string &caveat : service.caveats)
+            warn(fmt::format("{}: {}", name, caveat));
+        // Without --since, as without either, the totals that are asked for are one term's.
+        if (!since_ && span.until_ms > total.run_began_ms)
+            span.since_ms = total.run_began_ms;
+        if (on_step_)
+            for_each_moment(service, span, on_step_);
+        if (!since_ && !until_)
+            return {total};
+        if (total.uptime_ns > 20 * second && !has_history(service))
+            warn(fmt::format("{} keeps no history, so its window is all of its uptime", name));
+        return windows_of(service, span);
+    }
+
+    // A recording may hold a service too, and then the one that goes on for longer counts.
+    void add_services(std::vector<Snapshot> &result) {
+        std::unordered_map<std::string, size_t> places;
+        for (size_t i = 0; i < result.size(); i++)
+            places.emplace(result[i].source.key(), i);
+        for (const Target &target : targets_) {
+            for (const Service &service : target.services()) {
+                for (Snapshot &window : windows_of_service(service, span_for(target))) {
+                    window.state = describe_state(service);
+                    const auto [place, is_new] =
+                        places.try_emplace(window.source.key(), result.size());
+                    if (is_new) {
+                        result.push_back(std::move(window));
+                        continue;
+                    }
+                    warn(fmt::format("{} is among the targets twice, and counts once",
+                                     service.name));
+                    if (window.window_ns > result[place->second].window_ns)
+                        result[place->second] = std::move(window);
+                }
+            }
+        }
     }
 
     void find_ends(size_t target) {
@@ -139,9 +211,8 @@ private:
         // What was appended between the two readings is past the end.
         if (ends_known && moment.uptime_ns > run.final.uptime_ns)
             return;
-        if (target != run.first_target && !std::exchange(warned_of_repeat_, true))
-            warn(fmt::format("{} and {} hold the same run, which counts once",
-                             targets_[run.first_target].name(), targets_[target].name()));
+        if (target != run.first_target)
+            warn_of_repeat(targets_[run.first_target], targets_[target]);
         earliest_ms_ = std::min(earliest_ms_, moment.time_ms);
         latest_ms_ = std::max(latest_ms_, moment.time_ms);
         run.began_ms = std::min(run.began_ms, snapshot.run_began_ms);
@@ -180,6 +251,7 @@ private:
             if (std::optional<Snapshot> window = window_of(run))
                 result.push_back(std::move(*window));
         }
+        add_services(result);
         const std::string lone = fmt::format(
             "{}: a window takes two snapshots of a run, and there is one", lone_target_);
         if (result.empty() && !lone_target_.empty())
@@ -194,6 +266,7 @@ private:
     }
 
     const OnStep &on_step_;
+    bool begins_inside_;
     std::optional<Bound> since_;
     std::optional<Bound> until_;
     Progress progress_;
@@ -211,6 +284,36 @@ private:
 std::vector<Snapshot> load(const std::vector<std::string> &targets, const Range &range,
                            const OnStep &on_step) {
     return Loader(range, on_step).load(targets);
+}
+
+std::vector<Snapshot> load_apart(const std::vector<std::string> &targets, const Range &range,
+                                 std::vector<Snapshot> sources) {
+    std::vector<std::string> published;
+    std::copy_if(targets.begin(), targets.end(), std::back_inserter(published),
+                 [](const std::string &target) { return !is_file_target(target); });
+    if (published.empty())
+        return sources;
+    for_each_service(published, [&](Service &service) {
+        const auto is_it = [&](const Snapshot &source) {
+            return source.source.key() == service.total.source.key();
+        };
+        std::erase_if(service.runs,
+                      [](const Run &run) { return run.liveness >= publish::Liveness::dead; });
+        const auto place = std::find_if(sources.begin(), sources.end(), is_it);
+        if (!service.keeps_totals || service.runs.empty() || place == sources.end())
+            return;
+        if (range.is_set()) {
+            if (service.runs.size() > 1)
+                warn(fmt::format("the history of {} is of all its runs together; latmet record "
+                                 "--by-source keeps them apart",
+                                 service.name));
+            return;
+        }
+        auto next = sources.erase(place);
+        for (Run &run : service.runs)
+            next = sources.insert(next, std::move(run.snapshot)) + 1;
+    });
+    return sources;
 }
 
 } // namespace latmet::tool

@@ -1,5 +1,5 @@
-// From targets to one snapshot for each run: its last, or the window that --since and --until
-// choose.
+// From targets to one snapshot for each run or service: its last, or the window that --since and
+// --until choose.
 #pragma once
 
 #include "tool/model/snapshot.hpp"
@@ -12,6 +12,8 @@ namespace latmet::tool {
 struct Range {
     std::string since;
     std::string until;
+    // Where a service's history has no moment at `since`, leave out the interval round it.
+    bool begins_inside = false;
 
     bool is_set() const { return !since.empty() || !until.empty(); }
 };
@@ -24,5 +26,10 @@ using OnStep = std::function<void(const Snapshot *earlier, const Snapshot &later
 // once. Memory follows the number of runs, not the length of the recordings.
 std::vector<Snapshot> load(const std::vector<std::string> &targets, const Range &range,
                            const OnStep &on_step = {});
+
+// For --by-source and --across: each service of `sources` gives way to its runs that exist. History
+// does not tell runs apart, so for a window they stay as they are.
+std::vector<Snapshot> load_apart(const std::vector<std::string> &targets, const Range &range,
+                                 std::vector<Snapshot> sources);
 
 } // namespace latmet::tool

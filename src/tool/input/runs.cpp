@@ -3,31 +3,20 @@
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/reader.hpp"
+#include "tool/input/search.hpp"
 
 #include <algorithm>
 #include <cerrno>
 #include <fcntl.h>
-#include <filesystem>
 #include <map>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 namespace latmet::tool {
 namespace {
 
 using publish::Liveness;
-
-constexpr std::string_view default_prefix{publish::default_directory_prefix.data,
-                                          publish::default_directory_prefix.size};
-
-bool is_number(std::string_view text) {
-    return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
-bool is_directory(const std::string &path) {
-    std::error_code ignored;
-    return std::filesystem::is_directory(path, ignored);
-}
 
 bool is_program(const std::string &path) {
     const os::File file(os::open_file(AT_FDCWD, path.c_str(), O_RDONLY));
@@ -36,69 +25,75 @@ bool is_program(const std::string &path) {
     return Text(start, sizeof start) == "\177ELF";
 }
 
-bool is_default_directory(std::string_view path) {
-    return path.starts_with(default_prefix) && is_number(path.substr(default_prefix.size()));
+// By file name, so that other daemons' files are not even read.
+bool may_want(const Search &search, std::string_view stem) {
+    return search.wants_name(stem.substr(0, stem.find('.'))) ||
+           (is_number(search.wanted) &&
+            stem.substr(stem.find('.') + 1).starts_with(search.wanted + '.'));
 }
 
-std::vector<std::string> default_directories() {
-    if (geteuid() != 0)
-        return {fmt::format("{}{}", default_prefix, geteuid())};
-    std::vector<std::string> directories;
-    std::error_code ignored;
-    const std::filesystem::path parent = std::filesystem::path(default_prefix).parent_path();
-    for (const auto &entry : std::filesystem::directory_iterator(parent, ignored)) {
-        if (is_default_directory(entry.path().native()))
-            directories.push_back(entry.path());
-    }
-    return directories;
+// A run that has said farewell is part of its service, and only its pid still means it.
+bool wants(const Search &search, const Run &run) {
+    const Source &source = run.snapshot.source;
+    return std::to_string(source.pid) == search.wanted ||
+           ((search.wanted.empty() || source.name == search.wanted) &&
+            run.liveness != Liveness::exited);
 }
 
-// Where to look, and for which name or pid; for all if that is empty.
-struct Search {
-    std::vector<std::string> directories;
-    std::string wanted;
+std::string cause_of(const publish::LockState &lock, const Run &run) {
+    const std::string_view error = view_of(os::describe_error(lock.note.error));
+    if (lock.note.kind == publish::Note::mute_as_new_user)
+        return fmt::format("it changed its user, and may not write to {}: {}", run.directory,
+                           error);
+    if (lock.note.kind == publish::Note::mute_in_new_root)
+        return fmt::format("it changed its root directory, and {} is outside it{}", run.directory,
+                           lock.note.error == 0 ? "; it publishes under the new root" : "");
+    return fmt::format("it cannot write to {}: {}", run.directory, error);
+}
 
-    explicit Search(const std::string &target) {
-        const size_t slash = target.rfind('/');
-        if (is_directory(target)) {
-            directories = {target};
-        } else if (slash != std::string::npos && is_directory(target.substr(0, slash + 1))) {
-            directories = {target.substr(0, std::max<size_t>(slash, 1))};
-            wanted = target.substr(slash + 1);
-        } else {
-            directories = default_directories();
-            wanted = target;
-        }
-    }
-
-    // By file name, so that other daemons' files are not even read.
-    bool may_want(std::string_view stem) const {
-        if (wanted.empty())
-            return true;
-        os::FileName wanted_stem;
-        publish::put_stem(wanted_stem, {text_of(wanted), 0, {}, {}}, 0);
-        const std::string_view start = view_of(wanted_stem.text());
-        return stem.starts_with(start.substr(0, start.find('.') + 1)) ||
-               (is_number(wanted) && stem.substr(stem.find('.') + 1).starts_with(wanted + '.'));
-    }
-
-    bool wants(const Source &source) const {
-        return wanted.empty() || source.name == wanted || std::to_string(source.pid) == wanted;
-    }
-};
-
-// Gives a negative errno for what someone else has put in the place of a default directory.
-int open_run_directory(const std::string &path) {
-    const bool is_default = is_default_directory(path);
-    const int directory = os::open_file(AT_FDCWD, path.c_str(),
-                                        O_RDONLY | O_DIRECTORY | (is_default ? O_NOFOLLOW : 0));
+// For a run whose snapshot is missing or not wanted. Gives false if there is nothing to tell.
+bool sketch_run(int directory, Run &run, publish::LockState &lock) {
+    const std::optional<Stem> stem = Stem::parse(run.stem);
+    const auto status_of = [&](Text ending, os::FileStatus &status) {
+        return os::status_of(directory,
+                             publish::RunFileName(text_of(run.stem), ending).terminated(),
+                             status) == 0;
+    };
     os::FileStatus status;
-    if (directory < 0 || !is_default ||
-        (os::status_of(directory, "", status) == 0 &&
-         std::to_string(status.owner) == path.substr(default_prefix.size())))
-        return directory;
-    close(directory);
-    return -EPERM;
+    const bool has_snapshot = status_of(publish::snapshot_ending, status);
+    struct statvfs space = {};
+    // A full disk had no room even for the note.
+    if (!has_snapshot && lock.is_held && !lock.has_note && fstatvfs(directory, &space) == 0 &&
+        space.f_bavail == 0)
+        lock.note = {publish::Note::mute, ENOSPC};
+    if (!stem || (!has_snapshot && !(lock.is_held && lock.note.is_mute() &&
+                                     status_of(publish::lock_ending, status))))
+        return false;
+    run.owner = status.owner;
+    run.snapshot = {};
+    run.snapshot.source.name = decoded_name(stem->name);
+    run.snapshot.source.pid = stem->pid;
+    run.snapshot.source.run = stem->run;
+    run.snapshot.time_ms = static_cast<int64_t>(status.modified_ns / millisecond);
+    run.snapshot.run_began_ms = run.snapshot.time_ms;
+    return true;
+}
+
+bool read_snapshot_of(int directory, Run &run) {
+    const std::string path =
+        fmt::format("{}/{}{}", run.directory, run.stem, view_of(publish::snapshot_ending));
+    const os::File file(
+        publish::open_run_file(directory, text_of(run.stem), publish::snapshot_ending));
+    if (file.error() == -ENOENT)
+        return false;
+    if (file.error() != 0)
+        throw system_failure(path, file.error());
+    os::FileStatus status;
+    if (os::status_of(file.descriptor(), "", status) != 0 || !S_ISREG(status.mode))
+        throw Error("{}: not a regular file", path);
+    Reader(path, file.descriptor()).next(run.snapshot);
+    run.owner = status.owner;
+    return true;
 }
 
 void search_directory(const std::string &path, const Search &search, FoundRuns &found) {
@@ -114,8 +109,8 @@ void search_directory(const std::string &path, const Search &search, FoundRuns &
         run.directory = path;
         run.stem = view_of(file.first(file.size - publish::snapshot_ending.size));
         try {
-            if (search.may_want(run.stem) && read_run(directory.descriptor(), run) &&
-                search.wants(run.snapshot.source))
+            if (may_want(search, run.stem) && read_run(directory.descriptor(), run) &&
+                wants(search, run))
                 found.runs.push_back(std::move(run));
         } catch (const Error &error) {
             found.problems.emplace_back(error.what());
@@ -173,7 +168,7 @@ FoundRuns find_runs(const std::string &target) {
     FoundRuns found = find_all_runs(target);
     // Every process that exists ties for the best rank.
     const auto rank = [](const Run &run) {
-        return run.liveness == Liveness::dead ? std::pair(run.snapshot.time_ms, run.stem)
+        return run.liveness >= Liveness::dead ? std::pair(run.snapshot.time_ms, run.stem)
                                               : std::pair(INT64_MAX, std::string());
     };
     std::map<std::string, std::pair<int64_t, std::string>> best;
@@ -193,15 +188,21 @@ std::vector<Run> require_runs(const std::string &target) {
     if (target.empty())
         throw Error("a target is empty");
     FoundRuns found = find_runs(target);
+    refuse_problems(target, found.problems, found.runs.empty());
+    return std::move(found.runs);
+}
+
+void refuse_problems(const std::string &target, const std::vector<std::string> &problems,
+                     bool found_nothing) {
     // Anyone can put a bad directory among the default ones, so that alone must not stop root.
     const bool in_own_directory = is_directory(target) || target.find('/') != std::string::npos;
-    for (const std::string &problem : found.problems) {
-        if (in_own_directory || found.runs.empty())
+    for (const std::string &problem : problems) {
+        if (in_own_directory || found_nothing)
             throw Error("{}", problem);
         warn(problem);
     }
-    if (!found.runs.empty())
-        return std::move(found.runs);
+    if (!found_nothing)
+        return;
     if (is_directory(target))
         throw Error("{}: no snapshot is published in this directory", target);
     if (target.find_first_of("/.") != std::string::npos)
@@ -217,21 +218,18 @@ void refuse_file_target(const std::string &target) {
                     target);
 }
 
-bool read_run(int directory, Run &run) {
-    const std::string path =
-        fmt::format("{}/{}{}", run.directory, run.stem, view_of(publish::snapshot_ending));
-    const os::File file(
-        publish::open_run_file(directory, text_of(run.stem), publish::snapshot_ending));
-    if (file.error() == -ENOENT)
+bool read_run(int directory, Run &run, bool with_snapshot) {
+    const Text stem = text_of(run.stem);
+    // First, since a run that exits removes its snapshot before it lets go of its lock.
+    publish::LockState lock = publish::state_of_lock(directory, stem);
+    const bool has_snapshot = with_snapshot && read_snapshot_of(directory, run);
+    if (!has_snapshot && !sketch_run(directory, run, lock))
         return false;
-    if (file.error() != 0)
-        throw system_failure(path, file.error());
-    os::FileStatus status;
-    if (os::status_of(file.descriptor(), "", status) != 0 || !S_ISREG(status.mode))
-        throw Error("{}: not a regular file", path);
-    Reader(path, file.descriptor()).next(run.snapshot);
-    run.owner = status.owner;
-    run.liveness = publish::liveness_of(directory, text_of(run.stem), run.snapshot.period_ns);
+    run.liveness =
+        publish::liveness_of(directory, stem, has_snapshot ? run.snapshot.period_ns : never, lock);
+    run.cause = run.liveness == Liveness::mute ? cause_of(lock, run) : "";
+    run.is_of_first_release =
+        lock.is_held && !lock.has_note && lock.note.kind == publish::Note::none;
     return true;
 }
 
@@ -241,7 +239,7 @@ std::string describe(const Run &run) {
 }
 
 const char *name_of(Liveness liveness) {
-    static constexpr const char *names[] = {"live", "stopped", "dead"};
+    static constexpr const char *names[] = {"live", "stopped", "mute", "dead", "exited"};
     return names[static_cast<size_t>(liveness)];
 }
 

@@ -11,6 +11,8 @@ struct Run {
     std::string stem;
     uint32_t owner = 0; // of its snapshot file
     publish::Liveness liveness = publish::Liveness::dead;
+    std::string cause; // why it is mute
+    bool is_of_first_release = false;
     Snapshot snapshot;
 };
 
@@ -33,12 +35,16 @@ FoundRuns find_runs(const std::string &target);
 // The same, but a problem, or finding no run, is an Error.
 std::vector<Run> require_runs(const std::string &target);
 
+// Throws the Error that the problems, or finding nothing, call for. It may only warn.
+void refuse_problems(const std::string &target, const std::vector<std::string> &problems,
+                     bool found_nothing);
+
 // For commands that need a daemon: a file is an Error.
 void refuse_file_target(const std::string &target);
 
 // Reads the snapshot, owner and liveness of the run that `stem` names in an open directory. Gives
-// false if it has gone.
-bool read_run(int directory, Run &run);
+// false if it has gone. A run that is mute may have no figures, and none has `with_snapshot` false.
+bool read_run(int directory, Run &run, bool with_snapshot = true);
 
 // "exampled (pid 812)", printable.
 std::string describe(const Run &run);

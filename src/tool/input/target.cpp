@@ -3,8 +3,8 @@
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/input/reader.hpp"
-#include "tool/input/runs.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <fcntl.h>
@@ -27,13 +27,39 @@ int temporary_file() {
     return descriptor;
 }
 
+void widen(Service &one_run) {
+    ServiceAddress address = one_run.address;
+    address.is_one_run = false;
+    std::vector<std::string> ignored;
+    std::optional<Service> whole = read_service(address, ignored, RunSnapshots::skipped);
+    if (whole && whole->total.sources == 1 && whole->total.source.pid == one_run.total.source.pid)
+        one_run = std::move(*whole);
+}
+
+// Those that exist, or else the last to go.
+void take_runs(Service &service, std::vector<Run> &runs) {
+    for (Run &run : service.runs) {
+        if (run.liveness < publish::Liveness::dead ||
+            (service.state >= publish::Liveness::dead &&
+             run.snapshot.source.key() == service.total.source.key()))
+            runs.push_back(std::move(run));
+    }
+}
+
 } // namespace
 
-Target::Target(const std::string &target, bool read_twice)
-    : path_(target), name_(target == "-" ? "standard input" : target) {
-    if (!is_file_target(target)) {
-        for (Run &run : require_runs(target))
-            published_.push_back(std::move(run.snapshot));
+Target::Target(const std::string &target, bool read_twice, bool is_for_window)
+    : path_(target), name_(target == "-" ? "standard input" : target),
+      is_file_(is_file_target(target)) {
+    if (!is_file_) {
+        for (Service &service : require_services(target, RunSnapshots::skipped)) {
+            if (is_for_window && service.address.is_one_run)
+                widen(service);
+            if (service.keeps_totals)
+                services_.push_back(std::move(service));
+            else
+                take_runs(service, published_);
+        }
         return;
     }
     std::error_code ignored;
@@ -50,6 +76,13 @@ Target::Target(const std::string &target, bool read_twice)
     }
 }
 
+bool Target::drop_runs_of(const Service &service) {
+    return std::erase_if(published_, [&](const Run &run) {
+               const std::vector<std::string> &stems = service.address.stems;
+               return std::find(stems.begin(), stems.end(), run.stem) != stems.end();
+           }) != 0;
+}
+
 int Target::open() const {
     int descriptor = -1;
     if (copy_ && lseek(copy_->descriptor(), 0, SEEK_SET) == 0)
@@ -62,9 +95,9 @@ int Target::open() const {
 }
 
 void Target::read(Progress &progress, const std::function<void(Snapshot &)> &visit) {
-    for (Snapshot snapshot : published_)
-        visit(snapshot);
-    if (!published_.empty())
+    for (Run run : published_)
+        visit(run.snapshot);
+    if (!is_file_)
         return;
     const os::File file(open());
     os::FileStatus status;

@@ -2,7 +2,7 @@
 
 #include "os/files.hpp"
 #include "tool/base/terminal.hpp"
-#include "tool/model/snapshot.hpp"
+#include "tool/input/services.hpp"
 
 #include <functional>
 #include <optional>
@@ -12,8 +12,14 @@ namespace latmet::tool {
 // The snapshots that one target stands for, be it a file, a pipe or daemons.
 class Target {
 public:
-    // To be read twice, a pipe is copied to a temporary file.
-    Target(const std::string &target, bool read_twice);
+    // To be read twice, a pipe is copied to a temporary file. For a window, a pid stands for its
+    // service if that has had no other run.
+    Target(const std::string &target, bool read_twice, bool is_for_window);
+
+    // Those that keep totals. `read` leaves them out.
+    const std::vector<Service> &services() const { return services_; }
+    // Drops its published runs that are part of this service, and gives whether there were any.
+    bool drop_runs_of(const Service &service);
 
     const std::string &name() const { return name_; }
 
@@ -25,7 +31,9 @@ private:
 
     std::string path_;
     std::string name_;
-    std::vector<Snapshot> published_;
+    bool is_file_;
+    std::vector<Service> services_;
+    std::vector<Run> published_;
     std::optional<os::File> copy_;
 };
 

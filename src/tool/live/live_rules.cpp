@@ -4,10 +4,12 @@
 #include "settings/parser.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
+#include "tool/input/totals.hpp"
 #include "tool/live/trusted_path.hpp"
 
 #include <algorithm>
 #include <cerrno>
+#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -56,6 +58,107 @@ void lock(int directory, const std::string &path) {
     }
 }
 
+using Rules = std::vector<LiveRule>;
+
+size_t drop_subject(Rules &rules, const LiveRule &rule) {
+    return std::erase_if(rules, [&](const LiveRule &old) { return old.subject == rule.subject; });
+}
+
+// As a run's live layer comes to be.
+Rules in_force(Rules shared, const Rules &own) {
+    for (const LiveRule &rule : own) {
+        drop_subject(shared, rule);
+        if (!rule.removes)
+            shared.push_back(rule);
+    }
+    return shared;
+}
+
+// `beneath` are the service's rules, which a run's own file can only cancel.
+Rules changed(Rules rules, const RuleChange &change, const Rules &beneath) {
+    if (change.clear_first) {
+        rules.clear();
+        for (const LiveRule &rule : beneath)
+            rules.push_back({rule.text.substr(0, rule.text.rfind('=')) + "=default", rule.pattern,
+                             rule.subject, true});
+    }
+    for (const LiveRule &rule : change.rules) {
+        drop_subject(rules, rule);
+        Rules rest = beneath;
+        if (!rule.removes || drop_subject(rest, rule) != 0)
+            rules.push_back(rule);
+    }
+    return rules;
+}
+
+struct RulesFile {
+    int directory;
+    std::string name;
+    uint32_t owner;
+    std::string heading; // with its line end, if it has one
+    std::string whose;
+
+    // A file that the daemon would not trust is not passed on under a better name.
+    Rules read() const {
+        const os::File file(
+            os::open_file(directory, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+        os::FileStatus status;
+        if (file.error() != 0 || os::status_of(file.descriptor(), "", status) != 0 ||
+            !publish::why_settings_are_refused(status, owner).empty())
+            return {};
+        std::string text(static_cast<size_t>(status.size), '\0');
+        const long size = os::read_file(file.descriptor(), {text.data(), text.size()});
+        if (size < 0)
+            throw system_failure("cannot read the rules of " + whose, static_cast<int>(size));
+        std::string ignored;
+        return text.starts_with(heading) ? good_rules(text, ignored) : Rules();
+    }
+
+    void write(const Rules &rules) const {
+        struct Job {
+            std::string text;
+            uint32_t owner;
+        } job{heading, owner};
+        for (const LiveRule &rule : rules)
+            job.text += rule.text + '\n';
+        if (job.text.size() > publish::max_live_settings_size)
+            throw Error("the rules of {} would pass {} KiB; remove some, or use --clear", whose,
+                        publish::max_live_settings_size / 1024);
+        // It is the daemon's, whatever the umask, so that the daemon can read it and remove it.
+        const auto fill = [](int descriptor, void *arg) {
+            const Job &given = *static_cast<const Job *>(arg);
+            if (fchmod(descriptor, 0644) != 0)
+                return -errno;
+            const int result = os::write_all(given.text.data(), given.text.size(), &descriptor);
+            return result == 0 && fchown(descriptor, given.owner, static_cast<gid_t>(-1)) != 0
+                       ? -errno
+                       : result;
+        };
+        const std::string temporary = fmt::format(".latmet-{}.tmp", getpid());
+        if (const int error =
+                os::replace_file(directory, name.c_str(), temporary.c_str(), fill, &job))
+            throw system_failure("cannot write the rules of " + whose, error);
+    }
+};
+
+std::optional<RulesFile> shared_file(const publish::ServiceDirectory &files,
+                                     const Service &service) {
+    Arena memory;
+    publish::Listing listing;
+    os::FileStatus status;
+    if (files.error() != 0 || files.list(listing, memory.allocator()) != 0 || listing.term == 0 ||
+        os::status_of(files.descriptor(), "", status) != 0)
+        return {};
+    return RulesFile{files.descriptor(), publish::rules_file, status.owner,
+                     fmt::format("{}{:016x}\n", view_of(publish::rules_heading),
+                                 files.identity_of(listing.term)),
+                     printable(service.name)};
+}
+
+bool exists(const Run &run) {
+    return run.liveness < publish::Liveness::dead;
+}
+
 } // namespace
 
 std::vector<LiveRule> parse_live_rules(std::string_view text) {
@@ -68,93 +171,90 @@ std::vector<LiveRule> parse_live_rules(std::string_view text) {
     return rules;
 }
 
-Handover::Handover(const Run &run) : run_(run) {
-    const os::File directory(open_trusted_directory(run.directory));
-    if (!publish::is_lock_held(directory.descriptor(), text_of(run.stem)))
-        throw Error("{} is dead", describe(run_));
-    if (geteuid() != 0 && geteuid() != run.owner)
-        throw Error("{} takes rules only from root and from user {}", describe(run_), run.owner);
-}
-
-void Handover::make(const RuleChange &change) {
-    const os::File directory(open_trusted_directory(run_.directory));
-    lock(directory.descriptor(), run_.directory);
-    std::vector<LiveRule> rules = read_rules(directory.descriptor());
-    unwanted_ = live_rules_of(run_.snapshot);
-    for (const LiveRule &rule : rules)
+Receipt::Receipt(const Run &run, const Rules &before, const Rules &after)
+    : run_(run), unwanted_(live_rules_of(run.snapshot)) {
+    for (const LiveRule &rule : before)
         unwanted_.push_back(rule.text);
-    if (change.clear_first)
-        rules.clear();
-    for (const LiveRule &rule : change.rules) {
-        const size_t replaced =
-            std::erase_if(rules, [&](const LiveRule &old) { return old.subject == rule.subject; });
-        if (!rule.removes)
-            rules.push_back(rule);
-        else if (replaced == 0)
-            warn(fmt::format("{} removes nothing: only rules from latmet set can be removed",
-                             rule.text));
-    }
-    for (const LiveRule &rule : rules) {
+    for (const LiveRule &rule : after) {
         wanted_.push_back(rule.text);
         std::erase(unwanted_, rule.text);
     }
-    write_rules(directory.descriptor());
 }
 
-bool Handover::is_in_force() {
+Receipt::State Receipt::state() {
     const os::File directory(open_trusted_directory(run_.directory));
-    if (!read_run(directory.descriptor(), run_) || run_.liveness == publish::Liveness::dead)
-        throw Error("{} ended before it took the rules", describe(run_));
+    if (!read_run(directory.descriptor(), run_) || !exists(run_))
+        return State::ended;
     // Another command may have added rules of its own since.
     auto next = wanted_.begin();
     for (const std::string &rule : live_rules_of(run_.snapshot)) {
         if (std::count(unwanted_.begin(), unwanted_.end(), rule) != 0)
-            return false;
+            return State::awaited;
         if (next != wanted_.end() && *next == rule)
             ++next;
     }
-    return next == wanted_.end();
+    return next == wanted_.end() ? State::in_force : State::awaited;
 }
 
-// A file that the daemon would not trust is not passed on under a better name.
-std::vector<LiveRule> Handover::read_rules(int directory) const {
-    const os::File file(
-        publish::open_run_file(directory, text_of(run_.stem), publish::settings_ending));
-    os::FileStatus status;
-    if (file.error() != 0 || os::status_of(file.descriptor(), "", status) != 0 ||
-        !publish::why_settings_are_refused(status, run_.owner).empty())
-        return {};
-    std::string text(static_cast<size_t>(status.size), '\0');
-    const long size = os::read_file(file.descriptor(), {text.data(), text.size()});
-    if (size < 0)
-        throw system_failure("cannot read the rules of " + describe(run_), static_cast<int>(size));
-    std::string ignored;
-    return good_rules(text, ignored);
+void check_handover(const Service &service) {
+    const os::File directory(open_trusted_directory(service.address.directory));
+    const std::string who =
+        service.runs.size() == 1 ? describe(service.runs.front()) : printable(service.name);
+    if (service.state == publish::Liveness::dead ||
+        (service.state == publish::Liveness::exited && !service.keeps_totals))
+        throw Error("{} is dead", who);
+    if (service.state == publish::Liveness::mute)
+        throw Error("{} is mute, since {}", who, service.cause);
+    for (const Run &run : service.runs) {
+        if (exists(run) && geteuid() != 0 && geteuid() != run.owner)
+            throw Error("{} takes rules only from root and from user {}", describe(run), run.owner);
+    }
 }
 
-void Handover::write_rules(int directory) const {
-    struct Job {
-        std::string text;
-        uint32_t owner;
-    } job{{}, run_.owner};
-    for (const std::string &rule : wanted_)
-        job.text += rule + '\n';
-    if (job.text.size() > publish::max_live_settings_size)
-        throw Error("the rules of {} would pass {} KiB; remove some, or use --clear",
-                    describe(run_), publish::max_live_settings_size / 1024);
-    // It is the daemon's, whatever the umask, so that the daemon can read it and later remove it.
-    const auto fill = [](int descriptor, void *arg) {
-        const Job &given = *static_cast<const Job *>(arg);
-        if (fchmod(descriptor, 0644) != 0)
-            return -errno;
-        const int result = os::write_all(given.text.data(), given.text.size(), &descriptor);
-        return result == 0 && fchown(descriptor, given.owner, static_cast<gid_t>(-1)) != 0 ? -errno
-                                                                                           : result;
-    };
-    const std::string name = run_.stem + std::string(view_of(publish::settings_ending));
-    const std::string temporary = fmt::format(".latmet-{}.tmp", getpid());
-    if (const int error = os::replace_file(directory, name.c_str(), temporary.c_str(), fill, &job))
-        throw system_failure(run_.directory + '/' + name, error);
+std::vector<Receipt> hand_over(const Service &service, const RuleChange &change) {
+    const ServiceAddress &address = service.address;
+    const os::File directory(open_trusted_directory(address.directory));
+    lock(directory.descriptor(), address.directory);
+    const publish::ServiceDirectory files(directory.descriptor(), text_of(address.encoded_name),
+                                          address.uid);
+    const std::optional<RulesFile> shared = shared_file(files, service);
+    const bool is_for_all = shared && service.keeps_totals;
+    const Rules shared_before = shared ? shared->read() : Rules();
+    const Rules shared_after = is_for_all ? changed(shared_before, change, {}) : shared_before;
+    if (is_for_all)
+        shared->write(shared_after);
+
+    Rules known = shared_before;
+    std::vector<Receipt> receipts;
+    for (const Run &run : service.runs) {
+        if (!exists(run) || run.liveness == publish::Liveness::mute)
+            continue;
+        const RulesFile file{directory.descriptor(),
+                             run.stem + std::string(view_of(publish::settings_ending)), run.owner,
+                             "", describe(run)};
+        const Rules before = file.read();
+        known.insert(known.end(), before.begin(), before.end());
+        const Rules beneath = run.is_of_first_release ? Rules() : shared_after;
+        Rules after = changed(before, change, beneath);
+        const bool follows_service = is_for_all && !run.is_of_first_release;
+        // Its own rules give way to later ones for the whole service.
+        if (follows_service) {
+            after = change.clear_first ? Rules() : before;
+            for (const LiveRule &rule : change.rules)
+                drop_subject(after, rule);
+        }
+        os::FileStatus status;
+        if (!follows_service || os::status_of(file.directory, file.name.c_str(), status) == 0)
+            file.write(after);
+        receipts.emplace_back(run, in_force(shared_before, before), in_force(beneath, after));
+    }
+    for (const LiveRule &rule : change.rules) {
+        if (drop_subject(known, rule) == 0 && rule.removes)
+            warn(fmt::format("{} removes nothing: only rules from latmet set can be removed",
+                             rule.text));
+        known.push_back(rule);
+    }
+    return receipts;
 }
 
 } // namespace latmet::tool

@@ -1,7 +1,7 @@
-// The rules that `latmet set` hands to a run, through a file beside its snapshot.
+// The rules that `latmet set` hands to a service or to one run, through their files.
 #pragma once
 
-#include "tool/input/runs.hpp"
+#include "tool/input/services.hpp"
 
 namespace latmet::tool {
 
@@ -20,24 +20,27 @@ struct RuleChange {
     std::vector<LiveRule> rules;
 };
 
-class Handover {
+// Waits for one run to show its rules.
+class Receipt {
 public:
-    // An Error if the caller cannot change that run's rules. It changes nothing yet.
-    explicit Handover(const Run &run);
+    Receipt(const Run &run, const std::vector<LiveRule> &before,
+            const std::vector<LiveRule> &after);
 
-    void make(const RuleChange &change);
-    // Whether the latest snapshot shows the change. An Error if the run has ended.
-    bool is_in_force();
+    enum class State { awaited, in_force, ended };
+    State state();
 
     const Run &run() const { return run_; }
 
 private:
-    std::vector<LiveRule> read_rules(int directory) const;
-    void write_rules(int directory) const;
-
     Run run_;
     std::vector<std::string> wanted_;
     std::vector<std::string> unwanted_;
 };
+
+// An Error if the caller cannot change these rules. It changes nothing.
+void check_handover(const Service &service);
+
+// Gives a receipt for each run that exists. A service keeps the rules for its later runs too.
+std::vector<Receipt> hand_over(const Service &service, const RuleChange &change);
 
 } // namespace latmet::tool

@@ -7,8 +7,10 @@
 #include <climits>
 #include <fcntl.h>
 #include <filesystem>
+#include <linux/magic.h>
 #include <optional>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 namespace latmet::tool {
@@ -51,6 +53,16 @@ private:
             os::open_file(here_->descriptor(), name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
         if (next >= 0) {
             here_.emplace(next);
+            return;
+        }
+        // The text of /proc/PID/root is "/", and only the kernel knows where it leads.
+        struct statfs system = {};
+        if (name == "root" && fstatfs(here_->descriptor(), &system) == 0 &&
+            system.f_type == PROC_SUPER_MAGIC) {
+            const int root = os::open_file(here_->descriptor(), "root", O_PATH | O_DIRECTORY);
+            if (root < 0)
+                throw system_failure(path_, root);
+            here_.emplace(root);
             return;
         }
         std::string target(PATH_MAX, '\0');

@@ -6,6 +6,9 @@
 namespace latmet::tool {
 
 std::string Source::key() const {
+    // Its pid and host are those that its runs have in common so far.
+    if (is_service())
+        return run + '\0' + name;
     return run + '\0' + std::to_string(pid) + '\0' + host + '\0' + name;
 }
 

@@ -33,10 +33,12 @@ struct Source : Owned::Source {
     // Equal for the snapshots of one run.
     std::string key() const;
     bool is_merged() const { return run.starts_with(merged_prefix); }
+    bool is_service() const { return run.starts_with(service_prefix); }
     // Its name, or a word for sources whose names differ.
     std::string title() const;
 
     static constexpr std::string_view merged_prefix = "merged-";
+    static constexpr std::string_view service_prefix = "service-";
 };
 
 struct Snapshot : Owned::Snapshot<Timer, Source> {
@@ -45,6 +47,7 @@ struct Snapshot : Owned::Snapshot<Timer, Source> {
     uint64_t window_start_ns = 0; // as an uptime
     uint64_t window_ns = 0;       // what rate and busy are over; 0 if it is not known
     bool is_by_name = false;      // its rows were rolled up, so each stands at the top level
+    std::string state;            // from load: a sentence on a service that is not live
 };
 
 // The form that stats/ and format/ take. It points into the snapshot.

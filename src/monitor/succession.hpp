@@ -1,0 +1,17 @@
+// A daemon that executes itself again, or forks and leaves by _exit, has not crashed. The run that
+// follows it takes over its rules and removes its files. One thread at a time.
+#pragma once
+
+#include "monitor/share.hpp"
+#include "publish/kin.hpp"
+
+namespace latmet::monitor {
+
+// On joining.
+void find_predecessor(const Member &member, const publish::Listing &listing,
+                      const publish::Kin &kin, Allocator allocator);
+// Afterwards, for a parent that was still there.
+void watch_predecessor(const Member &member, const publish::Kin &kin);
+void forget_predecessor();
+
+} // namespace latmet::monitor

@@ -1,0 +1,43 @@
+// Windows of a service, from the moments that its runs have kept. A window begins and ends at a
+// moment, so it is seldom just what was asked for: its `time_ms` and `window_ns` say what it is.
+#pragma once
+
+#include "tool/input/services.hpp"
+
+namespace latmet::tool {
+
+// In milliseconds since the Unix epoch.
+struct Span {
+    int64_t since_ms = INT64_MIN;
+    int64_t until_ms = INT64_MAX;
+    // A window begins at the last moment up to `since_ms`, or with this at the first from then on.
+    bool begins_inside = false;
+};
+
+// One for each time that the totals began from zero, oldest first. Empty if the service did nothing
+// then. With no history, a window reaches back to the beginning of the totals.
+std::vector<Snapshot> windows_of(const Service &service, const Span &span);
+
+// Those, added.
+std::optional<Snapshot> window_of(const Service &service, const Span &span);
+
+// The last totals of those terms from `first_term` on that have ended, oldest first.
+std::vector<Snapshot> totals_of_ended_terms(const Service &service, uint64_t first_term);
+
+// False with history=off, for one run, and for runs of latmet 0.1.0.
+bool has_history(const Service &service);
+
+// Each pair of neighbouring moments, oldest first, as totals that `subtract` takes. The last pair
+// ends in the service's total. `earlier` is null where the totals begin from zero. Moments outside
+// the span are not read.
+using OnMoment = std::function<void(const Snapshot *earlier, const Snapshot &later)>;
+void for_each_moment(const Service &service, const Span &span, const OnMoment &visit);
+
+// The same as windows: each lasts `window_ns` and ends at `time_ms`.
+void for_each_interval(const Service &service, const Span &span,
+                       const std::function<void(const Snapshot &window)> &visit);
+
+// With histograms on the scale of history, so that a moment can be subtracted from it.
+Snapshot coarsened(Snapshot snapshot);
+
+} // namespace latmet::tool

@@ -1,0 +1,79 @@
+// Finds services: the runs of one name and user in a publish directory, and their totals.
+#pragma once
+
+#include "tool/input/runs.hpp"
+
+#include <functional>
+#include <optional>
+
+namespace latmet::tool {
+
+// Where a service is. It is cheap to find and to keep.
+struct ServiceAddress {
+    std::string directory;
+    std::string encoded_name; // as in its files' names
+    uint32_t uid = 0;
+    // Set for what is one run and no service: a pid as a target, or a saved snapshot.
+    bool is_one_run = false;
+    std::vector<std::string> stems; // of the runs that had files when it was found
+
+    // The same for as long as the service has files, whatever its runs.
+    std::string key() const;
+};
+
+struct Service {
+    ServiceAddress address;
+    std::string name;
+
+    publish::Liveness state = publish::Liveness::dead;
+    int64_t last_word_ms = 0; // when it last published, exited or was last seen alive
+    std::string cause;        // why it is mute, or live with no run
+    // Its last run went on under another user or name. Views leave such a service out.
+    bool has_moved = false;
+
+    // Those whose process exists, and the latest 8 to crash. By pid.
+    std::vector<Run> runs;
+
+    // Since its totals last began from zero. While `source.key()` is the same, no count, total or
+    // bucket falls. `source.pid` is 0 once it has had two processes.
+    Snapshot total;
+    // False for one run, and for runs of latmet 0.1.0: then `total` is only the sum of those that
+    // exist, or the last to die, and there is no history.
+    bool keeps_totals = false;
+    uint64_t term = 0;
+    // A file could not be read just now, so `total` may be lower than it was.
+    bool is_incomplete = false;
+    // Sentences for each reason why calls are missing from `total`.
+    std::vector<std::string> caveats;
+};
+
+struct FoundServices {
+    std::vector<ServiceAddress> addresses; // by name, then user; each once
+    std::vector<std::string> problems;     // a message for each directory that could not be read
+};
+
+// Targets are as for find_all_runs. None stands for the default directories.
+FoundServices find_services(const std::vector<std::string> &targets);
+
+// Reading each run's own snapshot takes longer than all the rest. Without it, a run's snapshot has
+// its source and no more.
+enum class RunSnapshots { read, skipped };
+
+// Nothing if it has gone, or has yet to publish. It throws no Error: see `problems`.
+std::optional<Service> read_service(const ServiceAddress &address,
+                                    std::vector<std::string> &problems,
+                                    RunSnapshots run_snapshots = RunSnapshots::read);
+
+// One at a time, but for those that have moved. `visit` may take parts. Gives the problems.
+std::vector<std::string> for_each_service(const std::vector<std::string> &targets,
+                                          const std::function<void(Service &)> &visit,
+                                          RunSnapshots run_snapshots = RunSnapshots::read);
+
+// For commands that run once: a problem, or finding nothing, is an Error. What a daemon did before
+// it changed its user is among them.
+std::vector<Service> require_services(const std::string &target, RunSnapshots run_snapshots);
+
+// "exampled exited at 2027-01-05T10:00:00.000Z", printable. Empty for one that is live.
+std::string describe_state(const Service &service);
+
+} // namespace latmet::tool
