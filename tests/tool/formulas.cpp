@@ -132,6 +132,7 @@ TEST(a_chain_of_comparisons_is_a_range) {
     ASSERT_TEXT(value("1 <= count < 5"), "0");
     ASSERT_TEXT(value("1 < 2 < count <= 5"), "1");
     ASSERT_TEXT(value("count > 9 == 0"), "1");
+    ASSERT_TEXT(value("count > 9 != (count > 1)"), "1");
     ASSERT_CONTAINS(fault("1ms < p99 > 1s"), "position 11: these comparisons make no range");
     ASSERT_CONTAINS(fault("min == max == p50"), "make no range");
 }

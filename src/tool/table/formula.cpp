@@ -82,8 +82,9 @@ private:
         while (const Token *token = take_any({"<", "<=", ">", ">=", "==", "!="})) {
             const Index right = sum();
             const char direction = token->text[0];
-            const bool tests_truth = (direction == '=' || direction == '!') &&
-                                     (tree_.constant(right) == 0 || tree_.constant(right) == 1);
+            const bool tests_truth =
+                (direction == '=' || direction == '!') &&
+                (tree_.is_truth(right) || tree_.constant(right) == 0 || tree_.constant(right) == 1);
             if (earlier == nullptr || (tests_truth && !earlier->is("==")))
                 result = apply(token->text, *token, {result, right});
             else if (direction == earlier->text[0] && (direction == '<' || direction == '>'))

@@ -25,6 +25,7 @@ public:
 
     // NaN if it depends on the row.
     double constant(Index node) const { return nodes_[node].constant; }
+    bool is_truth(Index node) const { return nodes_[node].measure == Measure::truth; }
     Unit unit(Index node) const;
     // For each row of the table.
     std::vector<double> values(Index node) const;
