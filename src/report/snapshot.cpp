@@ -124,14 +124,16 @@ bool is_older(const Listed &a, const Listed &b) {
                                           : one.row->path.size < other.row->path.size;
 }
 
-// Culprits are kept first, however young.
+// Culprits and stuck calls are kept first, however young.
 void keep_what_fits(Slice<Listed> &listed) {
     if (listed.size <= stats::max_listed_open_calls)
         return;
     for (Listed &each : listed)
         each.is_awaited = !each.call->seen.is_span && store::is_awaited(each.call->seen.thread);
     stats::sort(listed, [](const Listed &a, const Listed &b) {
-        return a.is_awaited != b.is_awaited ? a.is_awaited : is_older(a, b);
+        if (a.is_awaited != b.is_awaited)
+            return a.is_awaited;
+        return a.call->is_stuck != b.call->is_stuck ? a.call->is_stuck : is_older(a, b);
     });
     listed.size = stats::max_listed_open_calls;
 }

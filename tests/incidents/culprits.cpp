@@ -134,17 +134,20 @@ TEST(culprits_have_a_bounded_reserve_and_wait_when_it_is_used_up) {
     ck_assert_uint_eq(stuck_lines(), 12);
 }
 
-TEST(a_snapshot_that_cannot_list_every_open_call_keeps_the_holders) {
+TEST(a_snapshot_that_cannot_list_every_open_call_keeps_holders_and_stuck_calls) {
     skip_unless_system_calls_show();
     use_fake_clock();
-    watch("limit=1s; burst=0");
+    watch("limit=1s; burst=0; stuck:stuck=1s");
     for (int i = 0; i < 1000; i++)
         LATMET_BEGIN("older");
     const Convoy convoy;
+    set_time(2 * sec);
+    LATMET_BEGIN("stuck");
     tick_at(3);
     const Snapshot snapshot;
     ck_assert_uint_eq(snapshot.open.size, 1000);
-    ASSERT_TEXT(str(snapshot.open[999].label), "the culprit");
+    ASSERT_TEXT(str(snapshot.open[998].label), "the culprit");
+    ASSERT_TEXT(str(snapshot.open[999].path), "stuck");
 }
 
 TEST(time_in_a_scope_that_is_meant_to_last_makes_nothing_round_it_stuck) {
