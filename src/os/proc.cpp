@@ -34,8 +34,8 @@ const char *path_of(ThreadFile file, ProcPath &path) {
 }
 
 int open_path(const char *path) {
-    return static_cast<int>(
-        call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_LARGEFILE));
+    constexpr int flags = O_RDONLY | O_CLOEXEC;
+    return static_cast<int>(call(SYS_openat, AT_FDCWD, path, flags | O_LARGEFILE));
 }
 
 Text text_in(Slice<char> buffer, long size) {

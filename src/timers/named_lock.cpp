@@ -23,7 +23,7 @@ struct PastWait {
 };
 
 // The first is the latest.
-constinit thread_local PastWait past_waits[1 + reach];
+constinit thread_local PastWait past_waits[1 + reach] = {};
 
 void keep_latest_if_useful() {
     PastWait *least_useful = past_waits;

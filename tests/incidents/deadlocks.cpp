@@ -1,4 +1,5 @@
 #include "incidents/stage.hpp"
+#include "os/time.hpp"
 
 #include <barrier>
 #include <deque>
@@ -119,27 +120,44 @@ TEST(a_cycle_of_timed_waits_has_holders_and_is_no_deadlock) {
     ck_assert_uint_eq(deadlock_lines(), 0);
 }
 
+// A tick reads the clock before it looks at each thread, and here that hands the lock over. So each
+// is seen to wait for the other, tick after tick.
 TEST(threads_that_pass_a_lock_back_and_forth_are_no_deadlock) {
+    static thread_local Work before_reading;
+    latmet_set_clock(
+        [](void *) {
+            if (before_reading)
+                before_reading();
+            return latmet::os::monotonic_ns();
+        },
+        nullptr);
     watch("limit=0s; lock:limit=off");
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    const auto pass_with = [&](const Take &take) {
-        std::atomic<bool> stop{false};
-        const Work pass = [&] {
-            LATMET_SCOPE("loop");
-            while (!stop) {
-                take(&mutex);
-                usleep(1);
-                pthread_mutex_unlock(&mutex);
-                usleep(1);
-            }
-        };
-        const Actor one("one", pass);
-        const Actor other("other", pass);
-        for (int i = 0; i < rounds(2000); i++)
-            latmet_tick();
-        stop = true;
+    std::atomic<int> wanted{0};
+    std::atomic<int> holder{-1};
+    const auto pass = [&](int self) {
+        LATMET_SCOPE("loop");
+        while (wanted != -1) {
+            take_by_name(&mutex);
+            for (holder = self; wanted == self;)
+                usleep(100);
+            pthread_mutex_unlock(&mutex);
+            while (holder == self && wanted != -1)
+                usleep(100);
+        }
     };
-    pass_with(take_plainly);
-    pass_with(take_by_name);
+    const Actor actors[] = {{"one", [&] { pass(0); }}, {"other", [&] { pass(1); }}};
+    const auto hand_to = [&](int next) {
+        wanted = next;
+        ck_assert(eventually([&] { return holder == next; }));
+        actors[1 - next].wait_until_blocked();
+    };
+    for (const int first : {0, 0, 0, 1, 1, 1}) {
+        hand_to(first);
+        before_reading = [&] { hand_to(1 - wanted); };
+        latmet_tick();
+        before_reading = nullptr;
+    }
+    wanted = -1;
     ck_assert_uint_eq(deadlock_lines(), 0);
 }

@@ -299,12 +299,20 @@ TEST(with_no_proc_it_says_nothing_of_the_thread) {
 TEST(with_the_proc_of_another_pid_namespace_it_says_nothing_of_the_thread) {
     skip_if_instrumented("needs its own /proc");
     use_private_dev();
-    const int status = status_of_child([] {
+    const auto in_new_namespace = [](const Work &work) {
         ck_assert_int_eq(unshare(CLONE_NEWPID), 0);
-        _exit(status_of_child([] {
-            watch(watchful);
-            expect_only_the_released_pairs();
-        }));
+        ck_assert_int_eq(status_of_child(work), 0);
+    };
+    // Each thread's ID is then its neighbour's in /proc.
+    const int status = status_of_child([&] {
+        in_new_namespace([&] {
+            if (mount("none", "/proc", "proc", 0, nullptr) != 0)
+                skip("cannot mount a /proc");
+            in_new_namespace([] {
+                watch(watchful);
+                expect_only_the_released_pairs();
+            });
+        });
     });
     ck_assert_int_eq(status, 0);
 }
