@@ -21,5 +21,8 @@ if [ $# = 0 ]; then
     build bench-tool
     echo
     build-bench/tests/bench/bench-tool || status=$?
+    build bench-serve
+    echo
+    build-bench/tests/bench/bench-serve || status=$?
 fi
 exit "$status"

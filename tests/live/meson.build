@@ -37,7 +37,7 @@ live_tests = [
   ['top', 'tool', ['top.cpp', 'replay.cpp', 'incidents.cpp', 'tmux.cpp']],
   ['serve', 'tool', ['serve.cpp', 'connections.cpp', 'history.cpp']],
   ['page', 'external', ['page.cpp', 'served_page.cpp', 'browser.cpp']],
-  ['deployment', 'external', ['prometheus.cpp', 'prometheus_server.cpp', 'systemd.cpp']],
+  ['deployment', 'external', ['prometheus.cpp', 'prometheus_server.cpp', 'nginx.cpp', 'systemd.cpp']],
 ]
 foreach each : live_tests
   test(

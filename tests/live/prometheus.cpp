@@ -8,6 +8,18 @@
 
 using namespace test;
 
+namespace {
+
+Command troubled(const std::string &name, const std::string &trouble,
+                 const std::string &settings = "") {
+    return {"env",
+            "LATMET=log=none; period=100ms; stuck=200ms; publish=" + publish_directory() +
+                "; name=" + name + ";" + settings,
+            TROUBLED_DAEMON, trouble};
+}
+
+} // namespace
+
 TEST(the_first_releases_configuration_adds_up_two_daemons_exactly) {
     const Daemon quick("known", {"rpc", "2000", "900"});
     const Daemon slow("known", {"rpc", "40000", "95", "rpc", "2000000", "5"});
@@ -76,6 +88,38 @@ TEST(both_encodings_have_the_same_series_whatever_the_names) {
     ASSERT_CONTAINS(text.query(steady), "a\"b\\n\nc 3");
     ASSERT_CONTAINS(text.query(steady), "latmet_failed_calls_total");
     ASSERT_TEXT(protobuf.query(steady), text.query(steady));
+}
+
+TEST(each_incident_raises_one_alert_and_nothing_else_raises_any) {
+    const Process crashing(troubled("crashing", "none"));
+    const Process stopping(troubled("stopping", "none"));
+    std::list<Process> others;
+    for (const char *trouble : {"workers", "rare", "deadlock", "exit"})
+        others.emplace_back(troubled(trouble, trouble));
+    others.emplace_back(troubled("stuck", "poll"));
+    others.emplace_back(troubled("polling", "poll", "poll:stuck=off"));
+    others.emplace_back(troubled("ticking", "tick", "monitor=off"));
+    const Server server;
+    const Prometheus both[] = {{server, Histograms::classic}, {server, Histograms::native}};
+    for (const Prometheus &prometheus : both)
+        prometheus.await("sum(latmet_processes{state='live'})", "8");
+
+    write_file("go", "");
+    kill(crashing.pid(), SIGKILL);
+    kill(stopping.pid(), SIGSTOP);
+    for (const Prometheus &prometheus : both) {
+        prometheus.await(
+            "count by (alertname, daemon) (max_over_time(ALERTS{alertstate='firing'}[1h]))",
+            "LatmetDaemonCrashed crashing 1\n"
+            "LatmetDaemonStopped stopping 1\n"
+            "LatmetDaemonStopped ticking 1\n"
+            "LatmetDeadlock deadlock 1\n"
+            "LatmetManySlowCalls rare 1\n"
+            "LatmetManySlowCalls workers 1\n"
+            "LatmetStuckCall stuck 1");
+        prometheus.await("sum(daemon_timer:latmet_calls:increase10m{daemon='workers'})", "1200");
+        prometheus.await("sum(latmet_slow_calls_total{daemon='workers'})", "30");
+    }
 }
 
 TEST(the_rules_give_the_right_figures_and_alerts) {

@@ -3,8 +3,10 @@
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
 #include "tool/commands/options.hpp"
+#include "tool/input/services.hpp"
 #include "tool/model/arithmetic.hpp"
 #include "tool/page/page.hpp"
+#include "tool/serve/scrape.hpp"
 
 #include <algorithm>
 
@@ -29,6 +31,15 @@ std::string frame_of(std::string_view name) {
     if (before_number < frame.size() - 1 && frame[before_number] == ' ')
         frame[before_number] = '_';
     return frame;
+}
+
+// The same as /metrics/services, so that the same rules work.
+std::string scrape_of(const std::vector<std::string> &targets) {
+    for (const std::string &target : targets)
+        require_services(target, RunSnapshots::skipped);
+    StringOutput out;
+    write_service_metrics(out, targets, Encoding::text);
+    return out.take();
 }
 
 // A line for each row: its levels with semicolons between them, and its self time.
@@ -56,6 +67,9 @@ struct Export {
     std::string content() const {
         if (format == "html")
             return page::exported(input.targets, input.range);
+        if (format == "prometheus" && !input.range.is_set() &&
+            std::none_of(input.targets.begin(), input.targets.end(), is_file_target))
+            return scrape_of(input.targets);
         const Snapshot sum = add(input.load());
         return format == "folded" ? as_folded(sum) : as_prometheus(sum);
     }

@@ -10,7 +10,7 @@
 
 namespace latmet::tool {
 
-using LabelSet = std::vector<std::pair<const char *, std::string>>;
+using LabelSet = std::vector<std::pair<std::string, std::string>>;
 
 // How many of a service's processes are in each state.
 using Census = std::map<std::string, uint64_t>;
@@ -63,7 +63,7 @@ private:
     format::Labels keep(const LabelSet &labels) {
         std::vector<format::Label> &views = label_views_.emplace_back();
         for (const auto &[key, value] : label_sets_.emplace_back(labels))
-            views.push_back({key, text_of(value)});
+            views.push_back({text_of(key), text_of(value)});
         return slice_of(views);
     }
 

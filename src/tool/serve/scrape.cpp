@@ -1,56 +1,133 @@
 #include "tool/serve/scrape.hpp"
 
 #include "format/prometheus.hpp"
+#include "os/clock.hpp"
 #include "tool/base/error.hpp"
-#include "tool/model/arithmetic.hpp"
+#include "tool/input/search.hpp"
+#include "tool/input/services.hpp"
 #include "tool/serve/exposition.hpp"
 #include "tool/serve/protobuf.hpp"
-#include "tool/watch/watch.hpp"
 
-#include <chrono>
+#include <pwd.h>
+#include <set>
 
 namespace latmet::tool {
 namespace {
 
 using publish::Liveness;
 
+// Long enough to raise an alert, though the daemon is started again at once.
+constexpr uint64_t crash_counts_ns = 300 * second;
+
 uint64_t age_of(int64_t time_ms) {
-    const auto now = std::chrono::system_clock::now().time_since_epoch();
-    const int64_t age_ms = now / std::chrono::milliseconds(1) - time_ms;
-    return static_cast<uint64_t>(std::max<int64_t>(age_ms, 0)) * millisecond;
+    return saturating_subtract(os::wall_ns(), static_cast<uint64_t>(time_ms) * millisecond);
 }
 
-Census census_of(const std::vector<Run> &runs) {
-    Census census{{"live", 0}, {"stopped", 0}, {"mute", 0}, {"dead", 0}};
-    for (const Run &run : runs)
+std::string user_name(uint32_t uid) {
+    passwd entry{};
+    passwd *found = nullptr;
+    char memory[4096];
+    getpwuid_r(uid, &entry, memory, sizeof memory, &found);
+    return found != nullptr ? entry.pw_name : std::to_string(uid);
+}
+
+LabelSet labels_of(const Source &run) {
+    return {{"daemon", run.name}, {"pid", std::to_string(run.pid)}, {"run", run.run}};
+}
+
+// As few as tell it from the others that have its name.
+LabelSet labels_of(const Service &service, const std::vector<ServiceAddress> &all) {
+    const ServiceAddress &own = service.address;
+    if (own.is_one_run)
+        return labels_of(service.total.source);
+    bool needs_user = false;
+    bool needs_directory = false;
+    for (const ServiceAddress &other : all) {
+        if (other.encoded_name != own.encoded_name || other.is_one_run || other.key() == own.key())
+            continue;
+        std::vector<std::string> ignored;
+        const std::optional<Service> twin = read_service(other, ignored, RunSnapshots::skipped);
+        if (twin && !twin->has_moved)
+            (other.uid != own.uid ? needs_user : needs_directory) = true;
+    }
+    LabelSet labels{{"daemon", service.name}};
+    if (needs_user)
+        labels.emplace_back("user", user_name(own.uid));
+    if (needs_directory)
+        labels.emplace_back("directory", own.directory);
+    return labels;
+}
+
+// A snapshot that was saved into the directory is no daemon.
+bool is_saved(const Service &service) {
+    return service.address.is_one_run && !Stem::parse(service.address.stems.front());
+}
+
+// One at a time, so that memory follows the largest and not their number.
+void for_each_labelled(const std::vector<std::string> &targets,
+                       const std::function<void(const LabelSet &, Service &)> &visit) {
+    FoundServices found = find_services(targets);
+    for (const ServiceAddress &address : found.addresses) {
+        std::optional<Service> service =
+            read_service(address, found.problems, RunSnapshots::skipped);
+        if (service && !service->has_moved && !is_saved(*service))
+            visit(labels_of(*service, found.addresses), *service);
+    }
+    for (const std::string &problem : found.problems)
+        warn(problem);
+}
+
+// Reads each process that exists, again one at a time, and counts them all.
+Census visit_processes(const Service &service, const std::function<void(Snapshot &)> &visit) {
+    Census census;
+    for (const Liveness state : {Liveness::live, Liveness::stopped, Liveness::mute, Liveness::dead})
+        census[name_of(state)] = 0;
+    const os::File directory(open_run_directory(service.address.directory));
+    uint64_t &dead = census[name_of(Liveness::dead)];
+    for (Run run : service.runs) {
+        if (run.liveness == Liveness::dead)
+            dead += age_of(run.snapshot.time_ms) < crash_counts_ns ? 1 : 0;
+        try {
+            if (run.liveness >= Liveness::dead || !read_run(directory.descriptor(), run) ||
+                run.liveness >= Liveness::dead)
+                continue;
+            visit(run.snapshot);
+        } catch (const Error &error) {
+            warn(error.what());
+        }
         census[name_of(run.liveness)]++;
+    }
+    if (service.state == Liveness::dead)
+        dead = std::max<uint64_t>(dead, 1);
     return census;
 }
 
-std::map<std::string, std::vector<Run>> runs_by_name(const std::vector<std::string> &targets) {
-    FoundRuns found = current_runs(targets);
-    for (const std::string &problem : found.problems)
-        warn(problem);
-    std::map<std::string, std::vector<Run>> by_name;
-    for (Run &run : found.runs)
-        by_name[run.snapshot.source.name].push_back(std::move(run));
-    return by_name;
+// A crashed daemon's last snapshot shows what it was doing, which it no longer is.
+void forget_the_present(Snapshot &snapshot) {
+    for (Timer &timer : snapshot.timers)
+        timer.open_count = timer.oldest_open_ns = 0;
+    snapshot.open.clear();
+    snapshot.deadlocks.clear();
+    snapshot.health.memory_bytes = 0;
 }
 
 template <class Encoder>
 void put_services(Encoder &encoder, const std::vector<std::string> &targets) {
     Exposition exposition(encoder, true);
-    for (const auto &[name, runs] : runs_by_name(targets)) {
-        exposition.add_census({{"daemon", name}}, census_of(runs));
-        std::vector<Snapshot> snapshots;
-        int64_t oldest_ms = INT64_MAX;
-        for (const Run &run : runs) {
-            snapshots.push_back(run.snapshot);
-            oldest_ms = std::min(oldest_ms, run.snapshot.time_ms);
-        }
-        const Snapshot total = add(snapshots);
-        exposition.add_figures({{"daemon", name}}, total, age_of(oldest_ms));
-    }
+    for_each_labelled(targets, [&](const LabelSet &labels, Service &service) {
+        int64_t oldest_ms = service.last_word_ms;
+        exposition.add_census(labels, visit_processes(service, [&](const Snapshot &snapshot) {
+                                  oldest_ms = std::min(oldest_ms, snapshot.time_ms);
+                              }));
+        if (service.state >= Liveness::dead)
+            forget_the_present(service.total);
+        // Prometheus would take a counter that fell a little for one that had begun again.
+        if (service.is_incomplete)
+            warn(fmt::format("{} has no figures in a scrape while {}", service.name,
+                             service.caveats.front()));
+        else
+            exposition.add_figures(labels, std::move(service.total), age_of(oldest_ms));
+    });
     exposition.finish();
 }
 
@@ -59,16 +136,18 @@ void put_services(Encoder &encoder, const std::vector<std::string> &targets) {
 void write_process_metrics(format::Output &out, const std::vector<std::string> &targets) {
     format::PrometheusText text(out);
     Exposition exposition(text, false);
-    for (const auto &[name, runs] : runs_by_name(targets)) {
-        exposition.add_census({{"daemon", name}}, census_of(runs));
-        for (const Run &run : runs) {
-            const Source &source = run.snapshot.source;
-            if (run.liveness != Liveness::dead)
-                exposition.add_figures(
-                    {{"daemon", name}, {"pid", std::to_string(source.pid)}, {"run", source.run}},
-                    run.snapshot, age_of(run.snapshot.time_ms));
-        }
-    }
+    // A run that has just changed its user may have two snapshots.
+    std::set<LabelSet> seen;
+    for_each_labelled(targets, [&](const LabelSet &labels, Service &service) {
+        service.total = {};
+        exposition.add_census(labels, visit_processes(service, [&](Snapshot &snapshot) {
+                                  const auto [own, is_new] =
+                                      seen.insert(labels_of(snapshot.source));
+                                  const uint64_t age_ns = age_of(snapshot.time_ms);
+                                  if (is_new)
+                                      exposition.add_figures(*own, std::move(snapshot), age_ns);
+                              }));
+    });
     exposition.finish();
 }
 
