@@ -4,7 +4,7 @@
 library_packages=(gcc g++ libc6-dev meson ninja-build pkg-config)
 tool_packages=(libcli11-dev libsimdjson-dev libfmt-dev zlib1g-dev libncurses-dev
     libmicrohttpd-dev libprotozero-dev)
-test_packages=(check clang binutils curl faketime jq mandoc mount prometheus python3 rsyslog tmux util-linux)
+test_packages=(check clang binutils curl faketime jq logrotate mandoc mount prometheus python3 rsyslog tmux util-linux)
 bench_packages=(prometheus-cpp-dev jq)
 
 as_root() {

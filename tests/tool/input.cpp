@@ -135,6 +135,18 @@ TEST(a_file_with_no_whole_snapshot_is_an_error) {
     ASSERT_CONTAINS(refusal({"report", "./missing"}), "./missing: no such file");
 }
 
+TEST(an_empty_file_among_others_is_left_out) {
+    shell(": >empty; gzip -c empty >empty.gz");
+    write_file("full", plain());
+    for (const char *command : {"report", "report --since=1h", "top"}) {
+        const Outcome outcome = shell(std::string("latmet ") + command + " empty full empty.gz");
+        ck_assert_int_eq(outcome.status, 0);
+        ASSERT_CONTAINS(outcome.out, "1.00 µs");
+        ASSERT_CONTAINS(outcome.err, "empty.gz is empty, and is left out");
+        ck_assert_int_eq(shell(std::string("latmet ") + command + " empty empty.gz").status, 2);
+    }
+}
+
 TEST(other_files_are_named_for_what_they_are) {
     ASSERT_CONTAINS(fault_in("{\"a\": 1}"), "bad.json:1: this JSON is not a latmet snapshot");
     ASSERT_CONTAINS(fault_in(plain() + "\n{}"), "bad.json:3: this JSON is not a latmet snapshot");

@@ -82,6 +82,25 @@ TEST(record_by_source_follows_a_name_through_a_restart_and_leaves_out_old_crashe
     ASSERT_CONTAINS(read_file("day"), read_file(first.file(".json")));
 }
 
+TEST(record_goes_on_under_its_name_however_logrotate_takes_the_file) {
+    setenv("PATH", (std::string("/usr/sbin:") + getenv("PATH")).c_str(), 1);
+    require_program("logrotate");
+    const Publisher daemon;
+    Process process(recorder("day"));
+    for (const std::string how : {"create", "nocreate", "copytruncate"}) {
+        await_lines("day", 2);
+        const std::string first = lines_of(read_file("day"))[0];
+        shell("umask 077; printf '%s\\n' \"$PWD/day {\" 'rotate 5' compress " + how +
+              " '}' >rules; logrotate -f -s state rules");
+        ASSERT_CONTAINS(output_of({"gzip", "-dc", "day.1.gz"}), first);
+        await_lines("day", 2);
+        ASSERT_LACKS(read_file("day"), first);
+    }
+    ck_assert_int_eq(process.stop(SIGINT).status, 0);
+    ASSERT_CONTAINS(test::latmet({"report", "day", "day.1.gz", "day.2.gz", "day.3.gz"}).out,
+                    "db_query");
+}
+
 TEST(record_mends_the_end_of_a_recording_before_it_appends) {
     const Publisher daemon;
     const std::string line = KnownRun("earlier").json();

@@ -4,6 +4,7 @@
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/history.hpp"
+#include "tool/input/reader.hpp"
 #include "tool/input/target.hpp"
 #include "tool/input/times.hpp"
 #include "tool/model/arithmetic.hpp"
@@ -117,11 +118,22 @@ public:
         for (size_t i = 0; needs_ends && i < targets_.size(); i++)
             find_ends(i);
         for (size_t i = 0; i < targets_.size(); i++)
-            targets_[i].read(progress_, [&](Snapshot &snapshot) { take(snapshot, i, needs_ends); });
+            read(targets_[i], [&](Snapshot &snapshot) { take(snapshot, i, needs_ends); });
         return windows();
     }
 
 private:
+    // Among others, an empty file is a recording that has just been rotated.
+    void read(Target &target, const std::function<void(Snapshot &)> &visit) {
+        try {
+            target.read(progress_, visit);
+        } catch (const EmptyInput &) {
+            if (empty_.insert(&target); empty_.size() == targets_.size())
+                throw;
+            warn(target.name() + " is empty, and is left out");
+        }
+    }
+
     RunState &run_of(const Snapshot &snapshot, size_t target) {
         // Snapshots that name no run can be told apart only by where they are.
         const std::string key =
@@ -192,7 +204,7 @@ private:
 
     void find_ends(size_t target) {
         std::set<RunState *> seen;
-        targets_[target].read(progress_, [&](const Snapshot &snapshot) {
+        read(targets_[target], [&](const Snapshot &snapshot) {
             RunState &run = run_of(snapshot, target);
             if (snapshot.uptime_ns >= run.final.uptime_ns)
                 run.final = moment_of(snapshot);
@@ -271,6 +283,7 @@ private:
     std::optional<Bound> until_;
     Progress progress_;
     std::deque<Target> targets_;
+    std::set<const Target *> empty_;
     std::deque<RunState> runs_;
     std::unordered_map<std::string, size_t> index_;
     int64_t earliest_ms_ = INT64_MAX;

@@ -65,8 +65,15 @@ private:
 };
 
 Playhead::Playhead(const std::vector<std::string> &paths) {
-    for (const std::string &path : paths)
-        recordings_.push_back(std::make_unique<Recording>(path));
+    for (const std::string &path : paths) {
+        try {
+            recordings_.push_back(std::make_unique<Recording>(path));
+        } catch (const EmptyInput &) {
+            if (recordings_.empty() && &path == &paths.back())
+                throw;
+            warn(path + " is empty, and is left out");
+        }
+    }
     step();
 }
 
