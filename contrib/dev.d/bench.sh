@@ -1,7 +1,7 @@
 # usage: bench [WORD]     run the benchmarks; with WORD, the library's that have it in their title
 # shellcheck shell=bash disable=SC2154
 
-need_packages "${library_packages[@]}" "${tool_packages[@]}" "${bench_packages[@]}" check valgrind
+need_packages "${library_packages[@]}" "${tool_packages[@]}" "${bench_packages[@]}" check curl valgrind
 # Debian 12 has no HdrHistogram_c. It is measured if pkg-config finds it when Meson is first run.
 if ! pkg-config --exists hdr_histogram && command -v micromamba >/dev/null; then
     hdr=$PWD/build-hdr-histogram
@@ -24,5 +24,8 @@ if [ $# = 0 ]; then
     build bench-serve
     echo
     build-bench/tests/bench/bench-serve || status=$?
+    build bench-views
+    echo
+    build-bench/tests/bench/bench-views || status=$?
 fi
 exit "$status"

@@ -52,6 +52,7 @@ tool_sources = files(
   'view/overview.cpp',
   'view/report_text.cpp',
   'view/slow_calls.cpp',
+  'view/states.cpp',
   'view/survey.cpp',
   'view/trend.cpp',
   'view/wording.cpp',
@@ -73,7 +74,6 @@ tool_sources = files(
 )
 
 tool_sources += files(
-  'watch/watch.cpp',
   'serve/address.cpp',
   'serve/http.cpp',
   'serve/metrics_routes.cpp',

@@ -16,4 +16,11 @@ if tool_found
     include_directories: '..',
     dependencies: [latmet_dep, dependency('threads')],
   )
+  executable(
+    'bench-views',
+    'views_bench.cpp',
+    cpp_args: '-DLATMET_TOOL="@0@"'.format(latmet_tool.full_path()),
+    link_depends: latmet_tool,
+    dependencies: [latmet_dep, cpp.find_library('util', required: false)],
+  )
 endif

@@ -1,6 +1,9 @@
 // The figures behind the page's plots over time.
 #include "live/scene.hpp"
+#include "os/time.hpp"
 #include "support/runner.hpp"
+
+#include <csignal>
 
 using namespace test;
 using latmet::millisecond;
@@ -56,6 +59,35 @@ TEST(a_long_recording_of_two_workers_has_few_intervals_and_all_their_time) {
     ASSERT_TEXT(history_of(recording, "[.intervals, .self_times[0].ns] | transpose[1:-1] | "
                                       "map(.[1] / (.[0][1] - .[0][0])) | unique"),
                 "[2000]");
+}
+
+TEST(views_that_start_after_an_incident_have_it_at_its_time) {
+    require_program("jq");
+    const ConvoyDaemon daemon("d");
+    const auto top = [](const char *since) {
+        return output_of({LATMET_TOOL, "top", "--frames=1", "--since", since, publish_directory()});
+    };
+    kill(daemon.pid(), SIGUSR1);
+    await_match([&] { return top("1m"); }, "STUCK");
+    const auto before_ms = latmet::os::wall_ns() / millisecond;
+    kill(daemon.pid(), SIGUSR2);
+    await_match([&] { return top("1m"); }, "\nholder +[0-9.]*[1-9]");
+    const auto after_ms = latmet::os::wall_ns() / millisecond;
+    // The service's next moment leaves it out of the shortest window.
+    await_match([&] { return top("1ms"); }, "\nholder +0 +- ");
+    await_match([&] { return top("1m"); }, "\nholder +[0-9.]*[1-9][^\n]*▇");
+
+    const Server server;
+    const std::string holder_at_its_time =
+        ".view | .details[0].samples as [[$i, $count]] | [$count, $i + 1 < (.intervals | length), "
+        ".intervals[$i][0] <= " +
+        std::to_string(after_ms) + ", .intervals[$i][1] >= " + std::to_string(before_ms) + "]";
+    ASSERT_TEXT(output_of({"jq", "--compact-output", holder_at_its_time},
+                          fetch(server.url + "/data?service=d&row=holder")),
+                "[1,true,true,true]\n");
+    ASSERT_CONTAINS(fetch(server.url + "/data?service=d&window=1ms"), "percentiles within 7%");
+    ASSERT_LACKS(output_of({LATMET_TOOL, "export", "--format=html", publish_directory()}),
+                 R"("intervals":[])");
 }
 
 TEST(single_snapshots_have_no_history) {

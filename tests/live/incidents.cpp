@@ -104,6 +104,15 @@ TEST(workers_that_hang_alike_are_one_entry_and_keep_their_threads_apart) {
                 "STUCK for 13.0 s: 2 threads, the oldest fetch on thread 1 of pid 8\n");
 }
 
+TEST(snapshots_saved_in_a_directory_are_not_taken_for_dead_daemons) {
+    FakeRun run("d", 7);
+    run.stuck("fetch", 9, 12 * second);
+    write_file("7.json", run.after(100));
+    for (const Command &command :
+         {Command{LATMET_TOOL, "report", "."}, Command{LATMET_TOOL, "top", "--frames=1", "."}})
+        ASSERT_TEXT(lines_of(output_of(command)).at(1), "STUCK for 12.0 s: fetch on thread 9");
+}
+
 TEST(a_report_tells_the_story_of_a_slow_call_once) {
     FakeRun run("d", 7);
     run.add_slow_request();

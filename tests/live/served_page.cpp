@@ -28,8 +28,8 @@ TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
     browser.type("#filter", "pu");
     browser.evaluate("document.getElementById('filter').select()");
     kill(busy.pid(), SIGUSR1);
-    const std::string hang =
-        "^stuck busy for [0-9.]+ m?s: holder \"nightly\" on thread.*30 threads";
+    const std::string hang = "^stuck busy for [0-9.]+ m?s: holder \"nightly\" on thread[^|]*"
+                             "sleeping in read on pipe[^|]*30 threads behind it";
     browser.await(".alarm", hang);
     ASSERT_TEXT(browser.evaluate("[document.activeElement.id, getSelection(), document.title]"),
                 "filter,pu,(stuck) calm - latmet");

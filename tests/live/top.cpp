@@ -40,7 +40,7 @@ TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
     kill(busy.pid(), SIGUSR1);
     const std::string thread = top.await(
         "^calm [^\n]*\nSTUCK busy for [0-9.]+ m?s: holder \"nightly\" on thread ([0-9]+)[^\n]*\n"
-        ".*30 threads");
+        "  sleeping in read on pipe[^\n]*\n  30 threads behind it in rpc/lock_wait");
     const std::string task = "/proc/" + std::to_string(busy.pid()) + "/task/" + thread;
     ck_assert_int_eq(access(task.c_str(), F_OK), 0);
     top.press("Escape");
@@ -56,6 +56,38 @@ TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
     top.await("latest first\n[^\n]* ago  holder \"nightly\"\n\n");
     top.press("Enter");
     top.await("holder \"nightly\"\n +began 20[^\n]* ago\n +on thread " + thread);
+}
+
+TEST(a_deadlock_shows_its_cycle_and_is_over_when_the_daemon_is_killed) {
+    ConvoyDaemon daemon("d");
+    Tmux top(publish_directory());
+    kill(daemon.pid(), SIGHUP);
+    top.await("\nDEADLOCK for [^\n]*: 2 threads\n(  transfer on thread [^\n]* waits for thread "
+              "[0-9]+\n){2}\n");
+    daemon.stop(SIGKILL);
+    top.await("\nDEAD since [^\n]*\nWAS DEADLOCK ");
+    top.press("Escape");
+    top.await("^1 service [^\n]*\nDEAD d since [^\n]*\n\n.*\nd +dead +- +- ");
+}
+
+TEST(a_worker_that_dies_among_others_is_told_of_with_its_time) {
+    const ConvoyDaemon first("d");
+    ConvoyDaemon second("d");
+    Tmux top(publish_directory());
+    top.press("P");
+    top.await("\n[0-9]+ +live .*\n[0-9]+ +live ");
+    const std::string pid = std::to_string(second.pid());
+    second.stop(SIGKILL);
+    top.await("\nDEAD since pid " + pid + " last published at 20.*\n" + pid +
+              " +dead [^\n]* since 20");
+}
+
+TEST(a_daemon_with_no_history_gets_the_latest_window_and_says_when_it_has_gone) {
+    ConvoyDaemon daemon("d");
+    Tmux top(publish_directory() + "/" + std::to_string(daemon.pid()));
+    top.await("^d [^\n]* in the [^\n]*; no history\n.*\nrpc +[1-9]");
+    daemon.stop(SIGTERM);
+    top.await("\nEXITED [^\n]*20[-0-9]+T.*\nrpc ");
 }
 
 TEST(top_follows_a_daemon_through_an_exit_a_stop_a_crash_and_restarts) {

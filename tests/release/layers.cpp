@@ -35,7 +35,7 @@ TEST(a_folder_of_src_includes_only_the_layers_below_it) {
 }
 
 TEST(so_does_a_folder_of_the_command) {
-    ASSERT_TEXT(upward_includes("tool/", {"base", "model", "input", "live", "table", "watch",
-                                          "view", "page", "top", "serve", "commands", "main.cpp"}),
+    ASSERT_TEXT(upward_includes("tool/", {"base", "model", "input", "live", "table", "view", "page",
+                                          "top", "serve", "commands", "main.cpp"}),
                 "");
 }

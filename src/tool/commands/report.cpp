@@ -2,7 +2,7 @@
 #include "tool/commands/options.hpp"
 #include "tool/model/arithmetic.hpp"
 #include "tool/view/report_text.hpp"
-#include "tool/view/survey.hpp"
+#include "tool/view/states.hpp"
 
 #include <unistd.h>
 

@@ -186,7 +186,6 @@ private:
         for (const Target &target : targets_) {
             for (const Service &service : target.services()) {
                 for (Snapshot &window : windows_of_service(service, span_for(target))) {
-                    window.state = describe_state(service);
                     const auto [place, is_new] =
                         places.try_emplace(window.source.key(), result.size());
                     if (is_new) {

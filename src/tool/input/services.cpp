@@ -299,15 +299,4 @@ std::vector<Service> require_services(const std::string &target, RunSnapshots ru
     return services;
 }
 
-std::string describe_state(const Service &service) {
-    const std::string name = printable(service.total.source.title());
-    const std::string time = written(format::UtcTime{service.last_word_ms});
-    if (service.state == Liveness::live || service.has_moved)
-        return {};
-    if (service.state == Liveness::exited)
-        return fmt::format("{} exited at {}", name, time);
-    return fmt::format("{} is {}{}{}; it last published at {}", name, name_of(service.state),
-                       service.cause.empty() ? "" : ", since ", printable(service.cause), time);
-}
-
 } // namespace latmet::tool

@@ -73,7 +73,4 @@ std::vector<std::string> for_each_service(const std::vector<std::string> &target
 // it changed its user is among them.
 std::vector<Service> require_services(const std::string &target, RunSnapshots run_snapshots);
 
-// "exampled exited at 2027-01-05T10:00:00.000Z", printable. Empty for one that is live.
-std::string describe_state(const Service &service);
-
 } // namespace latmet::tool

@@ -47,7 +47,6 @@ struct Snapshot : Owned::Snapshot<Timer, Source> {
     uint64_t window_start_ns = 0; // as an uptime
     uint64_t window_ns = 0;       // what rate and busy are over; 0 if it is not known
     bool is_by_name = false;      // its rows were rolled up, so each stands at the top level
-    std::string state;            // from load: a sentence on a service that is not live
 };
 
 // The form that stats/ and format/ take. It points into the snapshot.

@@ -33,8 +33,9 @@ std::string summary_json(const Summary &summary) {
 }
 
 std::string process_json(const ProcessSummary &process) {
-    return fmt::format(R"({{"pid":{},"state":{},"uptime":{},{}}})", process.pid,
-                       json(process.state), process.uptime_ns, figures_members(process.figures));
+    return fmt::format(R"({{"pid":{},"state":{},"since":{},"uptime":{},{}}})", process.pid,
+                       json(process.state), json(process.since), process.uptime_ns,
+                       figures_members(process.figures));
 }
 
 std::string alarm_json(const std::pair<const Summary *, const Alarm *> &entry) {
@@ -81,6 +82,7 @@ private:
             facts.push_back(view_.is_window
                                 ? fmt::format("in the {} up to {}", length, end)
                                 : fmt::format("{} since the start, at {}", length, end));
+        facts.insert(facts.end(), view_.remarks.begin(), view_.remarks.end());
         if (processes > 1)
             facts.push_back(fmt::format("{} {}", processes,
                                         view_.summary.state.empty() ? "sources" : "processes"));

@@ -3,7 +3,7 @@
 #include "tool/model/arithmetic.hpp"
 #include "tool/page/data.hpp"
 #include "tool/page/history.hpp"
-#include "tool/view/survey.hpp"
+#include "tool/view/states.hpp"
 
 namespace latmet::tool::page {
 namespace {

@@ -26,6 +26,11 @@ size_t usual_levels(const std::vector<Line> &lines) {
     return counts.size();
 }
 
+bool is_rough(const Row &row) {
+    return std::any_of(row.cells.begin(), row.cells.end(),
+                       [](const Cell &cell) { return cell.is_rough; });
+}
+
 struct FoldedLine {
     const Line *line;
     size_t below;
@@ -101,7 +106,7 @@ Rows::Rows(const ServiceView &view) : view_(view), table_(view.table) {
     if (any_above(table_, "errors", 0))
         include_columns(columns_, table_, "errors,error_ratio");
     include_columns(columns_, table_, "total,self,percent,mean,p50,p90,p99,p999,max");
-    if (any_above(table_, "percentile_error", stats::usual_percentile_error))
+    if (view.has_rough_rows)
         include_columns(columns_, table_, "percentile_error");
     include_columns(columns_, table_, "slow_count,open");
 }
@@ -116,9 +121,10 @@ std::string Rows::cells_json(const Row &row) const {
 
 std::string Rows::all_json() const {
     return json_array(table_.rows, [&](const Row &row) {
-        return fmt::format(R"({{"path":{},"depth":{},"is_timed":{},"stuck":{},"cells":{}}})",
-                           json(row.path), row.depth, row.timer != no_index,
-                           view_.stuck_paths.contains(row.path), cells_json(row));
+        return fmt::format(
+            R"({{"path":{},"depth":{},"is_timed":{},"stuck":{},"is_rough":{},"cells":{}}})",
+            json(row.path), row.depth, row.timer != no_index, view_.stuck_paths.contains(row.path),
+            is_rough(row), cells_json(row));
     });
 }
 
@@ -141,10 +147,11 @@ std::string Rows::listing_json(const Choices &choices) const {
         const Line &line = *each.line;
         const Row &row = table_.rows[line.row];
         return fmt::format(
-            R"({{"path":{},"label":{},"indent":{},"below":{},"folded":{},"stuck":{},"cells":{}}})",
+            R"({{"path":{},"label":{},"indent":{},"below":{},"folded":{},"stuck":{},)"
+            R"("is_rough":{},"cells":{}}})",
             json(row.path), json(line.label), line.indent, each.below, each.is_folded,
             std::any_of(&line, &line + 1 + (each.is_folded ? each.below : 0), is_stuck),
-            cells_json(row));
+            is_rough(row), cells_json(row));
     };
     return fmt::format(R"({{"from":{},"count":{},"items":{}}})", from, shown.size(),
                        json_array(std::span(shown).subspan(from), line_json, lines_on_a_page));

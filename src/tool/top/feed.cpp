@@ -1,7 +1,6 @@
 #include "tool/top/feed.hpp"
 
 #include "tool/base/error.hpp"
-#include "tool/input/runs.hpp"
 #include "tool/top/replay.hpp"
 #include "tool/view/survey.hpp"
 
@@ -13,7 +12,12 @@ namespace {
 class LiveFeed : public Feed {
 public:
     explicit LiveFeed(const std::vector<std::string> &targets) : survey_(targets) {
-        survey_.require_every_target();
+        for (const std::string &target : targets) {
+            // It says what is wrong. Once there is a service, a bad file beside it is only a
+            // notice.
+            if (find_services({target}).addresses.empty())
+                require_services(target, RunSnapshots::skipped);
+        }
     }
 
     Overview read(const Focus &focus) override { return survey_.read(focus); }

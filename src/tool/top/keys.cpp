@@ -171,8 +171,7 @@ void View::edit_filter(const Key &key) {
 
 void View::move_sort(ptrdiff_t step) {
     if (screen() == Screen::timers && overview_.view)
-        arrangement_.sort =
-            neighbour(sortable_columns(overview_.view->table), arrangement_.sort, step);
+        arrangement_.sort = neighbour(sortable_columns(*overview_.view), arrangement_.sort, step);
 }
 
 void View::move_window(ptrdiff_t step) {

@@ -58,6 +58,16 @@ void draw_alarms(Canvas &canvas, const std::vector<Entry> &entries) {
     canvas.add({joined({more, names}, ", also in "), Style::bad});
 }
 
+void draw_window(Canvas &canvas, const ServiceView &view) {
+    std::string text = report_heading(view.window, view.is_window, {canvas.width, false});
+    text.pop_back();
+    for (const std::string &remark : view.remarks) {
+        const size_t used = width_of(text.substr(text.rfind('\n') + 1));
+        text += (used + 2 + remark.size() <= canvas.width ? "; " : "\n") + remark;
+    }
+    canvas.add_lines(text, Style::heading);
+}
+
 struct FigureLine {
     std::string name;
     std::string state;
@@ -108,9 +118,8 @@ void draw_figure_lines(Canvas &canvas, const std::string &name_heading,
 } // namespace
 
 void draw_heading(Canvas &canvas, const Overview &overview) {
-    if (const std::optional<ServiceView> &view = overview.view)
-        canvas.add_lines(report_heading(view->window, view->is_window, {canvas.width, false}),
-                         Style::heading);
+    if (overview.view)
+        draw_window(canvas, *overview.view);
     else
         canvas.add({fmt::format("{} at {}", counted(overview.services.size(), "service"),
                                 worded_time(overview.time_ms, 0)),
@@ -120,7 +129,7 @@ void draw_heading(Canvas &canvas, const Overview &overview) {
 }
 
 void draw_plain_heading(Canvas &canvas, const ServiceView &view) {
-    canvas.add_lines(report_heading(view.window, view.is_window, {}), Style::heading);
+    draw_window(canvas, view);
     for (const Alarm &alarm : view.summary.alarms) {
         for (const CanvasLine &line : entry_for(alarm, {}).lines)
             canvas.add(line);
@@ -154,7 +163,8 @@ void draw_processes(Canvas &canvas, const std::vector<ProcessSummary> &processes
     for (size_t i = span.first; i < span.end; i++) {
         const ProcessSummary &each = processes[i];
         lines.push_back({std::to_string(each.pid), each.state, &each.figures,
-                         readable_duration(each.uptime_ns), each.figures.stuck});
+                         readable_duration(each.uptime_ns),
+                         joined({each.figures.stuck, each.since}, "; ")});
     }
     draw_figure_lines(canvas, "pid", "  uptime", lines, no_index);
 }

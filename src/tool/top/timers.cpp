@@ -59,11 +59,11 @@ std::string text_in(const Column &column, const Cell &cell) {
 
 } // namespace
 
-std::vector<std::string> sortable_columns(const Table &table) {
+std::vector<std::string> sortable_columns(const ServiceView &view) {
     std::vector<std::string> names = {"path", "rate", "mean", "p99", "max", "busy", "open"};
-    if (any_above(table, "percentile_error", stats::usual_percentile_error))
+    if (view.has_rough_rows)
         names.emplace_back("percentile_error");
-    if (any_above(table, "errors", 0))
+    if (any_above(view.table, "errors", 0))
         names.insert(names.begin() + 2, {"errors", "error_ratio"});
     return names;
 }
@@ -71,7 +71,7 @@ std::vector<std::string> sortable_columns(const Table &table) {
 void draw_timers(Canvas &canvas, const ServiceView &view, const std::vector<Line> &lines,
                  const std::string &sort, Span span) {
     const Table &table = view.table;
-    std::vector<std::string> names = sortable_columns(table);
+    std::vector<std::string> names = sortable_columns(view);
     names.push_back(sort);
     std::vector<size_t> columns;
     for (const std::string &name : names) {

@@ -7,7 +7,7 @@
 namespace latmet::tool::top {
 
 // From left to right, with "path" first. Failures and rough percentiles add theirs.
-std::vector<std::string> sortable_columns(const Table &table);
+std::vector<std::string> sortable_columns(const ServiceView &view);
 
 // The headings, and then the lines in the span.
 void draw_timers(Canvas &canvas, const ServiceView &view, const std::vector<Line> &lines,

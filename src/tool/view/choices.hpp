@@ -17,6 +17,7 @@ struct Window {
     // A duration, an ISO 8601 time, or "all". Anything else is an Error that names `option`.
     static Window parse(const std::string &text, std::string_view option);
 
+    bool is_latest() const { return length_ns == 0 && !from_ms; }
     bool is_all() const { return length_ns == UINT64_MAX; }
     int64_t begin_ms(int64_t end_ms) const;
 };

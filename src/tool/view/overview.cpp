@@ -52,6 +52,13 @@ int severity_of(const Summary &summary) {
     return severity;
 }
 
+double worst_percentile_error(const Snapshot &snapshot) {
+    double error = 0;
+    for (const Timer &timer : snapshot.timers)
+        error = std::max(error, timer.totals.count != 0 ? timer.percentile_error : 0);
+    return error;
+}
+
 Wording worded_health(const stats::Health &health) {
     const auto part = [](const char *key, uint64_t count) {
         return count != 0 ? fmt::format("{} {}", key, count) : "";
@@ -95,7 +102,7 @@ Snapshot outermost_calls(const Snapshot &snapshot) {
     return result;
 }
 
-Figures figures_of(const Snapshot &outermost) {
+Figures figures_of(const Snapshot &outermost, Wording stuck) {
     const Table table = build_table(outermost);
     const auto cell = [&](const char *column) {
         return table.rows.empty() ? Cell() : table.rows[0].cells[table.column(column, {})];
@@ -103,7 +110,7 @@ Figures figures_of(const Snapshot &outermost) {
     const Cell p99 = cell("p99");
     return {cell("rate"),        p99,
             cell("error_ratio"), p99.is_rough ? cell("percentile_error") : Cell(),
-            outermost.window_ns, {}};
+            outermost.window_ns, std::move(stuck)};
 }
 
 void Summary::add_incidents(const std::vector<const Snapshot *> &runs) {
@@ -114,9 +121,8 @@ void Summary::add_incidents(const std::vector<const Snapshot *> &runs) {
 }
 
 ProcessSummary summary_of_run(const Snapshot &run, const Snapshot &outermost, std::string state) {
-    ProcessSummary process{run.source.pid, std::move(state), run.uptime_ns, figures_of(outermost)};
-    process.figures.stuck = worded_in_short(find_incidents({&run}));
-    return process;
+    return {run.source.pid, std::move(state), run.uptime_ns,
+            figures_of(outermost, worded_in_short(find_incidents({&run})))};
 }
 
 void ServiceView::complete() {
@@ -125,11 +131,17 @@ void ServiceView::complete() {
         if (call.stuck)
             stuck_paths.insert(call.path);
     }
-    std::vector<Line> lines(table.rows.size());
-    for (size_t i = 0; i < lines.size(); i++)
-        lines[i].row = i;
-    for (std::string &caveat : percentile_caveats(table, lines))
-        notices.push_back(std::move(caveat));
+    const double error = worst_percentile_error(window);
+    has_rough_rows = error >= stats::unknown_percentile_error ||
+                     worst_percentile_error(totals) > stats::usual_percentile_error;
+    if (has_rough_rows) {
+        const Table whole = error < stats::unknown_percentile_error ? build_table(totals) : table;
+        for (std::string &caveat :
+             percentile_caveats(whole, arrange(whole, {"first-seen", true, 0, {}})))
+            notices.push_back(std::move(caveat));
+    } else if (error > stats::usual_percentile_error) {
+        remarks.push_back(fmt::format("percentiles within {:.0f}%", 100 * error));
+    }
     if (Wording health = worded_health(window.health); !health.empty())
         notices.push_back(std::move(health));
 }

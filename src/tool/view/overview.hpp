@@ -22,7 +22,7 @@ struct Figures {
 
 // A snapshot with one timer, for the rows that have no finished call round them.
 Snapshot outermost_calls(const Snapshot &snapshot);
-Figures figures_of(const Snapshot &outermost);
+Figures figures_of(const Snapshot &outermost, Wording stuck = {});
 
 struct Summary {
     std::string service; // its name, with whatever tells it from a namesake
@@ -40,6 +40,7 @@ struct ProcessSummary {
     std::string state;
     uint64_t uptime_ns = 0;
     Figures figures;
+    Wording since = {}; // for one that is not live
 };
 
 // `outermost` is of the run's latest window.
@@ -53,10 +54,13 @@ struct ServiceView {
     Trend trend;
     std::vector<ProcessSummary> processes;
     std::vector<Wording> notices;
+    std::vector<std::string> remarks; // a few words each, on the window
 
     // These follow from the rest, by `complete`.
     Table table; // of the window
     std::set<std::string, std::less<>> stuck_paths;
+    // Some rows' percentiles are worse than 1%, and not just because history keeps them so.
+    bool has_rough_rows = false;
 
     void complete();
 };

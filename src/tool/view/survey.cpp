@@ -1,130 +1,76 @@
 #include "tool/view/survey.hpp"
 
-#include "tool/base/error.hpp"
-#include "tool/base/text.hpp"
+#include "os/time.hpp"
+#include "tool/input/history.hpp"
 #include "tool/model/arithmetic.hpp"
-#include "tool/watch/watch.hpp"
+#include "tool/view/states.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <fmt/core.h>
 
 namespace latmet::tool {
-
-struct NamedRuns {
-    std::string name;
-    publish::Liveness state = publish::Liveness::dead;
-    std::vector<Run> runs;
-    Snapshot totals;
-};
-
 namespace {
 
 using publish::Liveness;
 
 constexpr int64_t minute_ms = 60000;
-// A death is news for this long. After that it shows only in its own service's view.
-constexpr int64_t news_ms = 10 * minute_ms;
 // For a service that left nothing behind.
 constexpr int64_t remembered_ms = 60 * minute_ms;
+constexpr int64_t shortest_trend_ms = 5 * minute_ms;
+// A trend is kept this many times as long as it took to read.
+constexpr uint64_t trend_life_for_each_ns = 50;
+// A service this young may have no moment yet, and one whose workers come and go may have been
+// between two of them for this long.
+constexpr int64_t a_while_ms = 20000;
 
-std::vector<std::string> visit_services(const std::vector<std::string> &targets,
-                                        const std::function<void(NamedRuns &)> &visit) {
-    FoundRuns found = current_runs(targets);
-    std::map<std::string, NamedRuns> services;
-    for (Run &run : found.runs) {
-        NamedRuns &service = services[run.snapshot.source.name];
-        service.name = run.snapshot.source.name;
-        service.state = std::min(service.state, run.liveness);
-        service.runs.push_back(std::move(run));
-    }
-    for (auto &[name, service] : services) {
-        std::vector<Snapshot> snapshots;
-        for (const Run &run : service.runs)
-            snapshots.push_back(run.snapshot);
-        service.totals = add(snapshots);
-        visit(service);
-    }
-    return found.problems;
+bool can_use_history(const Service &service, const Window &window) {
+    return service.keeps_totals && !window.is_latest() &&
+           (service.total.uptime_ns < a_while_ms * millisecond || has_history(service));
 }
 
-int64_t wall_clock_ms() {
-    using namespace std::chrono;
-    return duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count();
+// What to take the latest window of, where there is no history.
+std::vector<const Snapshot *> parts_of(const Service &service) {
+    return service.keeps_totals ? std::vector{&service.total} : present_runs(service);
 }
 
-Alarm silence_of(const Run &run, int64_t now_ms) {
-    const int64_t time_ms = run.snapshot.time_ms;
-    const uint64_t pid = run.snapshot.source.pid;
-    return {name_of(run.liveness),
-            std::to_string(pid),
-            fmt::format("pid {} last published at {}", pid, worded_time(time_ms, now_ms)),
-            {},
-            run.liveness != Liveness::dead || now_ms - time_ms < news_ms};
-}
-
-// The runs whose figures are the service's present: those that exist, or else those that died.
-std::vector<const Snapshot *> present_runs(const NamedRuns &service) {
-    std::vector<const Snapshot *> runs;
-    for (const Run &run : service.runs) {
-        if (run.liveness != Liveness::dead || service.state == Liveness::dead)
-            runs.push_back(&run.snapshot);
-    }
-    return runs;
-}
-
-Summary summary_of(const NamedRuns &service, int64_t now_ms) {
-    Summary summary;
-    summary.service = service.name;
-    summary.state = name_of(service.state);
-    if (service.state != Liveness::live)
-        summary.since = "since " + worded_time(service.totals.time_ms, now_ms);
-    for (const Run &run : service.runs) {
-        summary.processes += run.liveness != Liveness::dead ? 1 : 0;
-        if (run.liveness != Liveness::live)
-            summary.alarms.push_back(silence_of(run, now_ms));
-    }
-    const size_t silences = summary.alarms.size();
-    summary.add_incidents(present_runs(service));
-    if (service.state == Liveness::dead) {
-        // What was stuck when it died may tell why, and is stuck no longer.
-        summary.figures.stuck.clear();
-        for (size_t i = silences; i < summary.alarms.size(); i++) {
-            summary.alarms[i].kind = "was " + summary.alarms[i].kind;
-            summary.alarms[i].is_current = false;
-        }
-    }
-    return summary;
+void follow_outermost(Follower &follower, const std::vector<const Snapshot *> &parts) {
+    std::vector<Snapshot> outermost;
+    std::vector<const Snapshot *> pointers;
+    outermost.reserve(parts.size());
+    pointers.reserve(parts.size());
+    for (const Snapshot *part : parts)
+        pointers.push_back(&outermost.emplace_back(outermost_calls(*part)));
+    follower.update(pointers);
 }
 
 } // namespace
 
-void Survey::require_every_target() const {
-    for (const std::string &target : targets_) {
-        // It says what is wrong. Once there is a run, a bad file beside it is only a notice.
-        if (find_runs(target).runs.empty())
-            require_runs(target);
-    }
-}
-
 Overview Survey::read(const Focus &focus) {
     Overview overview;
-    overview.time_ms = overview.now_ms = wall_clock_ms();
-    for (auto &[name, known] : known_)
-        known.is_found = false;
-    overview.notices =
-        visit_services(targets_, [&](NamedRuns &service) { take(service, focus, overview); });
+    overview.time_ms = overview.now_ms = static_cast<int64_t>(os::wall_ns() / millisecond);
+    std::map<std::string, std::string> names; // by address
     for (auto &[name, known] : known_) {
-        if (!known.is_found &&
-            (overview.now_ms - known.seen_ms < remembered_ms || name == focus.service))
-            take_vanished(known, focus, overview);
-        if (std::abs(overview.now_ms - known.viewed_ms) > minute_ms && known.is_found)
-            known.rows = {};
+        names[known.address] = name;
+        known.is_found = false;
     }
+    FoundServices found = find_services(targets_);
+    overview.notices = std::move(found.problems);
+    // Newcomers go last, so that they take only the names of those that have gone.
+    std::stable_partition(
+        found.addresses.begin(), found.addresses.end(),
+        [&](const ServiceAddress &address) { return names.contains(address.key()); });
+    for (const ServiceAddress &address : found.addresses)
+        read_one(address, names[address.key()], focus, overview);
+
     std::erase_if(known_, [&](const auto &each) {
-        return overview.now_ms - each.second.seen_ms >= remembered_ms &&
-               each.first != focus.service;
+        return overview.now_ms - each.second.seen_ms > remembered_ms && each.first != focus.service;
     });
+    for (auto &[name, known] : known_) {
+        if (!known.is_found)
+            take_vanished(name, known, focus, overview);
+        if (overview.now_ms - known.watched.viewed_ms > minute_ms && name != focus.service)
+            known.watched = {};
+    }
     if (overview.services.empty())
         overview.notices.push_back(fmt::format("Nothing is publishing; {}", how_to_publish));
     else if (!overview.view && !focus.service.empty())
@@ -133,90 +79,157 @@ Overview Survey::read(const Focus &focus) {
     return overview;
 }
 
-void Survey::take(NamedRuns &service, const Focus &focus, Overview &overview) {
-    Known &known = known_[service.name];
-    // A later run has exited and left nothing, which uncovers an older crash.
-    if (service.state == Liveness::dead && service.totals.time_ms < known.published_ms)
+std::string Survey::name_for(const Service &service) const {
+    const ServiceAddress &address = service.address;
+    const std::string title = service.total.source.title();
+    const std::string detail = address.is_one_run ? fmt::format("pid {}", service.total.source.pid)
+                                                  : fmt::format("uid {}", address.uid);
+    std::string name = title;
+    for (unsigned tries = 1; known_.contains(name) && known_.at(name).is_found; tries++)
+        name = fmt::format("{} ({}{})", title, detail, tries > 1 ? fmt::format(", {}", tries) : "");
+    return name;
+}
+
+// The name is empty for a newcomer.
+void Survey::read_one(const ServiceAddress &address, std::string name, const Focus &focus,
+                      Overview &overview) {
+    std::vector<std::string> problems;
+    const bool is_wanted = !name.empty() && focus.wants(name);
+    std::optional<Service> service =
+        read_service(address, problems, is_wanted ? RunSnapshots::read : RunSnapshots::skipped);
+    if (service && name.empty())
+        name = name_for(*service);
+    if (service && !is_wanted && service->keeps_totals &&
+        (focus.wants(name) || needs_runs(*service))) {
+        problems.clear();
+        service = read_service(address, problems);
+    }
+    overview.notices.insert(overview.notices.end(), problems.begin(), problems.end());
+    if (!service)
+        return;
+    if (service->has_moved) {
+        if (known_.contains(name) && known_.at(name).address == address.key())
+            known_.erase(name);
+        return;
+    }
+    Known &known = known_[name];
+    if (known.address != address.key())
+        known = {address.key(), service->state, 0, 0, false, {}, {}};
+    // A later run of latmet 0.1.0 has exited and left nothing, which uncovers an older crash.
+    if (!service->keeps_totals && service->state == Liveness::dead &&
+        service->last_word_ms < known.published_ms)
         return;
     known.is_found = true;
+    known.state = service->state;
     known.seen_ms = overview.now_ms;
-    known.published_ms = service.totals.time_ms;
+    known.published_ms = service->last_word_ms;
 
-    const std::vector<const Snapshot *> runs = present_runs(service);
-    std::vector<Snapshot> outermost;
-    std::vector<const Snapshot *> pointers;
-    outermost.reserve(runs.size());
-    for (const Snapshot *run : runs)
-        pointers.push_back(&outermost.emplace_back(outermost_calls(*run)));
-    known.outermost.update(pointers);
-
-    ServiceView view;
-    view.summary = summary_of(service, overview.now_ms);
-    const Wording stuck = view.summary.figures.stuck;
-    if (service.state == Liveness::live)
-        view.summary.figures = figures_of(focus.window.is_all() ? outermost_calls(service.totals)
-                                                                : known.outermost.window());
-    view.summary.figures.stuck = stuck;
-    overview.services.push_back(known.summary = view.summary);
-    if (!focus.wants(service.name))
-        return;
-
-    known.viewed_ms = overview.now_ms;
-    known.rows.update(runs);
-    view.is_window = !focus.window.is_all() && known.rows.is_window();
-    view.window = view.is_window ? known.rows.window() : service.totals;
-    view.trend = known.rows.trend();
-    for (const Run &run : service.runs) {
-        if (std::find(runs.begin(), runs.end(), &run.snapshot) != runs.end())
-            view.processes.push_back(summary_of_run(
-                run.snapshot, known.outermost.window_of(run.snapshot), name_of(run.liveness)));
-    }
-    view.totals = std::move(service.totals);
-    view.complete();
-    overview.take(std::move(view), focus);
+    ServiceView view = view_of(*service, known, focus.window, focus.wants(name), overview.now_ms);
+    view.summary.service = name;
+    overview.services.push_back(view.summary);
+    if (focus.wants(name))
+        overview.take(std::move(view), focus);
 }
 
-void Survey::take_vanished(Known &known, const Focus &focus, Overview &overview) {
+ServiceView Survey::view_of(Service &service, Known &known, const Window &window, bool in_full,
+                            int64_t now_ms) {
+    ServiceView view;
+    view.summary = summary_of(service, now_ms);
+    const Snapshot &total = service.total;
+    const bool uses_history = can_use_history(service, window);
+    Watched &watched = known.watched;
+    Snapshot outermost;
+    if (window.is_all()) {
+        outermost = outermost_calls(total);
+    } else if (uses_history) {
+        std::optional<Snapshot> found = window_of(service, {window.begin_ms(total.time_ms)});
+        view.window = found ? std::move(*found) : subtract(total, total);
+        view.is_window = true;
+        outermost = outermost_calls(view.window);
+    } else {
+        follow_outermost(known.outermost, parts_of(service));
+        outermost = known.outermost.window();
+    }
+    // Old figures would pass for work that is going on.
+    if (service.state == Liveness::live || view.summary.state.empty() ||
+        (service.state == Liveness::exited && now_ms - service.last_word_ms < a_while_ms))
+        view.summary.figures = figures_of(outermost, view.summary.figures.stuck);
+    if (!in_full)
+        return view;
+
+    if (uses_history) {
+        watched.rows = {};
+        refresh_trend(watched, service, window);
+        view.trend = watched.trend;
+    } else {
+        watched.rows.update(parts_of(service));
+        view.trend = watched.rows.trend();
+        view.is_window = !window.is_all() && watched.rows.is_window();
+        if (view.is_window)
+            view.window = watched.rows.window();
+        if (!window.is_all() && !window.is_latest())
+            view.remarks.emplace_back("no history");
+    }
+    if (!view.is_window)
+        view.window = total;
+    watched.viewed_ms = now_ms;
+    add_details(view, service, watched);
+    view.totals = std::move(service.total);
+    view.complete();
+    return view;
+}
+
+void Survey::add_details(ServiceView &view, const Service &service, Watched &watched) {
+    follow_outermost(watched.processes, present_runs(service));
+    for (const Run &run : service.runs) {
+        const Snapshot &snapshot = run.snapshot;
+        const bool is_live = run.liveness == Liveness::live;
+        ProcessSummary &process = view.processes.emplace_back(
+            summary_of_run(snapshot, is_live ? watched.processes.window_of(snapshot) : Snapshot(),
+                           name_of(run.liveness)));
+        if (!is_live)
+            process.since = "since " + worded_time(snapshot.time_ms, watched.viewed_ms);
+        if (run.liveness >= Liveness::dead)
+            process.figures.stuck.clear();
+    }
+    for (const std::string &caveat : service.caveats)
+        view.notices.push_back("Incomplete: " + worded_name(caveat));
+}
+
+void Survey::refresh_trend(Watched &watched, const Service &service, const Window &window) {
+    const uint64_t began_ns = os::monotonic_ns();
+    if (watched.trend_window == window.name && began_ns < watched.trend_due_ns)
+        return;
+    const Snapshot &total = service.total;
+    const int64_t since_ms = window.is_all() ? total.run_began_ms : window.begin_ms(total.time_ms);
+    watched.trend = {};
+    for_each_interval(service, {std::min(since_ms, total.time_ms - shortest_trend_ms)},
+                      [&](const Snapshot &interval) { watched.trend.add(interval); });
+    watched.trend_window = window.name;
+    watched.trend_due_ns = began_ns + trend_life_for_each_ns * (os::monotonic_ns() - began_ns);
+}
+
+void Survey::take_vanished(const std::string &name, const Known &known, const Focus &focus,
+                           Overview &overview) {
     ServiceView view;
     Summary &summary = view.summary;
-    summary.service = known.summary.service;
-    summary.state = known.summary.state == "dead" ? "dead" : "exited";
-    const Wording time = worded_time(known.published_ms, overview.now_ms);
-    summary.since = "after " + time;
+    summary.service = name;
+    summary.state = name_of(known.state == Liveness::dead ? Liveness::dead : Liveness::exited);
+    summary.since = "after " + worded_time(known.published_ms, overview.now_ms);
     summary.alarms = {{summary.state, {}, summary.since + ", and its files are gone", {}, false}};
     overview.services.push_back(summary);
-    if (summary.service != focus.service)
+    if (name != focus.service)
         return;
-    view.totals = known.rows.totals();
+    const Follower &rows = known.watched.rows;
+    view.totals = rows.totals();
     view.totals.open.clear();
-    view.window = known.rows.window();
-    view.is_window = known.rows.is_window();
-    view.trend = known.rows.trend();
-    view.window.source.name = summary.service;
+    view.window = rows.window();
+    view.window.source.name = name;
     view.window.time_ms = known.published_ms;
+    view.is_window = rows.is_window();
+    view.trend = rows.trend();
     view.complete();
     overview.take(std::move(view), focus);
-}
-
-std::vector<Alarm> alarms_of(const std::vector<std::string> &targets,
-                             const std::vector<Snapshot> &sources) {
-    std::vector<std::string> daemons;
-    std::remove_copy_if(targets.begin(), targets.end(), std::back_inserter(daemons),
-                        is_file_target);
-    Summary summary;
-    const auto take = [&](const NamedRuns &service) {
-        for (const Run &run : service.runs) {
-            if (run.liveness != Liveness::live)
-                summary.alarms.push_back(silence_of(run, 0));
-        }
-    };
-    if (!daemons.empty())
-        visit_services(daemons, take);
-    std::vector<const Snapshot *> runs;
-    for (const Snapshot &source : sources)
-        runs.push_back(&source);
-    summary.add_incidents(runs);
-    return summary.alarms;
 }
 
 } // namespace latmet::tool

@@ -1,46 +1,54 @@
 // Reads the services that publish, again and again, for top and the page.
 #pragma once
 
+#include "tool/input/services.hpp"
 #include "tool/view/follower.hpp"
 #include "tool/view/overview.hpp"
 
 namespace latmet::tool {
-
-struct NamedRuns;
 
 class Survey {
 public:
     // No target stands for every daemon.
     explicit Survey(std::vector<std::string> targets) : targets_(std::move(targets)) {}
 
-    // One with nothing published is an Error.
-    void require_every_target() const;
-
     // It holds the figures of one service at a time, and those of the one in view.
     Overview read(const Focus &focus);
 
 private:
+    // What is kept of a service while someone looks at it.
+    struct Watched {
+        int64_t viewed_ms = 0;
+        Follower rows;      // only where there is no history to use
+        Follower processes; // of their outermost calls
+        Trend trend;
+        std::string trend_window;
+        uint64_t trend_due_ns = 0;
+    };
+
     struct Known {
-        Summary summary;
+        std::string address;
+        publish::Liveness state = publish::Liveness::live;
         int64_t published_ms = 0;
         int64_t seen_ms = 0;
         bool is_found = false; // by the latest reading
-        Follower outermost;    // of each run's outermost calls alone
-        // Of all its rows, while someone looks at it.
-        Follower rows;
-        int64_t viewed_ms = 0;
+        Follower outermost;
+        Watched watched;
     };
 
-    void take(NamedRuns &service, const Focus &focus, Overview &overview);
-    void take_vanished(Known &known, const Focus &focus, Overview &overview);
+    std::string name_for(const Service &service) const;
+    void read_one(const ServiceAddress &address, std::string name, const Focus &focus,
+                  Overview &overview);
+    static ServiceView view_of(Service &service, Known &known, const Window &window, bool in_full,
+                               int64_t now_ms);
+    static void add_details(ServiceView &view, const Service &service, Watched &watched);
+    static void refresh_trend(Watched &watched, const Service &service, const Window &window);
+    static void take_vanished(const std::string &name, const Known &known, const Focus &focus,
+                              Overview &overview);
 
     std::vector<std::string> targets_;
+    // By the name that a service is shown under, which it keeps for as long as it is there.
     std::map<std::string, Known> known_;
 };
-
-// For one reading of some targets, as by report: which of them are not live, and the incidents in
-// the snapshots that were loaded from them.
-std::vector<Alarm> alarms_of(const std::vector<std::string> &targets,
-                             const std::vector<Snapshot> &sources);
 
 } // namespace latmet::tool

@@ -133,14 +133,14 @@ export function listingOf(rows, columns) {
   /** @type {(branches: Branch[], indent: number, hidden: number) => Line[]} */
   const linesOf = (branches, indent, hidden) =>
     branches.flatMap((branch) => {
-      const { path, cells } = branch.row;
+      const { path, is_rough, cells } = branch.row;
       const below = rowsBelow(branch);
       const folded =
         below.length > 0 &&
         (choices.fold.includes(path) || (indent + 1 >= levels && !choices.unfold.includes(path)));
       const stuck = branch.row.stuck || (folded && below.some((row) => row.stuck));
       const label = path.slice(hidden);
-      const line = { path, label, indent, below: below.length, folded, stuck, cells };
+      const line = { path, label, indent, below: below.length, folded, stuck, is_rough, cells };
       return [line, ...(folded ? [] : linesOf(branch.children, indent + 1, path.length + 1))];
     });
   const lines = linesOf(top, 0, 0);

@@ -57,6 +57,7 @@ interface Service extends Figures {
 interface Process extends Figures {
   pid: number;
   state: string;
+  since: Wording;
   uptime: number;
 }
 
@@ -104,6 +105,7 @@ interface Row {
   depth: number;
   is_timed: boolean;
   stuck: boolean;
+  is_rough: boolean;
   cells: Cells;
 }
 
@@ -117,6 +119,8 @@ interface Line {
   folded: boolean;
   /** A call is stuck in it, or in what it folds away. */
   stuck: boolean;
+  /** Its percentiles are worse than 1%. */
+  is_rough: boolean;
   cells: Cells;
 }
 

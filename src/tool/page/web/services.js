@@ -89,11 +89,11 @@ export function drawServices(services) {
 /** @param {Listed<Process>} processes */
 export function drawProcesses(processes) {
   byId("processes").hidden = processes.count < 2;
-  const table = figureTable(processes, ["pid", "uptime"], ({ pid, uptime }) => ({
+  const table = figureTable(processes, ["pid", "uptime"], ({ pid, uptime, since }) => ({
     key: String(pid),
     name: String(pid),
     figure: duration(uptime),
-    note: "",
+    note: since,
   }));
   fillSection("processes", "Processes", [], table);
 }

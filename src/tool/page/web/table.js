@@ -5,8 +5,6 @@ import { choices, choose } from "./choices.js";
 import { button, emptyNote, fill, html, pathText } from "./dom.js";
 import { duration, percentage, rate, share, tolerance, whole } from "./units.js";
 
-const usualPercentileError = 0.01;
-
 /**
  * The rest are durations.
  * @type {Record<string, (value: number) => string>}
@@ -67,12 +65,11 @@ function timerLine(line, columns, selected) {
     button(`row ${line.path}`, { class: "name" }, pathText(line.label), select),
     ...(line.folded ? [html("span", { class: "label" }, [`+${whole(line.below)}`])] : []),
   ]);
-  const isRough = (line.cells[columns.indexOf("percentile_error")] ?? 0) > usualPercentileError;
   const cells = columns.map((column, index) => {
     const value = line.cells[index] ?? null;
-    const mark = isRough && /^p\d/.test(column) ? "~" : "";
+    const mark = line.is_rough && /^p\d/.test(column) ? "~" : "";
     const text = value === null ? "-" : mark + (columnFormats[column] ?? duration)(value);
-    const isNotable = value && (isRough || column !== "percentile_error");
+    const isNotable = value && (line.is_rough || column !== "percentile_error");
     return html("td", { class: isNotable ? (columnLooks[column] ?? false) : "nothing" }, [text]);
   });
   const attributes = {

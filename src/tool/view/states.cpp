@@ -1,0 +1,141 @@
+#include "tool/view/states.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace latmet::tool {
+namespace {
+
+using publish::Liveness;
+
+// After so long, a death shows only in its own service's view.
+constexpr int64_t news_ms = int64_t{10} * 60 * 1000;
+
+bool exists(const Run &run) {
+    return run.liveness < Liveness::dead;
+}
+
+// `who` is "it" or a pid.
+Alarm silence_of(Liveness state, const std::string &who, const std::string &cause, int64_t time_ms,
+                 int64_t now_ms) {
+    const Wording time = worded_time(time_ms, now_ms);
+    Alarm alarm{name_of(state), who,
+                state == Liveness::exited
+                    ? "at " + time
+                    : fmt::format("since {} last published at {}", who, time)};
+    if (!cause.empty())
+        alarm.lines.push_back(worded_name(cause));
+    alarm.is_current =
+        state < Liveness::dead || (state == Liveness::dead && now_ms - time_ms < news_ms);
+    return alarm;
+}
+
+// A worker that the others outlived is news. A crash before a restart is over.
+bool is_worth_telling(const Run &run, const Service &service, int64_t now_ms) {
+    if (exists(run))
+        return run.liveness != Liveness::live;
+    const int64_t died_ms = run.snapshot.time_ms;
+    return std::max(now_ms, service.last_word_ms) - died_ms < news_ms &&
+           std::any_of(service.runs.begin(), service.runs.end(), [&](const Run &other) {
+               return exists(other) && other.snapshot.run_began_ms < died_ms;
+           });
+}
+
+} // namespace
+
+bool needs_runs(const Service &service) {
+    const std::vector<OpenCall> &open = service.total.open;
+    return !service.total.deadlocks.empty() ||
+           std::any_of(open.begin(), open.end(), [](const OpenCall &call) { return call.stuck; }) ||
+           open.size() >= stats::max_listed_open_calls ||
+           std::any_of(service.runs.begin(), service.runs.end(),
+                       [](const Run &run) { return run.liveness != Liveness::live; });
+}
+
+std::vector<const Snapshot *> present_runs(const Service &service) {
+    std::vector<const Snapshot *> runs;
+    const Snapshot *last = nullptr;
+    for (const Run &run : service.runs) {
+        if (exists(run))
+            runs.push_back(&run.snapshot);
+        if (last == nullptr || run.snapshot.time_ms > last->time_ms)
+            last = &run.snapshot;
+    }
+    if (service.state == Liveness::dead && last != nullptr)
+        runs = {last};
+    return runs;
+}
+
+Summary summary_of(const Service &service, int64_t now_ms) {
+    Summary summary;
+    summary.service = service.name;
+    // A directory may also hold saved snapshots, which were never live.
+    if (service.address.is_one_run &&
+        !service.address.stems.front().ends_with('.' + service.total.source.run)) {
+        summary.add_incidents({&service.total});
+        return summary;
+    }
+    summary.state = name_of(service.state);
+    summary.processes =
+        static_cast<uint64_t>(std::count_if(service.runs.begin(), service.runs.end(), exists));
+    if (service.state != Liveness::live) {
+        summary.since = "since " + worded_time(service.last_word_ms, now_ms);
+        summary.alarms = {
+            silence_of(service.state, "it", service.cause, service.last_word_ms, now_ms)};
+    }
+    const size_t first_incident = summary.alarms.size();
+    summary.add_incidents(present_runs(service));
+    if (service.state == Liveness::dead) {
+        // What was stuck when it died may tell why, and is stuck no longer.
+        summary.figures.stuck.clear();
+        for (size_t i = first_incident; i < summary.alarms.size(); i++) {
+            summary.alarms[i].kind.insert(0, "was ");
+            summary.alarms[i].is_current = false;
+        }
+    }
+    for (const Run &run : service.runs) {
+        if (service.state == Liveness::live && is_worth_telling(run, service, now_ms))
+            summary.alarms.push_back(silence_of(run.liveness,
+                                                fmt::format("pid {}", run.snapshot.source.pid),
+                                                run.cause, run.snapshot.time_ms, now_ms));
+    }
+    return summary;
+}
+
+std::vector<Alarm> alarms_of(const std::vector<std::string> &targets,
+                             const std::vector<Snapshot> &sources) {
+    std::vector<std::string> daemons;
+    std::remove_copy_if(targets.begin(), targets.end(), std::back_inserter(daemons),
+                        is_file_target);
+    std::vector<Summary> summaries;
+    const auto take = [&](const Service &service) {
+        std::vector<std::string> problems; // loading has told of them
+        const std::optional<Service> whole = service.keeps_totals && needs_runs(service)
+                                                 ? read_service(service.address, problems)
+                                                 : std::nullopt;
+        summaries.push_back(summary_of(whole ? *whole : service, 0));
+    };
+    if (!daemons.empty())
+        for_each_service(daemons, take, RunSnapshots::skipped);
+
+    Summary all;
+    std::set<std::string> told;
+    for (Summary &summary : summaries) {
+        told.insert(summary.service);
+        for (Alarm &alarm : summary.alarms) {
+            if (summaries.front().service != summaries.back().service ||
+                daemons.size() < targets.size())
+                alarm.headline.insert(0, worded_name(summary.service) + ' ');
+            all.alarms.push_back(std::move(alarm));
+        }
+    }
+    std::vector<const Snapshot *> saved;
+    for (const Snapshot &source : sources) {
+        if (!told.contains(source.source.name))
+            saved.push_back(&source);
+    }
+    all.add_incidents(saved);
+    return all.alarms;
+}
+
+} // namespace latmet::tool

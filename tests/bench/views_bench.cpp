@@ -1,0 +1,207 @@
+// bench-views [SECONDS]
+// What latmet serve with one open page, and latmet top, cost beside real daemons with many rows.
+// Each scene lasts that long, 90 s by default. It fails if a target is missed.
+#include <latmet/latmet.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <fcntl.h>
+#include <filesystem>
+#include <fstream>
+#include <pty.h>
+#include <random>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+struct Scene {
+    const char *title;
+    unsigned daemons;
+    unsigned rows;
+    unsigned period_sec; // 200 daemons that published each second would need the whole machine
+    double most_mb;
+};
+
+// Killed when it goes, or when the benchmark does.
+class Child {
+public:
+    template <class Work>
+    explicit Child(Work work) : pid_(fork()) {
+        if (pid_ < 0)
+            throw std::runtime_error("cannot fork");
+        if (pid_ != 0)
+            return;
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        work();
+        _exit(127);
+    }
+
+    Child(const Child &) = delete;
+    Child &operator=(const Child &) = delete;
+
+    ~Child() {
+        kill(pid_, SIGKILL);
+        waitpid(pid_, nullptr, 0);
+    }
+
+    double peak_mb() const {
+        std::ifstream status("/proc/" + std::to_string(pid_) + "/status");
+        for (std::string line; std::getline(status, line);) {
+            if (line.starts_with("VmHWM:"))
+                return std::stod(line.substr(line.find(':') + 1)) * 1024 / 1e6;
+        }
+        throw std::runtime_error("a program has ended");
+    }
+
+    double cpu_seconds() const {
+        clockid_t clock = 0;
+        timespec time{};
+        if (clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &time) != 0)
+            throw std::runtime_error("a program has ended");
+        return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+    }
+
+private:
+    pid_t pid_;
+};
+
+// Rows come in groups of 100. Each has a few calls in every period, spread over a factor of three.
+[[noreturn]] void be_a_daemon(const Scene &scene, unsigned number) {
+    const std::string settings = "log=none; publish=published; name=d" + std::to_string(number) +
+                                 "; period=" + std::to_string(scene.period_sec) + "s";
+    setenv("LATMET", settings.c_str(), 1);
+    std::mt19937_64 random(number);
+    std::lognormal_distribution<double> spread(0, 0.25);
+    for (unsigned calls = 100;; calls = 3) {
+        for (unsigned row = 0; row < scene.rows; row++) {
+            const std::string path =
+                std::to_string(row / 100).append("_request/step_") + std::to_string(row % 100);
+            for (unsigned call = 0; call < calls; call++)
+                LATMET_RECORD(path.c_str(),
+                              static_cast<uint64_t>(1e4 * (1 + row) * spread(random)));
+        }
+        sleep(scene.period_sec);
+    }
+}
+
+std::string contents_of(const char *path) {
+    std::ifstream file(path);
+    return {std::istreambuf_iterator<char>(file), {}};
+}
+
+// Asks as the page does, and gives the answer unpacked.
+std::string refresh(const std::string &query) {
+    std::string announcement;
+    for (int tries = 0; tries < 100 && !announcement.ends_with('\n'); tries++) {
+        announcement = contents_of("address");
+        std::this_thread::sleep_for(announcement.empty() ? 100ms : 0ms);
+    }
+    const size_t begin = announcement.find("http://");
+    const std::string url = announcement.substr(begin, announcement.find(' ', begin) - begin);
+    const std::string command =
+        "curl --disable --noproxy '*' -sSf --compressed -o answer '" + url + "data?" + query + "'";
+    if (system(command.c_str()) != 0)
+        throw std::runtime_error("the server does not answer");
+    return contents_of("answer");
+}
+
+bool show(const char *what, double figure, double target, const char *unit) {
+    printf("  %-46s %7.2f%s  at most %g%s  %s\n", what, figure, unit, target, unit,
+           figure <= target ? "ok" : "MISSED");
+    fflush(stdout);
+    return figure <= target;
+}
+
+bool measure(const Scene &scene, std::chrono::seconds length) {
+    printf("%s\n", scene.title);
+    fflush(stdout);
+    std::filesystem::remove_all("published");
+    std::filesystem::remove("address");
+    std::vector<std::unique_ptr<Child>> daemons;
+    for (unsigned i = 0; i < scene.daemons; i++)
+        daemons.push_back(std::make_unique<Child>([&] { be_a_daemon(scene, i); }));
+    std::this_thread::sleep_for(std::chrono::seconds(2 * scene.period_sec + 2));
+
+    const Child server([] {
+        dup2(creat("address", 0600), STDOUT_FILENO);
+        execl(LATMET_TOOL, "latmet", "serve", "--listen", "0", "published", nullptr);
+    });
+    int terminal = -1;
+    int screen = -1;
+    const winsize size{50, 160, 0, 0};
+    if (openpty(&terminal, &screen, nullptr, nullptr, &size) != 0)
+        throw std::runtime_error("cannot open a terminal");
+    const Child top([&] {
+        dup2(screen, STDIN_FILENO);
+        dup2(screen, STDOUT_FILENO);
+        setenv("TERM", "xterm", 1);
+        execl(LATMET_TOOL, "latmet", "top", "published", nullptr);
+    });
+    const Child watcher([&] {
+        for (char bytes[4096]; read(terminal, bytes, sizeof bytes) > 0;) {
+        }
+    });
+
+    const std::string query = scene.daemons == 1 ? "service=d0&flat=true" : "";
+    const Clock::time_point start = Clock::now();
+    size_t largest = 0;
+    double earlier_mb = 0;
+    std::chrono::milliseconds pause{};
+    while (Clock::now() - start < length) {
+        const std::string answer = refresh(query);
+        if (answer.find(scene.daemons == 1 ? R"("row_count":10100)" : R"("count":200})") ==
+            std::string::npos)
+            throw std::runtime_error("the page lacks some of the daemons or their rows");
+        largest = std::max(largest, answer.size());
+        if (Clock::now() - start < length * 2 / 3)
+            earlier_mb = server.peak_mb();
+        pause = std::chrono::milliseconds(std::stol(answer.substr(answer.find(':') + 1)));
+        std::this_thread::sleep_for(pause);
+    }
+    const std::chrono::duration<double> elapsed = Clock::now() - start;
+    const bool met[] = {
+        show("serve, peak memory", server.peak_mb(), scene.most_mb, " MB"),
+        show("serve, that over its peak at two thirds", server.peak_mb() / earlier_mb, 1.1, "x"),
+        show("serve, CPU", 100 * server.cpu_seconds() / elapsed.count(), 10, "%"),
+        show("the largest refresh, uncompressed", static_cast<double>(largest) / 1e3, 300, " KB"),
+        show("top, peak memory", top.peak_mb(), scene.most_mb, " MB")};
+    printf("  the page refreshed every %.1f s at the end\n",
+           std::chrono::duration<double>(pause).count());
+    close(terminal);
+    close(screen);
+    return std::count(std::begin(met), std::end(met), false) == 0;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+    const std::chrono::seconds length(argc > 1 ? strtol(argv[1], nullptr, 10) : 90);
+    if (length < 10s) {
+        fprintf(stderr, "usage: bench-views [SECONDS], with 10 or more\n");
+        return 2;
+    }
+    std::string directory = std::filesystem::temp_directory_path() / "latmet-bench-XXXXXX";
+    if (mkdtemp(directory.data()) == nullptr || chdir(directory.c_str()) != 0) {
+        perror(directory.c_str());
+        return 2;
+    }
+    int status = 2;
+    try {
+        const bool one = measure({"One daemon of 10,000 rows", 1, 10000, 1, 150}, length);
+        const bool many = measure({"200 daemons of 200 rows", 200, 200, 5, 300}, length);
+        status = one && many ? 0 : 1;
+    } catch (const std::exception &error) {
+        fprintf(stderr, "%s\n", error.what());
+    }
+    std::filesystem::remove_all(directory);
+    return status;
+}
