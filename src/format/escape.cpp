@@ -12,6 +12,10 @@ bool is_control(uint32_t code) {
            (code >= 0x2066 && code <= 0x2069);
 }
 
+bool is_plain(char byte) {
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
 void put_printable(Output &out, const Character &character) {
     const uint32_t code = character.code;
     if (!is_control(code))
@@ -42,7 +46,12 @@ void put_label_value(Output &out, const Character &character) {
 
 Output &put_in_quotes(Output &out, Text text, void (*put)(Output &, const Character &)) {
     out << '"';
-    while (!text.empty()) {
+    // Most text needs no escape at all, and a scrape has a million pieces of it.
+    size_t plain = 0;
+    while (plain < text.size && is_plain(text[plain]))
+        plain++;
+    out << text.first(plain);
+    for (text = text.after(plain); !text.empty();) {
         const Character character = take_character(text);
         if (character.code == '"' || character.code == '\\')
             out << '\\';

@@ -95,6 +95,52 @@ TEST(a_service_has_one_set_of_series_for_all_its_processes) {
     await_in(url, "latmet_processes\\{daemon=\"alpha\",state=\"stopped\"\\} 1\n");
 }
 
+TEST(a_killed_service_keeps_its_counts_and_has_nothing_open) {
+    Process daemon(
+        {"env", "LATMET=log=none; name=d; period=100ms; stuck=1ms; publish=" + publish_directory(),
+         TROUBLED_DAEMON, "poll"});
+    write_file("go", "");
+    const Server server;
+    const std::string url = server.url + "/metrics/services";
+    await_in(url, "latmet_stuck_calls\\{daemon=\"d\",timer=\"poll\"\\} 1\n");
+    await_in(server.url + "/metrics", "latmet_stuck_calls\\{[^}]*,timer=\"poll\"\\} 1\n");
+    daemon.stop(SIGKILL);
+    const std::string metrics = fetch(url);
+    ASSERT_CONTAINS(metrics, "_count{daemon=\"d\",timer=\"start\"} 1\n");
+    ASSERT_CONTAINS(metrics, "latmet_stuck_calls{daemon=\"d\",timer=\"poll\"} 0\n");
+    ASSERT_CONTAINS(metrics, "latmet_open_calls{daemon=\"d\",timer=\"poll\"} 0\n");
+    ASSERT_CONTAINS(metrics, "latmet_processes{daemon=\"d\",state=\"dead\"} 1\n");
+
+    // A lower count would look like a restart.
+    output_of({"sh", "-c", "for file in published/*.service/*.share; do echo junk >$file; done"});
+    ASSERT_LACKS(fetch(url), "_count{");
+    ASSERT_CONTAINS(server.err(), "d has no figures in a scrape while ");
+}
+
+TEST(services_of_one_name_in_two_directories_have_series_of_their_own) {
+    const Daemon daemon("alpha", {"rpc", "2000", "7"});
+    const Process twin(
+        {"env", "LATMET=name=alpha; period=100ms; publish=./other", KNOWN_DAEMON, "rpc", "1", "3"});
+    ck_assert(eventually([] { return !files_in("other").empty(); }));
+    const Process server({LATMET_TOOL, "serve", "--listen", "0", "./published", "./other"});
+    const std::string url =
+        await_match([&] { return server.out(); }, "(http://[^ ]+/metrics)\n") + "/services";
+    await_in(url, "_count\\{daemon=\"alpha\",directory=\"./published\",timer=\"rpc\"\\} 7\n");
+    await_in(url, "_count\\{daemon=\"alpha\",directory=\"./other\",timer=\"rpc\"\\} 3\n");
+}
+
+TEST(an_export_of_a_daemon_still_counts_a_worker_that_has_exited) {
+    const Daemon staying("alpha", {"start", "2000", "7"});
+    write_file("go", "");
+    output_of(
+        {"env", "LATMET=name=alpha; publish=" + publish_directory(), TROUBLED_DAEMON, "exit"});
+    await_match(
+        [] {
+            return output_of({LATMET_TOOL, "export", "--format=prometheus", "published/alpha"});
+        },
+        "_count\\{daemon=\"alpha\",timer=\"start\"\\} 8\n.*state=\"live\"\\} 1\n");
+}
+
 TEST(protobuf_is_only_for_services_and_a_scraper_that_prefers_it) {
     const Server server;
     const auto type_for = [&](const std::string &path, const std::string &accept) {

@@ -162,8 +162,11 @@ MHD_Result on_request(void *arg, MHD_Connection *connection, const char *path, c
                       const char * /*version*/, const char * /*body*/, size_t * /*body_size*/,
                       void ** /*state*/) try {
     Server &server = *static_cast<Server *>(arg);
+    // The time that the server takes is not the client's fault.
+    server.deadlines.set(socket_of(connection), 24h);
+    Reply reply = answer_to(server, method, request_of(connection, path));
     server.deadlines.set(socket_of(connection), time_to_read);
-    return send(server, connection, answer_to(server, method, request_of(connection, path)));
+    return send(server, connection, std::move(reply));
 } catch (const std::bad_alloc &) {
     return MHD_NO;
 }

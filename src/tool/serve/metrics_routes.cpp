@@ -34,7 +34,10 @@ bool prefers_protobuf(const std::string &accept) {
 std::optional<Reply> MetricsRoutes::answer(const Request &request) {
     if (request.path != "/metrics" && request.path != "/metrics/services")
         return {};
-    const std::lock_guard lock(one_at_a_time_);
+    // By then Prometheus has given up, and a queue of such scrapes would never end.
+    const std::unique_lock lock(one_at_a_time_, std::chrono::seconds(10));
+    if (!lock)
+        return Reply(plain_text, "Other scrapes are still being answered. Try again.\n", 503);
     // Always text: of a native histogram, Prometheus drops the series that existing rules use.
     if (request.path == "/metrics")
         return Reply(text_type, [&](format::Output &out) { write_process_metrics(out, targets_); });

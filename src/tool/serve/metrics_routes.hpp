@@ -19,7 +19,8 @@ public:
 
 private:
     const std::vector<std::string> targets_;
-    std::mutex one_at_a_time_; // so that memory does not grow with the number of scrapers
+    // So that memory does not grow with the number of scrapers.
+    std::timed_mutex one_at_a_time_;
 };
 
 } // namespace latmet::tool

@@ -77,29 +77,43 @@ void for_each_labelled(const std::vector<std::string> &targets,
         warn(problem);
 }
 
-// Reads each process that exists, again one at a time, and counts them all.
-Census visit_processes(const Service &service, const std::function<void(Snapshot &)> &visit) {
+bool exists(const Run &run) {
+    return run.liveness < Liveness::dead;
+}
+
+Census census_of(const Service &service) {
     Census census;
     for (const Liveness state : {Liveness::live, Liveness::stopped, Liveness::mute, Liveness::dead})
         census[name_of(state)] = 0;
-    const os::File directory(open_run_directory(service.address.directory));
+    for (const Run &run : service.runs) {
+        if (exists(run) ||
+            (run.liveness == Liveness::dead && age_of(run.snapshot.time_ms) < crash_counts_ns))
+            census[name_of(run.liveness)]++;
+    }
     uint64_t &dead = census[name_of(Liveness::dead)];
+    if (service.state == Liveness::dead && dead == 0)
+        dead = 1;
+    return census;
+}
+
+uint64_t longest_silence_of(const Service &service) {
+    int64_t oldest_ms = service.last_word_ms;
+    for (const Run &run : service.runs)
+        oldest_ms = exists(run) ? std::min(oldest_ms, run.snapshot.time_ms) : oldest_ms;
+    return age_of(oldest_ms);
+}
+
+// Those that exist, again one at a time.
+void for_each_process(const Service &service, const std::function<void(Snapshot &)> &visit) {
+    const os::File directory(open_run_directory(service.address.directory));
     for (Run run : service.runs) {
-        if (run.liveness == Liveness::dead)
-            dead += age_of(run.snapshot.time_ms) < crash_counts_ns ? 1 : 0;
         try {
-            if (run.liveness >= Liveness::dead || !read_run(directory.descriptor(), run) ||
-                run.liveness >= Liveness::dead)
-                continue;
-            visit(run.snapshot);
+            if (exists(run) && read_run(directory.descriptor(), run) && exists(run))
+                visit(run.snapshot);
         } catch (const Error &error) {
             warn(error.what());
         }
-        census[name_of(run.liveness)]++;
     }
-    if (service.state == Liveness::dead)
-        dead = std::max<uint64_t>(dead, 1);
-    return census;
 }
 
 // A crashed daemon's last snapshot shows what it was doing, which it no longer is.
@@ -115,10 +129,7 @@ template <class Encoder>
 void put_services(Encoder &encoder, const std::vector<std::string> &targets) {
     Exposition exposition(encoder, true);
     for_each_labelled(targets, [&](const LabelSet &labels, Service &service) {
-        int64_t oldest_ms = service.last_word_ms;
-        exposition.add_census(labels, visit_processes(service, [&](const Snapshot &snapshot) {
-                                  oldest_ms = std::min(oldest_ms, snapshot.time_ms);
-                              }));
+        exposition.add_census(labels, census_of(service));
         if (service.state >= Liveness::dead)
             forget_the_present(service.total);
         // Prometheus would take a counter that fell a little for one that had begun again.
@@ -126,7 +137,7 @@ void put_services(Encoder &encoder, const std::vector<std::string> &targets) {
             warn(fmt::format("{} has no figures in a scrape while {}", service.name,
                              service.caveats.front()));
         else
-            exposition.add_figures(labels, std::move(service.total), age_of(oldest_ms));
+            exposition.add_figures(labels, std::move(service.total), longest_silence_of(service));
     });
     exposition.finish();
 }
@@ -140,13 +151,13 @@ void write_process_metrics(format::Output &out, const std::vector<std::string> &
     std::set<LabelSet> seen;
     for_each_labelled(targets, [&](const LabelSet &labels, Service &service) {
         service.total = {};
-        exposition.add_census(labels, visit_processes(service, [&](Snapshot &snapshot) {
-                                  const auto [own, is_new] =
-                                      seen.insert(labels_of(snapshot.source));
-                                  const uint64_t age_ns = age_of(snapshot.time_ms);
-                                  if (is_new)
-                                      exposition.add_figures(*own, std::move(snapshot), age_ns);
-                              }));
+        exposition.add_census(labels, census_of(service));
+        for_each_process(service, [&](Snapshot &snapshot) {
+            const auto [own, is_new] = seen.insert(labels_of(snapshot.source));
+            const uint64_t age_ns = age_of(snapshot.time_ms);
+            if (is_new)
+                exposition.add_figures(*own, std::move(snapshot), age_ns);
+        });
     });
     exposition.finish();
 }
