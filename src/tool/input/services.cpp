@@ -165,8 +165,8 @@ private:
             service_.state = Liveness::live;
         if (heading.live_runs == 0 && !totals.runs_handing_over.empty())
             service_.cause = "its successor has yet to publish";
-        service_.has_moved =
-            service_.state == Liveness::exited && heading.moved_ns >= heading.time_ns;
+        service_.has_moved = service_.state == Liveness::exited && heading.moved_ns != 0 &&
+                             heading.moved_ns >= heading.time_ns;
         service_.last_word_ms = totals.snapshot.time_ms;
         service_.keeps_totals = true;
         service_.term = totals.term;
