@@ -117,17 +117,19 @@ __attribute__((noinline)) void wait_to_lock(AnyGuard &guard, latmet_site *site) 
 } // namespace latmet
 
 #ifdef LATMET_DISABLE
-#define LATMET_TAKE_GUARD_(guard, name) (static_cast<void>(LATMET_UNUSED_(name)), guard.lock())
+#define LATMET_TAKE_GUARD_(guard, name) (static_cast<void>(LATMET_UNUSED_(name)), (guard).lock())
 #else
 #define LATMET_TAKE_GUARD_(guard, name)                                                            \
-    (__builtin_expect(guard.try_lock(), 1)                                                         \
+    (__builtin_expect((guard).try_lock(), 1)                                                       \
          ? void()                                                                                  \
          : ::latmet::detail::wait_to_lock(guard, LATMET_SITE(name)))
 #endif
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `guard` is being declared
 #define LATMET_GUARD_(guard, Mode, name, mutex)                                                    \
     ::latmet::detail::Guard<::latmet::detail::Mode, decltype((mutex))> guard{mutex};               \
     LATMET_TAKE_GUARD_(guard, name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define LATMET_LOCK_GUARD(name, mutex)                                                             \
     LATMET_GUARD_(LATMET_UNIQUE_(latmet_guard_, __COUNTER__), Exclusive, name, mutex)

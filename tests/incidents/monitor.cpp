@@ -48,6 +48,12 @@ uint64_t status_kib(const std::string &key) {
     return std::stoull(status.substr(status.find(key) + key.size()));
 }
 
+void time_classic() {
+    DEF_TIMERS;
+    START_TIMER;
+    END_TIMER2("classic");
+}
+
 // `main` leaves a thread that ends soon, a line in stdio's buffer and an exit handler.
 pid_t start_child_whose_main_exits(void (*at_exit)()) {
     skip_if_instrumented("has threads of its own, or does not follow this");
@@ -221,12 +227,7 @@ TEST(a_fork_child_starts_the_monitor_at_its_first_timed_call_after_the_delay) {
     monitor_threads();
     const std::vector<Work> kinds = {[] { LATMET_SCOPE("scope"); },
                                      [] { LATMET_RECORD("recorded", ms); },
-                                     [] { LATMET_BEGIN("span"); },
-                                     [] {
-                                         DEF_TIMERS;
-                                         START_TIMER;
-                                         END_TIMER2("classic");
-                                     }};
+                                     [] { LATMET_BEGIN("span"); }, time_classic};
     std::vector<pid_t> children;
     children.reserve(kinds.size());
     for (const Work &time_one : kinds) {

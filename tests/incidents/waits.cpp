@@ -52,6 +52,21 @@ Line stuck_behind_mutex(pthread_mutex_t &mutex, const std::string &part) {
         part);
 }
 
+void pass_in_latency_timer(Gate &gate) {
+    DECL_LATENCY_TIMER;
+    START_LATENCY_TIMER();
+    gate.pass();
+    END_LATENCY_TIMER({9, 0});
+}
+
+void pass_in_classic_timer(Gate &gate) {
+    LATMET_SCOPE("outer");
+    DEF_TIMERS;
+    START_TIMER;
+    gate.pass();
+    END_TIMER2("classic");
+}
+
 void expect_only_the_released_pairs() {
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     const Line line = stuck_behind_mutex(mutex, "thread=");
@@ -152,6 +167,22 @@ TEST(a_slow_line_has_the_wait_that_lasted_longest_and_none_from_an_earlier_call)
     }
     ASSERT_TEXT(line_with({"from two waits"})["syscall"], "read");
     ASSERT_LACKS(line_with({"from unseen"}).text, "state=");
+}
+
+TEST(a_latency_timer_and_a_classic_timer_in_a_scope_get_the_wait_too) {
+    watch("limit=1ms; interval=off");
+    Gate gates[2];
+    {
+        const Actor latency("latency", [&] { pass_in_latency_timer(gates[0]); });
+        const Actor classic("classic", [&] { pass_in_classic_timer(gates[1]); });
+        latency.wait_until_blocked();
+        classic.wait_until_blocked();
+        tick(1);
+        gates[0].open();
+        gates[1].open();
+    }
+    line_with({"from pass_in_latency_timer:", " thread_name=\"latency\" state=sleeping"});
+    line_with({"from classic:", " thread_name=\"classic\" state=sleeping"});
 }
 
 TEST(a_call_that_spins_is_running_and_a_span_has_no_wait) {

@@ -30,10 +30,10 @@ TEST(the_example_daemon_serves_logs_and_stops) {
 }
 
 TEST(the_example_daemon_stages_incidents_whose_culprits_are_in_its_log) {
-    Process daemon({"env",
-                    "LATMET=log=stderr; monitor=on; period=10ms; cause=on; stuck=50ms; burst=100; "
-                    "limit=off; request:limit=20ms",
-                    examples + "exampled", "socket", "journal"});
+    const std::string settings =
+        "LATMET=log=stderr; monitor=on; period=10ms; cause=on; stuck=50ms; "
+        "burst=100; limit=off; request:limit=20ms";
+    Process daemon({"env", settings, examples + "exampled", "socket", "journal"});
     const auto expect_logged = [&](const std::string &pattern) {
         const std::regex wanted(pattern);
         ck_assert_msg(eventually([&] { return std::regex_search(daemon.err(), wanted); }),
