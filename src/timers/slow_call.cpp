@@ -90,13 +90,17 @@ Findings look_into_slow_call(const store::Row &row, const Timing &timing,
         return findings;
     const uint64_t start_ns = timing.end_ns - timing.ns;
     store::look_for_pause();
-    if (store::paused_since(start_ns) > timing.ns / 2)
+    const bool was_paused = store::paused_since(start_ns) > timing.ns / 2;
+    if (was_paused)
         figures.cause = "paused";
     if (particulars.is_span)
         return findings;
     findings.has_thread = true;
-    recall_wait(findings, start_ns, timing.end_ns);
-    recall_lock_wait(start_ns, timing.end_ns, findings.call.waiting);
+    // Whatever it was waiting for, that is not why it was slow.
+    if (!was_paused) {
+        recall_wait(findings, start_ns, timing.end_ns);
+        recall_lock_wait(start_ns, timing.end_ns, findings.call.waiting);
+    }
     findings.call.waiting.wait.thread_name = own_name();
     return findings;
 }

@@ -50,6 +50,7 @@ TEST(a_stopped_process_gets_one_line_no_stuck_line_and_the_cause_paused) {
         }
         ASSERT_TEXT(line_with({"from quick"})["cause"], "paused");
         ASSERT_TEXT(line_with({"from lingering"})["cause"], "paused");
+        ASSERT_LACKS(line_with({"from lingering"}).text, "state=");
         const Line pause = line_with({"The process was paused:"});
         ck_assert_uint_ge(pause.number("max_usec"), 790000);
         ck_assert_uint_le(pause.number("max_usec") - pause.number("min_usec"), 100000);
