@@ -81,7 +81,10 @@ TEST(only_the_essential_keys_are_needed) {
     write_file("a", R"({"format":"latmet-snapshot","version":1,"timers":[{"path":"x","count":1.0,)"
                     R"("total_ns":1e+20,"min_ns":5,"max_ns":5,"stddev_ns":0}]})");
     write_file("b", read_file("a"));
-    ASSERT_TEXT(rows("count,self,p50", {"a", "b"}), "x,2,200000000000000000000,");
+    const Outcome outcome =
+        test::latmet({"report", "--format=csv", "--columns=count,self,p50", "a", "b"});
+    ASSERT_TEXT(outcome.out, "path,count,self,p50\nx,2,200000000000000000000,\n");
+    ASSERT_CONTAINS(outcome.err, "calls are missing from the histogram");
 }
 
 TEST(nothing_of_one_snapshot_stays_in_the_next) {

@@ -121,10 +121,7 @@ constexpr StandardColumn standard_columns[] = {
     {"busy", Unit::number,
      [](const Facts &f) { return f.over_window(f.timer.busy_ns, f.timer.unseen_busy_ns); }},
     {"percentile_error", Unit::ratio,
-     [](const Facts &f) {
-         return f.timer.histogram.empty() ? Cell()
-                                          : f.if_called(Cell::real(f.timer.percentile_error));
-     }},
+     [](const Facts &f) { return f.if_called(Cell::real(f.timer.percentile_error)); }},
     {"errors", Unit::count, [](const Facts &f) { return Cell::whole(f.timer.failed.count); }},
     {"error_ratio", Unit::ratio,
      [](const Facts &f) {
