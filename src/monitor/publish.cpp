@@ -161,13 +161,17 @@ private:
         if (!report::take_snapshot(snapshot, memory.allocator()))
             return {-ENOMEM};
         member.occasion = with_recent_flush(snapshot);
+        // First, so that of two runs that end together one sees that it is the last.
+        if (member.occasion != Occasion::tick)
+            run_lock.leave_note({Note::ended});
         int error = write_share(member, snapshot);
         if (error == 0 && !is_last())
             error = publish::replace_run_file(directory, place_.stem, publish::snapshot_ending,
                                               write_json, &snapshot);
         if (error != 0)
             return {error};
-        run_lock.leave_note({member.occasion == Occasion::tick ? Note::none : Note::ended});
+        if (member.occasion == Occasion::tick)
+            run_lock.leave_note({});
         if (is_last())
             publish::remove_run_files(directory, place_.stem);
         member.occasion = occasion_;

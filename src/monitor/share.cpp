@@ -116,8 +116,14 @@ int join(const Member &member) {
 
 bool is_alone(const Member &member, Allocator allocator) {
     Listing listing;
-    return member.service.list(listing, allocator) == 0 &&
-           !member.service.has_live_run(listing, member.source.run);
+    if (member.service.list(listing, allocator) != 0)
+        return false;
+    for (const Entry &share : listing.of(Entry::share)) {
+        const publish::LockState lock = member.service.lock_of(share, listing);
+        if (lock.is_held && !lock.note.is_farewell())
+            return false;
+    }
+    return true;
 }
 
 Heading heading_for(const Member &member, const stats::Snapshot &snapshot, Allocator allocator) {

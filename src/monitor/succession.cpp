@@ -52,7 +52,8 @@ void find_predecessor(const Member &member, const Listing &listing, const publis
     forget_predecessor();
     for (const Entry &share : listing.of(Entry::share)) {
         if (self.token == 0 || share.run == member.source.run ||
-            (!may_be_orphan && share.pid != self.pid && share.pid != self.parent_pid))
+            (!may_be_orphan && share.pid != self.group && share.pid != self.pid &&
+             share.pid != self.parent_pid))
             continue;
         const bool is_held = member.service.lock_of(share, listing).is_held;
         Heading heading;
@@ -66,7 +67,7 @@ void find_predecessor(const Member &member, const Listing &listing, const publis
             parent.awaited_until_ns =
                 heading.family != kin.family ? never : self.started_ns + handover_ns;
         } else if (!is_held && (heading.process == self.token ||
-                                (publish::may_be_orphan_of(self, kin.parent, heading) &&
+                                (publish::may_be_orphan_of(self, kin.parent, share.pid, heading) &&
                                  !has_live_sibling(member, listing, kin, allocator)))) {
             replace(member, stem.text());
         }

@@ -44,8 +44,7 @@ int link_descriptor(int descriptor, int directory, const char *name) {
 
 } // namespace
 
-PendingFile::PendingFile(int directory, Text unique)
-    : directory_(directory), unique_(unique), file_(create()) {}
+PendingFile::PendingFile(int directory) : directory_(directory), file_(create()) {}
 
 PendingFile::~PendingFile() {
     if (file_.error() == 0 && !hidden_.text().empty())
@@ -68,13 +67,15 @@ int PendingFile::create() {
 int PendingFile::put_in_place(const char *name, bool replaces) {
     FileStatus status;
     if (hidden_.text().empty()) {
-        const int error = link_descriptor(descriptor(), directory_, name);
+        int error = link_descriptor(descriptor(), directory_, name);
         if (error != -EEXIST || !replaces)
             return error;
-        hidden_ << ".latmet-" << unique_ << ".tmp";
-        if (const int second_error =
-                link_descriptor(descriptor(), directory_, hidden_.terminated()))
-            return second_error;
+        for (unsigned number = 0; number < hidden_names && error == -EEXIST; number++)
+            error = link_descriptor(descriptor(), directory_, hidden_name(hidden_, number));
+        if (error != 0) {
+            hidden_.clear();
+            return error;
+        }
     } else if (status_of(directory_, hidden_.terminated(), status) != 0 ||
                !is_open_on(descriptor(), status)) {
         hidden_.clear(); // this process was stopped for so long that the name is another's

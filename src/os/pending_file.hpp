@@ -10,8 +10,7 @@ namespace latmet::os {
 // grown for 2 s.
 class PendingFile : Guard {
 public:
-    // No other writer has the same `unique`.
-    PendingFile(int directory, Text unique);
+    explicit PendingFile(int directory);
     ~PendingFile();
 
     int error() const { return file_.error(); }
@@ -25,7 +24,6 @@ private:
     int create();
 
     int directory_;
-    Text unique_;
     FileName hidden_; // empty while it has no name, and once it is in place
     File file_;
 };

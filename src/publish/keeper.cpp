@@ -103,8 +103,9 @@ private:
         if (error != 0)
             return error;
         remove_abandoned_temporaries();
+        // A draft holds up folding, which a backlog needs first.
         const Entry *draft = usable_draft(has_backlog);
-        if (needs_moment() && (!has_backlog || draft == nullptr))
+        if (needs_moment() && !has_backlog)
             error = make_moment(draft);
         const bool has_draft =
             has_draft_ || (draft != nullptr && !needs_moment() && !step_.has_moment);
@@ -309,7 +310,8 @@ private:
         if (lock.is_held || service_.remove(share.as(Entry::unshared)) != 0)
             return false;
         Heading heading;
-        if (lock.exists && service_.read_heading(share, heading, allocator_) == 0 &&
+        if (lock.exists && lock.note.kind != Note::moved &&
+            service_.read_heading(share, heading, allocator_) == 0 &&
             has_executed(share.pid, heading)) {
             os::FileName stem;
             service_.put_stem(stem, share);

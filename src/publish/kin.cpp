@@ -70,8 +70,8 @@ bool read_process(uint64_t pid, Process &process) {
     uint64_t ticks = 0;
     process = {};
     if (!os::Fields(pid_text).next_number(process.pid) ||
-        !fields.skip(1).next_number(process.parent_pid) ||
-        !fields.skip(1).next_number(process.session) || !fields.skip(2).next_number(flags) ||
+        !fields.skip(1).next_number(process.parent_pid) || !fields.next_number(process.group) ||
+        !fields.next_number(process.session) || !fields.skip(2).next_number(flags) ||
         !fields.skip(12).next_number(ticks))
         return false;
     const uint64_t since_boot_ns = ticks * (second / greater(getauxval(AT_CLKTCK), 1UL));
@@ -89,14 +89,18 @@ bool has_executed(uint64_t pid, const Heading &share) {
            !process.is_ending;
 }
 
-// A supervisor's next start has a parent in its own session, or a new session and a fresh exec.
-bool may_be_orphan_of(const Process &process, const Process &parent, const Heading &share) {
+// A supervisor's next start has a parent in its own session, or a new session and a fresh exec. It
+// is never in the group that the last one led.
+bool may_be_orphan_of(const Process &process, const Process &parent, uint64_t pid,
+                      const Heading &share) {
     const bool leads_session = process.session == process.pid;
+    const bool has_lost_its_parent =
+        parent.session != process.session &&
+        (leads_session ? process.is_only_forked : process.session == share.session);
     return process.command == share.command && parent.token != share.process &&
            process.started_ns <= share.due_ns &&
            saturating_add(process.started_ns, handover_ns) >= share.time_ns &&
-           parent.session != process.session &&
-           (leads_session ? process.is_only_forked : process.session == share.session);
+           (has_lost_its_parent || (process.group == pid && process.pid != pid));
 }
 
 Kin Kin::of_this_process() {

@@ -9,6 +9,7 @@ struct Process {
     uint64_t pid = 0;
     uint64_t parent_pid = 0;
     uint64_t token = 0; // of its pid, its start and the boot, so the same after an exec
+    uint64_t group = 0;
     uint64_t session = 0;
     uint64_t started_ns = 0; // by the wall clock
     uint32_t command = 0;    // a hash of the kernel's name for it
@@ -24,7 +25,8 @@ bool has_executed(uint64_t pid, const Heading &share);
 
 // Whether it looks like a child that the run of `share` forked just before it vanished: by then the
 // kernel has given it another parent.
-bool may_be_orphan_of(const Process &process, const Process &parent, const Heading &share);
+bool may_be_orphan_of(const Process &process, const Process &parent, uint64_t pid,
+                      const Heading &share);
 
 struct Kin {
     Process self;

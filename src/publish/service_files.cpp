@@ -235,9 +235,9 @@ LockState ServiceDirectory::lock_of(const Entry &share, const Listing &listing) 
     return state_of_lock(outer_, stem.text());
 }
 
-bool ServiceDirectory::has_live_run(const Listing &listing, Text except_run) const {
+bool ServiceDirectory::has_live_run(const Listing &listing) const {
     for (const Entry &share : listing.of(Entry::share)) {
-        if (share.run != except_run && lock_of(share, listing).is_held)
+        if (lock_of(share, listing).is_held)
             return true;
     }
     return false;

@@ -93,7 +93,7 @@ public:
 
     // Ask this before reading the share: if the lock is free by then, the share is its last.
     LockState lock_of(const Entry &share, const Listing &listing) const;
-    bool has_live_run(const Listing &listing, Text except_run = {}) const;
+    bool has_live_run(const Listing &listing) const;
 
 private:
     int open_directory(Opening opening) const;

@@ -2,6 +2,7 @@
 
 #include "log/lines.hpp"
 #include "log/sink.hpp"
+#include "os/clock.hpp"
 #include "store/bounds.hpp"
 #include "store/first_call.hpp"
 #include "store/rows.hpp"
@@ -103,14 +104,15 @@ bool is_average_due(const store::Row &row, uint64_t now_ns) {
 }
 
 // With `building` held. The row's lock is free meanwhile, so no call queues behind the reading.
-void close_window(store::Row &row, uint64_t now_ns) {
+void close_window(store::Row &row, uint64_t now_ns, bool is_last = false) {
     uint64_t began_ns = never;
     {
         const os::Hold hold(row.lock);
-        if (is_average_due(row, now_ns))
+        if (is_average_due(row, is_last ? never - 1 : now_ns))
             began_ns = row.state.window.began_ns;
     }
-    const bool posted = began_ns != never && post_average(row, now_ns - began_ns);
+    const bool posted =
+        began_ns != never && post_average(row, saturating_subtract(now_ns, began_ns));
     const os::Hold hold(row.lock);
     if (posted)
         row.state.window.began_ns = now_ns;
@@ -209,6 +211,21 @@ void write_due_lines(uint64_t now_ns) {
         log::flush();
     }
     first.set(0);
+}
+
+void write_last_averages() {
+    store::for_each_row([](store::Row &row) {
+        {
+            const os::Hold hold(row.lock);
+            if (!is_average_due(row, never - 1))
+                return;
+        }
+        {
+            const os::Hold hold(building);
+            close_window(row, os::now(), true);
+        }
+        log::flush();
+    });
 }
 
 void write_all_summaries() {

@@ -23,6 +23,7 @@ void set_interval_in_code(store::Row &row, uint32_t timer, uint64_t interval_ns)
 void write_due_lines(uint64_t now_ns);
 
 // At exit, due or not.
+void write_last_averages();
 void write_all_summaries();
 
 // Sends each row's next call down the slow path, which flushes the log queue.

@@ -42,6 +42,7 @@ void finish_logging() {
     const uint64_t deadline_ns =
         began_ns + saturating_subtract(log::sink_patience_ns, waited_ns.get());
     store::drop_inheritance();
+    report::write_last_averages();
     report::write_all_summaries();
     monitor::stop_for_good(deadline_ns);
     log::wait_for_sink(deadline_ns);

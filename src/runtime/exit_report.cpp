@@ -77,7 +77,7 @@ int write_at(const char *path, bool keeps_other, Report &report) {
     if (directory.error() != 0)
         return directory.error();
     const Text run = report.snapshot.source.run;
-    os::PendingFile file(directory.descriptor(), run);
+    os::PendingFile file(directory.descriptor());
     int result = file.error() != 0 ? file.error() : write_to(file.descriptor(), &report);
     if (result == 0)
         result = file.put_in_place(name, !keeps_other);

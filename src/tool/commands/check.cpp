@@ -3,6 +3,8 @@
 #include "tool/commands/verdict.hpp"
 #include "tool/model/arithmetic.hpp"
 
+#include <algorithm>
+
 namespace latmet::tool {
 namespace {
 
@@ -15,6 +17,11 @@ struct Check {
     Status run() {
         std::vector<Snapshot> sources = view.grouped(input.load());
         const Snapshot sum = add(sources);
+        // History has only some moments, so its window is seldom just the one asked for.
+        const auto is_service = [](const Snapshot &source) { return source.source.is_service(); };
+        if (view.is_text() && input.range.is_set() &&
+            std::any_of(sources.begin(), sources.end(), is_service))
+            print("In " + describe_window(sum) + ":\n");
         if (!query.query.across.empty())
             sources = view.grouped(load_apart(input.targets, input.range, std::move(sources)));
         const Table table = query.answer(sum, sources).table;

@@ -65,6 +65,7 @@ struct Diff {
     std::vector<std::string> old_targets;
     std::vector<std::string> new_targets;
     std::string threshold = "25%";
+    std::string at;
     Range range;
     QueryOptions query;
     ViewOptions view;
@@ -73,6 +74,12 @@ struct Diff {
     bool takes_runs() const { return !old_targets.empty() || !new_targets.empty(); }
 
     void check_targets() const {
+        if (!at.empty() && (takes_runs() || old_target.empty() || !new_target.empty()))
+            throw Error("--at takes one target: latmet diff --at WHEN TARGET");
+        if (!at.empty() && old_target == "-")
+            throw Error("--at reads its target twice, so it cannot be standard input");
+        if (!at.empty())
+            return check_time(at, "--at");
         if (takes_runs() ? old_targets.empty() || new_targets.empty() || !old_target.empty()
                          : new_target.empty())
             throw Error(
@@ -101,6 +108,17 @@ struct Diff {
         return takes_runs() ? runs_of(targets) : Runs{add(view.grouped(load({target}, range)))};
     }
 
+    Runs side_of_time(bool is_after) const {
+        // All of the history, where the totals began again at some restart.
+        const std::string since = range.since.empty() ? "1970-01-02" : range.since;
+        try {
+            const Range side = is_after ? Range{at, range.until, true} : Range{since, at, true};
+            return {add(view.grouped(load({old_target}, side)))};
+        } catch (const Error &error) {
+            throw Error("{} {}: {}", is_after ? "after" : "before", at, error.what());
+        }
+    }
+
     Layout layout_of(Table &table) const {
         std::vector<size_t> columns = columns_named(
             table, takes_runs() && view.is_text() ? interval_text_columns : plain_columns);
@@ -122,20 +140,23 @@ struct Diff {
     Status run() const {
         check_targets();
         const double least_change = parse_threshold(threshold);
-        const Runs old_runs = side(old_target, old_targets);
-        const Runs new_runs = side(new_target, new_targets);
+        const Runs old_runs = at.empty() ? side(old_target, old_targets) : side_of_time(false);
+        const Runs new_runs = at.empty() ? side(new_target, new_targets) : side_of_time(true);
         Table table = compare(old_runs, new_runs, least_change);
         const Layout layout = layout_of(table);
 
         std::string out = view.written(table, layout) + view.caveats(table, layout.lines) +
                           view.notes(failure_caveats(table, layout.lines));
+        if (view.is_text() && !takes_runs() && (!at.empty() || range.is_set()))
+            out = fmt::format("Old: {}\nNew: {}\n\n{}", describe_window(old_runs.front()),
+                              describe_window(new_runs.front()), out);
         const bool knows_noise = old_runs.size() > 1 && new_runs.size() > 1;
         const std::string too_few =
             fmt::format("{} against {} cannot tell a change from noise; take five runs a side",
                         counted(old_runs.size(), "run"), new_runs.size());
         if (knows_noise)
             out += view.notes(verdict_caveats(table, layout.lines));
-        else if (takes_runs() || view.is_text())
+        else if (takes_runs() || (view.is_text() && at.empty()))
             out += view.notes({too_few});
         if (formulas.empty()) {
             print(out);
@@ -167,7 +188,7 @@ Command diff_command() {
     Command command{
         "diff",
         "Compare two targets, or two sets of runs, worst regression first",
-        {"latmet diff old.json new.json",
+        {"latmet diff old.json new.json", "latmet diff --at 10min exampled",
          "latmet diff --fail-if slower --old old-*.json --new new-*.json"},
         {{"OLD", "", "a target: a file, a pid, a name or a directory", &diff->old_target},
          {"NEW", "", "the target to compare with it", &diff->new_target},
@@ -185,6 +206,9 @@ Command diff_command() {
           false,
           {},
           true},
+         {"--at", "WHEN",
+          "compare one target's windows before and after this time, or this long before its end",
+          &diff->at},
          {"--threshold", "PERCENT", "the least change that is slower or faster (default: 25%)",
           &diff->threshold},
          fail_if_option(diff->formulas, false)},

@@ -132,7 +132,11 @@ std::string ViewOptions::notes(const Caveats &caveats, const char *mark) const {
 }
 
 std::string ViewOptions::caveats(const Table &table, const std::vector<Line> &lines) const {
-    return notes(percentile_caveats(table, lines), "~ ");
+    Caveats found = percentile_caveats(table, lines);
+    // Nothing is amiss, and a program has the column percentile_error.
+    if (!is_text())
+        std::erase(found, history_caveat);
+    return notes(found, "~ ");
 }
 
 } // namespace latmet::tool

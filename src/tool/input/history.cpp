@@ -43,21 +43,18 @@ void fill_in(Snapshot &moment, const Snapshot &total) {
                 timer.slowest.push_back(call);
         }
     }
+    std::multiset<std::tuple<int64_t, uint64_t, uint64_t, uint64_t>> kept;
+    for (const SlowCall &call : moment.slow_calls)
+        kept.emplace(call.began_ms, call.ns, call.thread, call.id);
     std::vector<SlowCall> calls;
     for (const SlowCall &call : total.slow_calls) {
-        const auto is_it = [&](const SlowCall &kept) {
-            return kept.began_ms == call.began_ms && kept.ns == call.ns &&
-                   kept.thread == call.thread;
-        };
-        if (!moment.slow_calls.empty() && ended_ms(call) <= ended_ms(moment.slow_calls.front()))
+        if (!moment.slow_calls.empty() && ended_ms(call) <= ended_ms(moment.slow_calls.front()) &&
+            kept.extract({call.began_ms, call.ns, call.thread, call.id}).empty())
             calls.push_back(call);
-        if (const auto same =
-                std::find_if(moment.slow_calls.begin(), moment.slow_calls.end(), is_it);
-            same != moment.slow_calls.end() && !calls.empty() && is_it(calls.back()))
-            calls.pop_back();
     }
     moment.slow_calls.insert(moment.slow_calls.begin(), calls.begin(), calls.end());
     moment.source = total.source;
+    moment.is_from_history = true;
     moment.settings = total.settings;
 }
 
@@ -80,8 +77,10 @@ public:
         first = span.since_ms <= total_.run_began_ms ? 0 : start_for(span);
         for (; first > 0 && !(earlier = read(first, span.since_ms)); first--) {
         }
-        last = span.until_ms >= total_.time_ms ? end()
-                                               : std::max(last_up_to(span.until_ms), first + 1);
+        last = span.until_ms >= total_.time_ms ? end() : last_up_to(span.until_ms);
+        if (last <= first && span.stays_inside)
+            return false;
+        last = std::max(last, first + 1);
         return true;
     }
 
@@ -143,7 +142,7 @@ private:
         const int64_t early_ms =
             span.since_ms - (point == 0 ? total_.run_began_ms : made_ms(point));
         const bool is_nearer = made_ms(point + 1) - span.since_ms < early_ms;
-        const bool goes_on = (span.begins_inside && early_ms > 0) ||
+        const bool goes_on = (span.stays_inside && early_ms > 0) ||
                              (point == 0 && early_ms > widest_gap_ms && is_nearer);
         return goes_on && figures_ms(point + 1) < total_.time_ms ? point + 1 : point;
     }
@@ -275,6 +274,7 @@ void for_each_interval(const Service &service, const Span &span,
 }
 
 Snapshot coarsened(Snapshot snapshot) {
+    snapshot.is_from_history = true;
     for (Timer &timer : snapshot.timers) {
         for (std::vector<stats::Bucket> *histogram : {&timer.histogram, &timer.failed.histogram})
             histogram->resize(publish::coarsen({histogram->data(), histogram->size()}));

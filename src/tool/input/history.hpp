@@ -10,8 +10,10 @@ namespace latmet::tool {
 struct Span {
     int64_t since_ms = INT64_MIN;
     int64_t until_ms = INT64_MAX;
-    // A window begins at the last moment up to `since_ms`, or with this at the first from then on.
-    bool begins_inside = false;
+    // A window begins at the last moment up to `since_ms`, or with this at the next if there is
+    // one. It ends at the last up to `until_ms`; if that leaves nothing, at the next, unless this
+    // is set.
+    bool stays_inside = false;
 };
 
 // One for each time that the totals began from zero, oldest first. Empty if the service did nothing

@@ -93,7 +93,7 @@ void keep_later(std::optional<Snapshot> &kept, Snapshot &snapshot) {
 class Loader {
 public:
     Loader(const Range &range, const OnStep &on_step)
-        : on_step_(on_step), begins_inside_(range.begins_inside) {
+        : on_step_(on_step), stays_inside_(range.stays_inside) {
         if (!range.since.empty())
             since_.emplace(range.since, "--since");
         if (!range.until.empty())
@@ -156,7 +156,7 @@ private:
         for (const Service &service : target.services())
             end_ms = std::max(end_ms, service.total.time_ms);
         return {since_ ? since_->time_ms(end_ms) : INT64_MIN,
-                until_ ? until_->time_ms(end_ms) : INT64_MAX, begins_inside_};
+                until_ ? until_->time_ms(end_ms) : INT64_MAX, stays_inside_};
     }
 
     std::vector<Snapshot> windows_of_service(const Service &service, Span span) {
@@ -277,7 +277,7 @@ private:
     }
 
     const OnStep &on_step_;
-    bool begins_inside_;
+    bool stays_inside_;
     std::optional<Bound> since_;
     std::optional<Bound> until_;
     Progress progress_;
@@ -296,6 +296,16 @@ private:
 std::vector<Snapshot> load(const std::vector<std::string> &targets, const Range &range,
                            const OnStep &on_step) {
     return Loader(range, on_step).load(targets);
+}
+
+void check_time(const std::string &text, std::string_view option) {
+    const Bound parsed(text, option);
+}
+
+std::string describe_window(const Snapshot &window) {
+    return fmt::format("the {} up to {}",
+                       written(format::Readable{static_cast<double>(window.window_ns)}),
+                       written(format::UtcTime{window.time_ms}));
 }
 
 std::vector<Snapshot> load_apart(const std::vector<std::string> &targets, const Range &range,

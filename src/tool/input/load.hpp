@@ -12,11 +12,17 @@ namespace latmet::tool {
 struct Range {
     std::string since;
     std::string until;
-    // Where a service's history has no moment at `since`, leave out the interval round it.
-    bool begins_inside = false;
+    // Where a service's history has no moment at an end, leave out the interval round it.
+    bool stays_inside = false;
 
     bool is_set() const { return !since.empty() || !until.empty(); }
 };
+
+// An Error that names `option`, unless the text could be an end of a range.
+void check_time(const std::string &text, std::string_view option);
+
+// "the 60.0 s up to 2027-01-05T10:02:00.000Z"
+std::string describe_window(const Snapshot &window);
 
 // Is given each snapshot inside the range as it streams past, with the one before it in its run.
 // That is null for the first of a run.

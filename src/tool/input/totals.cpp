@@ -36,7 +36,7 @@ void copy_out(Value &value, const View &view) {
     }
 }
 
-bool has_orphan(const Heading &share) {
+bool has_orphan(uint64_t run_pid, const Heading &share) {
     const os::File processes(os::open_file(AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY));
     os::DirectoryReader entries(processes.descriptor());
     while (const char *entry = entries.next()) {
@@ -46,7 +46,7 @@ bool has_orphan(const Heading &share) {
         if (publish::parse_number(entry, pid) && publish::read_process(pid, process) &&
             process.command == share.command && !process.is_ending &&
             publish::read_process(process.parent_pid, parent) &&
-            publish::may_be_orphan_of(process, parent, share))
+            publish::may_be_orphan_of(process, parent, run_pid, share))
             return true;
     }
     return false;
@@ -187,7 +187,8 @@ private:
 
     void settle(Share &share, Heading &ends) {
         Heading &heading = share.heading;
-        if (!share.lock.is_held && share.lock.exists && heading.due_ns != 0 && goes_on(share))
+        if (!share.lock.is_held && share.lock.exists && heading.due_ns != 0 &&
+            share.lock.note.kind != publish::Note::moved && goes_on(share))
             share.lock = {};
         publish::settle(heading, share.lock);
         ends.live_runs += heading.live_runs;
@@ -203,9 +204,9 @@ private:
         const Heading &heading = share.heading;
         const bool has_executed = publish::has_executed(share.pid, heading);
         const auto is_held = [](const Share *other) { return other->lock.is_held; };
-        if (!has_executed &&
-            (share.lock.note.is_farewell() ||
-             std::any_of(shares_.begin(), shares_.end(), is_held) || !has_orphan(heading)))
+        if (!has_executed && (share.lock.note.is_farewell() ||
+                              std::any_of(shares_.begin(), shares_.end(), is_held) ||
+                              !has_orphan(share.pid, heading)))
             return false;
         publish::Process process;
         if (!has_executed || os::wall_ns() < heading.due_ns + handover_ns ||

@@ -224,6 +224,8 @@ Snapshot add(const std::vector<Snapshot> &snapshots) {
         return first;
     sum.run_began_ms = first.run_began_ms;
     sum.is_by_name = first.is_by_name;
+    sum.is_from_history = std::any_of(snapshots.begin(), snapshots.end(),
+                                      [](const Snapshot &part) { return part.is_from_history; });
     sum.window_ns = joint_window_ns(snapshots);
     for (const Snapshot &snapshot : snapshots)
         sum.time_ms = std::max(sum.time_ms, snapshot.time_ms);

@@ -46,6 +46,7 @@ struct Snapshot : Owned::Snapshot<Timer, Source> {
     int64_t run_began_ms = 0;
     uint64_t window_start_ns = 0; // as an uptime
     uint64_t window_ns = 0;       // what rate and busy are over; 0 if it is not known
+    bool is_from_history = false; // which is why its percentiles are rough
     bool is_by_name = false;      // its rows were rolled up, so each stands at the top level
 };
 

@@ -149,6 +149,7 @@ void *allocate(size_t bytes, void *arena) {
 
 Table build_table(const Snapshot &snapshot) {
     Table table;
+    table.is_from_history = snapshot.is_from_history;
     for (const StandardColumn &column : standard_columns)
         table.columns.push_back(
             {column.name, column.unit, table.columns.size() >= first_release_columns});

@@ -44,7 +44,9 @@ Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines) {
     }
     Caveats caveats;
     for (const format::RoughRows &rows : kinds) {
-        if (rows.count != 0)
+        if (rows.count != 0 && table.is_from_history && &rows == kinds)
+            caveats.emplace_back(history_caveat);
+        else if (rows.count != 0)
             caveats.push_back(written(rows));
     }
     return caveats;

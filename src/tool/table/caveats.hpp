@@ -7,6 +7,8 @@ namespace latmet::tool {
 
 using Caveats = std::vector<std::string>;
 
+constexpr std::string_view history_caveat = "percentiles from history are within 7%";
+
 // Why percentiles are worse than 1%. The table may be a comparison.
 Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines);
 

@@ -61,6 +61,7 @@ struct Table {
     std::vector<Column> columns;
     std::vector<Row> rows; // depth first, in first-seen order
     std::map<std::string, double> counters;
+    bool is_from_history = false;
     std::shared_ptr<const std::vector<std::string>> paths; // what the rows' text points into
 
     std::optional<size_t> find_column(std::string_view name) const;

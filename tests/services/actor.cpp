@@ -1,0 +1,219 @@
+// A daemon that does what its arguments say, a word at a time. Its settings come from LATMET. The
+// linker's --wrap lets it move its clocks, and die or stop before any of latmet's system calls.
+#include <latmet/latmet.h>
+
+#include <csignal>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <fcntl.h>
+#include <string>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <vector>
+
+namespace {
+
+constexpr int64_t billion = 1000000000;
+
+int64_t wall_offset_ns;
+int64_t skipped_s;
+long calls_until_signal = -1;
+int chosen_signal;
+std::vector<std::string> script;
+size_t place;
+// After its first worker, a master awaits this file and skips this long.
+const char *gate = ".";
+int64_t gate_s;
+
+void require(bool holds, const char *what) {
+    if (!holds) {
+        perror(what);
+        _exit(99);
+    }
+}
+
+const char *word() {
+    require(place < script.size(), "a word is missing");
+    return script[place++].c_str();
+}
+
+long number() {
+    return strtol(word(), nullptr, 10);
+}
+
+[[noreturn]] void execute_the_rest() {
+    std::vector<char *> words{script[0].data()};
+    while (place < script.size())
+        words.push_back(script[place++].data());
+    words.push_back(nullptr);
+    execv(words[0], words.data());
+    _exit(99);
+}
+
+void await(const char *file) {
+    while (access(file, F_OK) != 0)
+        usleep(2000);
+}
+
+// Each goes on with the script. The master ends when they all have.
+void start_workers(long count, long at_once) {
+    for (long started = 0; started < count + at_once; started++) {
+        if (started >= at_once)
+            wait(nullptr);
+        if (started == 1) {
+            await(gate);
+            skipped_s += gate_s;
+        }
+        if (started < count && fork() == 0)
+            return;
+    }
+    exit(0);
+}
+
+// As nginx and PostgreSQL do.
+void retitle(char **argv) {
+    for (char **each = argv; *each != nullptr; each++)
+        memset(*each, ' ', strlen(*each));
+    snprintf(argv[0], strlen(argv[0]), "actor: worker /%d", getpid());
+}
+
+void record(const std::string &name, long count, long us) {
+    for (long i = 0; i < count; i++)
+        LATMET_RECORD(name, static_cast<uint64_t>(us) * 1000);
+}
+
+// From 10 µs to 10 ms, in most of the buckets between.
+void fill_rows(long rows) {
+    for (long row = 0; row < rows; row++) {
+        const std::string name = "row" + std::to_string(row);
+        for (uint64_t ns = 10000; ns < 10000000; ns += ns / 100)
+            LATMET_RECORD(name, ns);
+    }
+}
+
+bool do_timing(const std::string &verb) {
+    if (verb == "calls") {
+        const long count = number();
+        record("call", count, number());
+    } else if (verb == "labelled") {
+        latmet_span span = LATMET_BEGIN("labelled");
+        latmet_span_label(&span, word());
+        latmet_end_limit(&span, 1);
+    } else if (verb == "rows") {
+        fill_rows(number());
+    } else if (verb == "count") {
+        LATMET_COUNT("events", static_cast<uint64_t>(number()));
+    } else if (verb == "open") {
+        (void)LATMET_BEGIN("open");
+    } else if (verb == "tick") {
+        latmet_tick();
+    } else if (verb == "flush") {
+        require(latmet_flush() == 0, "flush");
+    } else if (verb == "set") {
+        require(latmet_configure(word()) == 0, "set");
+    } else if (verb == "live") { // for this many times 10 s, with 10 calls of this length in each
+        const long rounds = number();
+        const long us = number();
+        for (long round = 0; round < rounds; round++) {
+            skipped_s += 10;
+            record("call", 10, us);
+            latmet_tick();
+        }
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool do_process(const std::string &verb) {
+    if (verb == "workers") {
+        const long count = number();
+        start_workers(count, number());
+    } else if (verb == "gate") {
+        gate = word();
+        gate_s = number();
+    } else if (verb == "lead") {
+        require(setpgid(0, 0) == 0, "setpgid");
+    } else if (verb == "daemon") {
+        require(daemon(1, 1) == 0, "daemon");
+    } else if (verb == "exec") {
+        execute_the_rest();
+    } else if (verb == "reload") { // the parent leaves once this file appears
+        const char *file = word();
+        if (fork() == 0)
+            execute_the_rest();
+        await(file);
+        _exit(0);
+    } else if (verb == "_exit") {
+        _exit(0);
+    } else if (verb == "crash") {
+        raise(SIGKILL);
+    } else if (verb == "kill-at" || verb == "stop-at") {
+        chosen_signal = verb == "kill-at" ? SIGKILL : SIGSTOP;
+        calls_until_signal = number();
+    } else if (verb == "setuid") {
+        require(setuid(static_cast<uid_t>(number())) == 0, "setuid");
+    } else if (verb == "chroot") {
+        require(chroot(word()) == 0, "chroot");
+    } else if (verb == "close") {
+        for (int descriptor = 3; descriptor < 64; descriptor++)
+            close(descriptor);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+} // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" int __real_clock_gettime(clockid_t clock, timespec *time);
+extern "C" [[gnu::used]] int __wrap_clock_gettime(clockid_t clock, timespec *time) {
+    const int result = __real_clock_gettime(clock, time);
+    const int64_t ns = time->tv_sec * billion + time->tv_nsec +
+                       (clock != CLOCK_THREAD_CPUTIME_ID ? skipped_s * billion : 0) +
+                       (clock == CLOCK_REALTIME ? wall_offset_ns : 0);
+    *time = {static_cast<time_t>(ns / billion), static_cast<long>(ns % billion)};
+    return result;
+}
+
+extern "C" long __real_syscall(long number, ...);
+extern "C" [[gnu::used]] long __wrap_syscall(long call, long a, long b, long c, long d, long e,
+                                             long f) {
+    if (calls_until_signal >= 0 && calls_until_signal-- == 0)
+        raise(chosen_signal);
+    return __real_syscall(call, a, b, c, d, e, f);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+// To a little after that second of the Unix epoch.
+static void set_wall_clock(int64_t second) {
+    timespec now{};
+    __real_clock_gettime(CLOCK_REALTIME, &now);
+    wall_offset_ns = (second - skipped_s - now.tv_sec) * billion - now.tv_nsec;
+}
+
+int main(int argc, char **argv) {
+    script.assign(argv, argv + argc);
+    for (place = 1; place < script.size();) {
+        const std::string verb = word();
+        if (verb == "at")
+            set_wall_clock(number());
+        else if (verb == "skip")
+            skipped_s += number();
+        else if (verb == "sleep")
+            usleep(static_cast<useconds_t>(number()) * 1000);
+        else if (verb == "touch")
+            close(creat(word(), 0666));
+        else if (verb == "await")
+            await(word());
+        else if (verb == "retitle")
+            retitle(argv);
+        else
+            require(do_timing(verb) || do_process(verb), verb.c_str());
+    }
+    return 0;
+}

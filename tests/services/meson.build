@@ -1,0 +1,27 @@
+if not tool_found
+  subdir_done()
+endif
+
+actor = executable(
+  'actor',
+  'actor.cpp',
+  dependencies: latmet_static_dep,
+  link_args: ['-Wl,--wrap=clock_gettime', '-Wl,--wrap=syscall'],
+)
+
+test(
+  'services',
+  executable(
+    'test-services',
+    'history.cpp',
+    'identity.cpp',
+    'kills.cpp',
+    'stage.cpp',
+    'totals.cpp',
+    'troubles.cpp',
+    dependencies: tool_test_dep,
+  ),
+  depends: [latmet_tool, actor],
+  suite: 'tool',
+  kwargs: check_test,
+)
