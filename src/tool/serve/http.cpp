@@ -22,6 +22,7 @@ using Clock = std::chrono::steady_clock;
 constexpr unsigned most_connections = 500;
 constexpr size_t most_unsent_bytes = size_t{32} << 20;
 constexpr auto time_to_ask = 10s;
+constexpr auto time_to_wait = 10s; // by then Prometheus has given up
 constexpr auto time_to_read = 60s;
 
 // The library's own timeout starts again at each byte, so a slow client could stay for ever.
@@ -55,7 +56,8 @@ private:
 
 struct Server {
     const Routes &routes;
-    Deadlines deadlines;
+    Deadlines deadlines{};
+    std::timed_mutex turn{};
     std::atomic<size_t> unsent_bytes = 0;
 };
 
@@ -115,14 +117,13 @@ Request request_of(MHD_Connection *connection, const char *path) {
 Reply answer_to(Server &server, std::string_view method, const Request &request) {
     if (method != "GET" && method != "HEAD")
         return {plain_text, "This server is read-only.\n", 405};
-    try {
-        // Asked again afterwards, since many requests can be at work together.
-        if (server.unsent_bytes < most_unsent_bytes) {
-            Reply answer = server.routes(request);
-            if (server.unsent_bytes < most_unsent_bytes)
-                return answer;
-        }
+    const std::unique_lock turn(server.turn, time_to_wait);
+    if (!turn)
+        return {plain_text, "Other requests are still being answered. Try again.\n", 503};
+    if (server.unsent_bytes >= most_unsent_bytes)
         return {plain_text, "Other clients have yet to read too much. Try again.\n", 503};
+    try {
+        return server.routes(request);
     } catch (const Error &error) {
         return {plain_text, std::string(error.what()) + '\n', 400};
     } catch (const std::exception &error) {
@@ -184,12 +185,12 @@ void on_connection(void *arg, MHD_Connection *connection, void ** /*state*/,
 } // namespace
 
 void serve_http(int listener, const Routes &routes) {
-    Server server{routes, {}};
+    Server server{routes};
     signal(SIGPIPE, SIG_IGN);
     // Otherwise the kernel would hold megabytes for each client that does not read.
     const int send_buffer = 256 << 10;
     setsockopt(listener, SOL_SOCKET, SO_SNDBUF, &send_buffer, sizeof send_buffer);
-    // With a thread for each, a connection that is idle or whose answer is slow delays no other.
+    // With a thread for each, a connection that is slow to ask or to read delays no other.
     if (MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC,
                          0, nullptr, nullptr, on_request, &server, MHD_OPTION_LISTEN_SOCKET,
                          listener, MHD_OPTION_CONNECTION_LIMIT, most_connections,

@@ -5,7 +5,8 @@
 
 namespace latmet::tool {
 
-// It is called on a thread of each connection's own. An Error is answered with status 400.
+// It is given one request at a time, so that memory does not grow with the number of clients, but
+// on any thread. An Error is answered with status 400.
 using Routes = std::function<Reply(const Request &)>;
 
 [[noreturn]] void serve_http(int listener, const Routes &routes);

@@ -31,19 +31,16 @@ bool prefers_protobuf(const std::string &accept) {
 
 } // namespace
 
-std::optional<Reply> MetricsRoutes::answer(const Request &request) {
-    if (request.path != "/metrics" && request.path != "/metrics/services")
-        return {};
-    // By then Prometheus has given up, and a queue of such scrapes would never end.
-    const std::unique_lock lock(one_at_a_time_, std::chrono::seconds(10));
-    if (!lock)
-        return Reply(plain_text, "Other scrapes are still being answered. Try again.\n", 503);
+std::optional<Reply> answer_scrape(const Request &request,
+                                   const std::vector<std::string> &targets) {
     // Always text: of a native histogram, Prometheus drops the series that existing rules use.
     if (request.path == "/metrics")
-        return Reply(text_type, [&](format::Output &out) { write_process_metrics(out, targets_); });
+        return Reply(text_type, [&](format::Output &out) { write_process_metrics(out, targets); });
+    if (request.path != "/metrics/services")
+        return {};
     const bool protobuf = prefers_protobuf(request.accept);
     return Reply(protobuf ? PrometheusProtobuf::content_type : text_type, [&](format::Output &out) {
-        write_service_metrics(out, targets_, protobuf ? Encoding::protobuf : Encoding::text);
+        write_service_metrics(out, targets, protobuf ? Encoding::protobuf : Encoding::text);
     });
 }
 

@@ -1,7 +1,7 @@
 #include "tool/base/command.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
-#include "tool/input/runs.hpp"
+#include "tool/input/services.hpp"
 #include "tool/serve/address.hpp"
 #include "tool/serve/http.hpp"
 #include "tool/serve/metrics_routes.hpp"
@@ -24,7 +24,7 @@ struct Serve {
                 throw Error(
                     "{}: serve is for running daemons; for a file, use export --format html",
                     target);
-            if (find_runs(target).runs.empty())
+            if (find_services({target}).addresses.empty())
                 warn(target + ": nothing is published there yet");
         }
     }
@@ -35,14 +35,15 @@ struct Serve {
         const int listener = listen_on(address);
         // Each connection has a thread, and an arena of its own would keep what that one has freed.
         mallopt(M_ARENA_MAX, 1);
-        MetricsRoutes metrics(targets);
+        // Left to itself this rises, and then the large buffers of one answer stay for good.
+        mallopt(M_MMAP_THRESHOLD, 1 << 20);
         PageRoutes page(targets);
         // There is nothing to save.
         for (const int number : {SIGINT, SIGTERM})
             signal(number, [](int) { _exit(success); });
         print(fmt::format("Serving http://{0}/ and http://{0}/metrics\n", address.text()));
         serve_http(listener, [&](const Request &request) {
-            if (std::optional<Reply> answer = metrics.answer(request))
+            if (std::optional<Reply> answer = answer_scrape(request, targets))
                 return std::move(*answer);
             if (std::optional<Reply> answer = page.answer(request))
                 return std::move(*answer);
