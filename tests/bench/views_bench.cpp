@@ -101,11 +101,13 @@ std::string contents_of(const char *path) {
 // Asks as the page does, and gives the answer unpacked.
 std::string refresh(const std::string &query) {
     std::string announcement;
-    for (int tries = 0; tries < 100 && !announcement.ends_with('\n'); tries++) {
+    for (int tries = 0; tries < 600 && !announcement.ends_with('\n'); tries++) {
         announcement = contents_of("address");
         std::this_thread::sleep_for(announcement.empty() ? 100ms : 0ms);
     }
     const size_t begin = announcement.find("http://");
+    if (begin == std::string::npos)
+        throw std::runtime_error("the server did not start");
     const std::string url = announcement.substr(begin, announcement.find(' ', begin) - begin);
     const std::string command =
         "curl --disable --noproxy '*' -sSf --compressed -o answer '" + url + "data?" + query + "'";

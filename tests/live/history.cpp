@@ -85,7 +85,8 @@ TEST(views_that_start_after_an_incident_have_it_at_its_time) {
     ASSERT_TEXT(output_of({"jq", "--compact-output", holder_at_its_time},
                           fetch(server.url + "/data?service=d&row=holder")),
                 "[1,true,true,true]\n");
-    ASSERT_CONTAINS(fetch(server.url + "/data?service=d&window=1ms"), "percentiles within 7%");
+    ASSERT_CONTAINS(fetch(server.url + "/data?service=d&window=1ms"),
+                    "percentiles and max within 7%");
     ASSERT_LACKS(output_of({LATMET_TOOL, "export", "--format=html", publish_directory()}),
                  R"("intervals":[])");
 }

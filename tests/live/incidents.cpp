@@ -121,7 +121,7 @@ TEST(a_report_tells_the_story_of_a_slow_call_once) {
                 "Slow calls, latest first:\n"
                 "    900 ms  2027-01-05T10:00:00.000Z  request \"GET /cart\" on thread 9 (worker)\n"
                 "              cause waiting: 5.00 ms on a CPU, 895 ms blocked\n"
-                "              800 ms  request/render in \"GET /cart\"\n"
+                "              800 ms  request/render\n"
                 "                sleeping in futex, behind thread 4 in reload\n"
                 "              60.0 ms  db, 3 calls\n"
                 "              40.0 ms  outside these steps\n");

@@ -185,7 +185,7 @@ TEST(a_chosen_row_has_its_plots_beside_the_lists_of_calls) {
     browser.click("#slow button");
     ASSERT_TEXT(browser.texts(".story span"),
                 "on thread 9 (worker)|cause waiting: 5.00 ms on a CPU, 895 ms blocked|"
-                "request/render in \"GET /cart\"|sleeping in futex, behind thread 4 in reload|"
+                "request/render|sleeping in futex, behind thread 4 in reload|"
                 "db, 3 calls|outside these steps");
     ASSERT_LACKS(browser.texts("th"), "error");
 }

@@ -93,9 +93,9 @@ TEST(different_daemons_in_one_recording_stay_apart) {
     const std::string frames = replayed(
         FakeRun("d", 7).calls("rpc", 40, 2 * millisecond, 5).calls("rpc/db", 80, 5).after(20) +
         other.calls("rpc", 100, millisecond).after(20));
-    ASSERT_CONTAINS(frames, "service state rate p99 window processes\n"
-                            "e - 5 1.00 ms 20.0 s 1 1 stuck: rpc\n"
-                            "d - 2 2.00 ms 20.0 s 1\n");
+    ASSERT_CONTAINS(frames, "service state main row rate p99 window processes\n"
+                            "e - rpc 5 1.00 ms 20.0 s 1 1 stuck: rpc\n"
+                            "d - rpc 2 2.00 ms 20.0 s 1\n");
     ASSERT_CONTAINS(frames, "\nrpc 2 2.00 ms");
     ASSERT_CONTAINS(frames, "\nrpc 5 1.00 ms");
 }

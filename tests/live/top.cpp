@@ -31,7 +31,7 @@ TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
     const Daemon calm("calm", {"rpc", "2000", "7"});
     const ConvoyDaemon busy("busy");
     Tmux top(publish_directory());
-    top.await("^2 services at .*\nbusy +live +[0-9.]+ +~?[0-9.]+ [^ ]*s .*\ncalm +live ");
+    top.await("^2 services at .*\nbusy +live +rpc +[0-9.]+ +~?[0-9.]+ [^ ]*s .*\ncalm +live ");
     top.press("Down");
     top.press("Enter");
     top.await("^calm .*\nrpc ");

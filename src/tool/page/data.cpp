@@ -18,12 +18,13 @@ constexpr size_t most_items = 128;
 constexpr size_t coloured_rows = 5;
 
 std::string figures_members(const Figures &figures) {
-    return fmt::format(
-        R"("rate":{},"p99":{},"error_ratio":{},"percentile_error":{},"window":{},"stuck":{})",
-        json(figures.rate.number), json(figures.p99.number), json(figures.error_ratio.number),
-        json(figures.percentile_error.number),
-        json(figures.window_ns != 0 ? readable_duration(figures.window_ns) : "-"),
-        json(figures.stuck));
+    return fmt::format(R"("row":{},"rate":{},"p99":{},)"
+                       R"("error_ratio":{},"percentile_error":{},"window":{},"stuck":{})",
+                       json(worded_path(figures.row)), json(figures.rate.number),
+                       json(figures.p99.number), json(figures.error_ratio.number),
+                       json(figures.percentile_error.number),
+                       json(figures.window_ns != 0 ? readable_duration(figures.window_ns) : "-"),
+                       json(figures.stuck));
 }
 
 std::string summary_json(const Summary &summary) {
@@ -134,9 +135,10 @@ private:
             return fmt::format("[{},{:.0f},{:.0f},{:.0f},{:.0f}]", sample.interval, sample.count,
                                sample.p50_ns, sample.p90_ns, sample.p99_ns);
         };
-        return fmt::format(R"({{"path":{},"cells":{},"histogram":{},"slowest":{},"samples":{}}})",
-                           json(row.path), rows_.cells_json(row),
-                           json_array(window.histogram, bucket_json),
+        return fmt::format(R"({{"path":{},"is_rough":{},"cells":{},)"
+                           R"("histogram":{},"slowest":{},"samples":{}}})",
+                           json(row.path), window.percentile_error > stats::usual_percentile_error,
+                           rows_.cells_json(row), json_array(window.histogram, bucket_json),
                            json_array(lifetime.slowest, label_json, most_),
                            json_array(view_.trend.samples_of(row.path), sample_json));
     }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <utility>
 
 namespace latmet::tool::top {
 namespace {
@@ -127,6 +128,9 @@ void View::open(Screen wanted) {
     else
         screens_.erase(wanted == screen() ? place : place + 1, screens_.end());
     text_cursor_ = {};
+    const bool was_listing = std::exchange(focus_.lists_any_process, screen() == Screen::processes);
+    if (focus_.lists_any_process && !was_listing)
+        read();
 }
 
 void View::open_chosen() {

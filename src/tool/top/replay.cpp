@@ -123,7 +123,7 @@ private:
         Summary &summary = view.summary;
         summary.service = name;
         summary.processes = runs.size();
-        summary.figures = figures_of(outermost_calls(view.window));
+        summary.figures = figures_of(only_row(view.window, main_row_of(*runs.front())));
         summary.add_incidents(runs);
         if (view.window.time_ms < head_->first_ms()) {
             summary.since = "last recorded at " + worded_time(view.window.time_ms, 0);
@@ -138,7 +138,7 @@ private:
         for (const Playhead::Run *run : service.in_frame) {
             snapshots.push_back(run->snapshot);
             view.processes.push_back(
-                summary_of_run(run->snapshot, outermost_calls(run->window), {}));
+                summary_of_run(run->snapshot, only_row(run->window, view.summary.figures.row), {}));
         }
         view.totals = add(snapshots);
         view.trend = service.trend;

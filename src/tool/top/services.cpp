@@ -12,6 +12,7 @@ namespace {
 // For what is stuck, beside the figures.
 constexpr size_t room_for_notes = 30;
 constexpr size_t least_figures_width = 44;
+constexpr size_t widest_row = 20;
 
 // An alarm or a notice.
 struct Entry {
@@ -81,25 +82,28 @@ void draw_figure_lines(Canvas &canvas, const std::string &name_heading,
                        size_t cursor) {
     const auto any = [&](auto test) { return std::any_of(lines.begin(), lines.end(), test); };
     const bool any_failed = any([](auto &line) { return line.figures->error_ratio.number > 0; });
-    std::vector<std::string> headings = {name_heading, "  state", "   rate",
+    std::vector<std::string> headings = {name_heading, "  state", "main row", "   rate",
                                          "     p99",   " window", own_heading};
     if (any_failed)
-        headings.insert(headings.begin() + 4, "error_ratio");
+        headings.insert(headings.begin() + 5, "error_ratio");
     Grid grid(headings);
     for (const FigureLine &line : lines) {
         const Figures &figures = *line.figures;
         std::vector<std::string> texts = {
-            line.state.empty() ? "-" : line.state, readable(figures.rate, Unit::number),
+            line.state.empty() ? "-" : line.state,
+            shortened(printable(figures.row), widest_row),
+            readable(figures.rate, Unit::number),
             readable(figures.p99, Unit::duration),
-            figures.window_ns != 0 ? readable_duration(figures.window_ns) : "-", line.own_figure};
+            figures.window_ns != 0 ? readable_duration(figures.window_ns) : "-",
+            line.own_figure};
         if (any_failed)
-            texts.insert(texts.begin() + 3, readable(figures.error_ratio, Unit::ratio));
+            texts.insert(texts.begin() + 4, readable(figures.error_ratio, Unit::ratio));
         grid.add(line.name, 0, std::move(texts));
     }
     size_t width = canvas.width;
     if (any([](auto &line) { return !line.note.empty(); }) && width > least_figures_width)
         width = std::max(width - room_for_notes, least_figures_width);
-    std::vector<CanvasLine> drawn = grid.lines(width, {own_heading, " window"});
+    std::vector<CanvasLine> drawn = grid.lines(width, {own_heading, " window", "main row"});
     const size_t figures_width = width_of(drawn[0].text);
     canvas.add(drawn[0]);
     for (size_t i = 0; i < lines.size(); i++) {

@@ -4,41 +4,9 @@
 
 #include <algorithm>
 #include <fmt/core.h>
-#include <unordered_set>
 
 namespace latmet::tool {
 namespace {
-
-// Adds any number of histograms in one pass over each.
-class BucketCounts {
-public:
-    void add(const std::vector<stats::Bucket> &histogram) {
-        for (const stats::Bucket &bucket : histogram) {
-            uint64_t &count = counts_[stats::bucket_of(bucket.lowest_ns)];
-            count = saturating_add(count, bucket.count);
-        }
-    }
-
-    std::vector<stats::Bucket> histogram() const {
-        std::vector<stats::Bucket> buckets;
-        for (unsigned i = 0; i < counts_.size(); i++) {
-            if (counts_[i] != 0)
-                buckets.push_back({stats::lowest_of(i), counts_[i]});
-        }
-        return buckets;
-    }
-
-private:
-    std::vector<uint64_t> counts_ = std::vector<uint64_t>(stats::bucket_count);
-};
-
-bool has_ancestor_in(const std::unordered_set<std::string_view> &paths, std::string_view path) {
-    for (size_t slash = 0; (slash = path.find('/', slash + 1)) != std::string_view::npos;) {
-        if (paths.contains(path.substr(0, slash)))
-            return true;
-    }
-    return false;
-}
 
 // Larger is worse.
 int severity_of(const Summary &summary) {
@@ -72,12 +40,17 @@ Wording worded_health(const stats::Health &health) {
 
 } // namespace
 
-Snapshot outermost_calls(const Snapshot &snapshot) {
-    std::unordered_set<std::string_view> called(snapshot.timers.size());
-    for (const Timer &timer : snapshot.timers) {
-        if (timer.totals.count != 0)
-            called.insert(timer.path);
-    }
+std::string main_row_of(const Snapshot &totals) {
+    const auto rank = [](const Timer &timer) {
+        return std::pair(timer.totals.total_ns.to_double(), ~timer.path.size());
+    };
+    const auto most =
+        std::max_element(totals.timers.begin(), totals.timers.end(),
+                         [&](const Timer &a, const Timer &b) { return rank(a) < rank(b); });
+    return most != totals.timers.end() ? most->path : "";
+}
+
+Snapshot only_row(const Snapshot &snapshot, const std::string &path) {
     Snapshot result;
     result.time_ms = snapshot.time_ms;
     result.uptime_ns = snapshot.uptime_ns;
@@ -86,31 +59,26 @@ Snapshot outermost_calls(const Snapshot &snapshot) {
     result.run_began_ms = snapshot.run_began_ms;
     result.window_start_ns = snapshot.window_start_ns;
     result.window_ns = snapshot.window_ns;
-    Timer &sum = result.timers.emplace_back();
-    sum.path = "all";
-    BucketCounts buckets;
     for (const Timer &timer : snapshot.timers) {
-        if (timer.totals.count == 0 || has_ancestor_in(called, timer.path))
-            continue;
-        sum.totals = stats::add(sum.totals, timer.totals);
-        sum.failed.count = saturating_add(sum.failed.count, timer.failed.count);
-        sum.percentile_error = std::max(sum.percentile_error, timer.percentile_error);
-        sum.unseen_count += timer.unseen_count;
-        buckets.add(timer.histogram);
+        if (timer.path == path)
+            result.timers = {timer};
     }
-    sum.histogram = buckets.histogram();
     return result;
 }
 
-Figures figures_of(const Snapshot &outermost, Wording stuck) {
-    const Table table = build_table(outermost);
+Figures figures_of(const Snapshot &one_row, Wording stuck) {
+    const Table table = build_table(one_row);
     const auto cell = [&](const char *column) {
-        return table.rows.empty() ? Cell() : table.rows[0].cells[table.column(column, {})];
+        return table.rows.empty() ? Cell() : table.rows.back().cells[table.column(column, {})];
     };
     const Cell p99 = cell("p99");
-    return {cell("rate"),        p99,
-            cell("error_ratio"), p99.is_rough ? cell("percentile_error") : Cell(),
-            outermost.window_ns, std::move(stuck)};
+    return {one_row.timers.empty() ? "" : one_row.timers[0].path,
+            cell("rate"),
+            p99,
+            cell("error_ratio"),
+            p99.is_rough ? cell("percentile_error") : Cell(),
+            one_row.window_ns,
+            std::move(stuck)};
 }
 
 void Summary::add_incidents(const std::vector<const Snapshot *> &runs) {
@@ -120,9 +88,9 @@ void Summary::add_incidents(const std::vector<const Snapshot *> &runs) {
     figures.stuck = worded_in_short(incidents);
 }
 
-ProcessSummary summary_of_run(const Snapshot &run, const Snapshot &outermost, std::string state) {
+ProcessSummary summary_of_run(const Snapshot &run, const Snapshot &one_row, std::string state) {
     return {run.source.pid, std::move(state), run.uptime_ns,
-            figures_of(outermost, worded_in_short(find_incidents({&run})))};
+            figures_of(one_row, worded_in_short(find_incidents({&run})))};
 }
 
 void ServiceView::complete() {
@@ -140,7 +108,7 @@ void ServiceView::complete() {
              percentile_caveats(whole, arrange(whole, {"first-seen", true, 0, {}})))
             notices.push_back(std::move(caveat));
     } else if (error > stats::usual_percentile_error) {
-        remarks.push_back(fmt::format("percentiles within {:.0f}%", 100 * error));
+        remarks.push_back(fmt::format("percentiles and max within {:.0f}%", 100 * error));
     }
     if (Wording health = worded_health(window.health); !health.empty())
         notices.push_back(std::move(health));

@@ -10,8 +10,14 @@
 
 namespace latmet::tool {
 
-// Of the outermost calls together.
+// The row with most time stands for its service. Rows cannot be added up for that, since timers of
+// different kinds may time the same work.
+std::string main_row_of(const Snapshot &totals);
+// With no other row, and no calls.
+Snapshot only_row(const Snapshot &snapshot, const std::string &path);
+
 struct Figures {
+    std::string row;
     Cell rate;
     Cell p99;
     Cell error_ratio;
@@ -20,9 +26,7 @@ struct Figures {
     Wording stuck;
 };
 
-// A snapshot with one timer, for the rows that have no finished call round them.
-Snapshot outermost_calls(const Snapshot &snapshot);
-Figures figures_of(const Snapshot &outermost, Wording stuck = {});
+Figures figures_of(const Snapshot &one_row, Wording stuck = {});
 
 struct Summary {
     std::string service; // its name, with whatever tells it from a namesake
@@ -43,8 +47,8 @@ struct ProcessSummary {
     Wording since = {}; // for one that is not live
 };
 
-// `outermost` is of the run's latest window.
-ProcessSummary summary_of_run(const Snapshot &run, const Snapshot &outermost, std::string state);
+// `one_row` is of the run's latest window.
+ProcessSummary summary_of_run(const Snapshot &run, const Snapshot &one_row, std::string state);
 
 struct ServiceView {
     Summary summary;
@@ -70,6 +74,9 @@ struct Focus {
     Window window;
     // If it is set, it is given the view of every service in turn.
     std::function<void(const ServiceView &)> on_view = {};
+
+    // A lone process is listed only on request, since its own snapshot takes long to read.
+    bool lists_any_process = false;
 
     bool wants(const std::string &name) const { return on_view || name == service; }
 };

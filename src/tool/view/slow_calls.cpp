@@ -61,26 +61,33 @@ std::vector<const SlowCall *> SlowCalls::outermost(const std::vector<std::string
 
 std::vector<StoryLine> SlowCalls::story_of(const SlowCall &call) const {
     std::vector<StoryLine> story;
-    tell(static_cast<size_t>(&call - calls_.data()), 0, call.ns, story);
+    tell(static_cast<size_t>(&call - calls_.data()), nullptr, 0, call.ns, story);
     return story;
 }
 
-void SlowCalls::tell(size_t index, unsigned indent, uint64_t whole_ns,
+void SlowCalls::tell(size_t index, const SlowCall *outer, unsigned indent, uint64_t whole_ns,
                      std::vector<StoryLine> &story) const {
     const SlowCall &call = calls_[index];
     const auto add_part = [&](unsigned level, uint64_t ns, const Wording &text) {
         story.push_back({level, readable_duration(ns), text,
                          static_cast<double>(ns) / static_cast<double>(whole_ns)});
     };
-    for (const Wording &fact : {worded_cause(call), worded_wait(call)}) {
+    const auto add_fact = [&](const Wording &fact) {
         if (!fact.empty())
             story.push_back({indent, "", fact});
-    }
+    };
+    // What the call round it has said is not said again.
+    if (outer == nullptr || call.cause != outer->cause)
+        add_fact(worded_cause(call));
+    if (outer == nullptr || worded_wait(call) != worded_wait(*outer))
+        add_fact(worded_wait(call));
 
     std::vector<size_t> untold = inside_[index];
     const auto tell_inner = [&](size_t inner, unsigned level) {
-        add_part(level, calls_[inner].ns, worded_call(calls_[inner]));
-        tell(inner, level + 1, whole_ns, story);
+        add_part(level, calls_[inner].ns,
+                 calls_[inner].label.empty() ? worded_path(calls_[inner].path)
+                                             : worded_call(calls_[inner]));
+        tell(inner, &call, level + 1, whole_ns, story);
     };
     uint64_t rest_ns = call.ns;
     for (const auto &step : call.steps) {

@@ -33,7 +33,8 @@ public:
 
 private:
     bool passes_within(const std::vector<std::string> &filters, size_t call) const;
-    void tell(size_t call, unsigned indent, uint64_t whole_ns, std::vector<StoryLine> &story) const;
+    void tell(size_t index, const SlowCall *outer, unsigned indent, uint64_t whole_ns,
+              std::vector<StoryLine> &story) const;
 
     const std::vector<SlowCall> &calls_;
     std::vector<std::vector<size_t>> inside_;

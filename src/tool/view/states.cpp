@@ -15,6 +15,10 @@ bool exists(const Run &run) {
     return run.liveness < Liveness::dead;
 }
 
+bool has_one_live_run(const Service &service) {
+    return service.runs.size() == 1 && service.runs[0].liveness == Liveness::live;
+}
+
 // `who` is "it" or a pid.
 Alarm silence_of(Liveness state, const std::string &who, const std::string &cause, int64_t time_ms,
                  int64_t now_ms) {
@@ -44,6 +48,8 @@ bool is_worth_telling(const Run &run, const Service &service, int64_t now_ms) {
 } // namespace
 
 bool needs_runs(const Service &service) {
+    if (!service.keeps_totals || has_one_live_run(service))
+        return false;
     const std::vector<OpenCall> &open = service.total.open;
     return !service.total.deadlocks.empty() ||
            std::any_of(open.begin(), open.end(), [](const OpenCall &call) { return call.stuck; }) ||
@@ -53,6 +59,8 @@ bool needs_runs(const Service &service) {
 }
 
 std::vector<const Snapshot *> present_runs(const Service &service) {
+    if (service.keeps_totals && has_one_live_run(service))
+        return {&service.total};
     std::vector<const Snapshot *> runs;
     const Snapshot *last = nullptr;
     for (const Run &run : service.runs) {
@@ -110,9 +118,8 @@ std::vector<Alarm> alarms_of(const std::vector<std::string> &targets,
     std::vector<Summary> summaries;
     const auto take = [&](const Service &service) {
         std::vector<std::string> problems; // loading has told of them
-        const std::optional<Service> whole = service.keeps_totals && needs_runs(service)
-                                                 ? read_service(service.address, problems)
-                                                 : std::nullopt;
+        const std::optional<Service> whole =
+            needs_runs(service) ? read_service(service.address, problems) : std::nullopt;
         summaries.push_back(summary_of(whole ? *whole : service, 0));
     };
     if (!daemons.empty())

@@ -17,8 +17,12 @@ constexpr int64_t minute_ms = 60000;
 // For a service that left nothing behind.
 constexpr int64_t remembered_ms = 60 * minute_ms;
 constexpr int64_t shortest_trend_ms = 5 * minute_ms;
+// A moment is dated to the millisecond, by two clocks.
+constexpr int64_t slack_ms = 5;
 // A trend is kept this many times as long as it took to read.
-constexpr uint64_t trend_life_for_each_ns = 50;
+constexpr uint64_t trend_life_for_each_ns = 30;
+// After so many new intervals it is read afresh, thinned as the history is.
+constexpr size_t most_added_intervals = 30;
 // A service this young may have no moment yet, and one whose workers come and go may have been
 // between two of them for this long.
 constexpr int64_t a_while_ms = 20000;
@@ -33,13 +37,18 @@ std::vector<const Snapshot *> parts_of(const Service &service) {
     return service.keeps_totals ? std::vector{&service.total} : present_runs(service);
 }
 
-void follow_outermost(Follower &follower, const std::vector<const Snapshot *> &parts) {
-    std::vector<Snapshot> outermost;
+bool lists_processes(const Service &service, const Focus &focus) {
+    return !focus.on_view && (focus.lists_any_process || service.runs.size() > 1);
+}
+
+void follow_row(Follower &follower, const std::vector<const Snapshot *> &parts,
+                const std::string &path) {
+    std::vector<Snapshot> rows;
     std::vector<const Snapshot *> pointers;
-    outermost.reserve(parts.size());
+    rows.reserve(parts.size());
     pointers.reserve(parts.size());
     for (const Snapshot *part : parts)
-        pointers.push_back(&outermost.emplace_back(outermost_calls(*part)));
+        pointers.push_back(&rows.emplace_back(only_row(*part, path)));
     follower.update(pointers);
 }
 
@@ -94,14 +103,13 @@ std::string Survey::name_for(const Service &service) const {
 void Survey::read_one(const ServiceAddress &address, std::string name, const Focus &focus,
                       Overview &overview) {
     std::vector<std::string> problems;
-    const bool is_wanted = !name.empty() && focus.wants(name);
-    std::optional<Service> service =
-        read_service(address, problems, is_wanted ? RunSnapshots::read : RunSnapshots::skipped);
+    std::optional<Service> service = read_service(address, problems, RunSnapshots::skipped);
     if (service && name.empty())
         name = name_for(*service);
-    if (service && !is_wanted && service->keeps_totals &&
-        (focus.wants(name) || needs_runs(*service))) {
+    if (service && service->keeps_totals &&
+        (needs_runs(*service) || (focus.wants(name) && lists_processes(*service, focus)))) {
         problems.clear();
+        service.reset();
         service = read_service(address, problems);
     }
     overview.notices.insert(overview.notices.end(), problems.begin(), problems.end());
@@ -114,7 +122,7 @@ void Survey::read_one(const ServiceAddress &address, std::string name, const Foc
     }
     Known &known = known_[name];
     if (known.address != address.key())
-        known = {address.key(), service->state, 0, 0, false, {}, {}};
+        known = {address.key(), service->state, 0, 0, false, {}, {}, {}};
     // A later run of latmet 0.1.0 has exited and left nothing, which uncovers an older crash.
     if (!service->keeps_totals && service->state == Liveness::dead &&
         service->last_word_ms < known.published_ms)
@@ -124,36 +132,41 @@ void Survey::read_one(const ServiceAddress &address, std::string name, const Foc
     known.seen_ms = overview.now_ms;
     known.published_ms = service->last_word_ms;
 
-    ServiceView view = view_of(*service, known, focus.window, focus.wants(name), overview.now_ms);
+    ServiceView view = view_of(*service, known, focus, focus.wants(name), overview.now_ms);
     view.summary.service = name;
     overview.services.push_back(view.summary);
     if (focus.wants(name))
         overview.take(std::move(view), focus);
 }
 
-ServiceView Survey::view_of(Service &service, Known &known, const Window &window, bool in_full,
+ServiceView Survey::view_of(Service &service, Known &known, const Focus &focus, bool in_full,
                             int64_t now_ms) {
+    const Window &window = focus.window;
     ServiceView view;
     view.summary = summary_of(service, now_ms);
     const Snapshot &total = service.total;
     const bool uses_history = can_use_history(service, window);
     Watched &watched = known.watched;
-    Snapshot outermost;
+    if (std::string path = main_row_of(total); path != known.main_row) {
+        known.main_row = std::move(path);
+        known.figures = watched.processes = {};
+    }
+    Snapshot one_row;
     if (window.is_all()) {
-        outermost = outermost_calls(total);
+        one_row = only_row(total, known.main_row);
     } else if (uses_history) {
         std::optional<Snapshot> found = window_of(service, {window.begin_ms(total.time_ms)});
         view.window = found ? std::move(*found) : subtract(total, total);
         view.is_window = true;
-        outermost = outermost_calls(view.window);
+        one_row = only_row(view.window, known.main_row);
     } else {
-        follow_outermost(known.outermost, parts_of(service));
-        outermost = known.outermost.window();
+        follow_row(known.figures, parts_of(service), known.main_row);
+        one_row = known.figures.window();
     }
     // Old figures would pass for work that is going on.
     if (service.state == Liveness::live || view.summary.state.empty() ||
         (service.state == Liveness::exited && now_ms - service.last_word_ms < a_while_ms))
-        view.summary.figures = figures_of(outermost, view.summary.figures.stuck);
+        view.summary.figures = figures_of(one_row, view.summary.figures.stuck);
     if (!in_full)
         return view;
 
@@ -173,14 +186,22 @@ ServiceView Survey::view_of(Service &service, Known &known, const Window &window
     if (!view.is_window)
         view.window = total;
     watched.viewed_ms = now_ms;
-    add_details(view, service, watched);
+    if (lists_processes(service, focus))
+        add_processes(view, service, known);
+    for (const std::string &caveat : service.caveats)
+        view.notices.push_back("Incomplete: " + worded_name(caveat));
     view.totals = std::move(service.total);
     view.complete();
     return view;
 }
 
-void Survey::add_details(ServiceView &view, const Service &service, Watched &watched) {
-    follow_outermost(watched.processes, present_runs(service));
+void Survey::add_processes(ServiceView &view, const Service &service, Known &known) {
+    Watched &watched = known.watched;
+    std::vector<const Snapshot *> runs;
+    runs.reserve(service.runs.size());
+    for (const Run &run : service.runs)
+        runs.push_back(&run.snapshot);
+    follow_row(watched.processes, runs, known.main_row);
     for (const Run &run : service.runs) {
         const Snapshot &snapshot = run.snapshot;
         const bool is_live = run.liveness == Liveness::live;
@@ -192,8 +213,6 @@ void Survey::add_details(ServiceView &view, const Service &service, Watched &wat
         if (run.liveness >= Liveness::dead)
             process.figures.stuck.clear();
     }
-    for (const std::string &caveat : service.caveats)
-        view.notices.push_back("Incomplete: " + worded_name(caveat));
 }
 
 void Survey::refresh_trend(Watched &watched, const Service &service, const Window &window) {
@@ -201,10 +220,34 @@ void Survey::refresh_trend(Watched &watched, const Service &service, const Windo
     if (watched.trend_window == window.name && began_ns < watched.trend_due_ns)
         return;
     const Snapshot &total = service.total;
-    const int64_t since_ms = window.is_all() ? total.run_began_ms : window.begin_ms(total.time_ms);
-    watched.trend = {};
-    for_each_interval(service, {std::min(since_ms, total.time_ms - shortest_trend_ms)},
-                      [&](const Snapshot &interval) { watched.trend.add(interval); });
+    Trend &trend = watched.trend;
+    const int64_t since_ms =
+        std::min(window.is_all() ? total.run_began_ms : window.begin_ms(total.time_ms),
+                 total.time_ms - shortest_trend_ms);
+    // Only its last interval was still growing.
+    trend.drop_last();
+    bool goes_on = watched.trend_window == window.name && !trend.intervals().empty() &&
+                   watched.added_intervals < most_added_intervals;
+    if (goes_on) {
+        const size_t size = trend.intervals().size();
+        const int64_t end_ms = trend.intervals().back().end_ms;
+        for_each_interval(service, {end_ms}, [&](const Snapshot &interval) {
+            const auto length_ms = static_cast<int64_t>(interval.window_ns / millisecond);
+            if (interval.time_ms <= end_ms)
+                return;
+            // The moment at which it ended may have been thinned out.
+            goes_on = goes_on && interval.time_ms - length_ms > end_ms - slack_ms;
+            trend.add(interval);
+        });
+        watched.added_intervals += saturating_subtract(trend.intervals().size(), size + 1);
+        trend.forget_before(since_ms);
+    }
+    if (!goes_on) {
+        trend = {};
+        watched.added_intervals = 0;
+        for_each_interval(service, {since_ms},
+                          [&](const Snapshot &interval) { trend.add(interval); });
+    }
     watched.trend_window = window.name;
     watched.trend_due_ns = began_ns + trend_life_for_each_ns * (os::monotonic_ns() - began_ns);
 }

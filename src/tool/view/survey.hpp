@@ -20,9 +20,10 @@ private:
     struct Watched {
         int64_t viewed_ms = 0;
         Follower rows;      // only where there is no history to use
-        Follower processes; // of their outermost calls
+        Follower processes; // of their main row
         Trend trend;
         std::string trend_window;
+        uint64_t added_intervals = 0;
         uint64_t trend_due_ns = 0;
     };
 
@@ -32,16 +33,17 @@ private:
         int64_t published_ms = 0;
         int64_t seen_ms = 0;
         bool is_found = false; // by the latest reading
-        Follower outermost;
+        std::string main_row;
+        Follower figures; // of that row alone
         Watched watched;
     };
 
     std::string name_for(const Service &service) const;
     void read_one(const ServiceAddress &address, std::string name, const Focus &focus,
                   Overview &overview);
-    static ServiceView view_of(Service &service, Known &known, const Window &window, bool in_full,
+    static ServiceView view_of(Service &service, Known &known, const Focus &focus, bool in_full,
                                int64_t now_ms);
-    static void add_details(ServiceView &view, const Service &service, Watched &watched);
+    static void add_processes(ServiceView &view, const Service &service, Known &known);
     static void refresh_trend(Watched &watched, const Service &service, const Window &window);
     static void take_vanished(const std::string &name, const Known &known, const Focus &focus,
                               Overview &overview);

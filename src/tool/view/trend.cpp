@@ -2,6 +2,8 @@
 
 #include "tool/base/text.hpp"
 
+#include <algorithm>
+
 namespace latmet::tool {
 
 void Trend::add(Interval interval, const Snapshot &window) {
@@ -41,6 +43,22 @@ void Trend::keep_latest(size_t count) {
             sample.interval -= dropped;
     }
     std::erase_if(rows_, [](const auto &row) { return row.second.empty(); });
+}
+
+void Trend::forget_before(int64_t time_ms) {
+    keep_latest(static_cast<size_t>(
+        std::count_if(intervals_.begin(), intervals_.end(),
+                      [&](const Interval &interval) { return interval.end_ms > time_ms; })));
+}
+
+void Trend::drop_last() {
+    if (intervals_.empty())
+        return;
+    intervals_.pop_back();
+    for (auto &[path, samples] : rows_) {
+        if (!samples.empty() && samples.back().interval == intervals_.size())
+            samples.pop_back();
+    }
 }
 
 std::span<const Trend::Sample> Trend::samples_of(std::string_view path) const {

@@ -32,6 +32,8 @@ public:
     // One that ends at its snapshot's time.
     void add(const Snapshot &window);
     void keep_latest(size_t count);
+    void forget_before(int64_t time_ms);
+    void drop_last();
 
     const std::vector<Interval> &intervals() const { return intervals_; }
     const Rows &rows() const { return rows_; }

@@ -36,8 +36,9 @@ interface Alarm {
   lines: Wording[];
 }
 
-/** Of the outermost calls. */
+/** Of the service's main row, which is the one with most time. */
 interface Figures {
+  row: Wording;
   rate: number | null;
   p99: number | null;
   error_ratio: number | null;
@@ -130,6 +131,7 @@ interface Listing extends Listed<Line> {
 
 interface Detail {
   path: string;
+  is_rough: boolean;
   cells: Cells;
   histogram: [lowest_ns: number, count: number][];
   slowest: [label: string, ns: number][];

@@ -7,6 +7,7 @@ import { duration, share, whole } from "./units.js";
 const mostBars = 60;
 // A bar must span several of the histogram's buckets, or the bars would alternate in height.
 const mostBarsPerDecade = 20;
+const mostRoughBarsPerDecade = 8;
 // The tail matters most, so that a single call must show.
 const lowestBarPx = 2;
 
@@ -16,13 +17,13 @@ export const plottedPercentiles = ["p50", "p90", "p99"];
  * @param {Detail} detail with a histogram
  * @param {string[]} columns
  */
-function distributionPlot({ cells, histogram }, columns) {
+function distributionPlot({ cells, histogram, is_rough }, columns) {
   const marks = plottedPercentiles.map((name) => cells[columns.indexOf(name)] ?? 0);
   const values = [...histogram.map(([ns]) => ns), ...marks];
   const decades = decadesAround(Math.min(...values), Math.max(...values));
   const perDecade = Math.min(
     Math.floor(mostBars / (decades.high - decades.low)),
-    mostBarsPerDecade,
+    is_rough ? mostRoughBarsPerDecade : mostBarsPerDecade,
   );
   /** @type {Map<number, number>} */
   const bars = new Map();

@@ -29,7 +29,8 @@ function factsOf({ summary, facts }) {
   if (summary.rate !== null) figures.push(`${rate(summary.rate)} calls a second`);
   if (summary.p99 !== null) figures.push(`p99 ${p99Text(summary)}`);
   if (summary.error_ratio) figures.push(`${share(summary.error_ratio)} failed`);
-  return [summary.state, ...figures, ...facts].filter((fact) => fact !== "");
+  const main = figures.length > 0 ? `${summary.row}: ${figures.join(", ")}` : "";
+  return [summary.state, main, ...facts].filter((fact) => fact !== "");
 }
 
 function drawHeader() {

@@ -62,6 +62,7 @@ function figureTable(listed, [nameHeading, figureHeading], describe) {
     return html("tr", { "data-key": key }, [
       html("td", { class: "words" }, [name, ...notes]),
       html("td", { class: look }, [item.state]),
+      html("td", { class: "label main-row" }, worded(item.row)),
       html("td", {}, [item.rate === null ? "-" : rate(item.rate)]),
       html("td", {}, [p99Text(item)]),
       ...(anyFailed ? [errors] : []),
@@ -70,7 +71,16 @@ function figureTable(listed, [nameHeading, figureHeading], describe) {
     ]);
   });
   const errors = anyFailed ? ["error_ratio"] : [];
-  const headings = [nameHeading, "state", "rate", "p99", ...errors, "window", figureHeading];
+  const headings = [
+    nameHeading,
+    "state",
+    "main row",
+    "rate",
+    "p99",
+    ...errors,
+    "window",
+    figureHeading,
+  ];
   return [listTable(headings, lines), ...moreNote(listed)];
 }
 
@@ -83,7 +93,7 @@ export function drawServices(services) {
     figure: whole(item.processes),
     note: item.since,
   }));
-  fillSection("services", "Services", ["worst first; figures of their outermost calls"], table);
+  fillSection("services", "Services", ["worst first"], table);
 }
 
 /** @param {Listed<Process>} processes */
