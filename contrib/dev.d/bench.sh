@@ -15,7 +15,7 @@ build() {
 }
 
 status=0
-build bench-library exampled exampled-without-latmet
+build bench-library src/tool/latmet:executable exampled exampled-without-latmet
 build-bench/tests/bench/library/bench-library "$@" || status=$?
 if [ $# = 0 ]; then
     build bench-tool

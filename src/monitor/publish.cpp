@@ -6,6 +6,8 @@
 #include "monitor/share.hpp"
 #include "os/health.hpp"
 #include "os/memory.hpp"
+#include "os/threads.hpp"
+#include "publish/thread_note.hpp"
 #include "report/export.hpp"
 #include "report/run.hpp"
 #include "report/snapshot.hpp"
@@ -40,6 +42,7 @@ constinit State state;
 constinit Place current_place{};
 constinit publish::RunLock run_lock;
 constinit publish::RunLock former_lock;
+constinit os::Atomic<uint32_t> thread_note;
 
 struct Fault {
     int error = 0;
@@ -196,8 +199,13 @@ private:
     Occasion occasion_;
 };
 
-void leave_notes(const Fault &fault) {
+void leave_notes(const Fault &fault, const Place &place) {
     const auto error = static_cast<uint8_t>(-fault.error);
+    const bool is_unseen = fault.error != 0 && !run_lock.is_taken() && !former_lock.is_taken();
+    thread_note.set(is_unseen
+                        ? uint32_t{error} << publish::directory_hash_bits |
+                              publish::hash_of_directory(place.is_default ? "" : place.directory)
+                        : 0);
     if (fault.error != 0)
         run_lock.leave_note({Note::mute, error});
     if (fault.error != 0 || state.has_new_root) {
@@ -212,7 +220,7 @@ void leave_notes(const Fault &fault) {
 int publish_at(const Place &place, const stats::Source &source, Occasion occasion) {
     const uint64_t failures_before = os::health.failures.get();
     const Fault fault = Publication(place, source, occasion).run();
-    leave_notes(fault);
+    leave_notes(fault, place);
     // A failed system call has been counted already, and a refusal has not.
     if (fault.error != 0 && os::health.failures.get() == failures_before)
         os::health.failures.add(1);
@@ -291,6 +299,7 @@ void leave_at_exit() {
 }
 
 void withdraw() {
+    thread_note.set(0);
     if (run_lock.is_taken() || former_lock.is_taken())
         leave_current_place(Occasion::exit);
 }
@@ -318,10 +327,21 @@ void adopt_service_rules() {
         apply_live_settings(service, term_of_this_run(service), {});
 }
 
+void name_tick_thread(uint32_t &shown) {
+    const uint32_t note = thread_note.get();
+    if (note == shown)
+        return;
+    shown = note;
+    format::ShortString<15> name;
+    name << publish::thread_note_prefix << format::Hex{note, publish::thread_note_digits};
+    os::name_this_thread(note != 0 ? name.terminated() : tick_thread_name);
+}
+
 void forget_published_files() {
     run_lock.forget();
     former_lock.forget();
     state = {};
+    thread_note.set(0);
     forget_share();
 }
 

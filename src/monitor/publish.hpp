@@ -1,6 +1,8 @@
 // Keeps this run's files in step with the `publish` setting. One thread at a time.
 #pragma once
 
+#include <cstdint>
+
 namespace latmet::monitor {
 
 // Applies the live settings, and replaces the snapshot and the share. A failure is posted once,
@@ -19,6 +21,10 @@ void leave_without_figures();
 void adopt_service_rules();
 
 bool is_publishing_wanted();
+
+constexpr const char *tick_thread_name = "latmet-tick";
+// On that thread, after a tick: see publish/thread_note.hpp. `shown` is its own, and starts at 0.
+void name_tick_thread(uint32_t &shown);
 
 // In a fork child: the files are the parent's.
 void forget_published_files();

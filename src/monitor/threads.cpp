@@ -2,6 +2,7 @@
 
 #include "log/lines.hpp"
 #include "log/sink.hpp"
+#include "monitor/publish.hpp"
 #include "monitor/tick.hpp"
 #include "os/clock.hpp"
 #include "os/files.hpp"
@@ -95,11 +96,12 @@ bool sleep_until(uint32_t ticket, uint64_t due_ns) {
 }
 
 void *run_ticker(void *own_shift) {
-    os::name_this_thread("latmet-tick");
+    os::name_this_thread(tick_thread_name);
     os::detach_descriptors();
     // syslog, finding its socket gone, would open another and make the host use that number.
     log::keep_this_thread_out();
     uint64_t next_look_ns = 0;
+    uint32_t shown_note = 0;
     for (uint64_t last_ns = os::monotonic_ns();;) {
         if (os::monotonic_ns() >= next_look_ns) {
             if (os::host_threads_have_ended(2))
@@ -120,6 +122,7 @@ void *run_ticker(void *own_shift) {
         const uint64_t now_ns = os::monotonic_ns();
         last_ns = now_ns - due_ns < period_ns.get() ? due_ns : now_ns;
         tick();
+        name_tick_thread(shown_note);
     }
 }
 

@@ -32,6 +32,7 @@ tool_sources = files(
   'input/times.cpp',
   'input/totals.cpp',
   'input/unpacker.cpp',
+  'input/unpublished.cpp',
   'table/arrange.cpp',
   'table/build.cpp',
   'table/caveats.cpp',

@@ -1,5 +1,9 @@
 # Each target's code, and the suite that replays its saved inputs.
-fuzz_targets = {'settings': [shared_code_dep, 'library'], 'escaping': [shared_code_dep, 'library']}
+fuzz_targets = {
+  'settings': [shared_code_dep, 'library'],
+  'escaping': [shared_code_dep, 'library'],
+  'figures': [shared_code_dep, 'library'],
+}
 if tool_found
   fuzz_targets += {'snapshot': [tool_dep, 'tool'], 'formula': [tool_dep, 'tool']}
 endif

@@ -10,6 +10,7 @@ test(
     'rate_limit.cpp',
     'reading.cpp',
     'scopes.cpp',
+    'services.cpp',
     'settings.cpp',
     'sinks.cpp',
     'spans.cpp',

@@ -164,6 +164,19 @@ TEST(a_daemon_that_drops_root_in_roots_directory_is_mute_and_says_why) {
     ASSERT_CONTAINS(test::latmet({"report", "pub"}).err, "1 run ended unable to publish");
 }
 
+TEST(a_daemon_that_drops_root_before_it_first_publishes_is_listed_too) {
+    require_root();
+    mkdir("pub", 0755);
+    mkdir("other", 0755);
+    const Process daemon(actor("setuid 4242 calls 1 1 await never", ticking));
+    ck_assert(eventually([] { return states() == "mute"; }));
+    ASSERT_CONTAINS(printed({"list", "pub/actor"}),
+                    "is mute: it has never been able to write to its directory: Permission denied");
+    ASSERT_TEXT(states("other"), "");
+    chmod("pub", 01777);
+    ck_assert(eventually([] { return states() == "live"; }));
+}
+
 TEST(a_daemon_that_drops_root_goes_on_in_its_new_users_directory_and_counts_once) {
     require_root();
     ASSERT_TEXT(script_output(R"(chmod 777 .

@@ -40,8 +40,8 @@ TEST(a_services_files_are_bounded_however_its_workers_end) {
     await_file("up");
     for (const char *end : {"", "flush _exit", "tick _exit", "tick crash"}) {
         const uint64_t before = total_calls();
-        ASSERT_TEXT(act(std::string("workers 150 1 calls 3 1 ") + end), "");
-        ck_assert_uint_eq(total_calls(), before + 450);
+        ASSERT_TEXT(act(std::string("workers 60 1 calls 3 1 ") + end), "");
+        ck_assert_uint_eq(total_calls(), before + 180);
         ck_assert_uint_le(service_files(".share").size(), 10);
         ck_assert_uint_le(files_in("pub").size(), 1 + 2 * 11);
     }

@@ -35,6 +35,13 @@ TEST(a_damaged_share_is_set_aside_counted_and_told_once) {
     ASSERT_CONTAINS(test::latmet({"report", "pub"}).err, "the calls in 1 damaged file are lost");
 }
 
+TEST(a_crashed_daemon_whose_only_share_is_damaged_is_still_dead) {
+    act("calls 1 1 tick crash");
+    write_file(service_files(".share").at(0), "junk");
+    ASSERT_TEXT(states(), "dead");
+    ck_assert_int_gt(the_service().last_word_ms, 0);
+}
+
 TEST(a_damaged_past_starts_the_totals_anew_and_live_runs_count_once) {
     Process master(actor("calls 1000 1 tick touch up await go calls 100 1 tick"));
     await_file("up");

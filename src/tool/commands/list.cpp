@@ -5,6 +5,7 @@
 #include "tool/commands/options.hpp"
 #include "tool/input/search.hpp"
 #include "tool/input/services.hpp"
+#include "tool/input/unpublished.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -28,15 +29,18 @@ void add_rows(Service &service, std::vector<Run> &rows) {
 }
 
 std::vector<Run> runs_of(const std::vector<std::string> &targets) {
+    std::vector<Run> unpublished = find_unpublished_runs(targets);
     for (const std::string &target : targets) {
         refuse_file_target(target);
-        if (!is_directory(target) && find_services({target}).addresses.empty())
+        if (unpublished.empty() && !is_directory(target) &&
+            find_services({target}).addresses.empty())
             require_services(target, RunSnapshots::skipped);
     }
     std::vector<Run> rows;
     for (const std::string &problem :
          for_each_service(targets, [&](Service &service) { add_rows(service, rows); }))
         warn(problem);
+    std::move(unpublished.begin(), unpublished.end(), std::back_inserter(rows));
     return rows;
 }
 

@@ -184,14 +184,6 @@ FoundRuns find_runs(const std::string &target) {
     return found;
 }
 
-std::vector<Run> require_runs(const std::string &target) {
-    if (target.empty())
-        throw Error("a target is empty");
-    FoundRuns found = find_runs(target);
-    refuse_problems(target, found.problems, found.runs.empty());
-    return std::move(found.runs);
-}
-
 void refuse_problems(const std::string &target, const std::vector<std::string> &problems,
                      bool found_nothing) {
     // Anyone can put a bad directory among the default ones, so that alone must not stop root.

@@ -32,9 +32,6 @@ FoundRuns find_all_runs(const std::string &target);
 // What a target means: of each name, the runs whose process exists, or else the last to die.
 FoundRuns find_runs(const std::string &target);
 
-// The same, but a problem, or finding no run, is an Error.
-std::vector<Run> require_runs(const std::string &target);
-
 // Throws the Error that the problems, or finding nothing, call for. It may only warn.
 void refuse_problems(const std::string &target, const std::vector<std::string> &problems,
                      bool found_nothing);

@@ -8,7 +8,6 @@
 #include "tool/model/arithmetic.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <set>
 
@@ -151,13 +150,19 @@ private:
                 "it has runs of latmet 0.1.0, whose calls leave its totals when they end");
         }
         const publish::Heading &heading = totals.heading;
-        const bool has_crashed = publish::has_crashed(heading);
         std::erase_if(service_.runs, [&](const Run &run) {
-            // One that the totals know to have executed another program has not crashed.
             return run.liveness == Liveness::exited ||
-                   (run.liveness == Liveness::dead && heading.crashed_ns == 0 &&
-                    has(totals.runs_with_shares, run.snapshot.source.run));
+                   (run.liveness == Liveness::dead &&
+                    has(totals.runs_replaced, run.snapshot.source.run));
         });
+        bool has_crashed = publish::has_crashed(heading);
+        // With every file of the service damaged, those of its runs must tell.
+        for (const Run &run : service_.runs) {
+            if (heading.time_ns != 0)
+                break;
+            has_crashed = true;
+            totals.snapshot.time_ms = std::max(totals.snapshot.time_ms, run.snapshot.time_ms);
+        }
         service_.state = best_state(has_crashed ? Liveness::dead : Liveness::exited);
         // A run may have come since the directory was listed.
         if (service_.state >= Liveness::dead &&

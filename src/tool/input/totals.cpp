@@ -212,6 +212,7 @@ private:
         if (!has_executed || os::wall_ns() < heading.due_ns + handover_ns ||
             (publish::read_process(share.pid, process) && process.command == heading.command))
             totals_.runs_handing_over.push_back(share.run);
+        totals_.runs_replaced.push_back(share.run);
         return true;
     }
 

@@ -25,7 +25,8 @@ struct Totals {
     std::vector<std::string> runs_with_shares;
     // Of runs whose lock is free and whose process, or an orphan of it, is the same program still.
     std::vector<std::string> runs_handing_over;
-    std::vector<std::string> damaged; // files that were left out
+    std::vector<std::string> runs_replaced; // those, and those that executed another program
+    std::vector<std::string> damaged;       // files that were left out
 };
 
 // Of the current term, for 0. Nothing if no run has published in it. `others` are added in.

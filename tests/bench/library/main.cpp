@@ -15,6 +15,7 @@ int main(int argc, char **argv) {
     bench::measure_many_sites();
     bench::measure_state();
     bench::measure_why();
+    bench::measure_services();
     bench::measure_daemon();
     printf("\nTargets missed: %d\n", bench::targets_missed());
     return bench::targets_missed() == 0 ? 0 : 1;

@@ -55,6 +55,7 @@ void measure_many_sites();
 void measure_state();
 void measure_others();
 void measure_why();
+void measure_services();
 void measure_daemon();
 
 } // namespace bench

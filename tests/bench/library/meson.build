@@ -1,4 +1,5 @@
 bench_arguments = ['-DEXAMPLES="@0@"'.format(meson.project_build_root() / 'contrib/examples')]
+bench_arguments += '-DLATMET_TOOL="@0@"'.format(meson.project_build_root() / 'src/tool/latmet')
 bench_parts = [latmet_dep, dependency('threads')]
 foreach package, macro : {'prometheus-cpp-core': 'PROMETHEUS_CPP', 'hdr_histogram': 'HDR_HISTOGRAM'}
   other = dependency(package, required: false, method: 'pkg-config', include_type: 'system')
@@ -17,6 +18,7 @@ executable(
   'many_sites.cpp',
   'measure.cpp',
   'others.cpp',
+  'services.cpp',
   'state.cpp',
   'why.cpp',
   '../../../contrib/examples/unix_socket.c',

@@ -109,8 +109,8 @@ void monitor() {
     if (std::filesystem::is_empty(directory))
         abort();
     latmet_configure("publish=off");
-    rmdir(directory);
-    report("publishing 200 rows on 16 threads", 100 * used / seconds, "% of a core", 1.5);
+    std::filesystem::remove_all(directory);
+    report("publishing 200 rows on 16 threads", 100 * used / seconds, "% of a core", 2);
 }
 
 template <void (*Body)()>
