@@ -74,10 +74,17 @@ TEST(views_that_start_after_an_incident_have_it_at_its_time) {
     await_match([&] { return top("1m"); }, "\nholder +[0-9.]*[1-9]");
     const auto after_ms = latmet::os::wall_ns() / millisecond;
     // The service's next moment leaves it out of the shortest window.
-    await_match([&] { return top("1ms"); }, "\nholder +0 +- ");
+    const Server watching;
+    const auto plotted_by = [](const Server &server) {
+        return output_of(
+            {"jq", "--compact-output", ".view | [.intervals, .details[0].samples] | map(.[0])"},
+            fetch(server.url + "/data?service=d&row=rpc"));
+    };
+    await_match([&] { return plotted_by(watching) + top("1ms"); }, "\nholder +0 +- ");
     await_match([&] { return top("1m"); }, "\nholder +[0-9.]*[1-9][^\n]*▇");
 
     const Server server;
+    ck_assert(eventually([&] { return plotted_by(watching) == plotted_by(server); }));
     const std::string holder_at_its_time =
         ".view | .details[0].samples as [[$i, $count]] | [$count, $i + 1 < (.intervals | length), "
         ".intervals[$i][0] <= " +

@@ -100,6 +100,15 @@ TEST(different_daemons_in_one_recording_stay_apart) {
     ASSERT_CONTAINS(frames, "\nrpc 5 1.00 ms");
 }
 
+TEST(a_daemon_that_has_left_a_recording_says_when) {
+    FakeRun run("d", 7);
+    std::string recording = FakeRun("e", 8).after(10);
+    recording += run.after(10);
+    recording += run.after(10);
+    ASSERT_LACKS(replayed(recording), "last recorded");
+    ASSERT_CONTAINS(replayed(recording + run.after(60)), "last recorded at 2027-01-05T10:00:10");
+}
+
 TEST(since_chooses_the_first_frame_of_a_replay) {
     FakeRun run("d", 7);
     std::string recording;

@@ -20,7 +20,7 @@ TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
     ASSERT_CONTAINS(browser.texts(".notice"), "Nothing is publishing");
     const Daemon calm("calm", {"put", "2000", "7"});
     const ConvoyDaemon busy("busy");
-    browser.await("#services td", "^busy\\|live\\|rpc\\|[0-9.]+\\|[^|]*s[^|]*\\|.*calm\\|live\\|");
+    browser.await("#services td", "^busy\\|live\\|[0-9.]+\\|[^|]*s[^|]*\\|.*calm\\|live\\|");
     browser.click(key("calm") + " a");
     browser.await("#timers .name", "^put$");
 

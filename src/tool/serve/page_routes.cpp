@@ -38,7 +38,6 @@ std::optional<Reply> PageRoutes::answer(const Request &request) {
 std::string PageRoutes::data(const Request &request, bool show_a_lone_service) {
     const page::Choices choices(request.query);
     Focus focus{choices.service, Window::parse(choices.window, "window")};
-    const std::lock_guard lock(mutex_);
     const Reading *reading = &read(focus);
     if (show_a_lone_service && reading->overview.services.size() == 1) {
         focus.service = reading->overview.services[0].service;

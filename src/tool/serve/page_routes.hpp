@@ -5,11 +5,10 @@
 #include "tool/view/survey.hpp"
 
 #include <list>
-#include <mutex>
 
 namespace latmet::tool {
 
-// It does nothing while no page is open: the services keep their own history. It is thread-safe.
+// It does nothing while no page is open: the services keep their own history.
 class PageRoutes {
 public:
     explicit PageRoutes(std::vector<std::string> targets) : survey_(std::move(targets)) {}
@@ -29,7 +28,6 @@ private:
     const Reading &read(const Focus &focus);
     std::string data(const Request &request, bool show_a_lone_service);
 
-    std::mutex mutex_;
     Survey survey_;
     std::list<Reading> readings_; // the oldest first
 };

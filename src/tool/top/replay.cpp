@@ -125,12 +125,20 @@ private:
         summary.processes = runs.size();
         summary.figures = figures_of(only_row(view.window, main_row_of(*runs.front())));
         summary.add_incidents(runs);
-        if (view.window.time_ms < head_->first_ms()) {
+        if (has_left(*service.in_frame.back())) {
             summary.since = "last recorded at " + worded_time(view.window.time_ms, 0);
             for (Alarm &alarm : summary.alarms)
                 alarm.is_current = false;
         }
         return view;
+    }
+
+    // A frame may miss a run that is recorded a little out of step with the rest.
+    bool has_left(const Playhead::Run &run) const {
+        const uint64_t step_ns = run.window.window_start_ns != 0 ? run.window.window_ns : 0;
+        const auto patience_ms =
+            static_cast<int64_t>(std::max(2 * step_ns, 30 * second) / millisecond);
+        return head_->first_ms() - run.snapshot.time_ms > patience_ms;
     }
 
     static void add_details(ServiceView &view, const Playhead::Service &service) {

@@ -227,6 +227,7 @@ void Survey::refresh_trend(Watched &watched, const Service &service, const Windo
     // Only its last interval was still growing.
     trend.drop_last();
     bool goes_on = watched.trend_window == window.name && !trend.intervals().empty() &&
+                   trend.intervals().back().end_ms > since_ms &&
                    watched.added_intervals < most_added_intervals;
     if (goes_on) {
         const size_t size = trend.intervals().size();

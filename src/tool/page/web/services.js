@@ -62,25 +62,17 @@ function figureTable(listed, [nameHeading, figureHeading], describe) {
     return html("tr", { "data-key": key }, [
       html("td", { class: "words" }, [name, ...notes]),
       html("td", { class: look }, [item.state]),
-      html("td", { class: "label main-row" }, worded(item.row)),
       html("td", {}, [item.rate === null ? "-" : rate(item.rate)]),
       html("td", {}, [p99Text(item)]),
       ...(anyFailed ? [errors] : []),
+      html("td", { class: "label main-row" }, worded(item.row)),
       html("td", { class: "label" }, worded(item.window)),
       html("td", {}, [figure]),
     ]);
   });
   const errors = anyFailed ? ["error_ratio"] : [];
-  const headings = [
-    nameHeading,
-    "state",
-    "main row",
-    "rate",
-    "p99",
-    ...errors,
-    "window",
-    figureHeading,
-  ];
+  const figures = ["rate", "p99", ...errors, "main row", "window", figureHeading];
+  const headings = [nameHeading, "state", ...figures];
   return [listTable(headings, lines), ...moreNote(listed)];
 }
 
