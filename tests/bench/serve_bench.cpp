@@ -1,6 +1,7 @@
 // latmet serve's scrape routes: what other clients add to a scrape, and memory over many scrapes.
 // It fails if a target is missed.
 #include "live/clients.hpp"
+#include "scratch.hpp"
 
 #include <latmet/latmet.h>
 
@@ -153,6 +154,7 @@ void measure_other_clients(const char *kind, bool dribble) {
 void measure_memory(const std::string &what, const Scene &scene, double most_mb) {
     const auto peak_after = [&](int rounds) {
         for (int i = 0; i < rounds; i++) {
+            scene.scrape_ms("/", gzip);
             scene.scrape_ms("/metrics", gzip);
             scene.scrape_ms("/metrics/services", gzip);
             scene.scrape_ms("/metrics/services", protobuf);
@@ -161,28 +163,18 @@ void measure_memory(const std::string &what, const Scene &scene, double most_mb)
     };
     const double early = peak_after(2);
     const double late = peak_after(6);
-    show("peak memory, scraping " + what, late, " MB", most_mb);
-    show("  after 24 scrapes against 6", late / early, "x", 1.1);
+    show("peak memory, scrapes and a page of " + what, late, " MB", most_mb);
+    show("  after eight rounds against two", late / early, "x", 1.1);
 }
 
 } // namespace
 
 int main() {
-    std::string directory = std::filesystem::temp_directory_path() / "latmet-bench-XXXXXX";
-    if (mkdtemp(directory.data()) == nullptr || chdir(directory.c_str()) != 0) {
-        perror(directory.c_str());
-        return 2;
-    }
-    int status = 2;
-    try {
+    return run_in_scratch_directory([] {
         measure_other_clients("idle", false);
         measure_other_clients("dribbling", true);
         measure_memory("10,000 rows", Scene(1, 10000, 100), 150);
         measure_memory("200 daemons of 200 rows", Scene(200, 200, 1000), 300);
-        status = all_met ? 0 : 1;
-    } catch (const std::exception &error) {
-        fprintf(stderr, "%s\n", error.what());
-    }
-    std::filesystem::remove_all(directory);
-    return status;
+        return all_met;
+    });
 }

@@ -1,11 +1,11 @@
 // The latmet command against jq on the same data, and against itself on ten times as much. It
 // compares CPU time, the best of a few runs, and fails if a target is missed.
+#include "scratch.hpp"
 #include "tool/known_run.hpp"
 
 #include <algorithm>
 #include <cstdio>
 #include <fcntl.h>
-#include <filesystem>
 #include <fstream>
 #include <random>
 #include <sys/resource.h>
@@ -140,17 +140,5 @@ bool compare() {
 } // namespace
 
 int main() {
-    std::string directory = std::filesystem::temp_directory_path() / "latmet-bench-XXXXXX";
-    if (mkdtemp(directory.data()) == nullptr || chdir(directory.c_str()) != 0) {
-        perror(directory.c_str());
-        return 2;
-    }
-    int status = 2;
-    try {
-        status = compare() ? 0 : 1;
-    } catch (const std::exception &error) {
-        fprintf(stderr, "%s\n", error.what());
-    }
-    std::filesystem::remove_all(directory);
-    return status;
+    return run_in_scratch_directory(compare);
 }

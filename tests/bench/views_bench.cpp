@@ -1,6 +1,8 @@
 // bench-views [SECONDS]
 // What latmet serve with one open page, and latmet top, cost beside real daemons with many rows.
 // Each scene lasts that long, 90 s by default. It fails if a target is missed.
+#include "scratch.hpp"
+
 #include <latmet/latmet.h>
 
 #include <algorithm>
@@ -191,19 +193,9 @@ int main(int argc, char **argv) {
         fprintf(stderr, "usage: bench-views [SECONDS], with 10 or more\n");
         return 2;
     }
-    std::string directory = std::filesystem::temp_directory_path() / "latmet-bench-XXXXXX";
-    if (mkdtemp(directory.data()) == nullptr || chdir(directory.c_str()) != 0) {
-        perror(directory.c_str());
-        return 2;
-    }
-    int status = 2;
-    try {
+    return run_in_scratch_directory([&] {
         const bool one = measure({"One daemon of 10,000 rows", 1, 10000, 1, 150}, length);
         const bool many = measure({"200 daemons of 200 rows", 200, 200, 5, 300}, length);
-        status = one && many ? 0 : 1;
-    } catch (const std::exception &error) {
-        fprintf(stderr, "%s\n", error.what());
-    }
-    std::filesystem::remove_all(directory);
-    return status;
+        return one && many;
+    });
 }

@@ -23,11 +23,12 @@ using Clock = std::chrono::system_clock;
 void build_module() {
     for (const char *program : {"nginx", "make"})
         require_program(program);
+    const std::string source = SOURCE_ROOT;
     const std::string library = std::filesystem::path(LIBRARY).parent_path();
     output_of({"cp", "-r", "/usr/share/nginx/src", "nginx-src"});
     output_of({"env", "-C", "nginx-src", "./configure", "--with-compat",
-               "--add-dynamic-module=" SOURCE_ROOT "/contrib/examples/nginx",
-               "--with-cc-opt=-I" SOURCE_ROOT "/include",
+               "--add-dynamic-module=" + source + "/contrib/examples/nginx",
+               "--with-cc-opt=-I" + source + "/include",
                "--with-ld-opt=-L" + library + " -Wl,-rpath," + library});
     output_of({"make", "-C", "nginx-src", "-f", "objs/Makefile", "modules"});
 }
