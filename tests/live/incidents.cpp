@@ -4,7 +4,6 @@
 #include "support/runner.hpp"
 
 using namespace test;
-using latmet::millisecond;
 using latmet::second;
 
 namespace {

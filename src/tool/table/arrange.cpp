@@ -96,7 +96,8 @@ std::vector<Line> arrange(const Table &table, const Arrangement &arrangement) {
     std::vector<Line> lines;
     std::vector<Line> waiting;
     const auto queue_below = [&](size_t row, unsigned indent, size_t hidden_bytes) {
-        std::stable_sort(below[row].begin(), below[row].end(), std::cref(order));
+        std::stable_sort(below[row].begin(), below[row].end(),
+                         [&](size_t a, size_t b) { return order(a, b); });
         for (auto child = below[row].rbegin(); child != below[row].rend(); ++child)
             waiting.push_back({*child, indent, table.rows[*child].path.substr(hidden_bytes)});
     };

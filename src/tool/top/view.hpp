@@ -34,7 +34,7 @@ private:
 
     void command(const std::string &letter);
     void navigate(Key::Kind kind);
-    void open(Screen screen);
+    void open(Screen wanted);
     void open_chosen();
     void go_back();
     void edit_filter(const Key &key);
