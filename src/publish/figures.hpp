@@ -26,6 +26,9 @@ struct Heading {
     LATMET_KEY(uint64_t, damaged_files, stats::summed) = 0;
     LATMET_KEY(uint64_t, runs_cut_short, stats::summed) = 0;   // they were mute when they ended
     LATMET_KEY(Slice<const uint64_t>, kin, stats::plain) = {}; // see Kin::tokens
+    // The latest run's parent, if that is the same program.
+    LATMET_KEY(uint64_t, master, stats::plain) = 0;
+    LATMET_KEY(uint64_t, master_pid, stats::plain) = 0;
 
     // A share's alone.
     LATMET_KEY(uint64_t, process, stats::plain) = 0;

@@ -312,7 +312,7 @@ private:
         Heading heading;
         if (lock.exists && lock.note.kind != Note::moved &&
             service_.read_heading(share, heading, allocator_) == 0 &&
-            has_executed(share.pid, heading)) {
+            lives(share.pid, heading.process)) {
             os::FileName stem;
             service_.put_stem(stem, share);
             remove_run_files(service_.outer(), stem.text());

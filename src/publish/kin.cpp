@@ -83,10 +83,9 @@ bool read_process(uint64_t pid, Process &process) {
     return true;
 }
 
-bool has_executed(uint64_t pid, const Heading &share) {
+bool lives(uint64_t pid, uint64_t token) {
     Process process;
-    return pid != 0 && read_process(pid, process) && process.token == share.process &&
-           !process.is_ending;
+    return pid != 0 && read_process(pid, process) && process.token == token && !process.is_ending;
 }
 
 // A supervisor's next start has a parent in its own session, or a new session and a fresh exec. It
@@ -133,6 +132,10 @@ void Kin::describe(Heading &share) const {
     share.kin = {tokens, token_count};
     share.process = self.token;
     share.command = self.command;
+    if (parent.command == self.command) {
+        share.master = parent.token;
+        share.master_pid = parent.pid;
+    }
     share.family = family;
     share.session = self.session;
 }

@@ -20,8 +20,8 @@ struct Process {
 // 0 is the calling one. Gives false if there is no such process, or it is hidden.
 bool read_process(uint64_t pid, Process &process);
 
-// Whether the process of a run whose lock is free lives on, as after an exec.
-bool has_executed(uint64_t pid, const Heading &share);
+// A run's process may outlive its lock, by an exec.
+bool lives(uint64_t pid, uint64_t token);
 
 // Whether it looks like a child that the run of `share` forked just before it vanished: by then the
 // kernel has given it another parent.

@@ -247,6 +247,10 @@ void Adder::add(const Figures &part, bool is_present) {
     sum_.snapshot.sources = sources;
 
     Heading &heading = sum_.heading;
+    if (part.heading.time_ns >= heading.time_ns) {
+        heading.master = part.heading.master;
+        heading.master_pid = part.heading.master_pid;
+    }
     add_keys(heading, part.heading, is_empty_);
     add_kin(part.heading.kin);
     if (heading.term_id == 0)

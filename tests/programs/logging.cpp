@@ -44,7 +44,8 @@ TEST(a_wall_clock_that_steps_changes_no_duration_and_no_interval) {
     for (const std::string &line : lines) {
         ck_assert_msg(line.starts_with("Average latency of serve: "), "%s", line.c_str());
         const double window_sec = std::stod(line.substr(line.rfind('=') + 1));
-        ck_assert(window_sec >= 1 && window_sec < 60);
+        // The last one is cut short by the exit.
+        ck_assert((window_sec >= 1 || &line == &lines.back()) && window_sec < 60);
     }
 }
 

@@ -75,9 +75,9 @@ void start_workers(long count, long at_once) {
 
 // As nginx and PostgreSQL do.
 void retitle(char **argv) {
-    for (char **each = argv; *each != nullptr; each++)
-        memset(*each, ' ', strlen(*each));
-    snprintf(argv[0], strlen(argv[0]), "actor: worker /%d", getpid());
+    for (size_t i = 0; i < script.size(); i++)
+        memset(argv[i], ' ', script[i].size());
+    snprintf(argv[0], script[0].size(), "actor: worker /%d", getpid());
 }
 
 void record(const std::string &name, long count, long us) {

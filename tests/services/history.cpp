@@ -96,7 +96,7 @@ TEST(history_thins_with_age_and_ends_after_a_day) {
 
 TEST(history_stays_within_its_cap_and_keeps_its_reach) {
     act(start + "rows 20 tick live 400 1000", "history=200KiB");
-    ck_assert_uint_le(bytes_of(".moment"), 200 * 1024);
+    ck_assert_uint_le(bytes_of(".moment"), uintmax_t{200} * 1024);
     ck_assert_uint_ge(service_files(".moment").size(), 15);
     const double calls = cell("call", "count", {"--since=30min", "pub"});
     ck_assert(calls >= 1800 && calls <= 2800);

@@ -99,6 +99,15 @@ TEST(a_master_that_leaves_its_workers_behind_has_crashed) {
     usleep(100000);
 }
 
+TEST(a_master_whose_workers_never_tick_is_live_until_it_ends) {
+    Process master(actor("workers 1000000 1 calls 1 1 sleep 20"));
+    ck_assert(eventually([] { return total_calls() > 2; }));
+    ASSERT_TEXT(states(), "live");
+    master.stop(SIGKILL);
+    ck_assert(eventually([] { return states() == "exited"; }));
+    usleep(200000); // for its last worker
+}
+
 TEST(a_crash_stays_in_the_list_after_a_quick_restart) {
     act("calls 1 1 tick crash");
     const Process next(actor("calls 1 1 tick touch up await never"));

@@ -33,7 +33,11 @@ void kill_at_each_step(const std::string &before, const std::string &after) {
     for (int status = 1; status != 0; step++) {
         fs::remove_all("pub");
         fs::copy("prepared", "pub", fs::copy_options::recursive);
-        const std::string script = before + " kill-at " + std::to_string(step) + ' ' + after;
+        const std::string script = std::string(before)
+                                       .append(" kill-at ")
+                                       .append(std::to_string(step))
+                                       .append(" ")
+                                       .append(after);
         status = run(actor(script)).status;
         const uint64_t calls = total_calls();
         ck_assert_msg(calls >= last && (calls == earlier || calls == earlier + 100),

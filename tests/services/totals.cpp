@@ -148,7 +148,7 @@ TEST(ended_services_are_removed_oldest_first_and_live_ones_never) {
     for (int i = 10; i < 50; i++)
         act("calls 1 1 sleep 5 tick crash", "name=job" + std::to_string(i));
     const std::string listed = printed({"list", "pub"});
-    ck_assert_uint_le(files_in("pub").size(), 3 * (1 + 1 + 32));
+    ck_assert_uint_le(files_in("pub").size(), size_t{3} * (1 + 1 + 32));
     ASSERT_CONTAINS(listed, "lasting");
     ASSERT_CONTAINS(listed, "job20");
     ASSERT_LACKS(listed, "job12");
@@ -156,7 +156,7 @@ TEST(ended_services_are_removed_oldest_first_and_live_ones_never) {
 
 TEST(a_job_that_runs_again_and_again_leaves_a_bounded_history) {
     for (int i = 0; i < 90; i++)
-        act("at " + std::to_string(time(nullptr) - 9000 + i * 100) + " calls 1 1");
+        act("at " + std::to_string(time(nullptr) - 9000 + time_t{i} * 100) + " calls 1 1");
     ck_assert_uint_le(files_in(service_directory).size(), 2 * 66 + 2);
     ASSERT_NEAR(cell("call", "count", {"--since=950s", "pub"}), 10);
 }

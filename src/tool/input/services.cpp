@@ -1,6 +1,7 @@
 #include "tool/input/services.hpp"
 
 #include "format/numbers.hpp"
+#include "publish/kin.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/search.hpp"
@@ -172,6 +173,12 @@ private:
             service_.cause = "its successor has yet to publish";
         service_.has_moved = service_.state == Liveness::exited && heading.moved_ns != 0 &&
                              heading.moved_ns >= heading.time_ns;
+        // Workers that live less than a period are never seen running.
+        if (service_.state == Liveness::exited && !service_.has_moved &&
+            totals.snapshot.sources > 1 && publish::lives(heading.master_pid, heading.master)) {
+            service_.state = Liveness::live;
+            service_.cause = "its master lives, and no worker is publishing just now";
+        }
         service_.last_word_ms = totals.snapshot.time_ms;
         service_.keeps_totals = true;
         service_.term = totals.term;

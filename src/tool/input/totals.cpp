@@ -202,7 +202,7 @@ private:
     // vain if it is another program.
     bool goes_on(const Share &share) {
         const Heading &heading = share.heading;
-        const bool has_executed = publish::has_executed(share.pid, heading);
+        const bool has_executed = publish::lives(share.pid, heading.process);
         const auto is_held = [](const Share *other) { return other->lock.is_held; };
         if (!has_executed && (share.lock.note.is_farewell() ||
                               std::any_of(shares_.begin(), shares_.end(), is_held) ||
