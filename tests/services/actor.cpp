@@ -10,6 +10,7 @@
 #include <ctime>
 #include <fcntl.h>
 #include <string>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <vector>
@@ -22,6 +23,7 @@ int64_t wall_offset_ns;
 int64_t skipped_s;
 long calls_until_signal = -1;
 int chosen_signal;
+bool stops_before_new_past;
 std::vector<std::string> script;
 size_t place;
 // After its first worker, a master awaits this file and skips this long.
@@ -154,6 +156,8 @@ bool do_process(const std::string &verb) {
     } else if (verb == "kill-at" || verb == "stop-at") {
         chosen_signal = verb == "kill-at" ? SIGKILL : SIGSTOP;
         calls_until_signal = number();
+    } else if (verb == "stop-before-new-past") {
+        stops_before_new_past = true;
     } else if (verb == "setuid") {
         require(setuid(static_cast<uid_t>(number())) == 0, "setuid");
     } else if (verb == "chroot") {
@@ -185,6 +189,10 @@ extern "C" [[gnu::used]] long __wrap_syscall(long call, long a, long b, long c, 
                                              long f) {
     if (calls_until_signal >= 0 && calls_until_signal-- == 0)
         raise(chosen_signal);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the new name
+    if (stops_before_new_past && call == SYS_renameat2 &&
+        strstr(reinterpret_cast<char *>(d), ".past") != nullptr)
+        raise(SIGSTOP);
     return __real_syscall(call, a, b, c, d, e, f);
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -100,28 +100,17 @@ TEST(a_run_is_stopped_at_each_step_while_others_fold_and_its_lock_is_removed) {
 TEST(a_stopped_keeper_is_replaced_and_cannot_undo_the_work_of_the_next) {
     const Process master(actor("tick touch up await never"));
     await_file("up");
-    uint64_t expected = 0;
-    // Until it is stopped with the new past half written.
-    for (int step = 40; step < 600; step += 2) {
-        // With the master's own, so that the next to come folds them.
-        for (; service_files(".share").size() < 9; expected++)
-            act("calls 1 1");
-        Process keeper(actor("calls 100 1 stop-at " + std::to_string(step)));
-        const bool is_writing = has_stopped(keeper) && !service_files(".keep").empty() &&
-                                fs::file_size(service_files(".keep").front()) != 0;
-        if (is_writing) {
-            act("skip 11 workers 100 1 calls 1 1");
-            expected += 100;
-            ck_assert_uint_le(service_files(".share").size(), 10);
-        }
-        kill(keeper.pid(), SIGCONT);
-        keeper.wait();
-        expected += 100;
-        ck_assert_uint_eq(total_calls(), expected);
-        if (is_writing)
-            return;
-    }
-    ck_abort_msg("no keeper was caught writing");
+    // With the master's own share, so that the next to come folds them.
+    uint64_t earlier = 0;
+    for (; service_files(".share").size() < 9; earlier++)
+        act("calls 1 1");
+    Process keeper(actor("calls 1000 1 stop-before-new-past"));
+    ck_assert(has_stopped(keeper));
+    act("skip 11 workers 100 1 calls 1 1");
+    ck_assert_uint_le(service_files(".share").size(), 10);
+    kill(keeper.pid(), SIGCONT);
+    keeper.wait();
+    ck_assert_uint_eq(total_calls(), earlier + 1100);
 }
 
 TEST(a_reader_never_sees_a_total_fall_while_workers_come_and_go) {
