@@ -189,9 +189,8 @@ extern "C" [[gnu::used]] long __wrap_syscall(long call, long a, long b, long c, 
                                              long f) {
     if (calls_until_signal >= 0 && calls_until_signal-- == 0)
         raise(chosen_signal);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the new name
-    if (stops_before_new_past && call == SYS_renameat2 &&
-        strstr(reinterpret_cast<char *>(d), ".past") != nullptr)
+    const auto *new_name = reinterpret_cast<char *>(d); // NOLINT(performance-no-int-to-ptr)
+    if (stops_before_new_past && call == SYS_renameat2 && strstr(new_name, ".past") != nullptr)
         raise(SIGSTOP);
     return __real_syscall(call, a, b, c, d, e, f);
 }
