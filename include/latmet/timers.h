@@ -64,6 +64,11 @@ typedef void latmet_closed_fn_(struct latmet_metric_ *metric, uint64_t total_sec
 
 LATMET_API_ void latmet_timer_start_(struct latmet_timer_ *timer);
 LATMET_API_ void latmet_timer_stop_(struct latmet_timer_ *timer);
+#ifndef LATMET_DISABLE
+/* For LATMET_WATCH_TIMERS: a start that opens a call, which any end closes, or else the second. */
+LATMET_API_ void latmet_timer_watch_(struct latmet_timer_ *timer, latmet_site *function);
+LATMET_API_ void latmet_timer_unwatch_(const struct latmet_timer_ *timer);
+#endif
 /* Records under `name`, which `cache` remembers unless it is null. Any other `from` is a label. */
 LATMET_API_ void latmet_timer_end_(struct latmet_timer_ *timer, latmet_site **cache,
                                    const char *name, const char *from, int64_t limit_us);
@@ -157,6 +162,19 @@ static inline void latmet_classic_start_(struct latmet_timer_ *timer, struct tim
     latmet_timer_start_(timer);
     *start = latmet_timeval_(timer->wall_ns / 1000);
 }
+
+#ifndef LATMET_DISABLE
+static inline void latmet_classic_watch_(struct latmet_timer_ *timer, struct timeval *start,
+                                         latmet_site *function) {
+    latmet_timer_watch_(timer, function);
+    *start = latmet_timeval_(timer->wall_ns / 1000);
+}
+
+static inline void latmet_classic_leave_(const struct latmet_timer_ *timer) {
+    if (!timer->ended && timer->wall_ns != 0)
+        latmet_timer_unwatch_(timer);
+}
+#endif
 
 static inline void latmet_classic_read_(const struct latmet_timer_ *timer, struct timeval *end,
                                         long *delta) {
@@ -316,13 +334,20 @@ int64_t int64_of(Number number) {
 
 #define LATMET_VARIABLE_ __attribute__((unused))
 
+#if defined(LATMET_WATCH_TIMERS) && !defined(LATMET_DISABLE)
+#define LATMET_TIMER_ __attribute__((unused, cleanup(latmet_classic_leave_)))
+#define START_TIMER latmet_classic_watch_(&latmet_classic_, &tv1, LATMET_SITE(__func__))
+#else
+#define LATMET_TIMER_ LATMET_VARIABLE_
+#define START_TIMER latmet_classic_start_(&latmet_classic_, &tv1)
+#endif
+
 #define DEF_TIMERS                                                                                 \
     struct timeval tv1 LATMET_VARIABLE_ = {0, 0}, tv2 LATMET_VARIABLE_ = {0, 0};                   \
     char tv_str[32] LATMET_VARIABLE_ = "";                                                         \
     long delta_t LATMET_VARIABLE_ = 0;                                                             \
-    struct latmet_timer_ latmet_classic_ LATMET_VARIABLE_ = {0, 0, 0, 0, {0}};
+    struct latmet_timer_ latmet_classic_ LATMET_TIMER_ = {0, 0, 0, 0, {0}};
 
-#define START_TIMER latmet_classic_start_(&latmet_classic_, &tv1)
 #define END_TIMER latmet_classic_stop_(&latmet_classic_, &tv2, &delta_t)
 #define END_TIMER2(from) END_TIMER3(from, 0)
 #define END_TIMER3(from, limit)                                                                    \

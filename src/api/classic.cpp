@@ -1,7 +1,7 @@
 // What the macros of <latmet/timers.h> call.
 #include "latmet/timers.h"
 #include "timers/latency.hpp"
-#include "timers/timer.hpp"
+#include "timers/watch.hpp"
 
 using namespace latmet;
 
@@ -11,6 +11,15 @@ void latmet_timer_start_(latmet_timer_ *timer) {
 
 void latmet_timer_stop_(latmet_timer_ *timer) {
     timers::stop_timer(*timer, os::now());
+    timers::end_watch(*timer, timers::callers_stack());
+}
+
+void latmet_timer_watch_(latmet_timer_ *timer, latmet_site *function) {
+    timers::start_watched_timer(*timer, reinterpret_cast<store::Site *>(function));
+}
+
+void latmet_timer_unwatch_(const latmet_timer_ *timer) {
+    timers::end_watch(*timer, timers::callers_stack());
 }
 
 void latmet_timer_finish_(latmet_timer_ *timer, latmet_site *site, const char *from,
@@ -23,6 +32,7 @@ void latmet_timer_finish_(latmet_timer_ *timer, latmet_site *site, const char *f
 void latmet_timer_end_(latmet_timer_ *timer, latmet_site **cache, const char *name,
                        const char *from, int64_t limit_us) {
     const uint64_t now_ns = os::now();
+    timers::end_watch(*timer, timers::callers_stack());
     if (timers::stop_timer(*timer, now_ns))
         timers::book_any_timer(*timer, {cache, name, from, limit_us}, now_ns,
                                timers::callers_stack());

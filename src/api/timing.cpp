@@ -44,7 +44,7 @@ void latmet_scope_end_(latmet_scope_ *scope) {
 }
 
 void latmet_scope_label(const char *label) {
-    if (store::Node *scope = timers::scope_in_hand())
+    if (store::Node *scope = timers::scope_in_hand(timers::callers_stack()))
         scope->call.label.write(store::Label(label), os::run_memory);
 }
 

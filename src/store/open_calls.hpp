@@ -28,15 +28,28 @@ inline bool sight(OpenCall &call, Thread &owner, Sighting &seen) {
     return is_open;
 }
 
-// Calls `visit(sighting)` for a thread's scopes, outermost first.
+// Calls `visit(sighting)` for a thread's scopes and watched timers, outermost first.
 template <class Visit>
 void for_each_nested_call(Thread &thread, Visit visit) {
+    Watch *watch = thread.watches.first();
+    const auto visit_watches_before = [&](uint64_t start_ns) {
+        for (Sighting seen; watch != nullptr; watch = watch->inner.acquire()) { // as in first
+            if (!sight(watch->call, thread, seen))
+                continue;
+            if (seen.start_ns >= start_ns)
+                return;
+            visit(seen);
+        }
+    };
     Node *nodes[max_scope_depth];
     size_t depth = thread.tree.list_open_scopes(nodes);
     for (Sighting seen; depth > 0;) {
-        if (sight(nodes[--depth]->call, thread, seen))
-            visit(seen);
+        if (!sight(nodes[--depth]->call, thread, seen))
+            continue;
+        visit_watches_before(seen.start_ns);
+        visit(seen);
     }
+    visit_watches_before(never);
 }
 
 template <class Visit>

@@ -26,6 +26,8 @@ constinit thread_local Thread *set_aside;
 void discard_open_calls(Thread &thread) {
     while (thread.tree.is_in_scope())
         thread.tree.leave();
+    thread.watches.close_all();
+    thread.tree.innermost().place.stack = UINTPTR_MAX;
     for (Lane *lane = thread.first_lane.get(); lane != nullptr; lane = lane->next_in_thread)
         lane->call.close();
 }
@@ -130,6 +132,7 @@ void restart_threads(Thread *heir, uint32_t heirs_id) {
         if (thread == heir) {
             take_identity(*thread, heirs_id);
             thread->tree.keep_only_open_scopes();
+            thread->watches.forget_scopes(thread->tree.innermost());
         } else {
             // It may have stopped anywhere, so no node is taken on trust.
             thread->tree.clear();

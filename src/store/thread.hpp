@@ -6,6 +6,7 @@
 #include "store/lock_wait.hpp"
 #include "store/table.hpp"
 #include "store/tree.hpp"
+#include "store/watches.hpp"
 
 namespace latmet::store {
 
@@ -23,6 +24,7 @@ struct alignas(os::cache_line) Thread {
     uint32_t spare_span_count = 0;
     SpanSlot *spare_spans = nullptr;
     Tree tree;
+    Watches watches;
     Table<Cell> cells;
     Table<Cell> failed_cells;
     // The latest reading for `cause`, and when it gets too old to start a call from.

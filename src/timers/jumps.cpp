@@ -48,9 +48,27 @@ bool is_gone(const store::Thread &thread, store::Place then, store::Place here) 
            (then.variable < here.stack && !has_left_own_stack(thread, then, here));
 }
 
+bool close_gone_watches(store::Thread &thread, store::Place here) {
+    bool any = false;
+    for (store::Watch *watch = &thread.watches.top(); watch->depth != 0; watch = watch->outer) {
+        if (watch->call.is_open() && is_gone(thread, watch->place, here)) {
+            thread.watches.close(*watch);
+            any = true;
+        }
+    }
+    return any;
+}
+
 } // namespace
 
+void close_watches_left(store::Thread &thread, store::Place here) {
+    if (close_gone_watches(thread, here))
+        os::health.misuse.add(1);
+}
+
 void notice_jumps(store::Thread &thread, store::Place here) {
+    // These first, since they give their scopes' stack pointers back.
+    const bool any_watch = close_gone_watches(thread, here);
     const store::Node *survivor = nullptr;
     for (const store::Node *node = &thread.tree.innermost(); node->depth != 0;
          node = node->parent.get()) {
@@ -59,6 +77,8 @@ void notice_jumps(store::Thread &thread, store::Place here) {
     }
     if (survivor != nullptr)
         discard_scopes_inside(thread, *survivor);
+    else if (any_watch)
+        os::health.misuse.add(1);
 }
 
 void discard_scopes_inside(store::Thread &thread, const store::Node &scope) {

@@ -10,8 +10,11 @@ namespace latmet::timers {
     return reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa());
 }
 
-// Discards the open scopes that a call from `here` shows to be gone, as one misuse.
+// Discards the scopes and watched timers that a call from `here` shows to be gone, as one misuse.
 void notice_jumps(store::Thread &thread, store::Place here);
+
+// The same for watched timers alone, at the end of a scope.
+void close_watches_left(store::Thread &thread, store::Place here);
 
 // For the end of a scope that is not the innermost. Discards those inside it, as one misuse.
 void discard_scopes_inside(store::Thread &thread, const store::Node &scope);

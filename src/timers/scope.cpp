@@ -159,7 +159,7 @@ void open_with_baseline(latmet_scope_ &scope, store::Thread &thread, store::Node
     node.call.open(scope.private_[scope_token], take_baseline(thread, node.baseline, os::now()));
 }
 
-void end_other_scope(latmet_scope_ &scope) {
+void end_other_scope(latmet_scope_ &scope, uintptr_t stack) {
     const uint64_t *words = scope.private_;
     if (words[scope_token] % 2 != 0) {
         const store::Thread *thread = store::current_thread();
@@ -173,12 +173,14 @@ void end_other_scope(latmet_scope_ &scope) {
     const uint64_t now_ns = os::now();
     store::Thread *thread = store::this_thread();
     if (unwind_to(thread, words[scope_token]) != nullptr)
-        end_innermost_scope(*thread, now_ns);
+        end_innermost_scope(*thread, now_ns, stack);
     else
         note_stray_end();
 }
 
-void end_innermost_scope(store::Thread &thread, uint64_t now_ns) {
+void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack) {
+    if (!thread.watches.is_empty())
+        close_watches_left(thread, {0, stack});
     store::Node &node = thread.tree.innermost();
     if (node.depth == 0)
         return note_stray_end();
@@ -193,11 +195,14 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns) {
     node.cell->enqueue(ns, timing.nested_ns);
 }
 
-store::Node *scope_in_hand() {
-    const store::Thread *thread = store::thread_with_open_calls();
-    store::Node *node = thread != nullptr ? &thread->tree.innermost() : nullptr;
-    return node != nullptr && node->depth != 0 && node->unlisted == 0 ? &node->with_extras()
-                                                                      : nullptr;
+store::Node *scope_in_hand(uintptr_t stack) {
+    store::Thread *thread = store::thread_with_open_calls();
+    if (thread == nullptr)
+        return nullptr;
+    if (stack > thread->tree.innermost().place.stack) [[unlikely]]
+        notice_jumps(*thread, {0, stack});
+    store::Node &node = thread->tree.innermost();
+    return node.depth != 0 && node.unlisted == 0 ? &node.with_extras() : nullptr;
 }
 
 } // namespace latmet::timers

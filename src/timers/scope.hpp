@@ -20,8 +20,8 @@ enum { scope_token, scope_outer_generation, scope_limit_ns, scope_row, scope_sta
 [[gnu::cold]] void begin_any_scope(latmet_scope_ &scope, store::Site *site, uint64_t limit_ns,
                                    uintptr_t stack);
 // The end of a scope that is not the innermost node, and of one that is but is not ordinary.
-void end_other_scope(latmet_scope_ &scope);
-void end_innermost_scope(store::Thread &thread, uint64_t now_ns);
+void end_other_scope(latmet_scope_ &scope, uintptr_t stack);
+void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack);
 
 // For a scope with no node. It keeps the count that it found, so that a jump cannot upset that.
 [[gnu::always_inline]] inline void begin_unlisted(latmet_scope_ &scope, store::Node &outer) {
@@ -74,13 +74,13 @@ void open_with_baseline(latmet_scope_ &scope, store::Thread &thread, store::Node
     store::Thread &thread = *store::own_state;
     store::Node &node = thread.tree.innermost();
     if (node.call.generation.own() != scope.private_[scope_token]) [[unlikely]]
-        return end_other_scope(scope);
+        return end_other_scope(scope, callers_stack());
     const uint64_t now_ns = os::now();
     const Timing timing{now_ns - node.call.start_ns.own(), now_ns, node.call.limit_in_code_ns()};
     // With any extra, `inside` is larger than a usual duration.
     const uint64_t nested_ns = node.inside;
     if (!is_ordinary(node, timing) || nested_ns > timing.ns) [[unlikely]]
-        return end_innermost_scope(thread, now_ns);
+        return end_innermost_scope(thread, now_ns, callers_stack());
     store::Cell &cell = *node.cell;
     store::Node &outer = *node.parent.own();
     thread.tree.leave_plain(node, outer);
@@ -90,6 +90,6 @@ void open_with_baseline(latmet_scope_ &scope, store::Thread &thread, store::Node
 }
 
 // The innermost scope, unless that has no node. Null outside every scope.
-store::Node *scope_in_hand();
+store::Node *scope_in_hand(uintptr_t stack);
 
 } // namespace latmet::timers

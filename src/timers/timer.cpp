@@ -41,10 +41,22 @@ void start_any_timer(latmet_timer_ &timer) {
                thread != nullptr ? take_baseline(*thread, baseline_of(timer), now_ns) : now_ns);
 }
 
+void end_watch(const latmet_timer_ &timer, uintptr_t stack) {
+    store::Thread *thread = store::thread_with_open_calls();
+    if (thread == nullptr || thread->watches.is_empty())
+        return;
+    if (store::Watch *watch = thread->watches.find(reinterpret_cast<uintptr_t>(&timer)))
+        thread->watches.close(*watch);
+    notice_jumps(*thread, {0, stack});
+}
+
 void end_any_timer(latmet_timer_ &timer, const LiteralEnd &end, uint64_t now_ns, uintptr_t stack) {
-    if (stop_timer(timer, now_ns))
-        book_under(end.site, timer, end.from, false, {timer.elapsed_ns, now_ns, end.limit_ns},
-                   stack);
+    end_watch(timer, stack);
+    if (!stop_timer(timer, now_ns))
+        return;
+    const Timing timing{timer.elapsed_ns, now_ns, end.limit_ns};
+    if (!try_to_book(store::own_state->tree, end.site, timing, false))
+        book_under(end.site, timer, end.from, false, timing, stack);
 }
 
 void book_any_timer(const latmet_timer_ &timer, const TimerEnd &end, uint64_t now_ns,

@@ -56,6 +56,9 @@ inline os::Usage &baseline_of(latmet_timer_ &timer) {
     note_start(timer, os::now());
 }
 
+// At any end of a timer, watched or not, and at the end of its block.
+void end_watch(const latmet_timer_ &timer, uintptr_t stack);
+
 inline bool is_started(const latmet_timer_ &timer) {
     return timer.private_[timer_seal] == (timer.private_[timer_start_ns] ^ seal_key);
 }
@@ -77,8 +80,14 @@ inline bool is_started(const latmet_timer_ &timer) {
     const uint64_t ns = now_ns - timer.private_[timer_start_ns];
     timer.elapsed_ns = ns;
     timer.measured = timer.ended = 1;
-    if (!is_started(timer) || !try_to_book(store::own_state->tree, end.site,
-                                           {ns, now_ns, end.limit_ns}, false)) [[unlikely]]
+    store::Thread &thread = *store::own_state;
+    store::Watches &watches = thread.watches;
+    if (watches.top().place.variable == reinterpret_cast<uintptr_t>(&timer))
+        watches.close(watches.top());
+    else if (!watches.is_empty()) [[unlikely]]
+        return end_any_timer(timer, end, now_ns, callers_stack());
+    if (!is_started(timer) ||
+        !try_to_book(thread.tree, end.site, {ns, now_ns, end.limit_ns}, false)) [[unlikely]]
         end_any_timer(timer, end, now_ns, callers_stack());
 }
 

@@ -15,6 +15,8 @@ test(
     'sinks.cpp',
     'spans.cpp',
     'stuck.cpp',
+    'watched.c',
+    'watched_timers.cpp',
     dependencies: library_test_dep,
   ),
   suite: 'library',

@@ -33,6 +33,9 @@ void check_dialect(const std::string &compiler, const std::string &standard) {
                   libraries);
         output_of({"./program"});
     }
+    // Clang refuses its goto with this flag.
+    if (!is_c || compiler != "clang")
+        output_of(compile + Command{"-DLATMET_WATCH_TIMERS", "-fsyntax-only", every_macro});
 }
 
 std::set<std::string> matches_in(const std::string &text, const char *pattern) {

@@ -11,6 +11,7 @@ int main(int argc, char **argv) {
     bench::choose_scenes(argc > 1 ? argv[1] : "");
     bench::measure_calls();
     bench::measure_instructions();
+    bench::measure_watched_timers();
     bench::measure_others();
     bench::measure_many_sites();
     bench::measure_state();

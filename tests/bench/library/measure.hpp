@@ -53,6 +53,7 @@ void measure_instructions();
 void repeat_for_count(const std::string &kind, int times);
 void measure_many_sites();
 void measure_state();
+void measure_watched_timers();
 void measure_others();
 void measure_why();
 void measure_services();

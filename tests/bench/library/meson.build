@@ -20,6 +20,7 @@ executable(
   'others.cpp',
   'services.cpp',
   'state.cpp',
+  'watched.cpp',
   'why.cpp',
   '../../../contrib/examples/unix_socket.c',
   include_directories: include_directories('../../../contrib/examples'),
