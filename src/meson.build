@@ -106,6 +106,7 @@ api_sources = files(
   'api/control.cpp',
   'api/error.cpp',
   'api/locks.cpp',
+  'api/marks.cpp',
   'api/reading.cpp',
   'api/released.cpp',
 )

@@ -18,6 +18,11 @@ static inline latmet_site *latmet_no_site_(int name LATMET_IGNORED_) {
 
 static inline void latmet_scope_label(const char *label LATMET_IGNORED_) {}
 
+static inline void latmet_scope_label_n(const char *text LATMET_IGNORED_,
+                                        size_t size LATMET_IGNORED_) {}
+
+static inline void latmet_scope_fail(void) {}
+
 static inline latmet_span latmet_begin(latmet_site *site LATMET_IGNORED_) {
     latmet_span span = {{0}};
     return span;
@@ -25,6 +30,12 @@ static inline latmet_span latmet_begin(latmet_site *site LATMET_IGNORED_) {
 
 static inline void latmet_span_label(latmet_span *span LATMET_IGNORED_,
                                      const char *label LATMET_IGNORED_) {}
+
+static inline void latmet_span_label_n(latmet_span *span LATMET_IGNORED_,
+                                       const char *text LATMET_IGNORED_,
+                                       size_t size LATMET_IGNORED_) {}
+
+static inline void latmet_span_fail(latmet_span *span LATMET_IGNORED_) {}
 
 static inline uint64_t latmet_end(latmet_span *span LATMET_IGNORED_) {
     return 0;
@@ -38,6 +49,9 @@ static inline uint64_t latmet_end_limit(latmet_span *span LATMET_IGNORED_,
 static inline void latmet_cancel(latmet_span *span LATMET_IGNORED_) {}
 
 static inline void latmet_record(latmet_site *site LATMET_IGNORED_, uint64_t ns LATMET_IGNORED_) {}
+
+static inline void latmet_record_failed(latmet_site *site LATMET_IGNORED_,
+                                        uint64_t ns LATMET_IGNORED_) {}
 
 static inline void latmet_count(latmet_site *site LATMET_IGNORED_, uint64_t n LATMET_IGNORED_) {}
 

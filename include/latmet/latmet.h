@@ -77,14 +77,19 @@ struct latmet_stats {
 LATMET_API_ latmet_site *latmet_get_site(const char *name);
 
 LATMET_API_ void latmet_scope_label(const char *label);
+LATMET_API_ void latmet_scope_label_n(const char *text, size_t size);
+LATMET_API_ void latmet_scope_fail(void);
 
 LATMET_API_ latmet_span latmet_begin(latmet_site *site);
 LATMET_API_ void latmet_span_label(latmet_span *span, const char *label);
+LATMET_API_ void latmet_span_label_n(latmet_span *span, const char *text, size_t size);
+LATMET_API_ void latmet_span_fail(latmet_span *span);
 LATMET_API_ uint64_t latmet_end(latmet_span *span);
 LATMET_API_ uint64_t latmet_end_limit(latmet_span *span, uint64_t limit_ns);
 LATMET_API_ void latmet_cancel(latmet_span *span);
 
 LATMET_API_ void latmet_record(latmet_site *site, uint64_t ns);
+LATMET_API_ void latmet_record_failed(latmet_site *site, uint64_t ns);
 LATMET_API_ void latmet_count(latmet_site *site, uint64_t n);
 
 LATMET_API_ int latmet_configure(const char *settings);

@@ -7,6 +7,7 @@
 #include "locks.hpp"
 
 #include <chrono>
+#include <exception>
 #include <string>
 
 namespace latmet {
@@ -64,7 +65,11 @@ public:
     ~Span() { end(); }
 
     void label(const char *text) noexcept { latmet_span_label(&span_, text); }
-    void label(const std::string &text) noexcept { label(text.c_str()); }
+    void label(const std::string &text) noexcept {
+        latmet_span_label_n(&span_, text.data(), text.size());
+    }
+    // The parentheses keep out a macro of this name, such as Check's.
+    void(fail)() noexcept { latmet_span_fail(&span_); }
 
     std::chrono::nanoseconds end() noexcept {
         const uint64_t ns = latmet_end_limit(&span_, limit_ns_);
@@ -86,12 +91,37 @@ private:
 };
 
 inline void scope_label(const std::string &label) noexcept {
-    latmet_scope_label(label.c_str());
+    latmet_scope_label_n(label.data(), label.size());
 }
 
 inline void scope_label(const char *label) noexcept {
     latmet_scope_label(label);
 }
+
+// For LATMET_SCOPE_TRY. A scope that is only passed through by a destructor has not failed.
+class FailOnException_ {
+public:
+    FailOnException_() noexcept : before_(in_flight()) {}
+    FailOnException_(const FailOnException_ &) = delete;
+    FailOnException_ &operator=(const FailOnException_ &) = delete;
+    ~FailOnException_() {
+        if (in_flight() > before_)
+            latmet_scope_fail();
+    }
+
+private:
+    static int in_flight() noexcept {
+#if defined(LATMET_DISABLE)
+        return 0;
+#elif defined(__cpp_lib_uncaught_exceptions)
+        return std::uncaught_exceptions();
+#else
+        return std::uncaught_exception() ? 1 : 0;
+#endif
+    }
+
+    int before_;
+};
 
 } // namespace enabled or disabled
 
@@ -106,5 +136,9 @@ struct Amount<std::chrono::duration<Rep, Period>> {
 
 } // namespace detail
 } // namespace latmet
+
+#define LATMET_SCOPE_TRY(name)                                                                     \
+    LATMET_SCOPE(name);                                                                            \
+    const ::latmet::FailOnException_ LATMET_UNIQUE_(latmet_try_, __COUNTER__)
 
 #endif

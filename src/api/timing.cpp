@@ -1,4 +1,5 @@
 // Scopes, spans, recorded durations and counters.
+#include "api/error.hpp"
 #include "latmet/latmet.h"
 #include "runtime/start.hpp"
 #include "store/counter.hpp"
@@ -7,18 +8,12 @@
 #include "timers/span.hpp"
 
 using namespace latmet;
+using api::is_missing;
 
 namespace {
 
 store::Site *site_in(latmet_site *handle) {
     return reinterpret_cast<store::Site *>(handle);
-}
-
-bool is_missing(const void *argument) {
-    if (argument != nullptr) [[likely]]
-        return false;
-    os::health.misuse.add(1);
-    return true;
 }
 
 } // namespace
@@ -43,18 +38,8 @@ void latmet_scope_end_(latmet_scope_ *scope) {
     timers::end_scope(*scope);
 }
 
-void latmet_scope_label(const char *label) {
-    if (store::Node *scope = timers::scope_in_hand(timers::callers_stack()))
-        scope->call.label.write(store::Label(label), os::run_memory);
-}
-
 latmet_span latmet_begin(latmet_site *site) {
     return timers::begin_span(site_in(site));
-}
-
-void latmet_span_label(latmet_span *span, const char *label) {
-    if (!is_missing(span))
-        timers::label_span(*span, store::Label(label));
 }
 
 uint64_t latmet_end(latmet_span *span) {
@@ -73,6 +58,11 @@ void latmet_cancel(latmet_span *span) {
 void latmet_record(latmet_site *site, uint64_t ns) {
     if (!is_missing(site))
         timers::book_duration(*site_in(site), ns);
+}
+
+void latmet_record_failed(latmet_site *site, uint64_t ns) {
+    if (!is_missing(site))
+        timers::book_any_duration(*site_in(site), ns, true, timers::callers_stack());
 }
 
 void latmet_count(latmet_site *site, uint64_t n) {

@@ -77,6 +77,9 @@ Text clean_terminated(const char *text, Slice<char> buffer) {
 
 Text clean_marking_cut(Text text, Slice<char> buffer) {
     constexpr Text mark = "...";
+    // With room left for any character, nothing was cut.
+    if (const Text whole = clean(text, buffer); whole.size + longest_character <= buffer.size)
+        return whole;
     size_t size = 0;
     for (Text rest = text; !rest.empty() && size <= buffer.size;)
         size += take_character(rest).bytes.size;

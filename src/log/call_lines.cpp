@@ -74,6 +74,8 @@ void post_slow(Severity severity, const stats::SlowCall &call, uint64_t nested_n
     put_cause(line, call);
     put_quoted(line, " in=", call.in, most_label_bytes);
     put_steps(line, call.steps);
+    if (call.failed)
+        line << " failed=true";
     if (call.thread != 0)
         line << " thread=" << Whole{call.thread};
     put_wait(line, call);

@@ -89,6 +89,7 @@ void report_if_due(const Sighting &seen, Role role, uint64_t now_ns) {
     call.in = outer.text();
     if (const store::Look *look = look_during(seen))
         look->latest.describe(call);
+    seen.row->hide_secrets_of(call);
     if (seen.is_still_open() && post_line(seen, role, call, now_ns)) {
         seen.call->reported_generation = seen.generation;
         seen.call->reported_age_ns = stuck_age_ns;

@@ -169,6 +169,7 @@ bool list_open_calls(Slice<Reading> readings, uint64_t now_ns, stats::Snapshot &
     for (size_t i = 0; i < listed.size; i++) {
         if (!describe(*listed[i].call, now_ns, calls[i], allocator))
             return false;
+        listed[i].call->seen.row->hide_secrets_of(calls[i]);
     }
     snapshot.open = {calls, listed.size};
     return store::read_deadlocks(snapshot.deadlocks, allocator);

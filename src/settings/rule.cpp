@@ -10,9 +10,10 @@ namespace {
 
 using format::Output;
 
-constexpr Text key_names[] = {"enabled", "limit",  "interval", "stuck",         "burst",  "cause",
-                              "slowest", "log",    "monitor",  "monitor_delay", "period", "publish",
-                              "history", "report", "name",     "clock",         "memory"};
+constexpr Text key_names[] = {"enabled",       "limit",  "interval", "stuck",   "burst",
+                              "cause",         "labels", "slowest",  "log",     "monitor",
+                              "monitor_delay", "period", "publish",  "history", "report",
+                              "name",          "clock",  "memory"};
 constexpr uint64_t max_burst = 1000000;
 constexpr size_t max_process_name_size = 255;
 
@@ -171,6 +172,7 @@ bool parse_value(Rule &rule, Output &problem) {
     switch (rule.key) {
     case Key::enabled:
     case Key::cause:
+    case Key::labels:
     case Key::monitor:
         return parse_switch(rule, problem);
     case Key::limit:

@@ -12,6 +12,7 @@ enum class Key : uint8_t {
     stuck,
     burst,
     cause,
+    labels,
     slowest, // per site
     log,
     monitor,

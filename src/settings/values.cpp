@@ -32,6 +32,8 @@ SiteValues site_values(const InForce &in_force, Text path, const OwnNames &names
             values.enabled = rule.number != 0;
         else if (rule.key == Key::cause)
             values.cause = rule.number != 0;
+        else if (rule.key == Key::labels)
+            values.labels = rule.number != 0;
         else if (rule.key == Key::limit)
             values.limit_ns = rule.number;
         else if (rule.key == Key::interval)

@@ -13,6 +13,7 @@ constexpr uint64_t meant_to_last = never - 2;
 struct SiteValues {
     bool enabled = true;
     bool cause = false;
+    bool labels = true;
     uint64_t limit_ns = unset;
     uint64_t interval_ns = unset;
     uint64_t stuck_ns = 10 * second;

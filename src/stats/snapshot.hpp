@@ -136,6 +136,7 @@ struct Model {
         LATMET_KEY(uint64_t, preempted, absent_if_unknown) = unknown;
         LATMET_KEY(uint64_t, major_faults, absent_if_unknown) = unknown;
         LATMET_KEYS_OF_A_WAIT;
+        LATMET_KEY(bool, failed, absent_if_empty) = false;
     };
 
     struct Rule {

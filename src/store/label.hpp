@@ -5,22 +5,27 @@
 
 namespace latmet::store {
 
-// Valid UTF-8 of at most 127 bytes. An empty one is no label.
+// Valid UTF-8 of at most 255 bytes, which ends in "..." if it was cut. An empty one is no label.
 class Label {
 public:
-    static constexpr size_t longest = 127;
+    static constexpr size_t longest = 255;
 
     constexpr Label() = default;
-    // `text` may be null.
-    explicit Label(const char *text) {
-        if (text != nullptr)
-            size_ = static_cast<uint8_t>(format::clean_terminated(text, {bytes_, longest}).size);
+    // In both, `text` may be null. They read no more of it than they need.
+    explicit Label(const char *text) : Label(text, text != nullptr ? strnlen(text, enough) : 0) {}
+    Label(const char *text, size_t size) {
+        if (text != nullptr) {
+            size_ = static_cast<uint8_t>(
+                format::clean_marking_cut({text, lesser(size, enough)}, {bytes_, longest}).size);
+        }
     }
 
     Text text() const { return {bytes_, size_}; }
 
 private:
     friend class SharedLabel;
+
+    static constexpr size_t enough = longest + 1;
 
     uint8_t size_ = 0;
     char bytes_[longest] = {};

@@ -7,6 +7,8 @@ namespace latmet::store {
 void Row::apply(const settings::SiteValues &values) {
     const os::Hold hold(lock);
     settings = values;
+    settings.slowest = values.labels ? values.slowest : 0;
+    shows_labels.set(values.labels);
     enabled.set(values.enabled);
     cause.set(values.cause);
     starts_plainly.set(values.enabled && !values.cause && !starts_are_watched.get());
@@ -16,8 +18,8 @@ void Row::apply(const settings::SiteValues &values) {
     unusual_from_ns.set(values.enabled ? saturating_add(lesser(usual_ns, effective_limit_ns(0)), 1)
                                        : 0);
     stuck_ns.set(values.stuck_ns);
-    state.slowest.keep_at_most(values.slowest);
-    slowest_from_ns.set(state.slowest.least_ns(values.slowest));
+    state.slowest.keep_at_most(settings.slowest);
+    slowest_from_ns.set(state.slowest.least_ns(settings.slowest));
     due_ns.set(0);
 }
 

@@ -50,6 +50,7 @@ struct alignas(os::cache_line) Row {
     os::Atomic<bool> enabled{true};
     os::Atomic<bool> cause;
     os::Atomic<bool> starts_plainly{true}; // it is on, and wants no cause
+    os::Atomic<bool> shows_labels{true};
     // A call this long takes the slow path. So does any while the row is off.
     os::Atomic<uint64_t> unusual_from_ns;
     // So does one that ends at or after this time: a line is due, or the row is new.
@@ -86,6 +87,13 @@ struct alignas(os::cache_line) Row {
 
     bool is_slow(uint64_t ns, uint64_t in_code_ns) const {
         return ns > effective_limit_ns(in_code_ns);
+    }
+
+    // For a stats::OpenCall or SlowCall of this row, on its way to a line or a snapshot.
+    template <class Call>
+    void hide_secrets_of(Call &call) const {
+        if (!shows_labels.get())
+            call.label = call.in = call.file = {};
     }
 
     // None of these is called with the lock held.

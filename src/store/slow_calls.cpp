@@ -1,5 +1,7 @@
 #include "store/slow_calls.hpp"
 
+#include "store/row.hpp"
+
 namespace latmet::store {
 namespace {
 
@@ -15,9 +17,12 @@ constinit os::Atomic<uint64_t> remembered;
 stats::SlowCall SlowCall::view() const {
     stats::SlowCall call = figures;
     call.label = label.text();
-    call.in = call.label.empty() ? outer_label.text() : Text();
+    call.in = call.label.empty() && outer_row != nullptr && outer_row->shows_labels.get()
+                  ? outer_label.text()
+                  : Text();
     call.steps = {steps, step_count};
     waiting.describe(call);
+    row->hide_secrets_of(call);
     return call;
 }
 

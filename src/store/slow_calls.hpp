@@ -6,6 +6,8 @@
 
 namespace latmet::store {
 
+struct Row;
+
 // All that is known of one. It can be copied, since it points only at text that lasts.
 struct SlowCall {
     static constexpr size_t max_steps = 8;
@@ -13,6 +15,9 @@ struct SlowCall {
     stats::SlowCall figures; // without what the members below hold
     Label label;
     Label outer_label;
+    // Whose `labels` settings apply, also if they change later.
+    const Row *row = nullptr;
+    const Row *outer_row = nullptr;
     stats::Step steps[max_steps];
     size_t step_count = 0;
     Waiting waiting;

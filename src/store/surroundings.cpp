@@ -81,7 +81,8 @@ Label label_round(const Sighting &seen) {
     bool is_outside = true;
     for_each_nested_call(*seen.owner, [&](const Sighting &scope) {
         is_outside = is_outside && scope.call != seen.call && scope.start_ns <= seen.start_ns;
-        const Label label = is_outside ? scope.call->label.read() : Label();
+        const Label label =
+            is_outside && scope.row->shows_labels.get() ? scope.call->label.read() : Label();
         if (!label.text().empty() && scope.is_still_open())
             nearest = label;
     });

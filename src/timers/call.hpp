@@ -38,6 +38,7 @@ struct Particulars {
     // Only for a slow call.
     Slice<const Step> steps{};  // largest first
     store::Label outer_label{}; // of the nearest scope round it that has one
+    const store::Row *outer_row = nullptr;
     uint64_t id = 0;
     uint64_t parent_id = 0; // 0 outside every scope
 };

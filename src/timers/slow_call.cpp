@@ -49,6 +49,8 @@ void take_particulars(store::SlowCall &call, const Particulars &particulars) {
     static_assert(store::SlowCall::max_steps == max_steps);
     call.label = particulars.label;
     call.outer_label = particulars.outer_label;
+    call.outer_row = particulars.outer_row;
+    call.figures.failed = particulars.failed;
     for (const Step &step : particulars.steps)
         call.steps[call.step_count++] = {step.name, step.count, step.ns};
     call.figures.id = particulars.id;
@@ -60,7 +62,9 @@ void post_line(log::Severity severity, const Timing &timing, const Particulars &
     stats::SlowCall line = findings.call.view();
     line.thread = findings.has_thread ? line.thread : 0;
     char name[max_name_as_passed_size];
-    if (const char *passed = particulars.name_as_passed) {
+    const char *passed = particulars.name_as_passed;
+    // A name that is also the label is as secret as that.
+    if (passed != nullptr && (findings.call.label.text().empty() || !line.label.empty())) {
         line.path = format::clean_marking_cut({passed, strnlen(passed, sizeof name + 1)},
                                               {name, sizeof name});
         line.label = {};
@@ -74,6 +78,7 @@ Findings look_into_slow_call(const store::Row &row, const Timing &timing,
                              const Particulars &particulars) {
     Findings findings;
     stats::SlowCall &figures = findings.call.figures;
+    findings.call.row = &row;
     figures.path = row.path;
     figures.ns = timing.ns;
     const uint64_t began_wall_ns =

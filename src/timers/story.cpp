@@ -44,7 +44,8 @@ void place_among_open_scopes(store::Thread *thread, const Timing &timing,
         // In an event loop, the scope in which a span ends may be another request's.
         if (particulars.is_span && scope->call.start_ns.get() > timing.end_ns - timing.ns)
             continue;
-        if (scope->call.label.is_set()) {
+        if (scope->call.label.is_set() && scope->call.row.own()->shows_labels.get()) {
+            particulars.outer_row = scope->call.row.own();
             particulars.outer_label = scope->call.label.read();
             return;
         }

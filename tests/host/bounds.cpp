@@ -39,7 +39,7 @@ TEST(a_name_keeps_255_bytes_and_is_cut_between_characters) {
                 repeated("a", 255) + " " + repeated("b", 255) + " " + repeated("é", 127));
 }
 
-TEST(a_label_keeps_127_bytes_and_is_cut_between_characters) {
+TEST(a_label_keeps_255_bytes_and_is_cut_between_characters_with_a_mark) {
     use_fake_clock();
     const auto kept_of = [](const std::string &label) {
         {
@@ -48,9 +48,9 @@ TEST(a_label_keeps_127_bytes_and_is_cut_between_characters) {
         }
         return str(Snapshot().timer(label.substr(0, 2)).slowest[0].label);
     };
-    ASSERT_TEXT(kept_of(repeated("a", 127)), repeated("a", 127));
-    ASSERT_TEXT(kept_of(repeated("b", 1270)), repeated("b", 127));
-    ASSERT_TEXT(kept_of(repeated("é", 635)), repeated("é", 63));
+    ASSERT_TEXT(kept_of(repeated("a", 255)), repeated("a", 255));
+    ASSERT_TEXT(kept_of(repeated("b", 256)), repeated("b", 252) + "...");
+    ASSERT_TEXT(kept_of(repeated("é", 1275)), repeated("é", 126) + "...");
 }
 
 static void nest(const std::string &name, int depth) {

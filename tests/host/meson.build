@@ -4,6 +4,7 @@ foreach kind, dep : {'shared': latmet_dep, 'static': latmet_static_dep}
 endforeach
 foreach kind, dep : {'shared': latmet_dep, 'static-a': latmet_static_dep, 'static-b': latmet_static_dep}
   loaded_by_tests += shared_module('plug-in-' + kind, 'plug_in.c', dependencies: dep, link_language: 'c')
+  loaded_by_tests += shared_module('plug-in-inline-' + kind, 'inline_plug_in.cpp', dependencies: dep)
 endforeach
 loaded_by_tests += executable(
   'timed-malloc',
@@ -26,7 +27,9 @@ test(
     'daemon.cpp',
     'exit.cpp',
     'fork.cpp',
+    'jumps.cpp',
     'plug_ins.cpp',
+    'runaways.cpp',
     'system_calls.cpp',
     'threads.cpp',
     dependencies: [host_dep, cc.find_library('dl')],

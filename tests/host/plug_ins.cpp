@@ -131,3 +131,20 @@ TEST(a_process_with_two_monitors_ends_once_its_own_threads_have) {
     });
     ck_assert_int_eq(status, 3);
 }
+
+TEST(cpp_plug_ins_that_share_an_inline_function_have_their_own_rows_and_unload) {
+    {
+        const PlugIn a("inline-static-a");
+        const PlugIn b("inline-static-b");
+        const PlugIn shared("inline-shared");
+        a.call(2);
+        b.call(1000);
+        shared.call(3);
+        for (const char *row : {"in_method", "send"}) {
+            a.expect_calls(row, 2);
+            b.expect_calls(row, 1000);
+            shared.expect_calls(row, 3);
+        }
+    }
+    ck_assert(!PlugIn::is_loaded("inline-shared"));
+}

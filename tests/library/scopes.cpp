@@ -201,10 +201,10 @@ TEST(a_label_is_copied_cut_and_not_inherited_by_the_next_call) {
     use_fake_clock_and_log();
     {
         LATMET_SCOPE("call");
-        latmet_scope_label((std::string(126, 'x') + "é").c_str());
-        ASSERT_TEXT(str(Snapshot().open[0].label), std::string(126, 'x'));
-        latmet_scope_label(std::string(300, 'y').c_str());
-        ASSERT_TEXT(str(Snapshot().open[0].label), std::string(127, 'y'));
+        latmet_scope_label((std::string(251, 'x') + "ééé").c_str());
+        ASSERT_TEXT(str(Snapshot().open[0].label), std::string(251, 'x') + "...");
+        latmet_scope_label(std::string(255, 'y').c_str());
+        ASSERT_TEXT(str(Snapshot().open[0].label), std::string(255, 'y'));
     }
     LATMET_SCOPE("call");
     ASSERT_TEXT(str(Snapshot().open[0].label), "");

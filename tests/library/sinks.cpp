@@ -117,5 +117,5 @@ TEST(the_longest_line_keeps_its_figures) {
     }
     const std::string line = take_lines().at(0).text;
     ASSERT_CONTAINS(line, ": usec=4000000 began=TIME label=\"\\x01");
-    ck_assert(line.ends_with("\\x01\""));
+    ck_assert(line.ends_with("\\x01...\""));
 }

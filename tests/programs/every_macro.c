@@ -73,12 +73,19 @@ static int native(const char *name, int amount) {
     LATMET_SCOPE(__func__);
     latmet_scope_label(name);
     latmet_span_label(&span, name);
+    latmet_scope_label_n(name, 1);
+    latmet_span_label_n(&span, name, 1);
+    latmet_scope_fail();
+    latmet_span_fail(&span);
+    latmet_record_failed(LATMET_SITE("failed"), 1);
     LATMET_RECORD("recorded", latmet_end(&span));
     LATMET_COUNT(name, amount);
     latmet_count(LATMET_SITE("count"), 1);
 #ifdef __cplusplus
     latmet::Span timed(std::string(name), std::chrono::seconds(1));
     timed.label(name);
+    timed.fail();
+    LATMET_SCOPE_TRY(name);
     LATMET_SCOPE_LIMIT(std::string(name), std::chrono::seconds(1));
     LATMET_RECORD("chrono", timed.end());
 #endif

@@ -4,6 +4,7 @@ test(
     'test-unit',
     'cycle_clock.cpp',
     'grammar.cpp',
+    'narrow_counts.cpp',
     'numbers.cpp',
     'statistics.cpp',
     'text.cpp',

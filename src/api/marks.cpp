@@ -1,0 +1,38 @@
+// What an open scope or span can be marked with: a label, and failure.
+#include "api/error.hpp"
+#include "latmet/latmet.h"
+#include "timers/scope.hpp"
+#include "timers/span.hpp"
+
+using namespace latmet;
+using api::is_missing;
+
+void latmet_scope_label(const char *label) {
+    if (store::Node *scope = timers::scope_in_hand(timers::callers_stack()))
+        scope->call.label.write(store::Label(label), os::run_memory);
+}
+
+void latmet_scope_label_n(const char *text, size_t size) {
+    if (store::Node *scope = timers::scope_in_hand(timers::callers_stack()))
+        scope->call.label.write(store::Label(text, size), os::run_memory);
+}
+
+void latmet_span_label(latmet_span *span, const char *label) {
+    if (!is_missing(span))
+        timers::label_span(*span, store::Label(label));
+}
+
+void latmet_span_label_n(latmet_span *span, const char *text, size_t size) {
+    if (!is_missing(span))
+        timers::label_span(*span, store::Label(text, size));
+}
+
+void latmet_scope_fail(void) {
+    if (store::Node *scope = timers::scope_in_hand(timers::callers_stack()))
+        scope->failed = true;
+}
+
+void latmet_span_fail(latmet_span *span) {
+    if (!is_missing(span))
+        timers::fail_span(*span);
+}

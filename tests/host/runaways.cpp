@@ -1,0 +1,167 @@
+// Too many rows, too little memory, and readers amid writers: the numbers stay right, or say not.
+#include "host/host.hpp"
+
+#include <map>
+
+using namespace test;
+
+namespace {
+
+void branch(int depth);
+
+void left(int depth) {
+    LATMET_SCOPE("left");
+    branch(depth);
+}
+
+void right(int depth) {
+    LATMET_SCOPE("right");
+    branch(depth);
+}
+
+void branch(int depth) {
+    if (depth > 0) {
+        left(depth - 1);
+        right(depth - 1);
+    }
+}
+
+void name_at_run_time(int names) {
+    for (int i = 0; i < names; i++) {
+        LATMET_SCOPE("user " + std::to_string(i));
+    }
+}
+
+void expect_fsync_to_warn(const std::string &path) {
+    {
+        LATMET_SCOPE("fsync");
+        advance(200 * ms);
+    }
+    ASSERT_SUM(Snapshot().totals(path).total_ns, 200 * ms);
+    ASSERT_CONTAINS(take_lines().back().text, "processing time from " + path + ": usec=200000 ");
+}
+
+void start(const std::string &settings) {
+    use_fake_clock();
+    capture_log();
+    configure("fsync:limit=50ms;" + settings);
+}
+
+} // namespace
+
+TEST(runaway_recursion_and_names_leave_a_literal_name_its_row_and_its_warning) {
+    start("");
+    branch(3);
+    ck_assert_uint_eq(Snapshot().totals("left/right/left").count, 1);
+    branch(14);
+    name_at_run_time(is_instrumented() ? 21000 : 200000);
+    ck_assert_uint_eq(take_lines().size(), 1);
+    expect_fsync_to_warn("fsync");
+    LATMET_SCOPE(std::string("one more name"));
+    expect_fsync_to_warn("(other)/fsync");
+}
+
+TEST(run_time_names_cannot_take_the_last_of_the_memory_either) {
+    start("memory=1MiB");
+    name_at_run_time(2000);
+    ck_assert_uint_gt(Snapshot().totals("(other)").count, 1000);
+    expect_fsync_to_warn("fsync");
+}
+
+TEST(a_scope_with_no_memory_for_its_own_node_still_nests_and_its_steps_add_up) {
+    start("memory=1MiB; outer:limit=1ms");
+    name_at_run_time(2000);
+    {
+        LATMET_SCOPE("outer");
+        LATMET_SCOPE("inner");
+        ASSERT_TEXT(str(Snapshot().open[1].path), "outer/inner");
+        advance(3 * ms);
+    }
+    ASSERT_CONTAINS(take_lines().back().text, " self_usec=0 steps=\"(other)=3000\"");
+}
+
+TEST(past_the_memory_cap_each_call_is_in_a_histogram_and_the_error_is_told) {
+    const int rows = rounds(3000);
+    configure("log=none; memory=" + std::to_string(rounds(64 * 1024)) + "KiB");
+    pthread_barrier_t all_done;
+    pthread_barrier_init(&all_done, nullptr, 16);
+    {
+        const Threads all(16, [&] {
+            for (int row = 0; row < rows; row++) {
+                latmet_site *site = latmet_get_site(std::to_string(row).c_str());
+                for (uint64_t ns = 1000, call = 0; call < 200; call++, ns += ns / 28)
+                    latmet_record(site, ns);
+            }
+            pthread_barrier_wait(&all_done);
+            for (int call = 0; call < 20 * rows; call++)
+                LATMET_RECORD(std::to_string(call % rows), 50 * ms + uint64_t{call == 0});
+        });
+    }
+    const Snapshot snapshot;
+    ck_assert_uint_eq(snapshot.timers.size, rows);
+    int coarse = 0;
+    for (const latmet::stats::Timer &timer : snapshot.timers) {
+        ck_assert_uint_eq(count_of(timer.histogram), uint64_t{16} * 220);
+        ck_assert_double_le(timer.percentile_error, 0.07);
+        const auto p99 = static_cast<double>(percentile(timer.totals, timer.histogram, 990));
+        ck_assert_double_eq_tol(p99 / 50e6, 1, timer.percentile_error);
+        coarse += timer.percentile_error > 0.01 ? 1 : 0;
+    }
+    ck_assert_int_gt(coarse, 0);
+}
+
+TEST(a_periodic_line_says_when_its_percentiles_are_coarse_or_not_known) {
+    start("interval=1s");
+    LATMET_RECORD("call", 1 * us);
+    configure("memory=1B");
+    for (const char *error : {" percentile_error=0.07", " percentile_error=1.00"}) {
+        advance(1 * sec);
+        LATMET_RECORD("call", 50 * ms);
+        ASSERT_CONTAINS(take_lines().back().text, error);
+    }
+}
+
+// Prometheus takes a bucket that falls for a restart.
+TEST(amid_writers_no_bucket_falls_and_the_sums_stay_a_pair) {
+    const Repeaters writers(3, [] {
+        for (uint64_t step = 1; step <= 7; step++) {
+            LATMET_RECORD("spread", step * step * 900);
+            LATMET_RECORD("same", 1000);
+        }
+    });
+    std::map<uint64_t, uint64_t> seen;
+    for (int round = 0; round < rounds(3000); round++) {
+        const Snapshot snapshot;
+        ASSERT_SUM(snapshot.totals("same").total_ns, snapshot.totals("same").count * 1000);
+        const latmet::stats::Timer &timer = snapshot.timer("spread");
+        ck_assert_uint_ge(count_of(timer.histogram), timer.totals.count);
+        ck_assert_uint_eq(timer.histogram.size, 7);
+        for (const latmet::stats::Bucket &bucket : timer.histogram) {
+            ck_assert_uint_ge(bucket.count, seen[bucket.lowest_ns]);
+            seen[bucket.lowest_ns] = bucket.count;
+        }
+    }
+}
+
+TEST(with_the_monitor_on_a_call_leaves_its_periodic_line_to_the_ticker) {
+    static std::atomic<bool> may_go_on{false};
+    static std::atomic<uint64_t> now_ns{0};
+    static const pthread_t host = pthread_self();
+    capture_log();
+    // The ticker reads the clock before it builds a line.
+    latmet_set_clock(
+        [](void *) {
+            if (pthread_equal(pthread_self(), host) == 0)
+                wait_for(may_go_on);
+            return now_ns.load();
+        },
+        nullptr);
+    configure("monitor=on; period=1h; interval=1s");
+    LATMET_RECORD("call", 1 * us);
+    now_ns = 2 * sec;
+    for (int call = 0; call < 5; call++)
+        LATMET_RECORD("call", 1 * us);
+    may_go_on = true;
+    ck_assert(eventually([] { return lines_waiting() == 1; }));
+    ASSERT_CONTAINS(take_lines()[0].text, " count=6 ");
+}
