@@ -16,7 +16,7 @@ bool is_kept_from_us(int error) {
 }
 
 template <class... Arguments>
-long call(long number, Arguments... arguments) {
+long call_on_proc(long number, Arguments... arguments) {
     const KeepErrno errno_kept;
     const long result = syscall(number, arguments...);
     if (result < 0 && !is_kept_from_us(errno))
@@ -35,7 +35,7 @@ const char *path_of(ThreadFile file, ProcPath &path) {
 
 int open_path(const char *path) {
     constexpr int flags = O_RDONLY | O_CLOEXEC;
-    return static_cast<int>(call(SYS_openat, AT_FDCWD, path, flags | O_LARGEFILE));
+    return static_cast<int>(call_on_proc(SYS_openat, AT_FDCWD, path, flags | O_LARGEFILE));
 }
 
 Text text_in(Slice<char> buffer, long size) {
@@ -47,7 +47,7 @@ Text read_piece(const File &file, Slice<char> buffer) {
         return {};
     // Checkers of memory do not see a bare system call fill it.
     memset(buffer.data, 0, buffer.size);
-    return text_in(buffer, call(SYS_read, file.descriptor(), buffer.data, buffer.size));
+    return text_in(buffer, call_on_proc(SYS_read, file.descriptor(), buffer.data, buffer.size));
 }
 
 bool is_space(char byte) {
@@ -74,8 +74,8 @@ Text read_proc(ThreadFile file, Slice<char> buffer) {
 Text read_proc_link(ThreadFile link, Slice<char> buffer) {
     ProcPath path;
     memset(buffer.data, 0, buffer.size);
-    return text_in(buffer,
-                   call(SYS_readlinkat, AT_FDCWD, path_of(link, path), buffer.data, buffer.size));
+    return text_in(buffer, call_on_proc(SYS_readlinkat, AT_FDCWD, path_of(link, path), buffer.data,
+                                        buffer.size));
 }
 
 // In pieces, since the list of groups in it can be of any length.

@@ -30,8 +30,8 @@ constinit os::Atomic<bool> averages_requested;
 // No one waits for it: a line that finds it taken stays due. It guards the two below, which are too
 // large for a small stack.
 constinit os::Lock building;
-constinit store::HistogramRoom room{};
-constinit stats::Bucket buckets[stats::bucket_count];
+constinit store::HistogramRoom line_room{};
+constinit stats::Bucket line_buckets[stats::bucket_count];
 
 uint64_t average_due_ns(const store::Row &row) {
     const uint64_t set = row.settings.interval_ns;
@@ -78,10 +78,10 @@ bool post_average(store::Row &row, uint64_t window_ns) {
     if (totals.count == window.totals_before.count)
         return false;
     log::Average average;
-    average.percentile_error = row.read_histogram(room, [] {});
-    if (!subtract_earlier(room.sum, window))
+    average.percentile_error = row.read_histogram(line_room, [] {});
+    if (!subtract_earlier(line_room.sum, window))
         average.percentile_error = stats::unknown_percentile_error;
-    average.histogram = room.sum.list(buckets);
+    average.histogram = line_room.sum.list(line_buckets);
     average.totals = stats::subtract(totals, window.totals_before, average.histogram);
     average.failures = failed.count - window.failures_before;
     average.window_ns = window_ns;

@@ -31,11 +31,11 @@ constexpr Unit size_units[] = {
     {"b", 1},        {"kib", 1U << 10}, {"mib", 1U << 20}, {"gib", 1U << 30}, {"k", 1U << 10},
     {"m", 1U << 20}, {"g", 1U << 30},   {"kb", 1000},      {"mb", 1000000},   {"gb", 1000000000}};
 
-constexpr Kind duration{"duration",
-                        {duration_units, sizeof duration_units / sizeof(Unit)},
-                        "ns, us, ms, s, min or h",
-                        {"ms", "s"}};
-constexpr Kind size{
+constexpr Kind duration_kind{"duration",
+                             {duration_units, sizeof duration_units / sizeof(Unit)},
+                             "ns, us, ms, s, min or h",
+                             {"ms", "s"}};
+constexpr Kind size_kind{
     "size", {size_units, sizeof size_units / sizeof(Unit)}, "KiB, MiB or GiB", {"KiB", "MiB"}};
 
 // Far above any real setting, and far enough below 2^64 to be added to a time.
@@ -109,11 +109,11 @@ bool parse_quantity(Text text, const Kind &kind, uint64_t &value, Output &proble
 } // namespace
 
 bool parse_duration(Text text, uint64_t &ns, Output &problem) {
-    return parse_quantity(text, duration, ns, problem);
+    return parse_quantity(text, duration_kind, ns, problem);
 }
 
 bool parse_size(Text text, uint64_t &bytes, Output &problem) {
-    return parse_quantity(text, size, bytes, problem);
+    return parse_quantity(text, size_kind, bytes, problem);
 }
 
 bool parse_count(Text text, uint64_t most, uint64_t &count, Output &problem) {

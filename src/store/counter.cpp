@@ -13,52 +13,52 @@ struct OtherCounter : Counter {
     constexpr OtherCounter() { path = other_name; }
 };
 
-constinit Quotas<10000, 10000> quotas;
-constinit NameIndex<Counter, decltype(quotas)::total> counters;
-constinit OtherCounter other;
+constinit Quotas<10000, 10000> counter_quotas;
+constinit NameIndex<Counter, decltype(counter_quotas)::total> counters;
+constinit OtherCounter other_counter;
 
 template <class Visit>
 void for_each_counter(uint32_t count, Visit visit) {
     for (uint32_t index = 1; index <= count; index++)
         visit(counters[index]);
-    visit(other);
+    visit(other_counter);
 }
 
-void apply_settings(Counter &counter) {
+void apply_settings_to_counter(Counter &counter) {
     counter.enabled.set(settings::site_values(settings::InForce(), counter.path, {}).enabled);
 }
 
 // By its path too, in case a fork came between adding it and telling its site.
-Counter *find_or_add(Text path, Origin origin) {
+Counter *find_or_add_counter(Text path, Origin origin) {
     if (path == other_name)
-        return &other;
+        return &other_counter;
     const uint32_t hash = hash_of(path);
     Counter *counter = counters.find(hash, [&](const Counter &each) { return each.path == path; });
-    if (counter != nullptr || !quotas.has_room(origin) || counters.is_full())
+    if (counter != nullptr || !counter_quotas.has_room(origin) || counters.is_full())
         return counter;
     counter = os::lasting_memory.make<Counter>(need_for(origin));
     if (counter != nullptr) {
         counter->path = path;
-        apply_settings(*counter);
+        apply_settings_to_counter(*counter);
         counters.add(*counter, hash);
-        quotas.spend(origin);
+        counter_quotas.spend(origin);
     }
     return counter;
 }
 
 Counter &counter_of(Site &site) {
     const Origin origin = site.origin.get();
-    if (site.counter.get() == nullptr && site.index != 0 && quotas.has_room(origin)) {
+    if (site.counter.get() == nullptr && site.index != 0 && counter_quotas.has_room(origin)) {
         const os::Hold hold(registry_lock);
-        site.counter.release(find_or_add(site.name, origin)); // pairs with add_to_counter
+        site.counter.release(find_or_add_counter(site.name, origin)); // pairs with add_to_counter
     }
     if (Counter *counter = site.counter.acquire())
         return *counter;
     if (site.index == 0)
         note_bound_of(site);
     else
-        note_bound(quotas.has_room(origin) ? stats::Bound::memory : stats::Bound::rows);
-    return other;
+        note_bound(counter_quotas.has_room(origin) ? stats::Bound::memory : stats::Bound::rows);
+    return other_counter;
 }
 
 Tally *tally_of(Thread &thread, Counter &counter) {
@@ -115,7 +115,7 @@ bool read_counters(Slice<const stats::Counter> &values, Allocator allocator) {
 }
 
 void apply_settings_to_counters() {
-    for_each_counter(counters.size(), apply_settings);
+    for_each_counter(counters.size(), apply_settings_to_counter);
 }
 
 void restart_counters() {

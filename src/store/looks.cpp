@@ -4,7 +4,7 @@ namespace latmet::store {
 namespace {
 
 // It is held to change these, and by any thread but the one that ticks to follow them.
-constinit os::Lock lock;
+constinit os::Lock looks_lock;
 constinit os::Atomic<const Looks *> last_looks;
 constinit os::Atomic<os::Chunk *> their_memory;
 
@@ -13,7 +13,7 @@ template <class Use>
 bool with_last_look_at(uint32_t thread, Use use) {
     if (last_looks.get() == nullptr)
         return false;
-    const os::Hold hold(lock);
+    const os::Hold hold(looks_lock);
     const Look *look = last_look_at(thread);
     return look != nullptr && use(*look);
 }
@@ -43,7 +43,7 @@ Look *Looks::find_or_add(uint32_t thread, Allocator allocator) {
 void replace_looks(const Looks *looks, os::Scratch &memory) {
     os::Chunk *old_memory = nullptr;
     {
-        const os::Hold hold(lock);
+        const os::Hold hold(looks_lock);
         last_looks.set(looks);
         old_memory = their_memory.exchange(memory.keep());
     }
@@ -78,7 +78,7 @@ bool read_wait(stats::OpenCall &call, uint64_t start_ns, Allocator allocator) {
 }
 
 bool read_deadlocks(Slice<const Slice<const uint64_t>> &deadlocks, Allocator allocator) {
-    const os::Hold hold(lock);
+    const os::Hold hold(looks_lock);
     const Look *first = last_looks.get() != nullptr ? last_looks.get()->first() : nullptr;
     size_t count = 0;
     for (const Look *look = first; look != nullptr; look = look->next)

@@ -35,7 +35,7 @@ struct Pause {
     uint64_t end_ns = 0;
 };
 
-constinit os::Lock lock;
+constinit os::Lock pauses_lock;
 constinit Turn current_turn;
 constinit os::Atomic<uint64_t> too_late_ns{never}; // that turn's, until it has been found paused
 constinit Pause pauses[pauses_kept];
@@ -83,7 +83,7 @@ void judge_turn(bool as_ticker) {
         return;
     Turn turn;
     {
-        const os::Hold hold(lock);
+        const os::Hold hold(pauses_lock);
         turn = current_turn;
     }
     const bool is_own_sleep = as_ticker && !turn.is_work;
@@ -92,7 +92,7 @@ void judge_turn(bool as_ticker) {
         !os::read_runqueue_time(is_own_sleep ? 0 : turn.witness, runqueue_ns))
         return;
     const uint64_t resumed_ns = saturating_subtract(now_ns, runqueue_ns - turn.runqueue_ns);
-    const os::Hold hold(lock);
+    const os::Hold hold(pauses_lock);
     // Another thread may have found it first, or it may have spanned two turns.
     if (resumed_ns < turn.too_late_ns || turn.began_ns < last_resumed_ns)
         return;
@@ -109,7 +109,7 @@ void begin_turn(Turn turn, uint64_t period_ns) {
         read_waits(thread, turn.waits))
         turn.too_late_ns = turn.due_ns + greater(period_ns, shortest_pause_ns);
     judge_turn(true);
-    const os::Hold hold(lock);
+    const os::Hold hold(pauses_lock);
     turn.began_ns = lesser(greater(turn.began_ns, last_resumed_ns), turn.due_ns);
     current_turn = turn;
     too_late_ns.release(turn.too_late_ns);
@@ -161,7 +161,7 @@ uint64_t paused_since(uint64_t start_ns) {
     if (start_ns >= last_end_ns.get())
         return 0;
     uint64_t ns = 0;
-    const os::Hold hold(lock);
+    const os::Hold hold(pauses_lock);
     for (const Pause &pause : Slice<Pause>{pauses, lesser(pause_count, pauses_kept)}) {
         if (start_ns <= pause.latest_start_ns)
             ns += pause.end_ns - greater(start_ns, pause.earliest_start_ns);

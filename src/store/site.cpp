@@ -8,8 +8,8 @@ namespace latmet::store {
 namespace {
 
 // Enough for each row and each counter to have a name of its own.
-constinit Quotas<20000, 20000> quotas;
-constinit NameIndex<Site, decltype(quotas)::total> sites;
+constinit Quotas<20000, 20000> site_quotas;
+constinit NameIndex<Site, decltype(site_quotas)::total> sites;
 constinit Site past_quota{0, {}, {}, other_name};
 constinit Site past_memory{0, {}, {}, other_name};
 
@@ -21,7 +21,7 @@ Site *find_site(Text name, uint32_t hash) {
     const os::Hold hold(registry_lock);
     if (Site *site = find_site(name, hash))
         return site;
-    if (!quotas.has_room(origin) || sites.is_full())
+    if (!site_quotas.has_room(origin) || sites.is_full())
         return &past_quota;
     char *copy = nullptr;
     Site *site = make_named<Site>(name.size, copy, origin);
@@ -30,7 +30,7 @@ Site *find_site(Text name, uint32_t hash) {
     memcpy(copy, name.data, name.size);
     site->name = {copy, name.size};
     sites.add(*site, hash);
-    quotas.spend(origin);
+    site_quotas.spend(origin);
     return site;
 }
 
@@ -43,7 +43,7 @@ Site *site_named(const char *name, Origin origin) {
     const Text cleaned = format::clean_terminated(name, {buffer, sizeof buffer});
     const uint32_t hash = hash_of(cleaned);
     // Asked first, so that a name which has just taken the last place is found.
-    const bool has_room = quotas.has_room(origin);
+    const bool has_room = site_quotas.has_room(origin);
     Site *site = find_site(cleaned, hash);
     if (site == nullptr)
         site = has_room ? add_site(cleaned, hash, origin) : &past_quota;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t capacity = stats::max_listed_slow_calls;
 
-constinit os::Lock lock;
+constinit os::Lock slow_calls_lock;
 // Bytes, so that it takes no room in the library's file, nor in memory until it is used.
 constinit char ring[capacity][sizeof(SlowCall)];
 constinit os::Atomic<uint64_t> remembered;
@@ -27,7 +27,7 @@ stats::SlowCall SlowCall::view() const {
 }
 
 void remember_slow_call(const SlowCall &call) {
-    const os::Hold hold(lock);
+    const os::Hold hold(slow_calls_lock);
     memcpy(ring[remembered.get() % capacity], &call, sizeof call);
     remembered.bump();
 }
@@ -39,7 +39,7 @@ bool read_slow_calls(Slice<const stats::SlowCall> &calls, Allocator allocator) {
     auto *views = allocator.make<stats::SlowCall>(count);
     if (copies == nullptr || views == nullptr)
         return false;
-    const os::Hold hold(lock);
+    const os::Hold hold(slow_calls_lock);
     for (size_t i = 0; i < count; i++) {
         memcpy(static_cast<void *>(&copies[i]), ring[(remembered.get() - count + i) % capacity],
                sizeof(SlowCall));
