@@ -54,15 +54,17 @@ configure() {
     echo "$*" >"$directory/.options"
 }
 
-# The options that make a warning an error where CI is set.
-strictness() {
-    if [ -n "${CI:-}" ]; then echo -Dwerror=true; else echo -Dwerror=false; fi
-}
+# CI takes a warning for an error, and saves the time that debugging information takes.
+if [ -n "${CI:-}" ]; then
+    ci_options=(-Dwerror=true -Ddebug=false)
+else
+    ci_options=(-Dwerror=false -Ddebug=true)
+fi
 
 # The everyday build, with every part.
 configure_everything() {
     need_packages "${library_packages[@]}" "${tool_packages[@]}" "${test_packages[@]}"
-    configure build -Dtests=enabled -Dtool=enabled -Dman=enabled "$(strictness)"
+    configure build -Dtests=enabled -Dtool=enabled -Dman=enabled "${ci_options[@]}"
 }
 
 # run_suites DIRECTORY [MESON TEST OPTIONS]: ends with "N passed, N failed", counting Check's cases.

@@ -16,7 +16,7 @@ with_flags() {
 }
 
 run_build() {
-    local options=(-Dtests=enabled -Dtool=disabled -Dman=disabled -Ddebug=false "$(strictness)")
+    local options=(-Dtests=enabled -Dtool=disabled -Dman=disabled "${ci_options[@]}")
     local test_options=(--suite library --suite host)
     export CC=gcc CXX=g++
     case $1 in

@@ -1,3 +1,7 @@
+# Tests compile several times faster unoptimised. With LTO they keep the optimiser, to see what it
+# makes of the macros.
+test_arguments = get_option('b_lto') ? [] : ['-O0']
+
 # Every suite is a Check program with this runner, run as:
 #   test(name, program, kwargs: check_test)
 runner_dep = declare_dependency(
@@ -7,10 +11,11 @@ runner_dep = declare_dependency(
     'process.cpp',
     'runner.cpp',
     include_directories: include_directories('..'),
+    cpp_args: test_arguments,
     dependencies: check_dep,
   ),
   include_directories: include_directories('..'),
-  compile_args: [
+  compile_args: test_arguments + [
     '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     '-DBUILD_ROOT="@0@"'.format(meson.project_build_root()),
   ],
