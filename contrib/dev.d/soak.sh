@@ -1,7 +1,11 @@
-# usage: soak [SECONDS]   threads, forks, reloads and a stalling sink at once, 600 s by default
+# usage: soak [SECONDS]   one busy process beside a pre-fork service, 600 s by default
 # shellcheck shell=bash disable=SC2154
 
-need_packages "${library_packages[@]}" check
-configure build-soak -Dtests=enabled -Dtool=disabled -Dman=disabled
-ninja -C build-soak --quiet tests/soak/soak
-build-soak/tests/soak/soak "${1:-600}"
+configure_everything
+ninja -C build --quiet tests/soak/soak tests/soak/soak-service
+build/tests/soak/soak-service "${1:-600}" >build/soak-service.log &
+status=0
+build/tests/soak/soak "${1:-600}" || status=$?
+wait $! || status=$?
+cat build/soak-service.log
+exit "$status"

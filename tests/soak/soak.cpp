@@ -2,9 +2,8 @@
 // snapshots, and the sink stalls. It keeps its own count of everything, and reports in TAP.
 #include "latmet/latmet.h"
 #include "latmet/timers.h"
-#include "support/build.hpp"
+#include "soak/checks.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cinttypes>
@@ -17,14 +16,12 @@
 
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using soak::Clock;
 using Count = std::atomic<uint64_t>;
 
 constexpr int lanes_of_workers = 4;
 constexpr uint64_t rounds_per_thread = 2000;
 constexpr const char *rows[] = {"request", "request/db", "span", "classic", "with_latency_timer"};
-// Each thread's first call of a new magnitude adds a little to a histogram.
-constexpr long allowed_growth_kib = 1024;
 
 std::atomic<bool> running{true};
 Count rounds, recorded_ns, threads, forks, bad_children, reloads, refusals, snapshots, bad_reads;
@@ -146,23 +143,6 @@ std::thread repeat(void (*step)(), useconds_t pause) {
     });
 }
 
-long resident_kib() {
-    long pages = 0;
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (file == nullptr || fscanf(file, "%*d %ld", &pages) != 1)
-        abort();
-    fclose(file);
-    return pages * (sysconf(_SC_PAGESIZE) / 1024);
-}
-
-// The least, since a snapshot under way has memory of its own.
-long least_resident_kib_for(Clock::duration time) {
-    long least = resident_kib();
-    for (const auto end = Clock::now() + time; Clock::now() < end; usleep(20000))
-        least = std::min(least, resident_kib());
-    return least;
-}
-
 // The number after `key` in a snapshot.
 uint64_t figure(const std::string &key) {
     std::string text;
@@ -176,52 +156,25 @@ uint64_t figure(const std::string &key) {
                                       : UINT64_MAX;
 }
 
-int checks;
-bool passed = true;
-
-void report(bool good, const std::string &what) {
-    printf("%s %d %s\n", good ? "ok" : "not ok", ++checks, what.c_str());
-    passed = passed && good;
-}
-
-void expect(const std::string &what, uint64_t actual, uint64_t expected) {
-    report(actual == expected,
-           what + ": " + std::to_string(actual) + ", expected " + std::to_string(expected));
-}
-
-void check_totals() {
+void check_totals(soak::Checks &checks) {
     for (const char *row : rows)
-        expect(std::string("calls of ") + row, stats_of(row).count, rounds);
-    expect("spans that ended on another thread", stats_of("handed_over").count, threads);
-    expect("recorded time", stats_of("recorded").total_ns, recorded_ns);
-    expect("counter", figure("latmet_events_total{counter=\"rounds\"}"), rounds);
-    expect("open calls", stats_of("request").open_count + stats_of("span").open_count, 0);
+        checks.expect(std::string("calls of ") + row, stats_of(row).count, rounds);
+    checks.expect("spans that ended on another thread", stats_of("handed_over").count, threads);
+    checks.expect("recorded time", stats_of("recorded").total_ns, recorded_ns);
+    checks.expect("counter", figure("latmet_events_total{counter=\"rounds\"}"), rounds);
+    checks.expect("open calls", stats_of("request").open_count + stats_of("span").open_count, 0);
     for (const char *key : {"misuse", "overflow", "failures"})
-        expect(key, figure(std::string("latmet_") + key + "_total"), 0);
-    expect("children that failed", bad_children, 0);
-    expect("refused reloads", refusals, 0);
-    expect("snapshots that failed or lost calls", bad_reads, 0);
-    report(rmdir(directory) == 0, "no published file is left");
-}
-
-void check_memory(long early_kib, long late_kib, long seconds) {
-    const std::string what = "memory is flat: " + std::to_string(early_kib) + " KiB early, " +
-                             std::to_string(late_kib) + " KiB late";
-    if (seconds < 30 || test::is_instrumented())
-        report(true, "memory is flat # SKIP it takes 30 s, with nothing else in the process");
-    else
-        report(late_kib <= early_kib + allowed_growth_kib, what);
+        checks.expect(key, figure(std::string("latmet_") + key + "_total"), 0);
+    checks.expect("children that failed", bad_children, 0);
+    checks.expect("refused reloads", refusals, 0);
+    checks.expect("snapshots that failed or lost calls", bad_reads, 0);
+    checks.report(rmdir(directory) == 0, "no published file is left");
 }
 
 } // namespace
 
 int main(int argc, char **argv) {
-    char *end = nullptr;
-    const long seconds = argc == 2 ? strtol(argv[1], &end, 10) : 0;
-    if (seconds <= 0 || *end != '\0') {
-        fprintf(stderr, "usage: soak SECONDS\n");
-        return 2;
-    }
+    const long seconds = soak::seconds_asked(argc, argv);
     if (mkdtemp(directory) == nullptr) {
         perror(directory);
         return 2;
@@ -242,9 +195,9 @@ int main(int argc, char **argv) {
 
     const Clock::duration tenth = std::chrono::milliseconds(100 * seconds);
     std::this_thread::sleep_for(tenth);
-    const long early_kib = least_resident_kib_for(tenth);
+    const long early_kib = soak::least_resident_kib_for(parent, tenth);
     std::this_thread::sleep_for(7 * tenth);
-    const long late_kib = least_resident_kib_for(tenth);
+    const long late_kib = soak::least_resident_kib_for(parent, tenth);
     running = false;
     for (std::thread &loop : loops)
         loop.join();
@@ -254,8 +207,8 @@ int main(int argc, char **argv) {
            " snapshots, %" PRIu64 " lines, %" PRIu64 " stalls\n",
            seconds, threads.load(), forks.load(), reloads.load(), snapshots.load(), lines.load(),
            stalls.load());
-    check_totals();
-    check_memory(early_kib, late_kib, seconds);
-    printf("1..%d\n", checks);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    soak::Checks checks;
+    check_totals(checks);
+    checks.expect_flat_memory(early_kib, late_kib, seconds);
+    return checks.finish();
 }
