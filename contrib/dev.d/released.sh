@@ -1,0 +1,49 @@
+# usage: released         run the test programs of release 0.1.0, built with its headers, on this library
+# shellcheck shell=bash disable=SC2154
+
+release=6532aba
+configure_everything
+need_packages git
+meson compile -C build latmet:shared_library >/dev/null
+
+root=$PWD
+library=("$root/build/src/liblatmet.so" "-Wl,-rpath,$root/build/src")
+rm -rf build-released
+mkdir build-released
+git archive "$release" | tar -x -C build-released
+cd build-released || exit
+
+echo "Building the test programs of $release..."
+cp "$root/tests/released/adapter.cpp" .
+# Those of the library's suite that use no file of the monitor's, and what they need beside it.
+sources=(
+    adapter.cpp
+    tests/library/{classic,latency,rate_limit,reading,scopes,settings,sinks,spans,stuck}.cpp
+    tests/support/{files,library,process,runner}.cpp
+    src/{stats,format}/*.cpp src/log/queue.cpp src/os/{files,guards,lock,memory,cycle_counter}.cpp
+    src/settings/{quantity,words}.cpp
+    src/tool/base/*.cpp src/tool/model/snapshot.cpp src/tool/input/{parser,times}.cpp
+)
+read -ra parts < <(pkg-config --libs check simdjson fmt zlib)
+printf '%s\n' "${sources[@]}" | xargs -P "$(nproc)" -I {} g++ -std=gnu++20 -Iinclude -Isrc -Itests \
+    -DSOURCE_ROOT="\"$PWD\"" -DBUILD_ROOT="\"$PWD\"" -c {} -o {}.o
+g++ "${sources[@]/%/.o}" -Wl,--wrap=latmet_set_logger "${library[@]}" "${parts[@]}" -o test-library
+
+# These fail by their exit status.
+for compiler in 'gcc -O0' 'gcc -O2' 'g++ -O2 -x c++' 'clang -O2' 'clang++ -O2 -x c++'; do
+    $compiler -Iinclude tests/programs/every_macro.c -x none "${library[@]}" -o program
+    LATMET=log=none ./program
+done
+for source in tests/host/timed_malloc.c tests/consumer/main.{c,cpp}; do
+    gcc -O2 -Iinclude "$source" "${library[@]}" -lstdc++ -pthread -o program
+    LATMET=log=none ./program >/dev/null
+done
+
+./test-library >results 2>failures || true
+sed -n 's/^not ok [0-9]* //p' results | sort >failed
+if ! grep -v '^#' "$root/tests/released/corrected.txt" | sort | diff - failed || ! grep -q '^ok' results; then
+    cat failures >&2
+    echo "The tests that fail are not those of tests/released/corrected.txt." >&2
+    exit 1
+fi
+echo "$(grep -c '^ok' results) passed, 0 failed, $(wc -l <failed) skipped"
