@@ -55,7 +55,10 @@ TEST(runaway_recursion_and_names_leave_a_literal_name_its_row_and_its_warning) {
     ck_assert_uint_eq(Snapshot().totals("left/right/left").count, 1);
     branch(14);
     name_at_run_time(is_instrumented() ? 21000 : 200000);
-    ck_assert_uint_eq(take_lines().size(), 1);
+    // So many rows may reach the bound on memory too.
+    const std::vector<LogLine> lines = take_lines();
+    ck_assert_uint_le(lines.size(), 2);
+    ASSERT_CONTAINS(lines.at(0).text, "reached the bound on rows: ");
     expect_fsync_to_warn("fsync");
     LATMET_SCOPE(std::string("one more name"));
     expect_fsync_to_warn("(other)/fsync");
