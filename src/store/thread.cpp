@@ -27,6 +27,7 @@ void discard_open_calls(Thread &thread) {
     while (thread.tree.is_in_scope())
         thread.tree.leave();
     thread.watches.close_all();
+    thread.lock_wait.end();
     thread.tree.innermost().place.stack = UINTPTR_MAX;
     for (Lane *lane = thread.first_lane.get(); lane != nullptr; lane = lane->next_in_thread)
         lane->call.close();

@@ -86,6 +86,8 @@ void discard_scopes_inside(store::Thread &thread, const store::Node &scope) {
         return;
     while (&thread.tree.innermost() != &scope)
         thread.tree.leave();
+    // One may have been the wait for a named lock, which the host is now free to unmap.
+    thread.lock_wait.end();
     note_sign(any_discarded);
 }
 

@@ -2,9 +2,12 @@
 #include "incidents/stage.hpp"
 #include "latmet/latmet.hpp"
 
+#include <csetjmp>
+#include <csignal>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
+#include <sys/mman.h>
 #include <sys/mount.h>
 
 using namespace test;
@@ -226,4 +229,33 @@ TEST(a_named_lock_may_be_freed_as_soon_as_it_has_been_had) {
         held->unlock();
     }
     ck_assert_uint_gt(Snapshot().totals("lock").count, 0);
+}
+
+TEST(a_named_lock_whose_wait_was_left_by_a_jump_may_be_unmapped) {
+    skip_if_instrumented("cannot follow a jump out of a lock");
+    static sigjmp_buf timed_out;
+    use_fake_clock(sec);
+    watch("limit=off; stuck=1s");
+    void *page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    auto *mutex = static_cast<pthread_mutex_t *>(page);
+    pthread_mutex_lock(mutex);
+    signal(SIGUSR1, [](int) { siglongjmp(timed_out, 1); }); // NOLINT(bugprone-signal-handler)
+    Gate gate;
+    pthread_t handle{};
+    const Actor waiter("waiter", [&] {
+        handle = pthread_self();
+        if (sigsetjmp(timed_out, 1) == 0)
+            LATMET_LOCK("lock", mutex);
+        LATMET_SCOPE("later");
+        gate.pass();
+    });
+    ck_assert(eventually([] { return Snapshot().find("lock") != nullptr; }));
+    waiter.wait_until_blocked();
+    pthread_kill(handle, SIGUSR1);
+    gate.wait_until_reached();
+    munmap(page, 1);
+    advance(2 * sec);
+    latmet_tick();
+    gate.open();
+    ASSERT_LACKS(line_with({"Still running in later"}).text, "holder");
 }
