@@ -73,6 +73,17 @@ bool Hold::any_here() {
     return holds.get() != 0;
 }
 
+TryHold::TryHold(Lock &lock) : lock_(lock) {
+    holds.bump();
+    is_held_ = lock_.try_lock();
+}
+
+TryHold::~TryHold() {
+    if (is_held_)
+        lock_.unlock();
+    holds.set(holds.get() - 1);
+}
+
 bool Event::wait(uint32_t ticket, uint64_t deadline_ns) {
     const uint64_t now = monotonic_ns();
     if (now >= deadline_ns)

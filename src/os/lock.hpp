@@ -33,6 +33,19 @@ private:
     Lock &lock_;
 };
 
+// The same, if the lock is free.
+class TryHold : Guard {
+public:
+    explicit TryHold(Lock &lock);
+    ~TryHold();
+
+    bool is_held() const { return is_held_; }
+
+private:
+    Lock &lock_;
+    bool is_held_;
+};
+
 // Something to wait for. Take a ticket, check the condition, then wait with that ticket.
 class Event {
 public:

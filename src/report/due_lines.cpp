@@ -141,13 +141,10 @@ Average look_at(store::Row &row, uint64_t began_ns, uint64_t now_ns) {
 }
 
 void try_to_close_window(store::Row &row, uint64_t now_ns) {
-    if (building.try_lock()) {
-        close_window(row, now_ns);
-        building.unlock();
-    } else {
-        const os::Hold hold(row.lock);
-        set_due_time(row, false);
-    }
+    if (const os::TryHold turn(building); turn.is_held())
+        return close_window(row, now_ns);
+    const os::Hold hold(row.lock);
+    set_due_time(row, false);
 }
 
 } // namespace

@@ -101,15 +101,22 @@ TEST(a_logger_may_exit) {
 // It is not async-signal-safe, but many daemons do it, and one that then hangs cannot be stopped.
 TEST(exit_from_a_signal_handler_that_interrupts_latmet_does_not_hang) {
     skip_if_instrumented("takes locks of its own at exit");
-    for (int i = 0; i < 50; i++) {
+    const Work close_a_window = [] {
+        advance(sec);
+        LATMET_RECORD("periodic", 0);
+    };
+    const Work steps[] = {use_every_timer, [] { latmet_configure("burst=3"); }, close_a_window};
+    for (int i = 0; i < 75; i++) {
         const int status = status_of_child([&] {
-            configure("log=none; limit=1ns; report=report");
+            configure("log=none; limit=1ns; periodic:interval=1s; report=report");
+            if (i % 3 == 2)
+                use_fake_clock();
             use_every_timer();
             signal(SIGPROF, [](int) { exit(3); }); // NOLINT(bugprone-signal-handler)
             const itimerval soon{{0, 0}, {0, 1000}};
             setitimer(ITIMER_PROF, &soon, nullptr);
             for (;;)
-                i % 2 == 0 ? use_every_timer() : void(latmet_configure("burst=3"));
+                steps[i % 3]();
         });
         ck_assert_int_eq(status, 3);
     }
