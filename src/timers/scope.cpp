@@ -148,13 +148,13 @@ void begin_any_scope(latmet_scope_ &scope, store::Site *site, uint64_t limit_ns,
     if (node == nullptr)
         return begin_measured_unlisted(scope, &outer, *row, limit_ns);
     enter_scope(scope, *thread, *node, limit_ns, stack);
-    if (row->cause.get())
-        open_with_baseline(scope, *thread, *node);
-    else
-        node->call.open(scope.private_[scope_token], os::now());
+    open_scope(scope, *thread, *node);
 }
 
-void open_with_baseline(latmet_scope_ &scope, store::Thread &thread, store::Node &node) {
+void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node) {
+    // `starts_plainly` lags behind a change, and a filter may forbid getrusage without `cause`.
+    if (!node.call.row.own()->cause.get())
+        return node.call.open(scope.private_[scope_token], os::now());
     scope.private_[scope_token] |= store::OpenCall::has_baseline;
     node.call.open(scope.private_[scope_token], take_baseline(thread, node.baseline, os::now()));
 }

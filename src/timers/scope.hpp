@@ -44,7 +44,8 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack
     thread.tree.enter(node);
 }
 
-void open_with_baseline(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
+// The time, after a baseline if the row wants one.
+void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
 
 [[gnu::always_inline]] inline void begin_scope(latmet_scope_ &scope, store::Site *site,
                                                uint64_t limit_ns) {
@@ -63,7 +64,7 @@ void open_with_baseline(latmet_scope_ &scope, store::Thread &thread, store::Node
         if (store::starts_are_watched.get())
             return begin_any_scope(scope, site, limit_ns, stack);
         enter_scope(scope, thread, *node, limit_ns, stack);
-        return open_with_baseline(scope, thread, *node);
+        return open_scope(scope, thread, *node);
     }
     enter_scope(scope, thread, *node, limit_ns, stack);
     const uint64_t now_ns = os::now();

@@ -1,6 +1,7 @@
 // Each feature under a seccomp filter that allows just the system calls that latmet(7) lists for
 // it.
 #include "host/host.hpp"
+#include "store/rows.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -159,6 +160,14 @@ TEST(system_calls_of_log_syslog) {
 
 TEST(system_calls_of_cause) {
     expect_needs({SYS_getrusage}, "log=none; cause=on; limit=1ns", nothing);
+}
+
+TEST(a_scope_that_starts_half_way_through_a_change_of_settings_reads_no_usage) {
+    expect_needs({}, "log=none", [] {
+        // As while another thread is switching the row on.
+        latmet::store::find_row("scope")->starts_plainly.set(false);
+        use_every_timer();
+    });
 }
 
 TEST(system_calls_of_the_cycle_counter) {
