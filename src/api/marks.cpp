@@ -9,12 +9,12 @@ using api::is_missing;
 
 void latmet_scope_label(const char *label) {
     if (store::Node *scope = timers::scope_in_hand(timers::callers_stack()))
-        scope->call.label.write(store::Label(label), os::run_memory);
+        timers::label_scope(*scope, store::Label(label));
 }
 
 void latmet_scope_label_n(const char *text, size_t size) {
     if (store::Node *scope = timers::scope_in_hand(timers::callers_stack()))
-        scope->call.label.write(store::Label(text, size), os::run_memory);
+        timers::label_scope(*scope, store::Label(text, size));
 }
 
 void latmet_span_label(latmet_span *span, const char *label) {

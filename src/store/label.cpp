@@ -1,19 +1,20 @@
 #include "store/label.hpp"
 
-#include "log/sink.hpp"
 #include "store/bounds.hpp"
 
 namespace latmet::store {
 
-void SharedLabel::write(const Label &label, os::Arena &arena) {
-    if (label.size_ == 0)
-        return clear();
+bool SharedLabel::write(const Label &label, os::Arena &arena) {
+    if (label.size_ == 0) {
+        clear();
+        return true;
+    }
     if (room_.get() == nullptr)
         room_.set(arena.make<Room>(os::Need::detail));
     Room *room = room_.get();
     if (room == nullptr) {
         note_bound(stats::Bound::memory);
-        return log::flush();
+        return false;
     }
     const uint32_t empty = next_state();
     state_.set(empty);
@@ -24,6 +25,7 @@ void SharedLabel::write(const Label &label, os::Arena &arena) {
         room->words[offset / word_size].release(word);
     }
     state_.release(empty + label.size_); // pairs with the first load in read
+    return true;
 }
 
 Label SharedLabel::read() const {

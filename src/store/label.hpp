@@ -41,8 +41,9 @@ public:
             state_.release(next_state());
     }
 
-    // The first takes room from `arena`, and does nothing but note the bound if there is none.
-    void write(const Label &label, os::Arena &arena);
+    // The first takes room from `arena`. With none it notes the bound and gives false, and the
+    // caller flushes.
+    bool write(const Label &label, os::Arena &arena);
     // Empty if it is changing just now.
     Label read() const;
 

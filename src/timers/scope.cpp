@@ -1,4 +1,5 @@
 #include "timers/scope.hpp"
+#include "log/sink.hpp"
 
 #include "log/sink.hpp"
 #include "store/bounds.hpp"
@@ -203,6 +204,11 @@ store::Node *scope_in_hand(uintptr_t stack) {
         notice_jumps(*thread, {0, stack});
     store::Node &node = thread->tree.innermost();
     return node.depth != 0 && node.unlisted == 0 ? &node.with_extras() : nullptr;
+}
+
+void label_scope(store::Node &scope, const store::Label &label) {
+    if (!scope.call.label.write(label, os::run_memory))
+        log::flush();
 }
 
 } // namespace latmet::timers

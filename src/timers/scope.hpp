@@ -92,5 +92,6 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
 
 // The innermost scope, unless that has no node. Null outside every scope.
 store::Node *scope_in_hand(uintptr_t stack);
+void label_scope(store::Node &scope, const store::Label &label);
 
 } // namespace latmet::timers

@@ -44,8 +44,9 @@ uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns, ui
 }
 
 void label_span(const latmet_span &span, const store::Label &label) {
-    if (store::SpanSlot *slot = open_slot_of(span))
-        slot->call.label.write(label, os::lasting_memory);
+    store::SpanSlot *slot = open_slot_of(span);
+    if (slot != nullptr && !slot->call.label.write(label, os::lasting_memory))
+        log::flush();
 }
 
 // In the slot too, so that it holds whichever copy is ended.
