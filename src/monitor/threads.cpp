@@ -198,7 +198,7 @@ void wait_for(Threads ending, uint64_t deadline_ns) {
 } // namespace
 
 void follow_settings(uint64_t deadline_ns) {
-    if (starting)
+    if (starting || os::forked_unannounced())
         return;
     Threads ending;
     {

@@ -26,6 +26,10 @@ bool with_lock(uint64_t deadline_ns, Work work) {
     return true;
 }
 
+bool may_publish() {
+    return withdrawn_in_generation.get() != os::fork_generation() && !os::forked_unannounced();
+}
+
 } // namespace
 
 void tick() {
@@ -36,7 +40,7 @@ void tick() {
         store::look_for_pause();
         if (look_at_threads(now_ns))
             post_stuck_calls(now_ns);
-        if (withdrawn_in_generation.get() != os::fork_generation())
+        if (may_publish())
             publish_run();
     });
     // Before the writer wakes, and so can no longer bear witness.
@@ -46,7 +50,7 @@ void tick() {
 }
 
 void withdraw_unless_wanted(uint64_t deadline_ns) {
-    if (!is_publishing_wanted())
+    if (!is_publishing_wanted() && !os::forked_unannounced())
         with_lock(deadline_ns, withdraw);
 }
 
@@ -59,7 +63,7 @@ void withdraw_for_good(uint64_t deadline_ns, bool may_take_snapshot) {
 int flush(uint64_t deadline_ns) {
     int result = 0;
     const bool had_turn = with_lock(deadline_ns, [&] {
-        if (withdrawn_in_generation.get() != os::fork_generation())
+        if (may_publish())
             result = flush_run();
     });
     return had_turn ? result : -EBUSY;

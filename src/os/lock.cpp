@@ -12,6 +12,8 @@ constexpr uint32_t waiters_bit = 1;
 
 constinit Atomic<uint32_t> generation{2};
 constinit Atomic<pid_t> generation_pid;
+// Unlike that, it stays as it is when an unannounced child takes over the locks.
+constinit Atomic<pid_t> owner_pid;
 constinit thread_local Atomic<uint32_t> holds;
 
 // Gives false if the time ran out. It may wake early for no reason.
@@ -27,6 +29,10 @@ bool sleep_on(Atomic<uint32_t> &word, uint32_t expected, uint64_t ns) {
 void wake(Atomic<uint32_t> &word, int threads) {
     const KeepErrno errno_kept;
     syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, threads);
+}
+
+bool is_another_process(pid_t known) {
+    return known != 0 && getpid() != known;
 }
 
 } // namespace
@@ -47,7 +53,7 @@ void Lock::wait_and_lock() {
         if ((state_.exchange(contended) | waiters_bit) != contended)
             return;
         const pid_t known = generation_pid.get();
-        if (!sleep_on(state_, contended, 100 * millisecond) && forked_unannounced() &&
+        if (!sleep_on(state_, contended, 100 * millisecond) && is_another_process(known) &&
             generation_pid.replace(known, getpid()))
             generation.add(2);
     }
@@ -108,14 +114,18 @@ void remember_process() {
     generation_pid.replace(0, getpid());
 }
 
+void claim_process() {
+    owner_pid.set(getpid());
+}
+
 void begin_fork_generation() {
-    generation_pid.set(getpid());
+    claim_process();
+    generation_pid.set(owner_pid.get());
     generation.add(2);
 }
 
 bool forked_unannounced() {
-    const pid_t known = generation_pid.get();
-    return known != 0 && getpid() != known;
+    return is_another_process(owner_pid.get());
 }
 
 } // namespace latmet::os

@@ -75,12 +75,15 @@ uint32_t fork_generation();
 
 // At first use, before any lock is taken.
 void remember_process();
+// Once the first use is under way. Whatever is set up from now on belongs to this process.
+void claim_process();
 
 // In a fork child, before anything else.
 void begin_fork_generation();
 
 // True in a child for which our fork handler has not run: inside an earlier handler of the host's,
-// after a bare clone, or if the fork overlapped latmet's first use.
+// after a bare clone, or if the fork overlapped latmet's first use. The monitor's threads and the
+// published files that it knows of are its parent's.
 bool forked_unannounced();
 
 // For waits that no Event covers. Gives false if the deadline passes first.

@@ -36,6 +36,7 @@ void once(os::Atomic<bool> &done, void (*work)()) {
     const os::Hold hold(once_lock);
     if (done.get())
         return;
+    os::claim_process();
     inside_once = true;
     work();
     inside_once = false;

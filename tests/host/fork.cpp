@@ -1,7 +1,9 @@
 // A fork child starts afresh, whatever the parent's threads were doing.
 #include "host/host.hpp"
+#include "settings/layers.hpp"
 
 #include <mutex>
+#include <optional>
 #include <sys/socket.h>
 #include <syslog.h>
 
@@ -242,6 +244,69 @@ TEST(a_child_that_ran_no_fork_handlers_leaves_its_parents_files_alone) {
     ck_assert_int_eq(wait_for_child(child), 0);
     ck_assert_uint_eq(run_files_in("runs").size(), 2);
     ck_assert_int_ne(access("report", F_OK), 0);
+}
+
+static std::string names_in(const std::string &directory) {
+    std::string names;
+    for (const std::string &name : run_files_in(directory))
+        names += name + ' ';
+    return names;
+}
+
+TEST(a_child_that_ran_no_fork_handlers_may_tick_and_configure_even_past_a_held_lock) {
+    skip_if_instrumented("does not follow _Fork");
+    configure("publish=runs; monitor=off");
+    use_every_timer();
+    latmet_tick();
+    const std::string before = names_in("runs");
+    for (const bool is_held : {false, true}) {
+        std::optional<latmet::settings::InForce> hold;
+        if (is_held)
+            hold.emplace();
+        const pid_t child = _Fork();
+        if (child == 0) {
+            latmet_tick();
+            _exit(latmet_configure("publish=off"));
+        }
+        hold.reset();
+        ck_assert_int_eq(wait_for_child(child), 0);
+        ASSERT_TEXT(names_in("runs"), before);
+    }
+}
+
+TEST(a_fork_handler_from_before_the_first_use_may_turn_publishing_off_for_the_child) {
+    skip_unless_child_can_start_threads();
+    pthread_atfork(nullptr, nullptr, [] { latmet_configure("publish=off"); });
+    configure("publish=runs; period=1h");
+    use_every_timer();
+    ck_assert_int_eq(latmet_flush(), 0);
+    const std::string before = names_in("runs");
+    const int status = status_of_child([] {
+        use_every_timer();
+        ck_assert_uint_eq(thread_count(), 1);
+        const Threads own(3, use_every_timer);
+    });
+    ck_assert_int_eq(status, 0);
+    ASSERT_TEXT(names_in("runs"), before);
+}
+
+TEST(a_child_with_no_room_for_an_inherited_label_says_so_to_a_logger_that_uses_timers) {
+    static std::string lines;
+    set_logger([](const char *line) {
+        LATMET_SCOPE("logger");
+        lines += line;
+    });
+    for (int row = 0; row < 100; row++)
+        LATMET_RECORD("row" + std::to_string(row), ms);
+    LATMET_SCOPE("request");
+    latmet_scope_label("GET /cart");
+    const uint64_t lasting = latmet::os::memory_in_use() - latmet::os::run_memory.used();
+    configure("memory=" + std::to_string(lasting * 100 / 90) + "b");
+    const int status = status_of_child([] {
+        LATMET_RECORD("row0", ms);
+        ASSERT_CONTAINS(lines, "reached the bound on memory");
+    });
+    ck_assert_int_eq(status, 0);
 }
 
 TEST(a_logger_may_fork_and_both_sides_go_on) {
