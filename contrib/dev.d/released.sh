@@ -41,7 +41,7 @@ done
 
 ./test-library >results 2>failures || true
 sed -n 's/^not ok [0-9]* //p' results | sort >failed
-if ! grep -v '^#' "$root/tests/released/corrected.txt" | sort | diff - failed || ! grep -q '^ok' results; then
+if ! grep '^[a-z]' "$root/tests/released/corrected.txt" | sort | diff - failed || ! grep -q '^ok' results; then
     cat failures >&2
     echo "The tests that fail are not those of tests/released/corrected.txt." >&2
     exit 1
