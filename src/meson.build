@@ -13,6 +13,7 @@ shared_sources = files(
   'format/prometheus.cpp',
   'format/report.cpp',
   'format/utf8.cpp',
+  'os/error_text.cpp',
   'os/files.cpp',
   'os/guards.cpp',
   'os/proc.cpp',

@@ -246,6 +246,7 @@ static inline void latmet_classic_diff_(const struct timeval *start, const struc
     latmet_timer_report_(&timer, where.cache, where.name, where.from, limit_us);
 }
 
+#ifndef LATMET_NO_SLURM_FUNCTIONS
 static inline int slurm_delta_tv(struct timeval *tv) {
     struct timeval now;
     uint64_t now_us, then_us;
@@ -258,6 +259,7 @@ static inline int slurm_delta_tv(struct timeval *tv) {
         return 0;
     return now_us - then_us > INT_MAX ? INT_MAX : LATMET_CAST_(int, now_us - then_us);
 }
+#endif
 
 static inline void latmet_metric_closed_(struct latmet_metric_ *state, uint64_t total_sec,
                                          uint32_t total_nsec, uint64_t count, uint64_t now_ns) {
@@ -358,9 +360,11 @@ int64_t int64_of(Number number) {
 #define TIMER_DURATION_USEC() latmet_classic_settle_(&latmet_classic_, &tv2, &delta_t)
 #define TIMER_STR() (TIMER_DURATION_USEC(), TIME_STR)
 
+#ifndef LATMET_NO_SLURM_FUNCTIONS
 #define slurm_diff_tv_str(start, end, text, size, from, limit, delta)                              \
     latmet_classic_diff_(start, end, text, LATMET_INT64_(size), LATMET_FROM_(from),                \
                          LATMET_INT64_(limit), delta)
+#endif
 
 #define DECL_LATENCY_TIMER                                                                         \
     static LATMET_OWN_(latency_metric_t) latency_metric LATMET_VARIABLE_;                          \

@@ -1,7 +1,7 @@
 #include "format/numbers.hpp"
 
-#include <cstdio>
-#include <cstdlib>
+#include <stdio.h>
+#include <stdlib.h>
 
 namespace latmet::format {
 namespace {

@@ -1,6 +1,6 @@
 #include "format/output.hpp"
 
-#include <cerrno>
+#include <errno.h>
 
 namespace latmet::format {
 

@@ -15,6 +15,8 @@ using settings::LogTarget;
 // A slow logger that times itself would otherwise feed itself lines for ever.
 constexpr uint32_t max_echo = 1;
 
+constexpr pthread_t nobody{};
+
 constinit os::Atomic<LogTarget> target{LogTarget::syslog};
 constinit os::Versioned<2> logger_and_arg;
 constinit os::Lock changing_logger;
@@ -40,13 +42,13 @@ bool is_held_here() {
 }
 
 void leave() {
-    holder.exchange(0);
+    holder.exchange(nobody);
     sink_left.signal();
 }
 
 bool wait_until_free(uint64_t deadline_ns) {
     return is_held_here() ||
-           sink_left.wait_until(deadline_ns, [] { return holder.get_in_order() == 0; });
+           sink_left.wait_until(deadline_ns, [] { return holder.get_in_order() == nobody; });
 }
 
 void fill_in_began(QueuedLine &line) {
@@ -143,7 +145,7 @@ void write_queued_lines(uint64_t patience_ns) {
         return pauses.get_in_order() == 0 && os::monotonic_ns() < deadline_ns;
     };
     // Looking again after leaving catches a line whose poster found the sink held.
-    while (queued_lines() != 0 && may_write() && holder.replace(0, pthread_self())) {
+    while (queued_lines() != 0 && may_write() && holder.replace(nobody, pthread_self())) {
         while (may_write() && pop(current)) {
             write_steps.add(1);
             write_line(current);
@@ -186,7 +188,7 @@ void after_fork_in_child() {
         if (write_steps.get() % 2 != 0)
             muted.set(true);
         write_steps.set(0);
-        holder.set(0);
+        holder.set(nobody);
     }
     step_that_outlasted_a_fork.set(0);
     pauses.set(0);

@@ -1,7 +1,7 @@
 // Keeps this run's files in step with the `publish` setting. One thread at a time.
 #pragma once
 
-#include <cstdint>
+#include <stdint.h>
 
 namespace latmet::monitor {
 

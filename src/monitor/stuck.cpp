@@ -7,8 +7,6 @@
 #include "store/open_calls.hpp"
 #include "store/surroundings.hpp"
 
-#include <initializer_list>
-
 namespace latmet::monitor {
 namespace {
 
@@ -108,7 +106,8 @@ void post_stuck_calls(uint64_t now_ns) {
     });
     if (!any_is_due)
         return;
-    for (const Role role : {Role::first_cause, Role::oldest, Role::holder, Role::other}) {
+    constexpr Role roles[] = {Role::first_cause, Role::oldest, Role::holder, Role::other};
+    for (const Role role : roles) {
         for_each_stuck_call(now_ns, [&](const Sighting &seen) {
             if (role_of(seen, oldest) == role)
                 report_if_due(seen, role, now_ns);

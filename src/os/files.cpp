@@ -1,9 +1,9 @@
 #include "os/files.hpp"
 
 #include "os/health.hpp"
+#include "os/kernel.hpp"
 #include "os/time.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -51,13 +51,13 @@ int wait_for_room(int descriptor) {
     return EAGAIN;
 }
 
-uint64_t device_of(const struct statx &file) {
-    return uint64_t{file.stx_dev_major} << 32 | file.stx_dev_minor;
+uint64_t device_of(const kernel::Statx &file) {
+    return uint64_t{file.device_major} << 32 | file.device_minor;
 }
 
 size_t size_of_entry(const char *entry) {
     unsigned short size = 0;
-    memcpy(&size, entry + offsetof(dirent64, d_reclen), sizeof size);
+    memcpy(&size, entry + offsetof(kernel::DirectoryEntry, size), sizeof size);
     return size;
 }
 
@@ -69,7 +69,7 @@ long read_all_entries(int directory, Slice<char> buffer) {
         return file.error();
     memset(buffer.data, 0, buffer.size); // checkers of memory do not see a bare system call fill it
     const long size = call(SYS_getdents64, file.descriptor(), buffer.data, buffer.size);
-    alignas(8) char more[sizeof(dirent64)];
+    alignas(8) char more[sizeof(kernel::DirectoryEntry)];
     return size > 0 && call(SYS_getdents64, file.descriptor(), more, sizeof more) != 0 ? -EAGAIN
                                                                                        : size;
 }
@@ -122,22 +122,21 @@ int make_directory(int directory, Text path, unsigned mode) {
 
 bool is_open_on(int descriptor, const FileStatus &file) {
     const KeepErrno errno_kept;
-    struct statx found = {};
-    if (syscall(SYS_statx, descriptor, "", AT_EMPTY_PATH, STATX_INO, &found) == 0)
-        return found.stx_ino == file.inode && device_of(found) == file.device;
+    kernel::Statx found = {};
+    if (syscall(SYS_statx, descriptor, "", AT_EMPTY_PATH, kernel::statx_inode, &found) == 0)
+        return found.inode == file.inode && device_of(found) == file.device;
     if (errno != EBADF)
         health.failures.add(1);
     return false;
 }
 
 int status_of(int directory, const char *name, FileStatus &status) {
-    struct statx found = {};
+    kernel::Statx found = {};
     const int result = call_for_int(SYS_statx, directory, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH,
-                                    STATX_BASIC_STATS, &found);
+                                    kernel::statx_basic_stats, &found);
     const uint64_t modified_ns =
-        static_cast<uint64_t>(found.stx_mtime.tv_sec) * second + found.stx_mtime.tv_nsec;
-    status = {found.stx_ino, found.stx_size, modified_ns,
-              found.stx_uid, found.stx_mode, device_of(found)};
+        static_cast<uint64_t>(found.modified.sec) * second + found.modified.nsec;
+    status = {found.inode, found.size, modified_ns, found.user, found.mode, device_of(found)};
     return result;
 }
 
@@ -213,7 +212,7 @@ const char *DirectoryReader::next() {
     }
     const char *entry = buffer_ + offset_;
     offset_ += size_of_entry(entry);
-    return entry + offsetof(dirent64, d_name);
+    return entry + offsetof(kernel::DirectoryEntry, name);
 }
 
 int list_directory(int directory, Allocator allocator, Slice<Text> &names) {
@@ -224,7 +223,7 @@ int list_directory(int directory, Allocator allocator, Slice<Text> &names) {
         // Only a buffer that was filled to near its end was too small.
         const auto is_used = [&] {
             char any = 0;
-            for (size_t i = buffer.size - 2 * sizeof(dirent64); i < buffer.size; i++)
+            for (size_t i = buffer.size - 2 * sizeof(kernel::DirectoryEntry); i < buffer.size; i++)
                 any = static_cast<char>(any | buffer[i]);
             return any != 0;
         };
@@ -240,20 +239,13 @@ int list_directory(int directory, Allocator allocator, Slice<Text> &names) {
     if (names.data == nullptr)
         return -ENOMEM;
     for (const char *entry = buffer.data; entry < buffer.data + size; entry += size_of_entry(entry))
-        names[names.size++] = entry + offsetof(dirent64, d_name);
+        names[names.size++] = entry + offsetof(kernel::DirectoryEntry, name);
     return 0;
 }
 
 void detach_descriptors() {
-#if defined(SYS_close_range) && defined(CLOSE_RANGE_UNSHARE)
     // An old kernel's refusal is no failure.
-    syscall(SYS_close_range, 0U, ~0U, CLOSE_RANGE_UNSHARE);
-#endif
-}
-
-Text describe_error(int error) {
-    const char *description = strerrordesc_np(error < 0 ? -error : error);
-    return description != nullptr ? description : "Unknown error";
+    syscall(kernel::close_range_number, 0U, ~0U, kernel::close_range_unshare);
 }
 
 } // namespace latmet::os

@@ -1,6 +1,6 @@
 #include "os/guards.hpp"
 
-#include <ctime>
+#include <time.h>
 
 namespace latmet::os {
 

@@ -1,9 +1,9 @@
 // Guards that keep the host's thread as it was.
 #pragma once
 
-#include <cerrno>
-#include <csignal>
+#include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 
 namespace latmet::os {
 

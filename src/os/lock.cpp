@@ -1,7 +1,8 @@
 #include "os/lock.hpp"
 
-#include <climits>
-#include <linux/futex.h>
+#include "os/kernel.hpp"
+
+#include <limits.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,13 +23,14 @@ bool sleep_on(Atomic<uint32_t> &word, uint32_t expected, uint64_t ns) {
     ns = lesser(ns, 3600 * second);
     // The kernel's own timespec for this call, whatever size libc gives to time_t.
     const long timeout[] = {static_cast<long>(ns / second), static_cast<long>(ns % second)};
-    return syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, timeout) == 0 ||
+    return syscall(SYS_futex, &word, kernel::futex_wait | kernel::futex_private, expected,
+                   timeout) == 0 ||
            errno != ETIMEDOUT;
 }
 
 void wake(Atomic<uint32_t> &word, int threads) {
     const KeepErrno errno_kept;
-    syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, threads);
+    syscall(SYS_futex, &word, kernel::futex_wake | kernel::futex_private, threads);
 }
 
 bool is_another_process(pid_t known) {

@@ -1,11 +1,12 @@
 #include "os/pending_file.hpp"
 
 #include "format/numbers.hpp"
+#include "os/kernel.hpp"
 #include "os/seccomp.hpp"
 #include "os/time.hpp"
 
-#include <cstdio>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -81,8 +82,8 @@ int PendingFile::put_in_place(const char *name, bool replaces) {
         hidden_.clear(); // this process was stopped for so long that the name is another's
         return -ESTALE;
     }
-    int error =
-        rename_file(directory_, hidden_.terminated(), name, replaces ? 0 : RENAME_NOREPLACE);
+    int error = rename_file(directory_, hidden_.terminated(), name,
+                            replaces ? 0 : kernel::rename_noreplace);
     // NFS has no such rename.
     if (error == -EINVAL && !replaces)
         error = status_of(directory_, name, status) == 0

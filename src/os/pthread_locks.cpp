@@ -1,10 +1,10 @@
 #include "os/pthread_locks.hpp"
 
 #include "os/atomic.hpp"
+#include "os/kernel.hpp"
 #include "os/threads.hpp"
 
-#include <climits>
-#include <initializer_list>
+#include <limits.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,7 +15,6 @@ namespace latmet::os {
 namespace {
 
 // From futex(2).
-enum : uint32_t { futex_wait = 0, futex_wake = 1, lock_pi = 6, wait_bitset = 9, lock_pi2 = 13 };
 constexpr uint32_t command_mask = 0x7f;
 constexpr uint32_t thread_id_mask = 0x3fffffff;
 
@@ -68,13 +67,14 @@ uint32_t holder_of(HostLock lock) {
 
 uint32_t holder_behind(const FutexWait &wait, const OwnMemory &memory, HostLock &lock) {
     const uint32_t command = wait.operation & command_mask;
-    if (command != futex_wait && command != wait_bitset && command != lock_pi &&
-        command != lock_pi2)
+    if (command != kernel::futex_wait && command != kernel::futex_wait_bitset &&
+        command != kernel::futex_lock_pi && command != kernel::futex_lock_pi2)
         return 0;
     if (wait.value == write_locked) {
         // Readers wait on the first, and writers on the second.
-        for (const size_t offset : {offsetof(pthread_rwlock_t, __data.__wrphase_futex),
-                                    offsetof(pthread_rwlock_t, __data.__writers_futex)}) {
+        constexpr size_t offsets[] = {offsetof(pthread_rwlock_t, __data.__wrphase_futex),
+                                      offsetof(pthread_rwlock_t, __data.__writers_futex)};
+        for (const size_t offset : offsets) {
             pthread_rwlock_t rwlock;
             if (read_lock(memory, wait.address - offset, rwlock) && writer_of(rwlock) != 0) {
                 lock = {wait.address - offset, LockKind::rwlock};
@@ -96,7 +96,7 @@ void undo_try_of_unrecoverable(void *mutex) {
         return;
     const KeepErrno errno_kept;
     __atomic_store_n(&data.__lock, 0, __ATOMIC_RELEASE);
-    syscall(SYS_futex, &data.__lock, futex_wake, INT_MAX);
+    syscall(SYS_futex, &data.__lock, kernel::futex_wake, INT_MAX);
 }
 
 #else

@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace latmet::os {
@@ -95,7 +96,7 @@ bool are_all_others_monitors(uint32_t main_thread) {
 } // namespace
 
 uint32_t thread_id() {
-    return static_cast<uint32_t>(gettid());
+    return static_cast<uint32_t>(syscall(SYS_gettid));
 }
 
 int BackgroundThread::start(void *(*run)(void *arg), void *arg, size_t stack_size) {

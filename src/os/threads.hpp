@@ -2,8 +2,8 @@
 
 #include "stats/basics.hpp"
 
-#include <csignal>
 #include <pthread.h>
+#include <signal.h>
 
 namespace latmet::os {
 

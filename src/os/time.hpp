@@ -3,7 +3,7 @@
 
 #include "stats/basics.hpp"
 
-#include <ctime>
+#include <time.h>
 
 namespace latmet::os {
 

@@ -3,8 +3,7 @@
 // a count, and then a size and a value for each item. Whole numbers take seven bits a byte.
 #include "publish/figures.hpp"
 
-#include <cerrno>
-#include <type_traits>
+#include <errno.h>
 
 namespace latmet::publish {
 namespace {
@@ -55,7 +54,7 @@ void for_each_member(auto &totals, auto visit) {
 
 template <class Value>
 bool is_initial(const Value &value, const Value &initial) {
-    if constexpr (HasKeys<Value> || std::is_same_v<Value, Totals>)
+    if constexpr (HasKeys<Value> || __is_same(Value, Totals))
         return false;
     else if constexpr (requires { value.empty(); })
         return value.empty();
@@ -68,9 +67,9 @@ size_t most_bytes(const Value &value) {
     size_t bytes = 2 + 2 * max_number_size;
     if constexpr (HasKeys<Value>) {
         stats::for_each_key([&](auto, const auto &member) { bytes += most_bytes(member); }, value);
-    } else if constexpr (std::is_same_v<Value, Text>) {
+    } else if constexpr (__is_same(Value, Text)) {
         bytes += value.size;
-    } else if constexpr (std::is_same_v<Value, Histogram>) {
+    } else if constexpr (__is_same(Value, Histogram)) {
         bytes += value.size * 2 * max_number_size;
     } else if constexpr (requires { value.begin(); }) {
         for (const auto &item : value)

@@ -1,9 +1,9 @@
 #include "publish/run_lock.hpp"
 
 #include "os/health.hpp"
+#include "os/kernel.hpp"
 
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -100,8 +100,8 @@ void RunLock::leave_note(Note note) {
     if (!is_taken() || note.word() == note_.word())
         return;
     note_ = note;
-    syscall(SYS_futex, mapping_, FUTEX_WAKE_OP_PRIVATE, 0, nullptr, mapping_,
-            FUTEX_OP(FUTEX_OP_SET, note.word(), FUTEX_OP_CMP_EQ, 0));
+    syscall(SYS_futex, mapping_, os::kernel::futex_wake_op | os::kernel::futex_private, 0, nullptr,
+            mapping_, os::kernel::futex_op_set(note.word()));
 }
 
 void note_fork_step() {

@@ -2,8 +2,6 @@
 
 #include "stats/sort.hpp"
 
-#include <type_traits>
-
 namespace latmet::publish {
 namespace {
 
@@ -70,7 +68,7 @@ struct Subtraction {
             if (place == earlier.size)
                 continue;
             take_keys(row, earlier[place]);
-            if constexpr (std::is_same_v<Row, Timer>)
+            if constexpr (__is_same(Row, Timer))
                 row.totals = stats::subtract(row.totals, earlier[place].totals, row.histogram);
         }
     }
@@ -192,7 +190,7 @@ void Adder::add_keys(Object &sum, const Object &part, bool is_first) {
 
 template <class Row>
 void Adder::add_rows(Slice<const Row> &sums, Slice<const Row> rows) {
-    PathIndex &index = std::is_same_v<Row, Timer> ? timer_index_ : counter_index_;
+    PathIndex &index = __is_same(Row, Timer) ? timer_index_ : counter_index_;
     for (const Row &row : rows) {
         Text path = row.path;
         size_t place = index.find(sums, path);
@@ -210,7 +208,7 @@ void Adder::add_rows(Slice<const Row> &sums, Slice<const Row> rows) {
             return;
         Row &sum = writable(sums)[place];
         add_keys(sum, row, is_new);
-        if constexpr (std::is_same_v<Row, Timer>) {
+        if constexpr (__is_same(Row, Timer)) {
             sum.totals = stats::add(sum.totals, row.totals);
             slowest_kept_ = greater(slowest_kept_, row.slowest.size);
         }

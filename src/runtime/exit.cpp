@@ -9,7 +9,7 @@
 #include "runtime/start.hpp"
 #include "store/inheritance.hpp"
 
-#include <cstdlib>
+#include <stdlib.h>
 
 namespace latmet::runtime {
 namespace {

@@ -15,7 +15,7 @@
 #include "store/rows.hpp"
 #include "store/thread.hpp"
 
-#include <cstdlib>
+#include <stdlib.h>
 
 namespace latmet::runtime {
 namespace {

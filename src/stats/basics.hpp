@@ -2,10 +2,18 @@
 // bounds errors and under _GLIBCXX_ASSERTIONS, and the library links with libc alone.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+// The library includes C's headers alone, since a compiler for musl may have no others.
+#if __has_include(<new>)
 #include <new>
+#else
+inline void *operator new(size_t /*size*/, void *place) noexcept {
+    return place;
+}
+#endif
 
 namespace latmet {
 
@@ -14,6 +22,14 @@ constexpr uint64_t millisecond = 1000 * microsecond;
 constexpr uint64_t second = 1000 * millisecond;
 // A time that never comes, or a duration that nothing exceeds.
 constexpr uint64_t never = UINT64_MAX;
+
+template <class To, class From>
+[[gnu::always_inline]] inline To bit_cast(const From &from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    __builtin_memcpy(&to, &from, sizeof to);
+    return to;
+}
 
 template <class T>
 constexpr T lesser(T a, T b) {

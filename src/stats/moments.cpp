@@ -1,6 +1,6 @@
 #include "stats/moments.hpp"
 
-#include <cmath>
+#include <math.h>
 
 namespace latmet::stats {
 

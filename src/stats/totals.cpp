@@ -1,6 +1,6 @@
 #include "stats/totals.hpp"
 
-#include <cmath>
+#include <math.h>
 
 namespace latmet::stats {
 namespace {

@@ -9,8 +9,8 @@ using Pair [[gnu::vector_size(16)]] = uint64_t;
 #ifdef __SSE2__
     // The compiler does not see that one instruction does this.
     using Halves [[gnu::vector_size(16)]] = int;
-    const auto halves = __builtin_bit_cast(Halves, words);
-    sums += __builtin_bit_cast(Pair, __builtin_ia32_pmuludq128(halves, halves));
+    const auto halves = bit_cast<Halves>(words);
+    sums += bit_cast<Pair>(__builtin_ia32_pmuludq128(halves, halves));
 #else
     sums += (words & UINT32_MAX) * (words & UINT32_MAX);
 #endif

@@ -12,14 +12,14 @@ namespace {
 constinit os::Lock dropping;
 constinit os::Atomic<bool> has_inheritance;
 // The forking thread's state, and that thread's id here.
-constinit Thread *heir;
-constinit uint32_t heirs_id;
+constinit Thread *forking_thread;
+constinit uint32_t forking_threads_id;
 
 } // namespace
 
 void note_fork() {
-    heir = set_own_thread_aside();
-    heirs_id = static_cast<uint32_t>(getpid());
+    forking_thread = set_own_thread_aside();
+    forking_threads_id = static_cast<uint32_t>(getpid());
     has_inheritance.set(true);
 }
 
@@ -31,9 +31,10 @@ void drop_inheritance() {
         return;
     restart_counters();
     for_each_row([](Row &row) { row.restart(); });
-    keep_spans_of_thread(heir != nullptr ? heir->id.get() : 0, heirs_id);
+    keep_spans_of_thread(forking_thread != nullptr ? forking_thread->id.get() : 0,
+                         forking_threads_id);
     os::Chunk *parents = os::run_memory.detach();
-    restart_threads(heir, heirs_id);
+    restart_threads(forking_thread, forking_threads_id);
     os::Scratch::free(parents);
     has_inheritance.release(false);
 }

@@ -5,11 +5,11 @@
 namespace latmet::store {
 namespace {
 
-constexpr size_t capacity = stats::max_listed_slow_calls;
+constexpr size_t slow_calls_kept = stats::max_listed_slow_calls;
 
 constinit os::Lock slow_calls_lock;
 // Bytes, so that it takes no room in the library's file, nor in memory until it is used.
-constinit char ring[capacity][sizeof(SlowCall)];
+constinit char ring[slow_calls_kept][sizeof(SlowCall)];
 constinit os::Atomic<uint64_t> remembered;
 
 } // namespace
@@ -28,21 +28,21 @@ stats::SlowCall SlowCall::view() const {
 
 void remember_slow_call(const SlowCall &call) {
     const os::Hold hold(slow_calls_lock);
-    memcpy(ring[remembered.get() % capacity], &call, sizeof call);
+    memcpy(ring[remembered.get() % slow_calls_kept], &call, sizeof call);
     remembered.bump();
 }
 
 bool read_slow_calls(Slice<const stats::SlowCall> &calls, Allocator allocator) {
     // Allocated first, so that a slow call never waits for mmap.
-    const auto count = static_cast<size_t>(lesser<uint64_t>(remembered.get(), capacity));
+    const auto count = static_cast<size_t>(lesser<uint64_t>(remembered.get(), slow_calls_kept));
     auto *copies = allocator.make<SlowCall>(count);
     auto *views = allocator.make<stats::SlowCall>(count);
     if (copies == nullptr || views == nullptr)
         return false;
     const os::Hold hold(slow_calls_lock);
     for (size_t i = 0; i < count; i++) {
-        memcpy(static_cast<void *>(&copies[i]), ring[(remembered.get() - count + i) % capacity],
-               sizeof(SlowCall));
+        memcpy(static_cast<void *>(&copies[i]),
+               ring[(remembered.get() - count + i) % slow_calls_kept], sizeof(SlowCall));
         views[i] = copies[i].view();
     }
     calls = {views, count};

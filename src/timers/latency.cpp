@@ -211,7 +211,7 @@ latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uin
     const double average_sec = add_to_average(end, lane_of(*store::own_state, end.metric), timing);
     if (store::Site *site = end.metric.site.acquire()) // pairs with name_metric
         book_in_row(end, *site, timing, stack);
-    return {timing.ns, __builtin_bit_cast(uint64_t, average_sec)};
+    return {timing.ns, bit_cast<uint64_t>(average_sec)};
 }
 
 } // namespace latmet::timers
