@@ -6,6 +6,7 @@ if [ $# != 1 ] || [ -z "$1" ]; then
     exit 2
 fi
 target=$1
+# contrib/dev has left the caller's directory.
 [[ $target == /* ]] || target=$OLDPWD/$target
 
 # Prints the files, with each private header in place of its first #include. Only the library's own

@@ -7,6 +7,7 @@ example_parts = [latmet_dep, dependency('threads')]
 exampled = executable('exampled', 'exampled.c', 'trouble.c', 'unix_socket.c', dependencies: example_parts, link_language: 'c')
 drive = executable('drive', 'drive.c', 'unix_socket.c', dependencies: dependency('threads'))
 epoll_server = executable('epoll-server', 'epoll_server.c', 'unix_socket.c', dependencies: example_parts, link_language: 'c')
+logger = executable('logger', 'logger.c', dependencies: example_parts, link_language: 'c')
 batch = executable('batch', 'batch.cpp', dependencies: example_parts)
 
 # It needs no library.

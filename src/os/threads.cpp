@@ -96,7 +96,8 @@ bool are_all_others_monitors(uint32_t main_thread) {
 } // namespace
 
 uint32_t thread_id() {
-    return static_cast<uint32_t>(syscall(SYS_gettid));
+    const KeepErrno errno_kept;
+    return static_cast<uint32_t>(syscall(SYS_gettid)); // glibc has gettid only from 2.30
 }
 
 int BackgroundThread::start(void *(*run)(void *arg), void *arg, size_t stack_size) {

@@ -51,8 +51,8 @@ WRAP(pthread_setspecific, ENOMEM)
 
 extern "C" long __real_syscall(long number, ...);
 extern "C" [[gnu::used]] long __wrap_syscall(long number, long a, long b, long c, long d, long e) {
-    // libc's own locks could not do without a futex either.
-    if (number != SYS_futex && fails("system call", number))
+    // libc's own locks could not do without a futex either, and only a filter fails gettid.
+    if (number != SYS_futex && number != SYS_gettid && fails("system call", number))
         return -1;
     return __real_syscall(number, a, b, c, d, e, 0L);
 }

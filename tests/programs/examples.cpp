@@ -7,7 +7,7 @@ using namespace test;
 
 namespace {
 
-const std::string examples = BUILD_ROOT "/contrib/examples/";
+const std::string examples = programs_root + "/contrib/examples/";
 
 Command drive(const Command &requests) {
     return Command{examples + "drive", "socket"} + requests;
@@ -45,12 +45,17 @@ TEST(the_example_daemon_stages_incidents_whose_culprits_are_in_its_log) {
 
     const Process one(drive({"transfer"}));
     const Process other(drive({"transfer"}));
-    expect_logged(R"(Deadlock among 2 threads: \d+ "worker" in "request/transfer/to_account")");
+    const bool has_holders = !is_on_musl();
+    expect_logged(has_holders
+                      ? R"(Deadlock among 2 threads: \d+ "worker" in "request/transfer/to_account")"
+                      : R"(running in request/transfer/to_account: .* syscall=futex\n)");
 
     const Process backup(drive({"backup 900000"}));
     expect_logged(R"(running in request/backup/peer: .* syscall=read file="socket:)");
     const Process victim(drive({"get b"}));
-    expect_logged(R"(running in request/get/table_lock: .* holder_in="request/backup/peer")");
+    expect_logged(has_holders
+                      ? R"(running in request/get/table_lock: .* holder_in="request/backup/peer")"
+                      : R"(running in request/get/table_lock: .* syscall=futex\n)");
     ck_assert_int_eq(daemon.stop(SIGTERM).status, 0);
 }
 
@@ -75,7 +80,24 @@ TEST(the_epoll_server_times_overlapping_requests) {
     ASSERT_CONTAINS(outcome.err, "Still running in request: usec=");
 }
 
+TEST(the_example_logger_gives_each_kind_of_line_its_level) {
+    const Outcome outcome =
+        run({"env", "LATMET=publish=/dev/null/runs; burst=2", examples + "logger"});
+    ck_assert_int_eq(outcome.status, 0);
+    for (const char *start : {
+             "\nerror: Still running in hang: ",
+             "\nwarning: Warning: Note very large processing time from save: ",
+             "\nwarning: Suppressed 1 slow calls from save: ",
+             "\nnotice: latmet: cannot publish to /dev/null/runs: Not a directory\n",
+             "\ninfo: Average latency of save: ",
+             "\ndebug: Note large processing time from backup: ",
+         })
+        ASSERT_CONTAINS("\n" + outcome.err, start);
+}
+
 TEST(the_batch_program_reports_its_phases_by_file_at_exit) {
+    if (is_on_musl())
+        skip("the compiler for musl has no C++ library");
     write_file("small", "a b a");
     write_file("other", "c");
     const Outcome outcome = run({examples + "batch", "small", "missing", "other"});

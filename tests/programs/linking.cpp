@@ -68,6 +68,27 @@ DIALECT(c17_with_clang, "clang", "c17")
 DIALECT(cpp11_with_clang, "clang++", "c++11")
 DIALECT(cpp20_with_clang, "clang++", "c++20")
 
+TEST(a_host_may_keep_slurm_functions_of_its_own) {
+    const std::string host = R"(
+        int slurm_delta_tv(void *tv);
+        #include <latmet/timers.h>
+        int slurm_delta_tv(void *tv) { return tv != 0; }
+        static int slurm_diff_tv_str(int one) { return one - 1; }
+        int main(void) {
+            DEF_TIMERS;
+            START_TIMER;
+            END_TIMER2("host");
+            return slurm_delta_tv(0) + slurm_diff_tv_str(1);
+        })";
+    for (const char *mode : {"-ULATMET_DISABLE", "-DLATMET_DISABLE"}) {
+        const Command compile =
+            Command{"cc", mode, "-xc", "-", "-xnone", "-o", "program"} + strictly + with_shared;
+        ck_assert_int_ne(run(compile, host).status, 0);
+        output_of(compile + Command{"-DLATMET_NO_SLURM_FUNCTIONS"}, host);
+        output_of({"./program"});
+    }
+}
+
 TEST(cc_links_a_c_program_against_either_library) {
     for (const Command &library : {with_shared, Command{static_library, "-pthread", "-lm"}}) {
         output_of(Command{"cc", "-O0", every_macro, "-o", "program"} + strictly + library);

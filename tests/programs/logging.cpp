@@ -32,6 +32,8 @@ TEST(rsyslogd_gets_both_kinds_of_line_under_the_programs_own_ident_and_facility)
 }
 
 TEST(a_wall_clock_that_steps_changes_no_duration_and_no_interval) {
+    if (other_platform != nullptr)
+        skip("libfaketime is built for this system's C library");
     require_program("faketime");
     write_file("offset", "+0\n");
     const Outcome outcome =

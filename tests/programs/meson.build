@@ -12,12 +12,19 @@ test(
     'test-programs',
     'examples.cpp',
     'exit_report.cpp',
-    'linking.cpp',
     'logging.cpp',
     'publishing.cpp',
     dependencies: [runner_dep, shared_code_dep],
   ),
-  depends: [subject, every_macro, exampled, exampled_without_latmet, drive, epoll_server, batch],
+  depends: [subject, exampled, exampled_without_latmet, drive, epoll_server, logger, batch],
+  suite: 'programs',
+  kwargs: check_test,
+)
+
+test(
+  'linking',
+  executable('test-linking', 'linking.cpp', dependencies: runner_dep),
+  depends: [latmet_shared, latmet_static, every_macro],
   suite: 'programs',
   kwargs: check_test,
 )

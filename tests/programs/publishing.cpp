@@ -61,6 +61,26 @@ TEST(a_reader_tells_live_from_stopped_from_dead) {
     ASSERT_TEXT(state_of("runs", stem), "dead");
 }
 
+TEST(each_worker_of_a_master_with_a_monitor_starts_its_own_and_publishes_its_own_calls) {
+    Process master(subject("workers", publishing + "runs"));
+    ck_assert(eventually([] {
+        const std::string published = published_in("runs");
+        return count_in(published, R"({"path":"request","count":2000,)") == 3 &&
+               count_in(published, R"({"path":"forks","value":3})") == 1;
+    }));
+    write_file("stop", "");
+    const Outcome outcome = master.wait();
+    ck_assert_int_eq(outcome.status, 0);
+    ASSERT_TEXT(outcome.err, "");
+    ck_assert_uint_eq(run_files_in("runs").size(), 0);
+}
+
+TEST(the_monitor_keeps_no_process_alive_whose_own_threads_have_ended) {
+    output_of(subject("leave", publishing + "runs; report=report.json"));
+    ASSERT_CONTAINS(read_file("report.json"), R"({"path":"request","count":1000,)");
+    ck_assert_uint_eq(run_files_in("runs").size(), 0);
+}
+
 TEST(a_process_that_ends_within_a_period_leaves_only_its_share_and_only_if_it_has_calls) {
     output_of(subject("nothing", "log=none; publish=runs; period=1h"));
     ck_assert_int_ne(access("runs", F_OK), 0);

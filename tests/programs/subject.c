@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -79,7 +80,7 @@ static void *lock_both(void *label) {
     const int first = *(const char *)label == 'a' ? 0 : 1;
     LATMET_SCOPE("transfer");
     pthread_mutex_lock(&locks[first]);
-    printf("%s %d\n", (const char *)label, gettid());
+    printf("%s %ld\n", (const char *)label, syscall(SYS_gettid));
     pthread_barrier_wait(&both_hold_one);
     LATMET_SCOPE("lock");
     latmet_scope_label(label);
@@ -109,7 +110,8 @@ static void wait_for_file(const char *name) {
 static void become_a_daemon(void) {
     LATMET_COUNT("before", 1);
     wait_for_file("go");
-    closefrom(3);
+    for (int descriptor = 3; descriptor < 1024; descriptor++)
+        close(descriptor);
     if (setgid(4242) != 0 || setuid(4242) != 0)
         exit(1);
     LATMET_COUNT("after", 1);
@@ -141,6 +143,55 @@ static void fork_two_children(void) {
     }
 }
 
+static void *time_requests(void *unused) {
+    for (int i = 0; i < 1000; i++) {
+        LATMET_SCOPE("request");
+    }
+    return unused;
+}
+
+static void count_fork(void) {
+    LATMET_COUNT("forks", 1);
+}
+
+/* Three workers with two threads each, which stay until "stop" appears. The master has threads. */
+static void serve_with_workers(void) {
+    latmet_configure("");
+    pthread_atfork(count_fork, NULL, NULL);
+    for (int i = 0; i < 3; i++) {
+        if (fork() != 0)
+            continue;
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, time_requests, NULL) != 0)
+            exit(1);
+        time_requests(NULL);
+        pthread_join(thread, NULL);
+        wait_for_file("stop");
+        exit(0);
+    }
+    for (int status; wait(&status) > 0;) {
+        if (status != 0)
+            exit(1);
+    }
+}
+
+static void leave_main_to_a_thread(void) {
+    pthread_t thread;
+    LATMET_RECORD("main", 1);
+    if (pthread_create(&thread, NULL, time_requests, NULL) != 0)
+        exit(1);
+    pthread_exit(NULL);
+}
+
+/* The one that it runs with. */
+static void name_libc(void) {
+    char name[32] = "musl";
+#ifdef __GLIBC__
+    confstr(_CS_GNU_LIBC_VERSION, name, sizeof name);
+#endif
+    puts(name);
+}
+
 static void record_nothing(void) {
     latmet_configure("");
 }
@@ -157,6 +208,9 @@ int main(int argc, char **argv) {
                   {"daemon", become_a_daemon},
                   {"record", record_and_leave_the_directory},
                   {"fork", fork_two_children},
+                  {"workers", serve_with_workers},
+                  {"leave", leave_main_to_a_thread},
+                  {"libc", name_libc},
                   {"nothing", record_nothing}};
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {

@@ -9,7 +9,14 @@
 
 namespace test {
 
-inline const std::string subject_path = BUILD_ROOT "/tests/programs/subject";
+// `contrib/dev platforms` builds the programs for other C libraries, in trees of the same shape.
+inline const char *const other_platform = getenv("LATMET_TEST_PLATFORM_ROOT");
+inline const std::string programs_root = other_platform != nullptr ? other_platform : BUILD_ROOT;
+inline const std::string subject_path = programs_root + "/tests/programs/subject";
+
+inline bool is_on_musl() {
+    return output_of({subject_path, "libc"}) == "musl\n";
+}
 
 inline Command subject(const std::string &scene, const std::string &settings) {
     return {"env", "LATMET=" + settings, subject_path, scene};
