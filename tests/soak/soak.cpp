@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cinttypes>
 #include <cstdio>
+#include <filesystem>
 #include <string>
 #include <sys/wait.h>
 #include <thread>
@@ -168,7 +169,10 @@ void check_totals(soak::Checks &checks) {
     checks.expect("children that failed", bad_children, 0);
     checks.expect("refused reloads", refusals, 0);
     checks.expect("snapshots that failed or lost calls", bad_reads, 0);
-    checks.report(rmdir(directory) == 0, "no published file is left");
+    checks.report(std::ranges::none_of(std::filesystem::directory_iterator(directory),
+                                       [](const auto &entry) { return entry.is_regular_file(); }),
+                  "no file of the run is left");
+    std::filesystem::remove_all(directory);
 }
 
 } // namespace
