@@ -27,9 +27,10 @@ need_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     echo "Installing: ${missing[*]}"
-    as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
-        -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
+    # Commands may run side by side, and an update does not wait for another's lock.
+    as_root flock -o /var/lib/apt apt-get update -qq
+    as_root flock -o /var/lib/apt env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y \
+        --no-install-recommends -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
     # The tests start servers of their own. The packages' would listen on every address.
     [ -d /run/systemd/system ] || return 0
     for package in "${missing[@]}"; do
@@ -72,7 +73,8 @@ run_suites() {
     local directory=$1 status=0
     shift
     rm -f "$directory"/meson-logs/testlog*.json
-    LATMET_TEST_REQUIRE_PROGRAMS=1 meson test -C "$directory" --print-errorlogs "$@" || status=$?
+    LATMET_TEST_REQUIRE_PROGRAMS=1 meson test -C "$directory" --print-errorlogs \
+        --num-processes "$((2 * $(nproc)))" "$@" || status=$?
     jq -rs -f contrib/dev.d/summary.jq "$directory"/meson-logs/testlog*.json
     return "$status"
 }

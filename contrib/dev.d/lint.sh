@@ -1,7 +1,9 @@
 # usage: lint [FILES]     run the linters, on the files given or on all
 # shellcheck shell=bash disable=SC2154
 
-need_packages clang-format clang-tidy shellcheck git "${bench_packages[@]}"
+# Older versions go through every system header, which takes three times as long.
+tidy=clang-tidy-22
+need_packages clang-format "$tidy" shellcheck git "${bench_packages[@]}"
 configure_everything
 
 if [ $# -gt 0 ]; then
@@ -39,14 +41,14 @@ if [ -n "$(matching "^$nginx_module")" ]; then
     need_packages nginx nginx-dev
     cp -rT /usr/share/nginx/src build/tidy/nginx
     env -C build/tidy/nginx ./configure --with-compat >/dev/null
-    clang-tidy --quiet "$nginx_module" -- -Iinclude -Wall -Wextra \
+    "$tidy" --quiet "$nginx_module" -- -Iinclude -Wall -Wextra \
         -isystem{build/tidy/nginx/objs,/usr/share/nginx/src/src/{core,event,os/unix,http,http/modules,http/v2}}
 fi
 
 # The library is compiled several ways; one command for each file is enough.
 jq 'unique_by(.file)' build/compile_commands.json >build/tidy/compile_commands.json
 matching '\.(c|cpp)$' | sed "\\|^$nginx_module|d" |
-    xargs -r -P "$(nproc)" -n 1 clang-tidy -p build/tidy --quiet \
+    xargs -r -P "$(nproc)" -n 1 "$tidy" -p build/tidy --quiet \
         --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
         2> >(grep -v ' generated\.$' >&2)
 echo "The linters found nothing."

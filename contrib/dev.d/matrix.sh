@@ -5,7 +5,7 @@
 # need_foreign DEBIAN-ARCHITECTURE PACKAGES: a cross compiler, and what its programs link with.
 need_foreign() {
     if command -v dpkg >/dev/null && ! dpkg --print-foreign-architectures | grep -qx "$1"; then
-        as_root dpkg --add-architecture "$1"
+        as_root flock -o /var/lib/apt dpkg --add-architecture "$1"
     fi
     need_packages "${@:2}" "check:$1" "libstdc++6:$1"
 }

@@ -111,7 +111,8 @@ try_debian() {
     local packages=$scratch/debian root=$scratch/root name
     echo "The Debian packages, unpacked:"
     mkdir "$packages"
-    make_debian_packages "$packages"
+    # The other ways have tried the optimiser.
+    DEB_BUILD_OPTIONS=noopt make_debian_packages "$packages"
     quietly lintian --fail-on error "$packages"/*.changes
     echo "ok: lintian"
     for name in liblatmet0 liblatmet-dev latmet; do
