@@ -1,4 +1,4 @@
-# usage: abi [--renew]    compare the library's ABI with the stored dumps, or store new ones
+# usage: abi [--renew]    compare the library's ABI with each release's, or store this version's
 # shellcheck shell=bash disable=SC2154
 
 if [ $# -gt 0 ] && [ "$*" != --renew ]; then
@@ -10,22 +10,23 @@ if [ "$(uname -m)" != x86_64 ]; then
     exit 0
 fi
 
-need_packages "${library_packages[@]}" abigail-tools
+need_packages "${library_packages[@]}" abigail-tools jq
 CC=gcc CXX=g++ configure build-abi -Dtool=disabled -Dtests=disabled -Dman=disabled
 ninja -C build-abi --quiet
 gcc -g -shared -fPIC -I include tests/abi/caller_types.c -o build-abi/caller_types.so
 
+version=$(meson introspect build-abi --projectinfo | jq -r .version)
 changed=
 for binary in build-abi/src/liblatmet.so build-abi/caller_types.so; do
     dump=$(basename "$binary" .so).abi
     abidw --exported-interfaces-only --no-corpus-path --no-comp-dir-path --no-show-locs \
         --no-elf-needed --type-id-style hash --out-file "build-abi/$dump" "$binary"
     if [ $# -gt 0 ]; then
-        cp "build-abi/$dump" tests/abi
-    else
-        abidiff --no-default-suppression --no-added-syms "tests/abi/$dump" "build-abi/$dump" ||
-            changed=yes
+        install -D -m 644 -t "tests/abi/$version" "build-abi/$dump"
     fi
+    for stored in tests/abi/*/"$dump"; do
+        abidiff --no-default-suppression --no-added-syms "$stored" "build-abi/$dump" || changed=yes
+    done
 done
 
 if [ -n "$changed" ]; then

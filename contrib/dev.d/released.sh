@@ -1,10 +1,10 @@
-# usage: released         run the test programs of release 0.1.0, built with its headers, on this library
+# usage: released         run the programs of release 0.1.0 on this library, and its daemon under this command
 # shellcheck shell=bash disable=SC2154
 
 release=6532aba
 configure_everything
 need_packages git
-meson compile -C build latmet:shared_library >/dev/null
+meson compile -C build latmet:shared_library src/tool/latmet:executable >/dev/null
 
 root=$PWD
 library=("$root/build/src/liblatmet.so" "-Wl,-rpath,$root/build/src")
@@ -38,6 +38,30 @@ for source in tests/host/timed_malloc.c tests/consumer/main.{c,cpp}; do
     gcc -O2 -Iinclude "$source" "${library[@]}" -lstdc++ -pthread -o program
     LATMET=log=none ./program >/dev/null
 done
+
+echo "Reading a daemon of $release with today's command..."
+meson setup old -Dtool=disabled -Dman=disabled -Dbuildtype=plain >/dev/null
+ninja -C old --quiet contrib/examples/{exampled,drive}
+scratch=$(mktemp -d)
+trap 'jobs -p | xargs -r kill; rm -rf "$scratch"' EXIT
+LATMET="log=none; period=100ms; publish=$scratch/published" \
+    old/contrib/examples/exampled "$scratch/socket" "$scratch/journal" &
+# expect LINE ARGUMENTS: sooner or later, the command prints that line.
+expect() {
+    for _ in {1..200}; do
+        [[ $'\n'$("$root/build/src/tool/latmet" "${@:2}" 2>&1)$'\n' != *$'\n'$1$'\n'* ]] || return 0
+        sleep 0.1
+    done
+    echo "latmet ${*:2} did not print $1." >&2
+    return 1
+}
+old/contrib/examples/drive "$scratch/socket" 'put cart 3' 'get cart' >/dev/null
+counts=(report --format csv --columns 'count,slow' "$scratch/published")
+expect request,2,0 "${counts[@]}"
+"$root/build/src/tool/latmet" set "$scratch/published/exampled" request:limit=1ns >/dev/null
+expect '*"request:limit=1ns"*' merge "$scratch/published"
+old/contrib/examples/drive "$scratch/socket" 'get cart' >/dev/null
+expect request,3,1 "${counts[@]}"
 
 ./test-library >results 2>failures || true
 sed -n 's/^not ok [0-9]* //p' results | sort >failed

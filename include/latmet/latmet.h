@@ -9,9 +9,9 @@
 #include <stdint.h>
 
 #define LATMET_VERSION_MAJOR 0
-#define LATMET_VERSION_MINOR 1
+#define LATMET_VERSION_MINOR 2
 #define LATMET_VERSION_PATCH 0
-#define LATMET_VERSION_STRING "0.1.0"
+#define LATMET_VERSION_STRING "0.2.0"
 #define LATMET_VERSION_NUMBER                                                                      \
     (LATMET_VERSION_MAJOR * 10000 + LATMET_VERSION_MINOR * 100 + LATMET_VERSION_PATCH)
 

@@ -31,14 +31,17 @@ std::string nested(size_t depth) {
 
 } // namespace
 
-TEST(the_sample_of_format_version_1_opens_whole) {
+TEST(the_sample_of_each_release_opens_whole) {
     require_program("jq");
-    write_file("read", printed({"merge", version_1}));
-    write_file("sample", read_file(version_1));
-    ASSERT_TEXT(shell("jq -n --slurpfile a sample --slurpfile b read '[$a | paths(scalars) as $p |"
-                      " select(getpath($p) != ($b | getpath($p))) | $p]' -c")
-                    .out,
-                "[]\n");
+    for (const char *sample : {version_1, SOURCE_ROOT "/tests/samples/version-1-of-0.2.0.json"}) {
+        write_file("read", printed({"merge", sample}));
+        write_file("sample", read_file(sample));
+        ASSERT_TEXT(
+            shell("jq -n --slurpfile a sample --slurpfile b read '[$a | paths(scalars) as $p"
+                  " | select(getpath($p) != ($b | getpath($p))) | $p]' -c")
+                .out,
+            "[]\n");
+    }
     ASSERT_TEXT(rows("count,total,open", {"--flat", "--sort=path", version_1}),
                 "ages,3,27000000000000000000,0 compile/file,2,71500000,1 "
                 "request,2,2600000000,0 request/db,1,1500000000,0 waiting,0,0,1");
