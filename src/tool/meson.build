@@ -1,10 +1,26 @@
+# The oldest that have been tried: see `contrib/dev libraries`.
+tool_libraries = {
+  'CLI11': '>= 2.1.2',
+  'fmt': '>= 8.0.0',
+  'libmicrohttpd': '>= 0.9.75',
+  'ncursesw': '>= 6.1',
+  'simdjson': '>= 2.2.2',
+  'zlib': '>= 1.2.8',
+}
 tool_deps = [shared_code_dep, dependency('threads')]
-foreach name : ['CLI11', 'simdjson', 'fmt', 'zlib', 'ncursesw', 'libmicrohttpd']
-  tool_deps += dependency(name, required: features['tool'], include_type: 'system')
+foreach name, version : tool_libraries
+  tool_deps += dependency(name, version: version, required: features['tool'], include_type: 'system')
 endforeach
 
 # It is headers alone, with no file for pkg-config.
 tool_found = cpp.has_header('protozero/pbf_builder.hpp', required: features['tool'])
+if tool_found
+  protozero_version = cpp.get_define('PROTOZERO_VERSION_STRING', prefix: '#include <protozero/version.hpp>')
+  tool_found = features['tool'].require(
+    protozero_version.strip('"').version_compare('>= 1.7.1'),
+    error_message: 'it needs protozero 1.7.1 or later',
+  ).allowed()
+endif
 foreach dep : tool_deps
   tool_found = tool_found and dep.found()
 endforeach
@@ -15,6 +31,7 @@ endif
 tool_sources = files(
   'base/error.cpp',
   'base/output.cpp',
+  'base/packer.cpp',
   'base/terminal.cpp',
   'base/text.cpp',
   'model/add.cpp',
@@ -29,6 +46,7 @@ tool_sources = files(
   'input/search.cpp',
   'input/services.cpp',
   'input/target.cpp',
+  'input/target_kind.cpp',
   'input/times.cpp',
   'input/totals.cpp',
   'input/unpacker.cpp',
@@ -62,6 +80,7 @@ tool_sources = files(
   'commands/commands.cpp',
   'commands/diff.cpp',
   'commands/export.cpp',
+  'commands/help.cpp',
   'commands/list.cpp',
   'commands/merge.cpp',
   'commands/options.cpp',
@@ -72,9 +91,6 @@ tool_sources = files(
   'live/live_rules.cpp',
   'live/recording_file.cpp',
   'live/trusted_path.cpp',
-)
-
-tool_sources += files(
   'serve/address.cpp',
   'serve/http.cpp',
   'serve/metrics_routes.cpp',

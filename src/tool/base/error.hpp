@@ -1,6 +1,7 @@
 #pragma once
 
-#include <fmt/core.h>
+#include "tool/base/fmt.hpp"
+
 #include <stdexcept>
 #include <string>
 

@@ -2,6 +2,7 @@
 
 #include "os/files.hpp"
 #include "tool/base/error.hpp"
+#include "tool/base/packer.hpp"
 #include "tool/base/text.hpp"
 
 #include <cerrno>
@@ -10,7 +11,6 @@
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 namespace latmet::tool {
 namespace {
@@ -85,23 +85,9 @@ void write_output(const std::string &path, std::string_view content) {
 std::string encoded_for(const std::string &path, std::string_view content) {
     if (!path.ends_with(".gz"))
         return std::string(content);
-    constexpr int gzip_window_bits = 16 + MAX_WBITS;
-    z_stream stream{};
-    if (content.size() > INT32_MAX)
-        throw Error("{}: too much to compress at once; pipe it through gzip", path);
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window_bits, 8,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-        throw std::bad_alloc();
-    std::string packed(deflateBound(&stream, content.size()), '\0');
-    stream.next_in = reinterpret_cast<Bytef *>(const_cast<char *>(content.data()));
-    stream.avail_in = static_cast<uInt>(content.size());
-    stream.next_out = reinterpret_cast<Bytef *>(packed.data());
-    stream.avail_out = static_cast<uInt>(packed.size());
-    // With the room that deflateBound asks for, one call always finishes.
-    deflate(&stream, Z_FINISH);
-    packed.resize(stream.total_out);
-    deflateEnd(&stream);
-    return packed;
+    Packer packer(Z_DEFAULT_COMPRESSION);
+    packer.add(content);
+    return packer.finish();
 }
 
 } // namespace latmet::tool

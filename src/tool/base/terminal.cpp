@@ -1,12 +1,12 @@
 #include "tool/base/terminal.hpp"
 
 #include "os/time.hpp"
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

@@ -88,6 +88,15 @@ std::string shortened(std::string_view text, size_t width) {
     return head + "…" + tail;
 }
 
+std::string joined(const std::vector<std::string> &parts, std::string_view between) {
+    std::string text;
+    for (const std::string &part : parts) {
+        if (!part.empty())
+            text.append(text.empty() ? "" : between).append(part);
+    }
+    return text;
+}
+
 std::string wrapped(std::string text, size_t width) {
     for (size_t start = 0; text.size() - start > width; text[start++] = '\n') {
         const size_t fitting = std::string_view(text).substr(start, width + 1).rfind(' ');

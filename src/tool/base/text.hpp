@@ -49,6 +49,8 @@ std::string printable(std::string_view text);
 std::string excerpt(std::string_view text);
 // "1 row", "2 rows".
 std::string counted(uint64_t count, std::string_view noun);
+// Those that are not empty.
+std::string joined(const std::vector<std::string> &parts, std::string_view between);
 
 // The columns that a terminal gives to printable text.
 size_t width_of(std::string_view text);

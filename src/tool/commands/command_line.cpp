@@ -3,24 +3,30 @@
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
 #include "tool/commands/commands.hpp"
+#include "tool/commands/help.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 
 namespace latmet::tool {
 namespace {
 
 using Words = std::vector<std::string>;
 
-// --help fits 80 columns. CLI11 indents the lines of a description, but does not break them.
-constexpr size_t term_width = 26;
-constexpr size_t text_width = 79 - term_width;
+// Empty if there is nothing wrong with it.
+std::string fault_in(const std::string &value, const Words &choices) {
+    if (value.empty())
+        return "the value is empty";
+    if (choices.empty() || std::find(choices.begin(), choices.end(), value) != choices.end())
+        return "";
+    return value + " not in {" + joined(choices, ",") + '}';
+}
 
 void declare(CLI::App &app, const Option &option) {
-    const std::string help = wrapped(option.help, text_width);
     if (bool *const *flag = std::get_if<bool *>(&option.target)) {
-        app.add_flag(option.names, **flag, help)->disable_flag_override();
+        app.add_flag(option.names, **flag)->disable_flag_override();
         return;
     }
     Words *const *list = std::get_if<Words *>(&option.target);
@@ -32,32 +38,19 @@ void declare(CLI::App &app, const Option &option) {
             *std::get<std::string *>(option.target) = values.back();
         return true;
     };
-    CLI::Option *added = app.add_option(option.names, store, help);
-    added->required(option.required)->take_all()->type_name(option.value_name);
-    added->check(
-        [](const std::string &value) { return value.empty() ? "the value is empty" : ""; });
-    if (!option.choices.empty())
-        added->check(CLI::IsMember(option.choices))
-            ->option_text(CLI::detail::join(option.choices, "|"));
+    CLI::Option *added = app.add_option(option.names, store);
+    added->required(option.required)->take_all();
+    added->check([&option](const std::string &value) { return fault_in(value, option.choices); });
     if (list != nullptr && option.is_operand())
         added->expected(1, -1);
     added->allow_extra_args(list != nullptr && (option.is_operand() || option.takes_several));
 }
 
 void declare(CLI::App &app, const std::vector<Command> &commands) {
-    app.get_formatter()->column_width(term_width);
-    app.get_formatter()->label("SUBCOMMAND", "COMMAND");
     app.set_version_flag("--version", "latmet " LATMET_TOOL_VERSION);
     app.require_subcommand(1);
-    app.footer("A target is a snapshot file or a recording (- for standard input), a pid, a\n"
-               "daemon's name or a publish directory. The exit status is 0, 1 for a failed\n"
-               "check, or 2 for bad usage or input.\n\n"
-               "Example:\n  latmet report --sort p99 exampled\n\n"
-               "See latmet COMMAND --help, and latmet(1).");
     for (const Command &command : commands) {
-        CLI::App *added = app.add_subcommand(command.name, wrapped(command.summary, text_width));
-        added->group("Commands");
-        added->footer("Examples:\n  " + CLI::detail::join(command.examples, "\n  "));
+        CLI::App *added = app.add_subcommand(command.name);
         for (const Option &option : command.options)
             declare(*added, option);
     }
@@ -84,10 +77,10 @@ void refuse_misspelling(const CLI::App &app) {
 
 Status run(Words arguments) {
     const std::vector<Command> commands = all_commands();
-    CLI::App app("Read the latency statistics of programs that use the latmet library.", "latmet");
+    CLI::App app("", "latmet");
     declare(app, commands);
     if (arguments.empty()) {
-        fputs(app.help().c_str(), stderr);
+        fputs(help_for(commands).c_str(), stderr);
         return bad_input;
     }
     std::reverse(arguments.begin(), arguments.end());
@@ -95,25 +88,31 @@ Status run(Words arguments) {
         arguments.pop_back();
         arguments.insert(arguments.begin(), "--help");
     }
+    const auto chosen = [&] {
+        return std::find_if(commands.begin(), commands.end(), [&](const Command &command) {
+            return app.got_subcommand(command.name);
+        });
+    };
     try {
         app.parse(arguments);
+    } catch (const CLI::CallForVersion &version) {
+        print(std::string(version.what()) + '\n');
+        return success;
     } catch (const CLI::ParseError &error) {
-        const std::vector<CLI::App *> chosen = app.get_subcommands();
-        std::ostringstream help;
-        if (chosen.empty())
+        const bool wants_help = dynamic_cast<const CLI::CallForHelp *>(&error) != nullptr;
+        const auto command = chosen();
+        if (command == commands.end()) {
             refuse_misspelling(app);
-        if (app.exit(error, help, help) == 0) {
-            print(help.str());
-            return success;
+            if (!wants_help)
+                throw Error("{}; see latmet --help", error.what());
+        } else if (!wants_help) {
+            refuse_misspelling(*app.get_subcommand(command->name));
+            throw Error("{}; see latmet {} --help", error.what(), command->name);
         }
-        if (chosen.empty())
-            throw Error("{}; see latmet --help", error.what());
-        refuse_misspelling(*chosen[0]);
-        throw Error("{}; see latmet {} --help", error.what(), chosen[0]->get_name());
+        print(command == commands.end() ? help_for(commands) : help_for(*command));
+        return success;
     }
-    return std::find_if(commands.begin(), commands.end(),
-                        [&](const Command &command) { return app.got_subcommand(command.name); })
-        ->run();
+    return chosen()->run();
 }
 
 } // namespace

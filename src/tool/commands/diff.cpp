@@ -3,6 +3,7 @@
 #include "tool/base/text.hpp"
 #include "tool/commands/options.hpp"
 #include "tool/commands/verdict.hpp"
+#include "tool/input/times.hpp"
 #include "tool/model/arithmetic.hpp"
 #include "tool/table/compare.hpp"
 #include "tool/table/formula.hpp"
@@ -78,8 +79,10 @@ struct Diff {
             throw Error("--at takes one target: latmet diff --at WHEN TARGET");
         if (!at.empty() && old_target == "-")
             throw Error("--at reads its target twice, so it cannot be standard input");
-        if (!at.empty())
-            return check_time(at, "--at");
+        if (!at.empty()) {
+            parse_time_or_duration(at, "--at");
+            return;
+        }
         if (takes_runs() ? old_targets.empty() || new_targets.empty() || !old_target.empty()
                          : new_target.empty())
             throw Error(

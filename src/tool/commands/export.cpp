@@ -4,6 +4,7 @@
 #include "tool/base/text.hpp"
 #include "tool/commands/options.hpp"
 #include "tool/input/services.hpp"
+#include "tool/input/target_kind.hpp"
 #include "tool/model/arithmetic.hpp"
 #include "tool/page/page.hpp"
 #include "tool/serve/scrape.hpp"

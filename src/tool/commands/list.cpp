@@ -5,6 +5,7 @@
 #include "tool/commands/options.hpp"
 #include "tool/input/search.hpp"
 #include "tool/input/services.hpp"
+#include "tool/input/target_kind.hpp"
 #include "tool/input/unpublished.hpp"
 
 #include <algorithm>

@@ -3,6 +3,7 @@
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/history.hpp"
+#include "tool/input/target_kind.hpp"
 #include "tool/input/times.hpp"
 #include "tool/live/recording_file.hpp"
 
@@ -86,8 +87,8 @@ private:
         if (by_source_ || !service.keeps_totals) {
             for (Run &run : service.runs) {
                 // Earlier crashes are no part of this recording.
-                const bool is_old = is_first_ && run.liveness >= publish::Liveness::dead &&
-                                    run.snapshot.time_ms < service.last_word_ms;
+                const bool is_old =
+                    is_first_ && !exists(run) && run.snapshot.time_ms < service.last_word_ms;
                 offer(std::move(run.snapshot), is_old);
             }
             return;

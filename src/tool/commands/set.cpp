@@ -4,6 +4,7 @@
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
+#include "tool/input/target_kind.hpp"
 #include "tool/live/live_rules.hpp"
 
 #include <algorithm>
@@ -58,7 +59,7 @@ void list_rules(const std::string &who, const Snapshot &snapshot) {
 void list_rules(const Service &service) {
     bool has_run = false;
     for (const Run &run : service.runs) {
-        if (run.liveness < publish::Liveness::dead) {
+        if (exists(run)) {
             list_rules(describe(run), run.snapshot);
             has_run = true;
         }

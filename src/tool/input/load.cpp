@@ -6,6 +6,7 @@
 #include "tool/input/history.hpp"
 #include "tool/input/reader.hpp"
 #include "tool/input/target.hpp"
+#include "tool/input/target_kind.hpp"
 #include "tool/input/times.hpp"
 #include "tool/model/arithmetic.hpp"
 
@@ -51,14 +52,7 @@ struct RunState {
 
 class Bound {
 public:
-    Bound(const std::string &text, std::string_view option) : time_ms_(parse_time(text)) {
-        if (time_ms_)
-            return;
-        if (text.find_first_of(":/") != std::string::npos || text.find('-', 1) != std::string::npos)
-            throw Error("{}: {} is not an ISO 8601 time; write it like 2027-01-05T10:00:00Z",
-                        option, excerpt(text));
-        ns_before_end_ = parse_duration(text, option);
-    }
+    explicit Bound(TimeOrDuration given) : time_ms_(given.time_ms), ns_before_end_(given.ns) {}
 
     bool is_relative() const { return !time_ms_; }
 
@@ -79,7 +73,7 @@ public:
 
 private:
     std::optional<int64_t> time_ms_;
-    uint64_t ns_before_end_ = 0;
+    uint64_t ns_before_end_;
 };
 
 // Takes the snapshot unless a later one is already there, and leaves its memory for reuse.
@@ -95,9 +89,9 @@ public:
     Loader(const Range &range, const OnStep &on_step)
         : on_step_(on_step), stays_inside_(range.stays_inside) {
         if (!range.since.empty())
-            since_.emplace(range.since, "--since");
+            since_.emplace(parse_time_or_duration(range.since, "--since"));
         if (!range.until.empty())
-            until_.emplace(range.until, "--until");
+            until_.emplace(parse_time_or_duration(range.until, "--until"));
         if (since_ && until_ && since_->is_surely_after(*until_))
             throw Error("--since {} is later than --until {}", range.since, range.until);
     }
@@ -298,10 +292,6 @@ std::vector<Snapshot> load(const std::vector<std::string> &targets, const Range 
     return Loader(range, on_step).load(targets);
 }
 
-void check_time(const std::string &text, std::string_view option) {
-    const Bound parsed(text, option);
-}
-
 std::string describe_window(const Snapshot &window) {
     return fmt::format("the {} up to {}",
                        written(format::Readable{static_cast<double>(window.window_ns)}),
@@ -319,8 +309,7 @@ std::vector<Snapshot> load_apart(const std::vector<std::string> &targets, const 
         const auto is_it = [&](const Snapshot &source) {
             return source.source.key() == service.total.source.key();
         };
-        std::erase_if(service.runs,
-                      [](const Run &run) { return run.liveness >= publish::Liveness::dead; });
+        std::erase_if(service.runs, [](const Run &run) { return !exists(run); });
         const auto place = std::find_if(sources.begin(), sources.end(), is_it);
         if (!service.keeps_totals || service.runs.empty() || place == sources.end())
             return;

@@ -18,9 +18,6 @@ struct Range {
     bool is_set() const { return !since.empty() || !until.empty(); }
 };
 
-// An Error that names `option`, unless the text could be an end of a range.
-void check_time(const std::string &text, std::string_view option);
-
 // "the 60.0 s up to 2027-01-05T10:02:00.000Z"
 std::string describe_window(const Snapshot &window);
 

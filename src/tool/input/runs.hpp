@@ -1,4 +1,4 @@
-// Finds the runs that publish, or did until they crashed.
+// Reads a run that publishes, or did until it crashed.
 #pragma once
 
 #include "publish/run_files.hpp"
@@ -16,28 +16,10 @@ struct Run {
     Snapshot snapshot;
 };
 
-struct FoundRuns {
-    std::vector<Run> runs;             // by name, then pid
-    std::vector<std::string> problems; // a message for each file that could not be read
-};
-
-// Whether a target is standard input or a file, and not a pid, a name or a directory.
-bool is_file_target(const std::string &target);
-
-// The target is a publish directory, a PID or a NAME in the default directories, or DIRECTORY/PID
-// or DIRECTORY/NAME. An empty one stands for the default directories: the user's own, and for root
-// everyone's. Dead runs are included.
-FoundRuns find_all_runs(const std::string &target);
-
-// What a target means: of each name, the runs whose process exists, or else the last to die.
-FoundRuns find_runs(const std::string &target);
-
-// Throws the Error that the problems, or finding nothing, call for. It may only warn.
-void refuse_problems(const std::string &target, const std::vector<std::string> &problems,
-                     bool found_nothing);
-
-// For commands that need a daemon: a file is an Error.
-void refuse_file_target(const std::string &target);
+// Whether its process does.
+inline bool exists(const Run &run) {
+    return run.liveness < publish::Liveness::dead;
+}
 
 // Reads the snapshot, owner and liveness of the run that `stem` names in an open directory. Gives
 // false if it has gone. A run that is mute may have no figures, and none has `with_snapshot` false.

@@ -1,6 +1,7 @@
 // What a target that is no file means: where to look, and for which name or pid.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>

@@ -5,6 +5,7 @@
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/search.hpp"
+#include "tool/input/target_kind.hpp"
 #include "tool/input/totals.hpp"
 #include "tool/model/arithmetic.hpp"
 
@@ -59,10 +60,6 @@ void search_directory(const std::string &path, const Search &search, Addresses &
             note(addresses,
                  {path, parts ? parts->name : stem, parts ? parts->uid : 0, true, {stem}});
     }
-}
-
-bool exists(const Run &run) {
-    return run.liveness < Liveness::dead;
 }
 
 class ServiceReader {

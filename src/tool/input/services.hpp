@@ -52,7 +52,8 @@ struct FoundServices {
     std::vector<std::string> problems;     // a message for each directory that could not be read
 };
 
-// Targets are as for find_all_runs. None stands for the default directories.
+// A target is a publish directory, a PID or a NAME in the default directories, or DIRECTORY/PID or
+// DIRECTORY/NAME. None stands for the default directories: the user's own, and for root everyone's.
 FoundServices find_services(const std::vector<std::string> &targets);
 
 // Reading each run's own snapshot takes longer than all the rest. Without it, a run's snapshot has

@@ -3,6 +3,7 @@
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/input/reader.hpp"
+#include "tool/input/target_kind.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -39,9 +40,8 @@ void widen(Service &one_run) {
 // Those that exist, or else the last to go.
 void take_runs(Service &service, std::vector<Run> &runs) {
     for (Run &run : service.runs) {
-        if (run.liveness < publish::Liveness::dead ||
-            (service.state >= publish::Liveness::dead &&
-             run.snapshot.source.key() == service.total.source.key()))
+        if (exists(run) || (service.state >= publish::Liveness::dead &&
+                            run.snapshot.source.key() == service.total.source.key()))
             runs.push_back(std::move(run));
     }
 }

@@ -97,4 +97,13 @@ uint64_t parse_duration(std::string_view text, std::string_view option) {
     return ns;
 }
 
+TimeOrDuration parse_time_or_duration(std::string_view text, std::string_view option) {
+    if (const std::optional<int64_t> time_ms = parse_time(text))
+        return {time_ms};
+    if (text.find_first_of(":/") != std::string::npos || text.find('-', 1) != std::string::npos)
+        throw Error("{}: {} is not an ISO 8601 time; write it like 2027-01-05T10:00:00Z", option,
+                    excerpt(text));
+    return {{}, parse_duration(text, option)};
+}
+
 } // namespace latmet::tool

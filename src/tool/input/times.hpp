@@ -14,4 +14,11 @@ std::optional<int64_t> parse_time(std::string_view text);
 // As in the settings. A bad one is an Error that names `option`.
 uint64_t parse_duration(std::string_view text, std::string_view option);
 
+// One of the two, as for --since.
+struct TimeOrDuration {
+    std::optional<int64_t> time_ms;
+    uint64_t ns = 0;
+};
+TimeOrDuration parse_time_or_duration(std::string_view text, std::string_view option);
+
 } // namespace latmet::tool

@@ -4,6 +4,7 @@
 #include "os/time.hpp"
 #include "publish/kin.hpp"
 #include "publish/thread_note.hpp"
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/search.hpp"
 
@@ -11,7 +12,6 @@
 #include <charconv>
 #include <fcntl.h>
 #include <filesystem>
-#include <fmt/core.h>
 #include <unistd.h>
 
 namespace latmet::tool {

@@ -155,10 +155,6 @@ std::optional<RulesFile> shared_file(const publish::ServiceDirectory &files,
                      printable(service.name)};
 }
 
-bool exists(const Run &run) {
-    return run.liveness < publish::Liveness::dead;
-}
-
 } // namespace
 
 std::vector<LiveRule> parse_live_rules(std::string_view text) {

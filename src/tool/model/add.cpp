@@ -1,11 +1,11 @@
 #include "tool/model/arithmetic.hpp"
 
 #include "settings/rule.hpp"
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 
 #include <algorithm>
 #include <charconv>
-#include <fmt/core.h>
 #include <tuple>
 #include <unordered_map>
 #include <utility>

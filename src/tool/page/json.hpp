@@ -2,10 +2,10 @@
 #pragma once
 
 #include "format/escape.hpp"
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 
 #include <cmath>
-#include <fmt/core.h>
 
 namespace latmet::tool::page {
 

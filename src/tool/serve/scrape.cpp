@@ -77,10 +77,6 @@ void for_each_labelled(const std::vector<std::string> &targets,
         warn(problem);
 }
 
-bool exists(const Run &run) {
-    return run.liveness < Liveness::dead;
-}
-
 Census census_of(const Service &service) {
     Census census;
     for (const Liveness state : {Liveness::live, Liveness::stopped, Liveness::mute, Liveness::dead})

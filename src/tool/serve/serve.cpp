@@ -2,6 +2,7 @@
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/input/services.hpp"
+#include "tool/input/target_kind.hpp"
 #include "tool/serve/address.hpp"
 #include "tool/serve/http.hpp"
 #include "tool/serve/metrics_routes.hpp"

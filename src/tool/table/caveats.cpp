@@ -1,10 +1,9 @@
 #include "tool/table/caveats.hpp"
 
 #include "format/report.hpp"
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 #include "tool/table/compare.hpp"
-
-#include <fmt/core.h>
 
 namespace latmet::tool {
 

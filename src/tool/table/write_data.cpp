@@ -2,9 +2,8 @@
 
 #include "format/escape.hpp"
 #include "format/numbers.hpp"
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
-
-#include <fmt/core.h>
 
 namespace latmet::tool {
 namespace {

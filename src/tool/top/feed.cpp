@@ -1,6 +1,7 @@
 #include "tool/top/feed.hpp"
 
 #include "tool/base/error.hpp"
+#include "tool/input/target_kind.hpp"
 #include "tool/top/replay.hpp"
 #include "tool/view/survey.hpp"
 

@@ -1,11 +1,11 @@
 // What top's keys do, and how it tells of them.
 #include "format/utf8.hpp"
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 #include "tool/top/timers.hpp"
 #include "tool/top/view.hpp"
 
 #include <algorithm>
-#include <fmt/core.h>
 #include <utility>
 
 namespace latmet::tool::top {

@@ -1,10 +1,10 @@
 #include "tool/top/services.hpp"
 
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 #include "tool/view/report_text.hpp"
 
 #include <algorithm>
-#include <fmt/core.h>
 
 namespace latmet::tool::top {
 namespace {

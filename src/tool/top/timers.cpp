@@ -1,9 +1,9 @@
 #include "tool/top/timers.hpp"
 
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 
 #include <algorithm>
-#include <fmt/core.h>
 
 namespace latmet::tool::top {
 namespace {

@@ -1,10 +1,10 @@
 #include "tool/view/alarms.hpp"
 
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 #include "tool/table/write.hpp"
 
 #include <algorithm>
-#include <fmt/core.h>
 
 namespace latmet::tool {
 namespace {

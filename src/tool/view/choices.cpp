@@ -1,7 +1,6 @@
 #include "tool/view/choices.hpp"
 
 #include "stats/basics.hpp"
-#include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/times.hpp"
 
@@ -10,12 +9,8 @@ namespace latmet::tool {
 Window Window::parse(const std::string &text, std::string_view option) {
     if (text == "all")
         return {text, UINT64_MAX};
-    if (const std::optional<int64_t> time_ms = parse_time(text))
-        return {text, 0, time_ms};
-    if (text.find_first_of(":/") != std::string::npos || text.find('-', 1) != std::string::npos)
-        throw Error("{}: {} is not an ISO 8601 time; write it like 2027-01-05T10:00:00Z", option,
-                    excerpt(text));
-    return {text, parse_duration(text, option)};
+    const auto [time_ms, ns] = parse_time_or_duration(text, option);
+    return {text, ns, time_ms};
 }
 
 int64_t Window::begin_ms(int64_t end_ms) const {

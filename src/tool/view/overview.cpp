@@ -1,9 +1,9 @@
 #include "tool/view/overview.hpp"
 
+#include "tool/base/fmt.hpp"
 #include "tool/table/caveats.hpp"
 
 #include <algorithm>
-#include <fmt/core.h>
 
 namespace latmet::tool {
 namespace {

@@ -2,11 +2,11 @@
 
 #include "format/numbers.hpp"
 #include "stats/bounds.hpp"
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 #include "tool/view/slow_calls.hpp"
 
 #include <algorithm>
-#include <fmt/core.h>
 
 namespace latmet::tool {
 namespace {

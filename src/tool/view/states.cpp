@@ -1,7 +1,9 @@
 #include "tool/view/states.hpp"
 
+#include "tool/base/fmt.hpp"
+#include "tool/input/target_kind.hpp"
+
 #include <algorithm>
-#include <fmt/core.h>
 
 namespace latmet::tool {
 namespace {
@@ -10,10 +12,6 @@ using publish::Liveness;
 
 // After so long, a death shows only in its own service's view.
 constexpr int64_t news_ms = int64_t{10} * 60 * 1000;
-
-bool exists(const Run &run) {
-    return run.liveness < Liveness::dead;
-}
 
 bool has_one_live_run(const Service &service) {
     return service.runs.size() == 1 && service.runs[0].liveness == Liveness::live;

@@ -1,12 +1,12 @@
 #include "tool/view/survey.hpp"
 
 #include "os/time.hpp"
+#include "tool/base/fmt.hpp"
 #include "tool/input/history.hpp"
 #include "tool/model/arithmetic.hpp"
 #include "tool/view/states.hpp"
 
 #include <algorithm>
-#include <fmt/core.h>
 
 namespace latmet::tool {
 namespace {
@@ -210,7 +210,7 @@ void Survey::add_processes(ServiceView &view, const Service &service, Known &kno
                            name_of(run.liveness)));
         if (!is_live)
             process.since = "since " + worded_time(snapshot.time_ms, watched.viewed_ms);
-        if (run.liveness >= Liveness::dead)
+        if (!exists(run))
             process.figures.stuck.clear();
     }
 }

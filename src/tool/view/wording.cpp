@@ -2,10 +2,9 @@
 
 #include "format/escape.hpp"
 #include "format/numbers.hpp"
+#include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 #include "tool/table/write.hpp"
-
-#include <fmt/core.h>
 
 namespace latmet::tool {
 namespace {
@@ -66,15 +65,6 @@ Wording worded_time(int64_t time_ms, int64_t now_ms) {
 Wording worded_open(const OpenCall &call) {
     return joined({worded_call_and_thread(call), call.stuck ? "stuck" : "", worded_wait(call)},
                   ", ");
-}
-
-std::string joined(const std::vector<std::string> &parts, std::string_view between) {
-    std::string text;
-    for (const std::string &part : parts) {
-        if (!part.empty())
-            text.append(text.empty() ? "" : between).append(part);
-    }
-    return text;
 }
 
 } // namespace latmet::tool

@@ -1,6 +1,7 @@
 // The phrases that report, top and the page share.
 #pragma once
 
+#include "tool/base/text.hpp"
 #include "tool/model/snapshot.hpp"
 
 namespace latmet::tool {
@@ -21,9 +22,6 @@ Wording worded_thread(uint64_t thread, std::string_view name = {});
 
 // "2027-01-05T10:00:00.000Z, 3.00 d ago". A `now_ms` of 0 is not known, and gives only the date.
 Wording worded_time(int64_t time_ms, int64_t now_ms);
-
-// Those that are not empty.
-std::string joined(const std::vector<std::string> &parts, std::string_view between);
 
 // request/db "SELECT 1", or with no label of its own: request/db in "GET /cart"
 template <class Call>
