@@ -8,11 +8,6 @@ using namespace test;
 
 namespace {
 
-void tick_at(uint64_t seconds) {
-    set_time(seconds * sec);
-    latmet_tick();
-}
-
 size_t stuck_lines() {
     return lines_with({"Still running"}).size();
 }

@@ -95,11 +95,6 @@ void pin_to(unsigned cpu) {
     ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
 }
 
-void spin_for(uint64_t ns) {
-    for (const uint64_t end = latmet::os::monotonic_ns() + ns; latmet::os::monotonic_ns() < end;) {
-    }
-}
-
 Actor::Actor(const char *name, const Work &work)
     : thread_([this, name, work] {
           pthread_setname_np(pthread_self(), name);

@@ -35,7 +35,6 @@ void skip_unless_system_calls_show();
 // Gives up root, or skips the test.
 void become_nobody();
 void pin_to(unsigned cpu);
-void spin_for(uint64_t ns);
 
 // A named thread. It has started by the time it is made, and is joined when it is destroyed.
 class Actor {

@@ -11,11 +11,6 @@ using namespace test;
 
 namespace {
 
-void spin_for(uint64_t ns) {
-    for (const uint64_t end = latmet::os::monotonic_ns() + ns; latmet::os::monotonic_ns() < end;) {
-    }
-}
-
 void spin() {
     spin_for(40 * ms);
 }

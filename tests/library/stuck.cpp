@@ -17,11 +17,6 @@ std::string still_running(const std::string &path, uint64_t seconds, const std::
            " began=TIME thread=" + std::to_string(thread) + rest;
 }
 
-void tick_at(uint64_t seconds) {
-    set_time(seconds * sec);
-    latmet_tick();
-}
-
 std::vector<std::string> monitor_threads() {
     std::vector<std::string> found;
     for (const std::string &thread : files_in("/proc/self/task")) {

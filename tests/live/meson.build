@@ -27,7 +27,13 @@ foreach macro, program : live_programs
 endforeach
 
 scene_dep = declare_dependency(
-  link_with: static_library('test-scene', 'scene.cpp', cpp_args: live_paths, dependencies: [runner_dep, tool_dep]),
+  link_with: static_library(
+    'test-scene',
+    'scene.cpp',
+    cpp_args: live_paths,
+    dependencies: [runner_dep, tool_dep],
+    override_options: unoptimised,
+  ),
   compile_args: live_paths,
   dependencies: [runner_dep, tool_dep],
 )
@@ -42,7 +48,7 @@ live_tests = [
 foreach each : live_tests
   test(
     each[0],
-    executable('test-' + each[0], each[2], dependencies: scene_dep),
+    executable('test-' + each[0], each[2], dependencies: scene_dep, override_options: unoptimised),
     suite: each[1],
     depends: live_depends,
     kwargs: check_test,

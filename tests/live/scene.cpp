@@ -5,7 +5,6 @@
 #include "tool/model/arithmetic.hpp"
 
 #include <algorithm>
-#include <regex.h>
 
 namespace test {
 namespace {
@@ -22,22 +21,6 @@ Command publishing(const std::string &settings, const std::string &program,
 }
 
 } // namespace
-
-std::string await_match(const std::function<std::string()> &text, const std::string &pattern) {
-    regex_t expression;
-    ck_assert_int_eq(regcomp(&expression, pattern.c_str(), REG_EXTENDED), 0);
-    std::string seen;
-    regmatch_t groups[2];
-    const bool found = eventually([&] {
-        seen = text();
-        return regexec(&expression, seen.c_str(), 2, groups, 0) == 0;
-    });
-    regfree(&expression);
-    ck_assert_msg(found, "no %s in\n%.3000s", pattern.c_str(), seen.c_str());
-    if (groups[1].rm_so < 0)
-        return "";
-    return {seen.begin() + groups[1].rm_so, seen.begin() + groups[1].rm_eo};
-}
 
 std::string fetch(const std::string &url, const Command &curl_options) {
     require_program("curl");

@@ -1,13 +1,11 @@
 // Daemons, servers and recordings for the tests of the live views.
 #pragma once
 
+#include "support/pattern.hpp"
 #include "support/process.hpp"
 #include "tool/model/snapshot.hpp"
 
 namespace test {
-
-// Waits until the text has the regular expression, and gives its first group, if it has one.
-std::string await_match(const std::function<std::string()> &text, const std::string &pattern);
 
 // The body. Any status but success fails the test.
 std::string fetch(const std::string &url, const Command &curl_options = {});

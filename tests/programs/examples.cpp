@@ -1,7 +1,7 @@
 #include "programs/subject.hpp"
+#include "support/pattern.hpp"
 
 #include <csignal>
-#include <regex>
 
 using namespace test;
 
@@ -35,8 +35,13 @@ TEST(the_example_daemon_stages_incidents_whose_culprits_are_in_its_log) {
         "burst=100; limit=off; request:limit=20ms";
     Process daemon({"env", settings, examples + "exampled", "socket", "journal"});
     const auto expect_logged = [&](const std::string &pattern) {
-        const std::regex wanted(pattern);
-        ck_assert_msg(eventually([&] { return std::regex_search(daemon.err(), wanted); }),
+        ck_assert_msg(eventually([&] {
+                          for (const std::string &line : lines_of(daemon.err())) {
+                              if (!matches_in(line, pattern).empty())
+                                  return true;
+                          }
+                          return false;
+                      }),
                       "no %s in:\n%.3000s", pattern.c_str(), daemon.err().c_str());
     };
     output_of(drive({"starve 200", "lag 30", "get a", "lag 0"}));
@@ -47,7 +52,7 @@ TEST(the_example_daemon_stages_incidents_whose_culprits_are_in_its_log) {
     const Process other(drive({"transfer"}));
     const bool has_holders = !is_on_musl();
     expect_logged(has_holders
-                      ? R"(Deadlock among 2 threads: \d+ "worker" in "request/transfer/to_account")"
+                      ? R"(Deadlock among 2 threads: [0-9]+ "worker" in "request/transfer/to_account")"
                       : R"(running in request/transfer/to_account: .* syscall=futex\n)");
 
     const Process backup(drive({"backup 900000"}));

@@ -1,7 +1,7 @@
 // The headers in each dialect, and the two libraries as a C compiler sees them.
 #include "programs/subject.hpp"
+#include "support/pattern.hpp"
 
-#include <regex>
 #include <set>
 
 using namespace test;
@@ -38,9 +38,9 @@ void check_dialect(const std::string &compiler, const std::string &standard) {
         output_of(compile + Command{"-DLATMET_WATCH_TIMERS", "-fsyntax-only", every_macro});
 }
 
-std::set<std::string> matches_in(const std::string &text, const char *pattern) {
-    const std::regex expression(pattern);
-    return {std::sregex_token_iterator(text.begin(), text.end(), expression, 1), {}};
+std::set<std::string> distinct_matches(const std::string &text, const char *pattern) {
+    const std::vector<std::string> found = matches_in(text, pattern);
+    return {found.begin(), found.end()};
 }
 
 std::string joined(const std::set<std::string> &words) {
@@ -99,7 +99,7 @@ TEST(cc_links_a_c_program_against_either_library) {
 TEST(the_shared_library_needs_only_libc_and_is_never_unloaded) {
     const std::string dynamic =
         output_of({"env", "LC_ALL=C", "readelf", "--dynamic", shared_library});
-    ASSERT_TEXT(joined(matches_in(dynamic, R"(Shared library: \[(lib[^.]*))")), "libc libm ");
+    ASSERT_TEXT(joined(distinct_matches(dynamic, R"(Shared library: \[(lib[^.]*))")), "libc libm ");
     ASSERT_CONTAINS(dynamic, "soname: [liblatmet.so.0]");
     ASSERT_CONTAINS(dynamic, "NODELETE");
     ASSERT_LACKS(dynamic, "STATIC_TLS");
@@ -114,10 +114,11 @@ TEST(the_shared_library_exports_what_the_headers_declare_and_nothing_else) {
                                 read_file(include + "/latmet/locks.h") +
                                 read_file(include + "/latmet/timers.h");
     const std::set<std::string> declared =
-        matches_in(headers, R"(\nLATMET_API_ [^(]*\b(latmet_\w+)\()");
+        distinct_matches(headers, "\n"
+                                  R"(LATMET_API_ [^(]*\b(latmet_\w+)\()");
     ck_assert_uint_gt(declared.size(), 20);
-    ASSERT_TEXT(joined(matches_in(exported, R"( [^A] (\w+))")), joined(declared));
-    ASSERT_TEXT(joined(matches_in(exported, R"( (\w+)@@LATMET_)")), joined(declared));
+    ASSERT_TEXT(joined(distinct_matches(exported, R"( [^A] (\w+))")), joined(declared));
+    ASSERT_TEXT(joined(distinct_matches(exported, R"( (\w+)@@LATMET_)")), joined(declared));
 }
 
 TEST(nothing_runs_when_the_library_is_loaded) {

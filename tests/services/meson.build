@@ -20,6 +20,7 @@ test(
     'totals.cpp',
     'troubles.cpp',
     dependencies: tool_test_dep,
+    override_options: unoptimised,
   ),
   depends: [latmet_tool, actor],
   suite: 'tool',

@@ -1,5 +1,6 @@
 #include "support/library.hpp"
 
+#include "os/time.hpp"
 #include "report/snapshot.hpp"
 
 #include <atomic>
@@ -134,6 +135,16 @@ std::string Snapshot::paths() const {
     for (const latmet::stats::Timer &each : timers)
         list += (list.empty() ? "" : " ") + str(each.path);
     return list;
+}
+
+void spin_for(uint64_t ns) {
+    for (const uint64_t end = latmet::os::monotonic_ns() + ns; latmet::os::monotonic_ns() < end;) {
+    }
+}
+
+void tick_at(uint64_t seconds) {
+    set_time(seconds * sec);
+    latmet_tick();
 }
 
 std::string exported(latmet_format format) {

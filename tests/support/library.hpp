@@ -24,6 +24,12 @@ void advance(uint64_t ns);
 // Fails the test if a rule is refused.
 void configure(const std::string &settings);
 
+// Sets the replaced clock, and ticks.
+void tick_at(uint64_t seconds);
+
+// Computes for that long by the real clock.
+void spin_for(uint64_t ns);
+
 struct LogLine {
     int priority;
     std::string text; // with the time after "began=" replaced by TIME, and without `thread`

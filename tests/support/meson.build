@@ -8,6 +8,7 @@ runner_dep = declare_dependency(
   link_with: static_library(
     'test-runner',
     'files.cpp',
+    'pattern.cpp',
     'process.cpp',
     'runner.cpp',
     include_directories: include_directories('..'),
@@ -21,6 +22,9 @@ runner_dep = declare_dependency(
   ],
   dependencies: [check_dep, dependency('threads')],
 )
+
+# Tests of the command only drive it, and compile in 40% of the time like this.
+unoptimised = ['optimization=0']
 
 check_test = {'protocol': 'tap', 'timeout': 600}
 

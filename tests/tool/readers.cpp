@@ -1,7 +1,7 @@
 // Each export, read by the program that it is for, with awkward names.
 #include "tool/fixture.hpp"
 
-#include <regex>
+#include "support/pattern.hpp"
 
 using namespace test;
 
@@ -89,14 +89,10 @@ TEST(node_exporter_gets_every_name) {
     const Process exporter({"prometheus-node-exporter", "--web.listen-address=127.0.0.1:0",
                             "--collector.disable-defaults", "--collector.textfile",
                             "--collector.textfile.directory=."});
-    std::string log;
-    std::smatch address;
-    ck_assert(eventually([&] {
-        return std::regex_search(log = exporter.err(), address,
-                                 std::regex("address=(127.0.0.1:[1-9][0-9]*)\n"));
-    }));
+    const std::string address =
+        await_match([&] { return exporter.err(); }, "address=(127.0.0.1:[1-9][0-9]*)\n");
     const std::string metrics =
-        output_of({"curl", "-sSf", "--noproxy", "*", "http://" + address.str(1) + "/metrics"});
+        output_of({"curl", "-sSf", "--noproxy", "*", "http://" + address + "/metrics"});
     ASSERT_CONTAINS(metrics, "\nnode_textfile_scrape_error 0\n");
     ASSERT_CONTAINS(
         metrics, "\nlatmet_failed_calls_total{daemon=\"my \\\"d\\\"\\\\\",timer=\"failing\"} 17\n");
