@@ -1,7 +1,8 @@
 # What the commands of contrib/dev share. They run in the project's root.
 # shellcheck shell=bash disable=SC2034
 
-library_packages=(gcc g++ libc6-dev meson ninja-build pkg-config)
+# Without dpkg-dev, Meson installs in lib64, where Debian does not look.
+library_packages=(dpkg-dev gcc g++ libc6-dev meson ninja-build pkg-config)
 tool_packages=(libcli11-dev libsimdjson-dev libfmt-dev zlib1g-dev libncurses-dev
     libmicrohttpd-dev libprotozero-dev)
 test_packages=(check clang binutils curl faketime jq logrotate mandoc mount prometheus python3 rsyslog tmux util-linux)
