@@ -57,9 +57,8 @@ private:
     }
 
     bool needs_moment() const {
-        return step_.makes_moments && !step_.has_moment &&
-               (listing_.newest(Entry::share, listing_.term) != nullptr ||
-                listing_.newest(Entry::past, listing_.term) != nullptr);
+        return !step_.has_moment && (listing_.newest(Entry::share, listing_.term) != nullptr ||
+                                     listing_.newest(Entry::past, listing_.term) != nullptr);
     }
 
     // Of a sample, where there are many. One of an earlier term counts as a batch.

@@ -11,9 +11,8 @@ constexpr uint64_t seconds_between_moments = 10;
 
 struct KeepersStep {
     Entry own_share;
-    size_t bytes = 0;           // about how many it may read
-    uint64_t history_bytes = 0; // 0 for no history
-    bool makes_moments = true;
+    size_t bytes = 0;                             // about how many it may read
+    uint64_t history_bytes = 0;                   // 0 for no history
     const os::Atomic<bool> *is_leaving = nullptr; // ends it early
 
     // What came of it.

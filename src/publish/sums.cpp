@@ -195,7 +195,7 @@ void Adder::add_rows(Slice<const Row> &sums, Slice<const Row> rows) {
         Text path = row.path;
         size_t place = index.find(sums, path);
         if (place == sums.size && place >= max_rows_in_sum) {
-            path = "(other)";
+            path = stats::other_name;
             place = index.find(sums, path);
             add_to(sum_.snapshot.health.overflow, 1);
         }
@@ -290,7 +290,8 @@ Figures *Adder::finish() {
         keep_first(timer.slowest, slowest_kept_,
                    [](const LabelledCall &a, const LabelledCall &b) { return a.ns > b.ns; });
         if (scale_ == Scale::coarse)
-            timer.percentile_error = greater(timer.percentile_error, coarse_percentile_error);
+            timer.percentile_error =
+                greater(timer.percentile_error, stats::coarse_percentile_error);
     }
     keep_first(snapshot.open, stats::max_listed_open_calls,
                [](const OpenCall &a, const OpenCall &b) {

@@ -82,6 +82,4 @@ Slice<Item> writable(Slice<const Item> list) {
 // Puts a histogram on the coarse scale, in place, and gives its new size.
 size_t coarsen(Slice<stats::Bucket> histogram);
 
-constexpr double coarse_percentile_error = 0.07;
-
 } // namespace latmet::publish

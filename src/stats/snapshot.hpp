@@ -10,10 +10,14 @@ namespace latmet::stats {
 constexpr unsigned snapshot_version = 1;
 constexpr size_t max_listed_open_calls = 1000;
 constexpr size_t max_listed_slow_calls = 128;
+constexpr size_t max_listed_steps = 8;
+
+// The row, counter or step that stands for all those past a bound.
+constexpr Text other_name = "(other)";
 
 // Values of a timer's `percentile_error`.
 constexpr double usual_percentile_error = 0.01;
-constexpr double coarse_percentile_error = 0.07; // memory ran short
+constexpr double coarse_percentile_error = 0.07; // memory ran short, or it is history
 constexpr double unknown_percentile_error = 1;   // its histogram lacks calls
 
 using UnixMs = int64_t; // in JSON, a UTC time
@@ -111,6 +115,7 @@ struct Model {
         LATMET_KEYS_OF_A_WAIT;
     };
 
+    // Timers of one row that ended directly inside a scope, during one call of it.
     struct Step {
         LATMET_KEYS("a step");
         LATMET_KEY(String, name, plain) = {};

@@ -10,7 +10,7 @@ namespace latmet::store {
 namespace {
 
 struct OtherCounter : Counter {
-    constexpr OtherCounter() { path = other_name; }
+    constexpr OtherCounter() { path = stats::other_name; }
 };
 
 constinit Quotas<10000, 10000> counter_quotas;
@@ -30,7 +30,7 @@ void apply_settings_to_counter(Counter &counter) {
 
 // By its path too, in case a fork came between adding it and telling its site.
 Counter *find_or_add_counter(Text path, Origin origin) {
-    if (path == other_name)
+    if (path == stats::other_name)
         return &other_counter;
     const uint32_t hash = hash_of(path);
     Counter *counter = counters.find(hash, [&](const Counter &each) { return each.path == path; });

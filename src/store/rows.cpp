@@ -10,8 +10,8 @@ constinit CoarseHistogram others_coarse{};
 
 struct OtherRow : Row {
     constexpr OtherRow() : Row(&others_coarse) {
-        path = other_name;
-        hash = hash_of(other_name);
+        path = stats::other_name;
+        hash = hash_of(stats::other_name);
     }
 };
 
@@ -34,7 +34,7 @@ struct Path {
     size_t size() const { return parent.size + slash.size + name.size; }
 
     Row *find() const {
-        if (parent.empty() && name == other_name)
+        if (parent.empty() && name == stats::other_name)
             return &other;
         return rows.find(hash, [&](const Row &row) {
             return row.path.size == size() && row.path.ends_with(name) &&

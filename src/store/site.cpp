@@ -10,8 +10,8 @@ namespace {
 // Enough for each row and each counter to have a name of its own.
 constinit Quotas<20000, 20000> site_quotas;
 constinit NameIndex<Site, decltype(site_quotas)::total> sites;
-constinit Site past_quota{0, {}, {}, other_name};
-constinit Site past_memory{0, {}, {}, other_name};
+constinit Site past_quota{0, {}, {}, stats::other_name};
+constinit Site past_memory{0, {}, {}, stats::other_name};
 
 Site *find_site(Text name, uint32_t hash) {
     return sites.find(hash, [&](const Site &site) { return site.name == name; });

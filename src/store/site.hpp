@@ -9,7 +9,6 @@ struct Row;
 struct Counter;
 
 constexpr size_t max_name_size = settings::OwnNames::longest;
-constexpr Text other_name = "(other)";
 
 // What gave rise to a name, a row or a counter. Each origin has a quota of its own, so that a
 // runaway uses up only that.

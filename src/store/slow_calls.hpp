@@ -10,15 +10,13 @@ struct Row;
 
 // All that is known of one. It can be copied, since it points only at text that lasts.
 struct SlowCall {
-    static constexpr size_t max_steps = 8;
-
     stats::SlowCall figures; // without what the members below hold
     Label label;
     Label outer_label;
     // Whose `labels` settings apply, also if they change later.
     const Row *row = nullptr;
     const Row *outer_row = nullptr;
-    stats::Step steps[max_steps];
+    stats::Step steps[stats::max_listed_steps];
     size_t step_count = 0;
     Waiting waiting;
 

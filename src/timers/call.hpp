@@ -15,15 +15,6 @@ struct Timing {
     uint64_t nested_ns = 0;
 };
 
-// Timers of one row that ended directly inside a scope, during one call of it.
-struct Step {
-    Text name;
-    uint64_t count = 0;
-    uint64_t ns = 0;
-};
-
-constexpr size_t max_steps = 8;
-
 // What only a slow, a labelled or a failed call needs.
 struct Particulars {
     store::Label label{};
@@ -36,8 +27,8 @@ struct Particulars {
     bool is_span = false;
 
     // Only for a slow call.
-    Slice<const Step> steps{};  // largest first
-    store::Label outer_label{}; // of the nearest scope round it that has one
+    Slice<const stats::Step> steps{}; // largest first
+    store::Label outer_label{};       // of the nearest scope round it that has one
     const store::Row *outer_row = nullptr;
     uint64_t id = 0;
     uint64_t parent_id = 0; // 0 outside every scope

@@ -111,7 +111,7 @@ void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
                             .generation = node.call.generation.get(),
                             .failed = node.failed,
                             .id = node.id};
-    Step steps[max_steps];
+    stats::Step steps[stats::max_listed_steps];
     if (row.is_slow(timing.ns, timing.limit_in_code_ns))
         particulars.steps = list_steps(node, steps);
     if (row.stuck_ns.get() == settings::meant_to_last)

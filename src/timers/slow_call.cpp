@@ -46,13 +46,12 @@ void recall_wait(Findings &findings, uint64_t start_ns, uint64_t end_ns) {
 }
 
 void take_particulars(store::SlowCall &call, const Particulars &particulars) {
-    static_assert(store::SlowCall::max_steps == max_steps);
     call.label = particulars.label;
     call.outer_label = particulars.outer_label;
     call.outer_row = particulars.outer_row;
     call.figures.failed = particulars.failed;
-    for (const Step &step : particulars.steps)
-        call.steps[call.step_count++] = {step.name, step.count, step.ns};
+    for (const stats::Step &step : particulars.steps)
+        call.steps[call.step_count++] = step;
     call.figures.id = particulars.id;
     call.figures.parent = particulars.parent_id;
 }

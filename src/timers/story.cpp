@@ -7,21 +7,22 @@ constinit os::Atomic<uint64_t> last_id;
 
 } // namespace
 
-Slice<const Step> list_steps(const store::Node &scope, Step (&steps)[max_steps]) {
+Slice<const stats::Step> list_steps(const store::Node &scope,
+                                    stats::Step (&steps)[stats::max_listed_steps]) {
     size_t size = 0;
     const auto offer = [&](Text name, const store::CallSums &sums) {
         size_t place = size;
-        size = lesser(size + 1, max_steps);
+        size = lesser(size + 1, stats::max_listed_steps);
         // Children come newest first, so of equal steps the older ends up first.
         for (; place > 0 && steps[place - 1].ns <= sums.ns; place--) {
-            if (place < max_steps)
+            if (place < stats::max_listed_steps)
                 steps[place] = steps[place - 1];
         }
-        if (place < max_steps)
+        if (place < stats::max_listed_steps)
             steps[place] = {name, sums.count, sums.ns};
     };
     if (scope.other_steps.count != 0)
-        offer(store::other_name, scope.other_steps);
+        offer(stats::other_name, scope.other_steps);
     for (const store::Node *child = scope.first_child; child != nullptr;
          child = child->next_sibling) {
         if (child->stamp == scope.call.generation.get())

@@ -278,7 +278,7 @@ Snapshot coarsened(Snapshot snapshot) {
     for (Timer &timer : snapshot.timers) {
         for (std::vector<stats::Bucket> *histogram : {&timer.histogram, &timer.failed.histogram})
             histogram->resize(publish::coarsen({histogram->data(), histogram->size()}));
-        timer.percentile_error = std::max(timer.percentile_error, publish::coarse_percentile_error);
+        timer.percentile_error = std::max(timer.percentile_error, stats::coarse_percentile_error);
     }
     return snapshot;
 }
