@@ -61,6 +61,7 @@ inner_sources = files(
   'store/row.cpp',
   'store/rows.cpp',
   'store/site.cpp',
+  'store/site_settings.cpp',
   'store/slow_calls.cpp',
   'store/slowest.cpp',
   'store/span_slots.cpp',

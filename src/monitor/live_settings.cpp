@@ -3,8 +3,8 @@
 #include "format/numbers.hpp"
 #include "log/lines.hpp"
 #include "monitor/kept_text.hpp"
-#include "report/run.hpp"
 #include "settings/layers.hpp"
+#include "store/site_settings.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -79,7 +79,7 @@ int put_in_force(Text shared, Text own, settings::Problem &problem) {
         own_rules.clear();
     else if (result == 0)
         own_rules.set(both.text().last(own.size), memory, place);
-    report::apply_site_settings();
+    store::apply_site_settings();
     return result;
 }
 

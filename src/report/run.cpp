@@ -4,12 +4,8 @@
 #include "os/clock.hpp"
 #include "os/health.hpp"
 #include "report/due_lines.hpp"
-#include "store/bounds.hpp"
-#include "store/counter.hpp"
-#include "store/first_call.hpp"
-#include "store/inheritance.hpp"
-#include "store/rows.hpp"
-#include "store/slow_calls.hpp"
+#include "settings/values.hpp"
+#include "store/site.hpp"
 
 #include <sys/auxv.h>
 #include <sys/random.h>
@@ -23,7 +19,6 @@ namespace {
 constinit os::Atomic<bool> has_begun;
 constinit os::Atomic<uint64_t> began_ns;
 constinit os::Atomic<uint64_t> run_id;
-constinit uint64_t applied_settings_version; // guarded by the registry's lock
 
 uint64_t make_run_id() {
     uint64_t random = 0;
@@ -104,27 +99,10 @@ bool read_source(stats::Source &source, Allocator allocator) {
     return false;
 }
 
-void apply_site_settings() {
-    const os::Hold hold(store::registry_lock);
-    const uint64_t version = settings::version();
-    if (version == applied_settings_version)
-        return;
-    store::any_cause.set(settings::process_values(settings::InForce()).any_cause);
-    store::for_each_row(store::apply_settings);
-    store::apply_settings_to_counters();
-    applied_settings_version = version;
-}
-
 void restart_run() {
-    store::timing_has_begun.set(false);
     has_begun.set(false);
     run_id.set(0);
     restart_health();
-    log::restart_process_allowances();
-    store::forget_slow_calls();
-    store::forget_bounds();
-    delegate_averages(nullptr);
-    store::note_fork();
 }
 
 } // namespace latmet::report

@@ -14,10 +14,7 @@ uint64_t uptime_ns(uint64_t now_ns);
 // Gives false if there is no memory.
 bool read_source(stats::Source &source, Allocator allocator);
 
-// Brings every row and counter up to date with the rules in force.
-void apply_site_settings();
-
-// In a fork child: empty statistics and a new run, with the same names and settings.
+// In a fork child: a new identity, uptime and health.
 void restart_run();
 
 } // namespace latmet::report

@@ -7,11 +7,11 @@
 #include "os/clock.hpp"
 #include "os/memory.hpp"
 #include "os/seccomp.hpp"
-#include "report/run.hpp"
 #include "runtime/start.hpp"
 #include "settings/glob.hpp"
 #include "settings/quantity.hpp"
 #include "settings/values.hpp"
+#include "store/site_settings.hpp"
 
 namespace latmet::runtime {
 namespace {
@@ -51,7 +51,7 @@ void apply_process_settings() {
 
 void apply_settings() {
     apply_process_settings();
-    report::apply_site_settings();
+    store::apply_site_settings();
 }
 
 void question_patterns(Text rules) {

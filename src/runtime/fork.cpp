@@ -7,8 +7,7 @@
 #include "publish/run_lock.hpp"
 #include "report/due_lines.hpp"
 #include "report/run.hpp"
-#include "store/looks.hpp"
-#include "store/pauses.hpp"
+#include "store/inheritance.hpp"
 
 namespace latmet::runtime {
 namespace {
@@ -33,11 +32,12 @@ void after_fork_in_child() {
     const os::KeepErrno errno_kept;
     os::begin_fork_generation();
     log::after_fork_in_child();
-    monitor::forget_threads();
-    store::forget_pauses();
-    store::forget_looks();
-    monitor::forget_published_files();
+    log::restart_process_allowances();
+    store::note_fork();
+    report::delegate_averages(nullptr);
     report::restart_run();
+    monitor::forget_threads();
+    monitor::forget_published_files();
 }
 
 } // namespace

@@ -12,7 +12,7 @@
 #include "settings/layers.hpp"
 #include "store/first_call.hpp"
 #include "store/inheritance.hpp"
-#include "store/rows.hpp"
+#include "store/site_settings.hpp"
 #include "store/thread.hpp"
 
 #include <stdlib.h>

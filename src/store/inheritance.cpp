@@ -1,7 +1,12 @@
 #include "store/inheritance.hpp"
 
+#include "store/bounds.hpp"
 #include "store/counter.hpp"
+#include "store/first_call.hpp"
+#include "store/looks.hpp"
+#include "store/pauses.hpp"
 #include "store/rows.hpp"
+#include "store/slow_calls.hpp"
 #include "store/span_slots.hpp"
 
 #include <unistd.h>
@@ -18,6 +23,11 @@ constinit uint32_t forking_threads_id;
 } // namespace
 
 void note_fork() {
+    timing_has_begun.set(false);
+    forget_pauses();
+    forget_looks();
+    forget_slow_calls();
+    forget_bounds();
     forking_thread = set_own_thread_aside();
     forking_threads_id = static_cast<uint32_t>(getpid());
     has_inheritance.set(true);

@@ -1,7 +1,6 @@
 #include "store/rows.hpp"
 
 #include "store/bounds.hpp"
-#include "store/first_call.hpp"
 
 namespace latmet::store {
 namespace {
@@ -128,12 +127,6 @@ Row &stand_in_row(Site &site, bool recurs) {
 
 Row *find_row(Text path) {
     return Path(nullptr, path).find();
-}
-
-void watch_starts(bool wanted) {
-    const os::Hold hold(registry_lock);
-    if (starts_are_watched.exchange(wanted) != wanted)
-        for_each_row(apply_settings);
 }
 
 void apply_settings(Row &row) {

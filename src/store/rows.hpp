@@ -43,7 +43,4 @@ void for_each_row(Visit visit) {
 // With the registry's lock held.
 void apply_settings(Row &row);
 
-// Sets `starts_are_watched`, and has the rows follow it. Hold no lock.
-void watch_starts(bool wanted);
-
 } // namespace latmet::store

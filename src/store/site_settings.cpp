@@ -1,0 +1,27 @@
+#include "store/site_settings.hpp"
+
+#include "store/counter.hpp"
+#include "store/first_call.hpp"
+#include "store/rows.hpp"
+
+namespace latmet::store {
+
+void apply_site_settings() {
+    static constinit uint64_t applied_version;
+    const os::Hold hold(registry_lock);
+    const uint64_t version = settings::version();
+    if (version == applied_version)
+        return;
+    any_cause.set(settings::process_values(settings::InForce()).any_cause);
+    for_each_row(apply_settings);
+    apply_settings_to_counters();
+    applied_version = version;
+}
+
+void watch_starts(bool wanted) {
+    const os::Hold hold(registry_lock);
+    if (starts_are_watched.exchange(wanted) != wanted)
+        for_each_row(apply_settings);
+}
+
+} // namespace latmet::store
