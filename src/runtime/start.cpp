@@ -95,11 +95,11 @@ void on_first_timed_call() {
     prepared_generation.release(os::fork_generation());
     // Until timing has begun, every call comes here.
     const bool is_early = monitor::is_held_back();
-    watch_starts(is_early);
-    if (!is_early) {
+    if (!is_early)
         timing_has_begun.release(true); // pairs with begin_timing
+    watch_starts_until_timing_begins();
+    if (!is_early)
         monitor::follow_settings(os::monotonic_ns() + log::sink_patience_ns);
-    }
     log::flush();
 }
 

@@ -18,8 +18,9 @@ void apply_site_settings() {
     applied_version = version;
 }
 
-void watch_starts(bool wanted) {
+void watch_starts_until_timing_begins() {
     const os::Hold hold(registry_lock);
+    const bool wanted = !timing_has_begun.get();
     if (starts_are_watched.exchange(wanted) != wanted)
         for_each_row(apply_settings);
 }

@@ -6,7 +6,7 @@ namespace latmet::store {
 // Brings every row and counter up to date with the rules in force.
 void apply_site_settings();
 
-// Sets `starts_are_watched`, and has the rows follow it.
-void watch_starts(bool wanted);
+// Sets or clears `starts_are_watched`, and has the rows follow it.
+void watch_starts_until_timing_begins();
 
 } // namespace latmet::store
