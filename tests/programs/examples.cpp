@@ -53,14 +53,14 @@ TEST(the_example_daemon_stages_incidents_whose_culprits_are_in_its_log) {
     const bool has_holders = !is_on_musl();
     expect_logged(has_holders
                       ? R"(Deadlock among 2 threads: [0-9]+ "worker" in "request/transfer/to_account")"
-                      : R"(running in request/transfer/to_account: .* syscall=futex[[:cntrl:]])");
+                      : R"(running in request/transfer/to_account: .* syscall=futex$)");
 
     const Process backup(drive({"backup 900000"}));
     expect_logged(R"(running in request/backup/peer: .* syscall=read file="socket:)");
     const Process victim(drive({"get b"}));
     expect_logged(has_holders
                       ? R"(running in request/get/table_lock: .* holder_in="request/backup/peer")"
-                      : R"(running in request/get/table_lock: .* syscall=futex[[:cntrl:]])");
+                      : R"(running in request/get/table_lock: .* syscall=futex$)");
     ck_assert_int_eq(daemon.stop(SIGTERM).status, 0);
 }
 
