@@ -40,7 +40,13 @@ struct Wide {
         return borrow ? Wide() : a;
     }
 
-    friend constexpr bool operator==(const Wide &, const Wide &) = default;
+    // Not defaulted: GCC 10 would compare the arrays' addresses.
+    friend constexpr bool operator==(const Wide &a, const Wide &b) {
+        uint64_t differences = 0;
+        for (size_t i = 0; i < Words; i++)
+            differences |= a.word[i] ^ b.word[i];
+        return differences == 0;
+    }
 
     constexpr bool fits_one_word() const { return *this == Wide(word[0]); }
     constexpr uint64_t saturated() const { return fits_one_word() ? word[0] : UINT64_MAX; }
