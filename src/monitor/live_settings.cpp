@@ -15,6 +15,9 @@ namespace {
 // Of what was last found, good or bad. 0 stands for no rules.
 constinit uint64_t last_finding;
 constinit KeptText own_rules;
+// The service's, as they are in force, and the user whose service that was.
+constinit KeptText shared_rules;
+constinit uint32_t shared_rules_uid;
 
 struct RulesFile {
     os::FileName name;
@@ -62,6 +65,35 @@ struct RulesFile {
     uint64_t finding() const { return hash_of(fault.text(), hash_of(content, 0)) + content.size; }
 };
 
+struct RulesHeading : format::ShortString<31> {
+    explicit RulesHeading(uint64_t term_id) {
+        *this << publish::rules_heading << format::Hex{term_id, 16} << '\n';
+    }
+};
+
+// Gives false, and no content, unless the file is for this term.
+bool read_shared(RulesFile &file, const publish::ServiceDirectory &service, uint64_t term_id,
+                 Allocator allocator) {
+    file.name << publish::rules_file;
+    file.read(service.descriptor(), allocator);
+    if (!file.content.starts_with(RulesHeading(term_id).text()))
+        file.content = {};
+    return !file.content.empty();
+}
+
+bool has_rules_of_former_user(const publish::ServiceDirectory &service) {
+    return service.uid() != shared_rules_uid && !shared_rules.get().empty();
+}
+
+void keep(KeptText &kept, Text text) {
+    os::Scratch memory;
+    void *place = text.empty() ? nullptr : KeptText::reserve(memory);
+    if (place != nullptr && memory.allocator().keep(text))
+        kept.set(text, memory, place);
+    else
+        kept.clear();
+}
+
 // Gives 0 or a negative errno.
 int put_in_force(Text shared, Text own, settings::Problem &problem) {
     constexpr Text byte_order_mark = "\xef\xbb\xbf";
@@ -85,15 +117,30 @@ int put_in_force(Text shared, Text own, settings::Problem &problem) {
 
 } // namespace
 
+void bring_rules_along(const publish::ServiceDirectory &service, uint64_t term_id,
+                       const publish::Entry &temporary) {
+    if (!has_rules_of_former_user(service))
+        return;
+    os::Scratch memory;
+    RulesFile present;
+    const RulesHeading heading(term_id);
+    const size_t size = heading.text().size + shared_rules.get().size;
+    char *buffer = memory.allocator().reserve<char>(size);
+    if (buffer == nullptr || read_shared(present, service, term_id, memory.allocator()))
+        return;
+    format::Output out({buffer, size});
+    out << heading.text() << shared_rules.get();
+    Text content = out.text();
+    os::replace_file(service.descriptor(), publish::rules_file,
+                     publish::EntryName(temporary).terminated(), os::write_text, &content);
+}
+
 void apply_live_settings(const publish::ServiceDirectory &service, uint64_t term_id, Text stem) {
     os::Scratch memory;
     RulesFile shared;
-    shared.name << publish::rules_file;
-    shared.read(service.descriptor(), memory.allocator());
-    format::ShortString<31> heading;
-    heading << publish::rules_heading << format::Hex{term_id, 16} << '\n';
-    if (!shared.content.starts_with(heading.text()))
-        shared.content = {};
+    if (!read_shared(shared, service, term_id, memory.allocator()) &&
+        has_rules_of_former_user(service))
+        return;
     RulesFile own;
     own.name << stem << publish::settings_ending;
     if (stem.empty())
@@ -105,9 +152,13 @@ void apply_live_settings(const publish::ServiceDirectory &service, uint64_t term
     if (finding == last_finding)
         return;
     settings::Problem problem;
-    if (shared.is_good() && own.is_good() &&
-        put_in_force(shared.content, own.content, problem) == -ENOMEM)
-        return;
+    if (shared.is_good() && own.is_good()) {
+        if (put_in_force(shared.content, own.content, problem) == -ENOMEM)
+            return;
+        const size_t heading_size = lesser(RulesHeading(term_id).text().size, shared.content.size);
+        keep(shared_rules, shared.content.after(heading_size));
+        shared_rules_uid = service.uid();
+    }
     last_finding = finding;
     if (!problem.text().empty())
         log::post_trouble("ignoring the live settings in", own.name.text(), problem.text());

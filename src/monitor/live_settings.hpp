@@ -5,6 +5,11 @@
 
 namespace latmet::monitor {
 
+// A run that has changed its user is in another service. If that has had no rules, it gets those
+// of the former one.
+void bring_rules_along(const publish::ServiceDirectory &service, uint64_t term_id,
+                       const publish::Entry &temporary);
+
 // Makes the live layer match the files, if they have changed. A bad one is logged once, and
 // ignored. A run with no `stem` yet keeps the rules of its own that it has.
 void apply_live_settings(const publish::ServiceDirectory &service, uint64_t term_id, Text stem);

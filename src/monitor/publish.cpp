@@ -4,6 +4,7 @@
 #include "monitor/live_settings.hpp"
 #include "monitor/place.hpp"
 #include "monitor/share.hpp"
+#include "monitor/succession.hpp"
 #include "os/health.hpp"
 #include "os/memory.hpp"
 #include "os/threads.hpp"
@@ -154,8 +155,10 @@ private:
         Member member{service, run_lock, place_.stem, source_, occasion_};
         if (const int error = service.error() != 0 ? service.error() : stay_in_service(member))
             return {error};
+        const uint64_t term_id = term_of_this_run(service);
+        bring_rules_along(service, term_id, temporary_of(member));
         if (!is_last())
-            apply_live_settings(service, term_of_this_run(service), place_.stem);
+            apply_live_settings(service, term_id, place_.stem);
         if (occasion_ != Occasion::tick)
             help_keep(member);
 
@@ -294,7 +297,7 @@ int flush_run() {
 void leave_at_exit() {
     if (!is_publishing_wanted())
         return withdraw();
-    if (run_lock.is_taken() || former_lock.is_taken() || has_recorded())
+    if (run_lock.is_taken() || former_lock.is_taken() || has_recorded() || has_become_a_daemon())
         let_go(publish(Occasion::exit) == 0);
 }
 

@@ -180,6 +180,10 @@ uint64_t term_of_this_run(const ServiceDirectory &service) {
     return stays ? service.identity_of(listing.term) : 0;
 }
 
+Entry temporary_of(const Member &member) {
+    return share_of(member).as(Entry::unshared);
+}
+
 int stay_in_service(const Member &member) {
     // A fork child has its parent's, which its handler had no time to free.
     if (membership.stint == 0) {
@@ -205,9 +209,9 @@ int write_share(const Member &member, const stats::Snapshot &snapshot) {
     if (whole.empty() || place == nullptr)
         return -ENOMEM;
     const Text bytes = base.get().empty() ? whole : less_base(whole, member, memory.allocator());
-    const Entry share = share_of(member);
     const auto write = [&] {
-        return member.service.write(share, share.as(Entry::unshared), bytes, holds_lock, &member);
+        return member.service.write(share_of(member), temporary_of(member), bytes, holds_lock,
+                                    &member);
     };
     int error = write();
     if (error == -ENOSPC || error == -EDQUOT) {
@@ -272,6 +276,8 @@ void hurry_upkeep() {
 }
 
 void forget_share() {
+    if (membership.has_joined)
+        note_forebear(membership.kin.self);
     membership = {};
     is_leaving.set(false);
     forget_predecessor();

@@ -20,6 +20,9 @@ struct Member {
 // The identity of the term that this run is in, or would join. 0 if it would start one.
 uint64_t term_of_this_run(const publish::ServiceDirectory &service);
 
+// A name that only this run writes to, and that a keeper removes after a kill.
+publish::Entry temporary_of(const Member &member);
+
 // Joins the service, unless the run is in its current term already. These give 0 or a negative
 // errno.
 int stay_in_service(const Member &member);

@@ -14,4 +14,9 @@ void find_predecessor(const Member &member, const publish::Listing &listing,
 void watch_predecessor(const Member &member, const publish::Kin &kin);
 void forget_predecessor();
 
+// In a fork child: the nearest ancestor that has published.
+void note_forebear(const publish::Process &process);
+// Whether this process has left that one's session. Then it must take over even with no calls.
+bool has_become_a_daemon();
+
 } // namespace latmet::monitor

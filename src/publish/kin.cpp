@@ -92,10 +92,9 @@ bool lives(uint64_t pid, uint64_t token) {
 // is never in the group that the last one led.
 bool may_be_orphan_of(const Process &process, const Process &parent, uint64_t pid,
                       const Heading &share) {
-    const bool leads_session = process.session == process.pid;
+    const bool has_stayed = process.session != process.pid && process.session == share.session;
     const bool has_lost_its_parent =
-        parent.session != process.session &&
-        (leads_session ? process.is_only_forked : process.session == share.session);
+        parent.session != process.session && (process.is_only_forked || has_stayed);
     return process.command == share.command && parent.token != share.process &&
            process.started_ns <= share.due_ns &&
            saturating_add(process.started_ns, handover_ns) >= share.time_ns &&

@@ -105,8 +105,6 @@ bool read_details(Reading &reading, Workspace &workspace, Allocator allocator) {
     timer.percentile_error = reading.row->read_histogram(workspace.room, [&] {
         complete = keep_histogram(workspace, timer.failed.histogram, allocator);
     });
-    if (stats::count_of(timer.failed.histogram) < timer.failed.count)
-        timer.percentile_error = stats::unknown_percentile_error;
     return complete && keep_histogram(workspace, timer.histogram, allocator) &&
            read_slowest(reading, allocator);
 }

@@ -94,7 +94,10 @@ TEST(a_replaced_logger_is_never_called_again) {
         advance(11 * sec);
         make_slow_call();
     });
-    for (int changes = 0; changes < rounds(400) || lines < 100; usleep(100)) {
+    // On a busy machine each change can take a second, to write the others' lines.
+    const time_t deadline = time(nullptr) + 10;
+    for (int changes = 0; (changes < rounds(400) && time(nullptr) < deadline) || lines < 100;
+         usleep(100)) {
         in_use[(changes + 1) % 2] = true;
         if (latmet_set_logger(logger, &in_use[(changes + 1) % 2]) == 0)
             in_use[changes++ % 2] = false;

@@ -141,6 +141,16 @@ bool do_process(const std::string &verb) {
         require(setpgid(0, 0) == 0, "setpgid");
     } else if (verb == "daemon") {
         require(daemon(1, 1) == 0, "daemon");
+    } else if (verb == "detach") { // with a new session, while the parent awaits this file
+        const char *file = word();
+        if (fork() != 0) {
+            await(file);
+            _exit(0);
+        }
+        require(setsid() > 0, "setsid");
+    } else if (verb == "orphan") {
+        if (fork() != 0)
+            _exit(0);
     } else if (verb == "exec") {
         execute_the_rest();
     } else if (verb == "reload") { // the parent leaves once this file appears

@@ -71,6 +71,34 @@ TEST(becoming_a_daemon_is_no_crash) {
     end_orphan();
 }
 
+TEST(forking_twice_to_become_a_daemon_is_no_crash) {
+    act("calls 1 1 tick daemon orphan sleep 50 calls 10 1 tick touch up await end");
+    await_file("up");
+    ASSERT_TEXT(states(), "live");
+    end_orphan();
+}
+
+TEST(a_daemon_that_times_nothing_after_it_forks_ends_cleanly) {
+    act("calls 1 1 tick daemon sleep 50");
+    ck_assert(eventually([] { return states() == "exited"; }));
+    ck_assert_uint_eq(total_calls(), 1);
+    usleep(100000);
+}
+
+TEST(a_master_that_becomes_a_daemon_and_times_nothing_has_not_crashed) {
+    for (const char *leaving : {"daemon sleep 50", "detach ready"}) {
+        act(std::string("tick ") + leaving +
+            " workers 2 2 calls 1 1 tick touch ready await gone tick calls 1 1 tick await end");
+        write_file("gone", "");
+        ck_assert(eventually([] { return total_calls() == 4; }));
+        ASSERT_TEXT(states(), "live live");
+        write_file("end", "");
+        ck_assert(eventually([] { return states() == "exited"; }));
+        usleep(300000); // for its master
+        output_of({"rm", "-r", "pub", "ready", "gone", "end"});
+    }
+}
+
 TEST(a_reload_by_fork_and_exec_is_no_crash_whichever_comes_first) {
     for (const char *script :
          {"lead calls 1 1 tick reload . sleep 50 calls 10 1 tick touch done await end",
@@ -193,6 +221,16 @@ TEST(a_daemon_that_drops_root_goes_on_in_its_new_users_directory_and_counts_once
         await test -e up; states; calls actor; latmet list --format csv | cut -d, -f3
         touch end; wait; states)"),
                 "live\ncall,11\nuid\n4242\nexited\n");
+}
+
+TEST(rules_for_a_name_stay_in_force_when_a_worker_drops_root) {
+    require_root();
+    ASSERT_TEXT(script_output(R"(chmod 777 .
+        LATMET='publish=on; period=10ms; log=none' $actor calls 1 1 await go workers 2 1 \
+            setuid 4242 calls 1 5000 flush calls 1 5000 &
+        await calls actor; latmet set actor call:limit=1ms >/dev/null
+        touch go; wait; latmet report --format csv --columns slow_count actor | grep ^call,)"),
+                "call,4\n");
 }
 
 TEST(a_daemon_in_a_chroot_is_mute_and_makes_nothing_there) {

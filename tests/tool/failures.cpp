@@ -33,6 +33,39 @@ TEST(failures_are_taken_from_coarse_buckets_too) {
     ASSERT_NEAR(cell("get", "ok_p50", {run.save("a")}), 9000);
 }
 
+TEST(failures_that_have_no_histogram_leave_the_successes_no_percentiles) {
+    KnownRun run;
+    run.call("get", 1000, 20).fail("get", 10, 80).timer("get").failed.histogram[0].count = 70;
+    ASSERT_TEXT(rows("p50,percentile_error,ok_mean,ok_p50", {run.save("a")}), "get,10,0.01,1000,");
+}
+
+TEST(a_slow_call_that_failed_is_shown_as_that) {
+    KnownRun run;
+    run.fail("get", 2 * second);
+    run.snapshot.slow_calls = {{"get", "cart", 816, 2 * second, run.snapshot.time_ms}};
+    ASSERT_LACKS(printed({"report", run.save("a")}), "(failed)");
+    run.snapshot.slow_calls[0].failed = true;
+    ASSERT_CONTAINS(printed({"report", run.save("a")}), "get \"cart\" (failed) on thread 816");
+}
+
+TEST(one_point_more_errors_is_the_same_however_it_is_rounded) {
+    for (const uint64_t errors : {1U, 5U, 6U, 28U, 56U}) {
+        KnownRun("d", 1).call("get", 10, 100 - errors).fail("get", 10, errors).save("old");
+        KnownRun("d", 2).call("get", 10, 99 - errors).fail("get", 10, errors + 1).save("new");
+        ASSERT_LACKS(
+            printed({"diff", "--fail-if=new_error_ratio > old_error_ratio + 1%", "old", "new"}),
+            "more calls fail");
+    }
+}
+
+TEST(a_gate_names_a_new_row_that_it_cannot_compare) {
+    KnownRun("d", 1).call("get", 10).save("old");
+    KnownRun("d", 2).call("get", 10).fail("fetch", 10).save("new");
+    ASSERT_CONTAINS(
+        test::latmet({"diff", "--fail-if=new_error_ratio > old_error_ratio", "old", "new"}).err,
+        "\"fetch\" was not checked: only the new side has it");
+}
+
 TEST(the_librarys_text_report_lists_failures) {
     KnownRun run;
     ASSERT_LACKS(run.call("get", 1000, 20).text(), "Failed");

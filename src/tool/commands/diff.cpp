@@ -169,7 +169,10 @@ struct Diff {
         const Verdict verdict = judge(table, layout.lines, formulas, add(new_runs));
         if (!knows_noise && verdict.failed.empty() &&
             verdict.rests_on(table, {"verdict", "slower"}))
-            throw Error("nothing was checked: {}", too_few);
+            throw Error("nothing was checked: {}",
+                        at.empty() ? too_few
+                                   : "two windows cannot tell a change from noise, and have no "
+                                     "verdict; gate on a column such as p99_change");
         if (view.is_text() && !verdict.failed.empty())
             out += '\n' + view.written(table, {verdict.failed, verdict.columns_used, {}});
         print(view.is_text() ? out + '\n' + verdict.summary : out);

@@ -161,7 +161,7 @@ Command set_command() {
         {{"TARGET", "", "a pid, a daemon's name or a publish directory", &set->target, true},
          {"RULES", "",
           "[PATTERN:]key=value, with ; between rules. The keys are enabled, limit, interval, "
-          "stuck, burst, cause and slowest, and the value default removes a rule. With no "
+          "stuck, burst, cause, labels and slowest, and the value default removes a rule. With no "
           "rules, those in force are listed",
           &set->texts},
          {"--clear", "", "first remove every rule that latmet set gave", &set->change.clear_first}},

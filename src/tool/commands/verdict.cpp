@@ -66,6 +66,20 @@ void warn_of_growth_from_zero(const Table &table, const std::vector<Line> &lines
     }
 }
 
+// A build that renames a row and breaks it would pass unseen too.
+void warn_of_added_rows(const Table &table, const std::vector<Line> &lines,
+                        const Evaluation &evaluation) {
+    const std::optional<size_t> status = table.find_own_column("status");
+    size_t shown = 0;
+    for (const Line &line : lines) {
+        const Row &row = table.rows[line.row];
+        const char *word = status ? row.cells[*status].word : nullptr;
+        if (word != nullptr && word == std::string_view("added") &&
+            std::isnan(evaluation.values[line.row]) && shown++ < most_warnings)
+            warn(fmt::format("{} was not checked: only the new side has it", excerpt(row.path)));
+    }
+}
+
 // A busy daemon always has open calls, and only one that is far out of line matters.
 bool has_hung_call(const Timer &timer) {
     if (timer.totals.count == 0)
@@ -126,6 +140,7 @@ Verdict judge(const Table &table, const std::vector<Line> &lines,
         const Evaluation evaluation = evaluate({"--fail-if", formula}, table);
         evaluation.show_warnings();
         warn_of_growth_from_zero(table, lines, evaluation);
+        warn_of_added_rows(table, lines, evaluation);
         for (const size_t column : evaluation.columns_used)
             include_column(verdict.columns_used, column);
         uint64_t judged = 0;

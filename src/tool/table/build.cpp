@@ -69,7 +69,11 @@ struct Facts {
         if (timer.failed.empty())
             return percentile(thousandths);
         const std::vector<stats::Bucket> ok = without(timer.histogram, timer.failed.histogram);
-        if (ok_count() == 0 || ok.empty() || timer.failed.histogram.empty())
+        // Short of memory, failed calls are counted but stay among the rest. A window of a busy
+        // row can be a call or two out by itself.
+        const uint64_t unsorted = saturating_subtract(
+            timer.failed.count, stats::count_of(slice_of(timer.failed.histogram)));
+        if (ok_count() == 0 || ok.empty() || unsorted > ok_count() / 1000)
             return {};
         // The row's extremes bound these calls, but may be those of failed ones.
         stats::Totals bounds = totals;

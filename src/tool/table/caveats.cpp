@@ -52,20 +52,19 @@ Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines) {
 }
 
 Caveats failure_caveats(const Table &table, const std::vector<Line> &lines) {
-    const auto percentage = [&](const Line &line, const std::string &side) {
-        return 100 * number_in(table, line, side + "_error_ratio");
+    const auto ratio = [&](const Line &line, bool is_new) {
+        return number_in(table, line, is_new ? "new_error_ratio" : "old_error_ratio");
     };
     Caveats caveats;
-    for (const int direction : {1, -1}) {
+    for (const bool has_grown : {true, false}) {
         const std::vector<Line> changed = those(lines, [&](const Line &line) {
-            return direction * (percentage(line, "new") - percentage(line, "old")) >
-                   100 * notable_error_ratio;
+            return fails_notably_more(ratio(line, has_grown), ratio(line, !has_grown));
         });
         if (!changed.empty())
             caveats.push_back(fmt::format(
                 "{} calls fail in {}: {:.1f}%, from {:.1f}%; only the ok_ columns leave them out",
-                direction > 0 ? "more" : "fewer", named(table, changed),
-                percentage(changed[0], "new"), percentage(changed[0], "old")));
+                has_grown ? "more" : "fewer", named(table, changed), 100 * ratio(changed[0], true),
+                100 * ratio(changed[0], false)));
     }
     return caveats;
 }

@@ -153,14 +153,14 @@ private:
 
     const char *verdict(double threshold) const {
         const Change &errors = of("error_ratio");
-        const double more_errors = errors.after.number - errors.before.number;
+        const bool fails_more = fails_notably_more(errors.after.number, errors.before.number);
         // Calls that fail take another time, so where their share differs only the rest compare.
         std::vector<const char *> names{"ok_mean", "ok_p50", "ok_p99"};
-        if (std::fabs(more_errors) <= notable_error_ratio)
+        if (!fails_more && !fails_notably_more(errors.before.number, errors.after.number))
             names.insert(names.end(), {"mean", "p50", "p99"});
         const double least = 1 / (1 + threshold) - 1;
         bool is_faster = false;
-        bool is_no_slower = more_errors <= notable_error_ratio;
+        bool is_no_slower = !fails_more;
         bool is_no_faster = true;
         for (const char *name : names) {
             const auto [low, high] = of(name).interval.value_or(Interval{NAN, NAN});
@@ -170,7 +170,7 @@ private:
             is_no_slower = is_no_slower && high <= threshold;
             is_no_faster = is_no_faster && low >= least;
         }
-        if (is_faster && more_errors <= notable_error_ratio)
+        if (is_faster && !fails_more)
             return "faster";
         return is_no_slower && is_no_faster ? "same" : "unsure";
     }

@@ -1,5 +1,7 @@
 #include "tool/table/formula_operations.hpp"
 
+#include "tool/table/rounding.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -8,6 +10,10 @@ namespace {
 
 using Values = std::span<const double>;
 using enum UnitRule;
+
+bool differ(double a, double b) {
+    return exceeds(a, b) || exceeds(b, a);
+}
 
 double number_of(bool holds) {
     return holds ? 1 : 0;
@@ -30,12 +36,12 @@ constexpr Operation operators[] = {
     {"||", 2, 2, truth, [](Values x) { return logical(x, true); }, true},
     {"&&", 2, 2, truth, [](Values x) { return logical(x, false); }, true},
     {"!", 1, 1, truth, [](Values x) { return number_of(x[0] == 0); }},
-    {"<", 2, 2, comparison, [](Values x) { return number_of(x[0] < x[1]); }},
-    {">", 2, 2, comparison, [](Values x) { return number_of(x[0] > x[1]); }},
-    {"<=", 2, 2, comparison, [](Values x) { return number_of(x[0] <= x[1]); }},
-    {">=", 2, 2, comparison, [](Values x) { return number_of(x[0] >= x[1]); }},
-    {"==", 2, 2, comparison, [](Values x) { return number_of(x[0] == x[1]); }},
-    {"!=", 2, 2, comparison, [](Values x) { return number_of(x[0] != x[1]); }},
+    {"<", 2, 2, comparison, [](Values x) { return number_of(exceeds(x[1], x[0])); }},
+    {">", 2, 2, comparison, [](Values x) { return number_of(exceeds(x[0], x[1])); }},
+    {"<=", 2, 2, comparison, [](Values x) { return number_of(!exceeds(x[0], x[1])); }},
+    {">=", 2, 2, comparison, [](Values x) { return number_of(!exceeds(x[1], x[0])); }},
+    {"==", 2, 2, comparison, [](Values x) { return number_of(!differ(x[0], x[1])); }},
+    {"!=", 2, 2, comparison, [](Values x) { return number_of(differ(x[0], x[1])); }},
     {"+", 2, 2, sum, [](Values x) { return x[0] + x[1]; }},
     {"-", 2, 2, sum, [](Values x) { return x[0] - x[1]; }},
     {"negative", 1, 1, alike, [](Values x) { return -x[0]; }},

@@ -84,9 +84,10 @@ void SlowCalls::tell(size_t index, const SlowCall *outer, unsigned indent, uint6
 
     std::vector<size_t> untold = inside_[index];
     const auto tell_inner = [&](size_t inner, unsigned level) {
-        add_part(level, calls_[inner].ns,
-                 calls_[inner].label.empty() ? worded_path(calls_[inner].path)
-                                             : worded_call(calls_[inner]));
+        const SlowCall &part = calls_[inner];
+        add_part(level, part.ns,
+                 part.label.empty() ? worded_path(part.path) + mark_of_failure(part)
+                                    : worded_call(part));
         tell(inner, &call, level + 1, whole_ns, story);
     };
     uint64_t rest_ns = call.ns;

@@ -23,12 +23,21 @@ Wording worded_thread(uint64_t thread, std::string_view name = {});
 // "2027-01-05T10:00:00.000Z, 3.00 d ago". A `now_ms` of 0 is not known, and gives only the date.
 Wording worded_time(int64_t time_ms, int64_t now_ms);
 
+inline const char *mark_of_failure(const OpenCall & /*call*/) {
+    return "";
+}
+
+inline const char *mark_of_failure(const SlowCall &call) {
+    return call.failed ? " (failed)" : "";
+}
+
 // request/db "SELECT 1", or with no label of its own: request/db in "GET /cart"
 template <class Call>
 Wording worded_call(const Call &call) {
-    if (!call.label.empty())
-        return worded_path(call.path) + ' ' + worded_label(call.label);
-    return worded_path(call.path) + (call.in.empty() ? "" : " in " + worded_label(call.in));
+    const Wording label = !call.label.empty() ? ' ' + worded_label(call.label)
+                          : !call.in.empty()  ? " in " + worded_label(call.in)
+                                              : "";
+    return worded_path(call.path) + label + mark_of_failure(call);
 }
 
 template <class Call>
