@@ -51,9 +51,10 @@ TEST(the_example_daemon_stages_incidents_whose_culprits_are_in_its_log) {
     const Process one(drive({"transfer"}));
     const Process other(drive({"transfer"}));
     const bool has_holders = !is_on_musl();
-    expect_logged(has_holders
-                      ? R"(Deadlock among 2 threads: [0-9]+ "worker" in "request/transfer/to_account")"
-                      : R"(running in request/transfer/to_account: .* syscall=futex$)");
+    expect_logged(
+        has_holders
+            ? R"(Deadlock among 2 threads: [0-9]+ "worker" in "request/transfer/to_account")"
+            : R"(running in request/transfer/to_account: .* syscall=futex$)");
 
     const Process backup(drive({"backup 900000"}));
     expect_logged(R"(running in request/backup/peer: .* syscall=read file="socket:)");

@@ -63,7 +63,7 @@ TEST(a_gate_names_a_new_row_that_it_cannot_compare) {
     KnownRun("d", 2).call("get", 10).fail("fetch", 10).save("new");
     ASSERT_CONTAINS(
         test::latmet({"diff", "--fail-if=new_error_ratio > old_error_ratio", "old", "new"}).err,
-        "\"fetch\" was not checked: only the new side has it");
+        "\"fetch\" was not checked: it is new, and 100.0% of its calls fail");
 }
 
 TEST(the_librarys_text_report_lists_failures) {

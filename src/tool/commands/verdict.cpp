@@ -67,16 +67,17 @@ void warn_of_growth_from_zero(const Table &table, const std::vector<Line> &lines
 }
 
 // A build that renames a row and breaks it would pass unseen too.
-void warn_of_added_rows(const Table &table, const std::vector<Line> &lines,
-                        const Evaluation &evaluation) {
-    const std::optional<size_t> status = table.find_own_column("status");
+void warn_of_new_failures(const Table &table, const std::vector<Line> &lines,
+                          const Evaluation &evaluation) {
+    const std::optional<size_t> before = table.find_own_column("old_error_ratio");
+    const std::optional<size_t> after = table.find_own_column("new_error_ratio");
     size_t shown = 0;
     for (const Line &line : lines) {
         const Row &row = table.rows[line.row];
-        const char *word = status ? row.cells[*status].word : nullptr;
-        if (word != nullptr && word == std::string_view("added") &&
+        if (before && after && !row.cells[*before].has_number() && row.cells[*after].number > 0 &&
             std::isnan(evaluation.values[line.row]) && shown++ < most_warnings)
-            warn(fmt::format("{} was not checked: only the new side has it", excerpt(row.path)));
+            warn(fmt::format("{} was not checked: it is new, and {:.1f}% of its calls fail",
+                             excerpt(row.path), 100 * row.cells[*after].number));
     }
 }
 
@@ -140,7 +141,7 @@ Verdict judge(const Table &table, const std::vector<Line> &lines,
         const Evaluation evaluation = evaluate({"--fail-if", formula}, table);
         evaluation.show_warnings();
         warn_of_growth_from_zero(table, lines, evaluation);
-        warn_of_added_rows(table, lines, evaluation);
+        warn_of_new_failures(table, lines, evaluation);
         for (const size_t column : evaluation.columns_used)
             include_column(verdict.columns_used, column);
         uint64_t judged = 0;
