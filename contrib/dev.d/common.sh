@@ -2,6 +2,8 @@
 # shellcheck shell=bash disable=SC2034
 
 # Without dpkg-dev, Meson installs in lib64, where Debian does not look.
+first_release=6532aba
+
 library_packages=(dpkg-dev gcc g++ libc6-dev meson ninja-build pkg-config)
 tool_packages=(libcli11-dev libsimdjson-dev libfmt-dev zlib1g-dev libncurses-dev
     libmicrohttpd-dev libprotozero-dev)

@@ -45,10 +45,17 @@ if [ -n "$(matching "^$nginx_module")" ]; then
         -isystem{build/tidy/nginx/objs,/usr/share/nginx/src/src/{core,event,os/unix,http,http/modules,http/v2}}
 fi
 
+# This one is compiled in the first release's tree.
+adapter=tests/released/adapter.cpp
+if [ -n "$(matching "^$adapter")" ]; then
+    git archive --prefix=first/ "$first_release" include src | tar -x -C build/tidy
+    "$tidy" --quiet "$adapter" -- -std=gnu++20 -Wall -Wextra -isystem{build/tidy/first/include,build/tidy/first/src}
+fi
+
 # The library is compiled several ways; one command for each file is enough.
 jq 'unique_by(.file)' build/compile_commands.json >build/tidy/compile_commands.json
-matching '\.(c|cpp)$' | sed "\\|^$nginx_module|d" |
-    xargs -r -P "$(nproc)" -n 1 "$tidy" -p build/tidy --quiet \
+matching '\.(c|cpp)$' | sed -e "\\|^$nginx_module|d" -e "\\|^$adapter|d" |
+    xargs -r -P "$(nproc)" -n 1 "$tidy" -p build/tidy --quiet --extra-arg="-I$PWD/include" \
         --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
         2> >(grep -v ' generated\.$' >&2)
 echo "The linters found nothing."

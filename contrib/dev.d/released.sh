@@ -1,7 +1,6 @@
 # usage: released         run the programs of release 0.1.0 on this library, and its daemon under this command
 # shellcheck shell=bash disable=SC2154
 
-release=6532aba
 configure_everything
 need_packages git
 meson compile -C build latmet:shared_library src/tool/latmet:executable >/dev/null
@@ -10,10 +9,10 @@ root=$PWD
 library=("$root/build/src/liblatmet.so" "-Wl,-rpath,$root/build/src")
 rm -rf build-released
 mkdir build-released
-git archive "$release" | tar -x -C build-released
+git archive "$first_release" | tar -x -C build-released
 cd build-released || exit
 
-echo "Building the test programs of $release..."
+echo "Building the test programs of $first_release..."
 cp "$root/tests/released/adapter.cpp" .
 # Those of the library's suite that use no file of the monitor's, and what they need beside it.
 sources=(
@@ -40,7 +39,7 @@ for source in tests/host/timed_malloc.c tests/consumer/main.{c,cpp}; do
     LATMET=log=none ./program >/dev/null
 done
 
-echo "Reading a daemon of $release with today's command..."
+echo "Reading a daemon of $first_release with today's command..."
 meson setup old -Dtool=disabled -Dman=disabled -Dbuildtype=plain >/dev/null
 ninja -C old --quiet contrib/examples/{exampled,drive}
 scratch=$(mktemp -d)

@@ -174,12 +174,15 @@ static void *work(void *unused) {
     (void)unused;
     pthread_setname_np(pthread_self(), "worker");
     for (;;) {
-        FILE *requests = fdopen(accept(listener, NULL, NULL), "r");
+        const int client = accept(listener, NULL, NULL);
+        FILE *requests = client >= 0 ? fdopen(client, "r") : NULL;
         if (!requests)
             die("accept");
         char line[256];
         while (fgets(line, sizeof line, requests)) {
-            line[strcspn(line, "\r\n")] = '\0';
+            char *end = strpbrk(line, "\r\n");
+            if (end)
+                *end = '\0';
             char reply[FIELD_SIZE];
             answer(line, reply);
             if (!send_reply(fileno(requests), reply))

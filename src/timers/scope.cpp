@@ -1,5 +1,4 @@
 #include "timers/scope.hpp"
-#include "log/sink.hpp"
 
 #include "log/sink.hpp"
 #include "store/bounds.hpp"

@@ -74,7 +74,8 @@ TEST(a_try_scope_fails_only_when_an_exception_leaves_it) {
         try {
             const TimesItsEnd unwound;
             may_throw(true);
-        } catch (const std::runtime_error &) {
+        } catch (const std::runtime_error &error) {
+            ASSERT_TEXT(error.what(), "no");
         }
     }
     expect_failures("catcher/try", 2, 1, 1 * ms);

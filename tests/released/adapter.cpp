@@ -5,6 +5,7 @@
 #include "tool/input/parser.hpp"
 
 #include <algorithm>
+#include <list>
 
 // Through JSON and that release's own parser, which must go on reading it.
 bool latmet::record::take_snapshot(stats::Snapshot &snapshot, Allocator /*allocator*/) {
@@ -18,10 +19,11 @@ bool latmet::record::take_snapshot(stats::Snapshot &snapshot, Allocator /*alloca
     const size_t size = json.size();
     json.append(tool::parser_padding, '\0');
     // The view points into both for as long as the test runs.
-    auto *parsed = new tool::Snapshot;
-    if (tool::parse_snapshot({json.data(), size}, *parsed))
+    static std::list<tool::Snapshot> parsed;
+    static std::list<tool::SnapshotView> views;
+    if (tool::parse_snapshot({json.data(), size}, parsed.emplace_back()))
         return false;
-    snapshot = (new tool::SnapshotView(*parsed))->get();
+    snapshot = views.emplace_back(parsed.back()).get();
     return true;
 }
 
@@ -48,6 +50,7 @@ void log_without_new_pairs(int priority, const char *line, void *wrapped) {
 
 } // namespace
 
+// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 
 int __real_latmet_set_logger(Logger *logger, void *arg);
@@ -58,3 +61,4 @@ int __wrap_latmet_set_logger(Logger *logger, void *arg) {
                : __real_latmet_set_logger(log_without_new_pairs, new Wrapped{logger, arg});
 }
 }
+// NOLINTEND(bugprone-reserved-identifier)

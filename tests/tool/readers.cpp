@@ -28,7 +28,7 @@ std::string python(const std::string &script, const std::string &input) {
 
 // A line for each name as `shown` gives it, and its calls.
 template <class Shown>
-std::string expected(Shown shown) {
+std::string expected(const Shown &shown) {
     std::string text;
     int calls = 0;
     for (const char *name : names)

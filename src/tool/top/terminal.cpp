@@ -91,8 +91,8 @@ std::unique_ptr<Terminal> Terminal::open() {
     if (isatty(STDOUT_FILENO) == 0)
         return nullptr;
     // Standard input may be the recording.
-    FILE *keyboard =
-        isatty(STDIN_FILENO) != 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen("/dev/tty", "re");
+    const int input = isatty(STDIN_FILENO) != 0 ? dup(STDIN_FILENO) : -1;
+    FILE *keyboard = input >= 0 ? fdopen(input, "r") : fopen("/dev/tty", "re");
     if (keyboard == nullptr)
         return nullptr;
     use_utf8();

@@ -50,7 +50,7 @@ void two_clock_reads(int times);
 void measure_calls();
 void measure_instructions();
 // What measure_instructions runs under Valgrind.
-void repeat_for_count(const std::string &kind, int times);
+void repeat_for_count(const std::string &kind, int repeats);
 void measure_many_sites();
 void measure_state();
 void measure_watched_timers();
