@@ -150,10 +150,12 @@ shared_code_dep = declare_dependency(
   dependencies: libc_parts,
 )
 
+# An entry point finds jumps by its caller's stack pointer, so it must never be inlined there.
+api_arguments = library_arguments + '-fno-lto'
+
 # A TLS descriptor is quicker than __tls_get_addr, and unlike initial-exec cannot make dlopen fail.
-# But glibc before 2.40 may spoil vector registers in it, so that code must use none. LTO would mix
-# these flags with those of other files.
-fast_arguments = library_arguments + '-fno-lto'
+# But glibc before 2.40 may spoil vector registers in it, so that code must use none.
+fast_arguments = api_arguments
 tls_descriptors = ['-mtls-dialect=gnu2', '-mgeneral-regs-only']
 if host_machine.cpu_family() == 'x86_64' and cpp.has_multi_arguments(tls_descriptors)
   fast_arguments += tls_descriptors
@@ -177,7 +179,7 @@ latmet_shared = shared_library(
   'latmet',
   api_sources,
   objects: common_objects + fast_objects['shared'],
-  cpp_args: library_arguments,
+  cpp_args: api_arguments,
   # Binding at load keeps the dynamic linker out of timed calls and fork children.
   link_args: [
     keep_loaded,
@@ -196,7 +198,7 @@ latmet_static = static_library(
   'latmet',
   api_sources,
   objects: common_objects + fast_objects['static'],
-  cpp_args: library_arguments + '-DLATMET_BUILDING_STATIC_',
+  cpp_args: api_arguments + '-DLATMET_BUILDING_STATIC_',
   install: true,
   kwargs: library_options,
 )

@@ -8,7 +8,7 @@ if ! pkg-config --exists hdr_histogram && command -v micromamba >/dev/null; then
     [ -d "$hdr" ] || micromamba create -q -y -p "$hdr" -c conda-forge hdrhistogram-c
     export PKG_CONFIG_PATH=${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$hdr/lib/pkgconfig
 fi
-configure build-bench -Dtests=enabled -Dtool=enabled -Dman=disabled
+configure build-bench -Dtests=enabled -Dtool=enabled -Dman=disabled "${ci_options[@]}"
 echo "Building the benchmarks..."
 build() {
     meson compile -C build-bench "$@" >build-bench/bench.log || { cat build-bench/bench.log >&2 && exit 1; }

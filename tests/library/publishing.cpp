@@ -110,6 +110,8 @@ TEST(a_surviving_child_does_not_keep_its_dead_parent_alive) {
 }
 
 TEST(a_crash_loop_keeps_the_newest_eight_dead_runs_of_its_own_name) {
+    if (emulator() != nullptr)
+        skip("qemu-user makes up the process's session, so that each run looks like a successor");
     publish_by_hand();
     in_child([] {
         latmet_configure("name=daemon2");

@@ -231,7 +231,8 @@ TEST(the_end_of_a_scope_whose_start_was_jumped_over_is_harmless) {
     use_fake_clock_and_log();
     LATMET_SCOPE("open");
     latmet_scope_ ended = latmet_scope_begin_(LATMET_SITE("ended"), 0);
-    const latmet_scope_ leftover = ended;
+    latmet_scope_ leftover{};
+    leftover.private_[0] = ended.private_[0]; // a plain start fills in no other word
     latmet_scope_end_(&ended);
     for (const uint64_t dirt :
          {uint64_t{1}, uint64_t{2}, uint64_t{0x4141414141414141}, UINT64_MAX}) {
