@@ -86,6 +86,7 @@ enum { went_on = 0, nothing_failed = 3 };
 static int status_after_failing(long first, long last, int error) {
     // What earlier runs have left would change the number of calls.
     std::filesystem::remove_all("runs");
+    std::filesystem::remove_all("again");
     return status_of_child([&] {
         setenv("LATMET", "log=stderr", 1);
         const int output = creat("output", 0600);
@@ -110,10 +111,9 @@ static int status_after_failing(long first, long last, int error) {
             ck_assert_uint_eq(files_in("/proc/self/fd").size(), descriptors);
 
         // It mends.
-        const std::string directory = "again" + std::to_string(getpid());
-        configure("log=none; monitor=off; publish=" + directory);
+        configure("log=none; monitor=off; publish=again");
         latmet_tick();
-        ck_assert_uint_eq(run_files_in(directory).size(), 2);
+        ck_assert_uint_eq(run_files_in("again").size(), 2);
     });
 }
 
