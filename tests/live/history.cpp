@@ -75,9 +75,10 @@ TEST(views_that_start_after_an_incident_have_it_at_its_time) {
     const auto after_ms = latmet::os::wall_ns() / millisecond;
     // The service's next moment leaves it out of the shortest window.
     const Server watching;
+    // Not the first interval's start, which each reading works out from two clocks.
     const auto plotted_by = [](const Server &server) {
         return output_of(
-            {"jq", "--compact-output", ".view | [.intervals, .details[0].samples] | map(.[0])"},
+            {"jq", "--compact-output", ".view | [.intervals[0][1], .details[0].samples[0]]"},
             fetch(server.url + "/data?service=d&row=rpc"));
     };
     await_match([&] { return plotted_by(watching) + top("1ms"); }, "\nholder +0 +- ");
