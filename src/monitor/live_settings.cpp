@@ -1,6 +1,5 @@
 #include "monitor/live_settings.hpp"
 
-#include "format/numbers.hpp"
 #include "log/lines.hpp"
 #include "monitor/kept_text.hpp"
 #include "settings/layers.hpp"
@@ -11,6 +10,8 @@
 
 namespace latmet::monitor {
 namespace {
+
+using publish::RulesHeading;
 
 // Of what was last found, good or bad. 0 stands for no rules.
 constinit uint64_t last_finding;
@@ -63,12 +64,6 @@ struct RulesFile {
     }
 
     uint64_t finding() const { return hash_of(fault.text(), hash_of(content, 0)) + content.size; }
-};
-
-struct RulesHeading : format::ShortString<31> {
-    explicit RulesHeading(uint64_t term_id) {
-        *this << publish::rules_heading << format::Hex{term_id, 16} << '\n';
-    }
 };
 
 // Gives false, and no content, unless the file is for this term.

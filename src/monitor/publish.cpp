@@ -277,6 +277,30 @@ int publish(Occasion occasion) {
     return publish_at(place, source, occasion);
 }
 
+// For a run that has not published. It makes nothing, and does nothing if there is no service.
+template <class Visit>
+void visit_service_to_be(Visit visit) {
+    os::Scratch memory;
+    stats::Source source;
+    Place place;
+    if (!place.find(source, memory.allocator()) || !place.is_wanted)
+        return;
+    const os::File directory(place.open());
+    if (directory.error() != 0 || !place.refusal_of(directory).empty())
+        return;
+    const ServiceDirectory service(directory.descriptor(), place.name(), place.uid);
+    if (service.error() == 0)
+        visit(service);
+}
+
+bool has_become_a_daemon() {
+    bool has = false;
+    if (has_forebear())
+        visit_service_to_be(
+            [&](const ServiceDirectory &service) { has = succeeds_forebear(service); });
+    return has;
+}
+
 } // namespace
 
 bool is_publishing_wanted() {
@@ -315,19 +339,11 @@ void adopt_service_rules() {
     if (state.has_looked_for_rules || !is_publishing_wanted() || run_lock.is_taken())
         return;
     state.has_looked_for_rules = true;
-    os::Scratch memory;
-    stats::Source source;
-    Place place;
-    if (!place.find(source, memory.allocator()) || !place.is_wanted)
-        return;
-    const os::File directory(place.open());
-    if (directory.error() != 0 || !place.refusal_of(directory).empty())
-        return;
-    const ServiceDirectory service(directory.descriptor(), place.name(), place.uid);
-    os::FileStatus status;
-    if (service.error() == 0 &&
-        os::status_of(service.descriptor(), publish::rules_file, status) == 0)
-        apply_live_settings(service, term_of_this_run(service), {});
+    visit_service_to_be([](const ServiceDirectory &service) {
+        os::FileStatus status;
+        if (os::status_of(service.descriptor(), publish::rules_file, status) == 0)
+            apply_live_settings(service, term_of_this_run(service), {});
+    });
 }
 
 void name_tick_thread(uint32_t &shown) {

@@ -9,13 +9,10 @@ using publish::Entry;
 using publish::Heading;
 using publish::Listing;
 
-// A child that was only forked and has lived longer than this is a worker, not a successor.
-constexpr uint64_t handover_ns = 10 * second;
-
 struct Parent {
     char stem[sizeof(os::FileName)];
     uint64_t awaited_until_ns;
-    bool is_the_masters;
+    uint64_t heir; // this run's master, if that is the successor
 };
 
 struct Forebear {
@@ -30,19 +27,26 @@ constinit Forebear forebear{};
 bool has_passed_to_master(const Entry &share, const Heading &heading, const publish::Kin &kin) {
     const publish::Process &master = kin.parent;
     return share.pid == forebear.pid && heading.family == kin.family &&
-           master.command == heading.command && master.session == kin.self.session &&
-           master.session != heading.session && master.started_ns <= heading.due_ns &&
-           saturating_add(master.started_ns, handover_ns) >= heading.time_ns;
+           master.session == kin.self.session && master.session != heading.session &&
+           publish::started_in_handover(master, heading);
 }
 
-// A master that leaves several workers behind has crashed.
+// After two forks, only its family tells a daemon from a supervisor's next start of it.
+bool is_orphan_of(const Entry &share, const Heading &heading, const publish::Kin &kin) {
+    const bool forked_twice =
+        kin.self.session != kin.self.pid && kin.self.session != heading.session;
+    return publish::may_be_orphan_of(kin.self, kin.parent, share.pid, heading) &&
+           (!forked_twice || heading.family == kin.family);
+}
+
+// A master that leaves several workers behind has crashed. Those of `heir` are not its own.
 bool has_live_sibling(const Member &member, const Listing &listing, const publish::Kin &kin,
-                      Allocator allocator) {
+                      uint64_t heir, Allocator allocator) {
     for (const Entry &share : listing.of(Entry::share)) {
         Heading heading;
         if (share.run != member.source.run && member.service.lock_of(share, listing).is_held &&
             member.service.read_heading(share, heading, allocator) == 0 &&
-            heading.family == kin.family)
+            heading.family == kin.family && (heir == 0 || heading.master != heir))
             return true;
     }
     return false;
@@ -78,16 +82,17 @@ void find_predecessor(const Member &member, const Listing &listing, const publis
             continue;
         os::FileName stem;
         member.service.put_stem(stem, share);
-        const bool is_the_masters = has_passed_to_master(share, heading, kin);
-        if (is_held && (heading.process == kin.parent.token || is_the_masters)) {
-            const uint64_t forked_ns = is_the_masters ? kin.parent.started_ns : self.started_ns;
+        const uint64_t heir = has_passed_to_master(share, heading, kin) ? kin.parent.token : 0;
+        if (is_held && (heading.process == kin.parent.token || heir != 0)) {
+            // A child that was only forked and has lived longer is a worker, not a successor.
+            const uint64_t until_ns =
+                (heir != 0 ? kin.parent : self).started_ns + publish::handover_ns;
             memcpy(parent.stem, stem.terminated(), stem.text().size + 1);
-            parent.awaited_until_ns =
-                heading.family != kin.family ? never : forked_ns + handover_ns;
-            parent.is_the_masters = is_the_masters;
-        } else if (!is_held && (heading.process == self.token || is_the_masters ||
-                                (publish::may_be_orphan_of(self, kin.parent, share.pid, heading) &&
-                                 !has_live_sibling(member, listing, kin, allocator)))) {
+            parent.awaited_until_ns = heading.family != kin.family ? never : until_ns;
+            parent.heir = heir;
+        } else if (!is_held && (heading.process == self.token ||
+                                ((heir != 0 || is_orphan_of(share, heading, kin)) &&
+                                 !has_live_sibling(member, listing, kin, heir, allocator)))) {
             replace(member, stem.text());
         }
     }
@@ -99,8 +104,8 @@ void watch_predecessor(const Member &member, const publish::Kin &kin) {
     if (!publish::is_lock_held(member.service.outer(), parent.stem)) {
         os::Scratch memory;
         Listing listing;
-        if (parent.is_the_masters || (member.service.list(listing, memory.allocator()) == 0 &&
-                                      !has_live_sibling(member, listing, kin, memory.allocator())))
+        if (member.service.list(listing, memory.allocator()) == 0 &&
+            !has_live_sibling(member, listing, kin, parent.heir, memory.allocator()))
             replace(member, parent.stem);
         forget_predecessor();
     }
@@ -116,11 +121,24 @@ void note_forebear(const publish::Process &process) {
     forebear = {process.pid, process.session};
 }
 
-bool has_become_a_daemon() {
-    if (forebear.session == 0)
-        return false;
+bool has_forebear() {
+    return forebear.session != 0;
+}
+
+bool succeeds_forebear(const publish::ServiceDirectory &service) {
     const publish::Kin kin = publish::Kin::of_this_process();
-    return kin.self.session != forebear.session && kin.self.session != kin.parent.session;
+    os::Scratch memory;
+    Listing listing;
+    if (kin.self.session == forebear.session || service.list(listing, memory.allocator()) != 0)
+        return false;
+    for (const Entry &share : listing.of(Entry::share)) {
+        Heading heading;
+        if (share.pid == forebear.pid && !service.lock_of(share, listing).is_held &&
+            service.read_heading(share, heading, memory.allocator()) == 0 &&
+            is_orphan_of(share, heading, kin))
+            return true;
+    }
+    return false;
 }
 
 } // namespace latmet::monitor

@@ -16,7 +16,8 @@ void forget_predecessor();
 
 // In a fork child: the nearest ancestor that has published.
 void note_forebear(const publish::Process &process);
-// Whether this process has left that one's session. Then it must take over even with no calls.
-bool has_become_a_daemon();
+bool has_forebear();
+// Whether this is the daemon that that one became. Then it must take over even with no calls.
+bool succeeds_forebear(const publish::ServiceDirectory &service);
 
 } // namespace latmet::monitor

@@ -12,8 +12,6 @@ namespace {
 
 constexpr uint64_t exiting = 0x4;              // PF_EXITING
 constexpr uint64_t forked_without_exec = 0x40; // PF_FORKNOEXEC
-// A daemon may start its next self a while before it goes.
-constexpr uint64_t handover_ns = 10 * second;
 
 // SipHash-2-4 of nothing. The key is what libc makes its stack canary from, so it must not show.
 uint64_t keyed_hash(const uint64_t (&key)[2]) {
@@ -88,6 +86,11 @@ bool lives(uint64_t pid, uint64_t token) {
     return pid != 0 && read_process(pid, process) && process.token == token && !process.is_ending;
 }
 
+bool started_in_handover(const Process &process, const Heading &share) {
+    return process.command == share.command && process.started_ns <= share.due_ns &&
+           saturating_add(process.started_ns, handover_ns) >= share.time_ns;
+}
+
 // A supervisor's next start has a parent in its own session, or a new session and a fresh exec. It
 // is never in the group that the last one led.
 bool may_be_orphan_of(const Process &process, const Process &parent, uint64_t pid,
@@ -95,9 +98,7 @@ bool may_be_orphan_of(const Process &process, const Process &parent, uint64_t pi
     const bool has_stayed = process.session != process.pid && process.session == share.session;
     const bool has_lost_its_parent =
         parent.session != process.session && (process.is_only_forked || has_stayed);
-    return process.command == share.command && parent.token != share.process &&
-           process.started_ns <= share.due_ns &&
-           saturating_add(process.started_ns, handover_ns) >= share.time_ns &&
+    return started_in_handover(process, share) && parent.token != share.process &&
            (has_lost_its_parent || (process.group == pid && process.pid != pid));
 }
 

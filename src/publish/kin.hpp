@@ -5,6 +5,9 @@
 
 namespace latmet::publish {
 
+// A daemon may start its next self this long before it goes, and that may take as long to show.
+constexpr uint64_t handover_ns = 10 * second;
+
 struct Process {
     uint64_t pid = 0;
     uint64_t parent_pid = 0;
@@ -22,6 +25,9 @@ bool read_process(uint64_t pid, Process &process);
 
 // A run's process may outlive its lock, by an exec.
 bool lives(uint64_t pid, uint64_t token);
+
+// Whether it is the program of `share`, and started shortly before that run was last heard of.
+bool started_in_handover(const Process &process, const Heading &share);
 
 // Whether it looks like a child that the run of `share` forked just before it vanished: by then the
 // kernel has given it another parent.

@@ -84,6 +84,10 @@ Entry Entry::as(Kind other) const {
     return entry;
 }
 
+RulesHeading::RulesHeading(uint64_t term_id) {
+    *this << "# term " << format::Hex{term_id, 16} << '\n';
+}
+
 EntryName::EntryName(const Entry &entry) {
     *this << Whole{entry.term} << '.';
     if (has_second(entry.kind))

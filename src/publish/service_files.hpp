@@ -11,8 +11,11 @@ constexpr Text service_ending = ".service";
 constexpr const char *rules_file = "rules";
 constexpr const char *keepers_lock_file = "lock";
 constexpr const char *damaged_file = "damaged";
-// And then the term's identity, as the first line of the rules.
-constexpr Text rules_heading = "# term ";
+
+// The first line of the rules, with its line end.
+struct RulesHeading : format::ShortString<31> {
+    explicit RulesHeading(uint64_t term_id);
+};
 
 // A file whose name begins with a term.
 struct Entry {

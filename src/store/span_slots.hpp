@@ -22,12 +22,12 @@ struct alignas(os::cache_line) SpanSlot {
 [[gnu::cold]] SpanSlot *take_shared_slot();
 [[gnu::cold]] void return_shared_slot(SpanSlot &slot);
 
-inline SpanSlot *take_slot(Thread *thread) {
-    SpanSlot *slot = thread != nullptr ? thread->spare_spans : nullptr;
+inline SpanSlot *take_slot(Thread &thread) {
+    SpanSlot *slot = thread.spare_spans;
     if (slot == nullptr) [[unlikely]]
         return take_shared_slot();
-    thread->spare_spans = slot->next_spare.get();
-    thread->spare_span_count--;
+    thread.spare_spans = slot->next_spare.get();
+    thread.spare_span_count--;
     return slot;
 }
 

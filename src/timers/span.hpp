@@ -27,7 +27,7 @@ enum : uint64_t { span_has_ended, span_is_open, span_has_failed };
     if (row == nullptr || !row->enabled.get())
         return begin_untracked_span(site, nullptr);
     store::Thread *thread = store::this_thread();
-    store::SpanSlot *slot = thread != nullptr ? store::take_slot(thread) : nullptr;
+    store::SpanSlot *slot = thread != nullptr ? store::take_slot(*thread) : nullptr;
     if (slot == nullptr) [[unlikely]]
         return begin_untracked_span(site, row);
     slot->call.label.clear();

@@ -2,8 +2,8 @@
 // written from it reads back the same.
 #include "fuzz/target.hpp"
 #include "fuzz/text.hpp"
+#include "support/read_snapshots.hpp"
 #include "tool/base/error.hpp"
-#include "tool/input/reader.hpp"
 #include "tool/model/arithmetic.hpp"
 #include "tool/table/table.hpp"
 

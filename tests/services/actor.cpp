@@ -148,6 +148,13 @@ bool do_process(const std::string &verb) {
             _exit(0);
         }
         require(setsid() > 0, "setsid");
+    } else if (verb == "helper") { // it times nothing, and ends once this file appears
+        const char *file = word();
+        if (fork() == 0) {
+            require(setsid() > 0, "setsid");
+            await(file);
+            exit(0);
+        }
     } else if (verb == "orphan") {
         if (fork() != 0)
             _exit(0);

@@ -99,6 +99,26 @@ TEST(a_master_that_becomes_a_daemon_and_times_nothing_has_not_crashed) {
     }
 }
 
+TEST(an_idle_helper_in_a_session_of_its_own_does_not_hide_a_crash) {
+    Process daemon(actor("tick helper gone skip 20 calls 1 1 tick touch up await never"));
+    await_file("up");
+    daemon.stop(SIGKILL);
+    write_file("gone", "");
+    usleep(300000); // for the helper
+    ASSERT_TEXT(states(), "dead");
+}
+
+TEST(a_restart_that_forks_twice_does_not_hide_a_crash) {
+    act("daemon orphan calls 1 1 tick touch down crash");
+    await_file("down");
+    ck_assert(eventually([] { return states() == "dead"; }));
+    act("daemon orphan sleep 50 calls 1 1 tick touch up await end");
+    await_file("up");
+    ASSERT_TEXT(states(), "dead live");
+    write_file("end", "");
+    usleep(300000);
+}
+
 TEST(a_reload_by_fork_and_exec_is_no_crash_whichever_comes_first) {
     for (const char *script :
          {"lead calls 1 1 tick reload . sleep 50 calls 10 1 tick touch done await end",
@@ -231,6 +251,17 @@ TEST(rules_for_a_name_stay_in_force_when_a_worker_drops_root) {
         await calls actor; latmet set actor call:limit=1ms >/dev/null
         touch go; wait; latmet report --format csv --columns slow_count actor | grep ^call,)"),
                 "call,4\n");
+}
+
+TEST(clearing_rules_reaches_a_root_masters_next_worker) {
+    require_root();
+    ASSERT_TEXT(script_output(R"(chmod 777 .
+        LATMET='publish=on; period=10ms; log=none' $actor calls 1 1 await go gate on 0 workers 2 1 \
+            setuid 4242 calls 1 5000 touch done &
+        await calls actor; latmet set actor call:limit=1ms >/dev/null
+        touch go; await test -e done; sleep 0.3; latmet set --clear actor >/dev/null
+        touch on; wait; latmet report --format csv --columns count,slow_count actor | grep ^call,)"),
+                "call,3,1\n");
 }
 
 TEST(a_daemon_in_a_chroot_is_mute_and_makes_nothing_there) {

@@ -49,12 +49,14 @@ TEST(a_slow_call_that_failed_is_shown_as_that) {
 }
 
 TEST(one_point_more_errors_is_the_same_however_it_is_rounded) {
-    for (const uint64_t errors : {1U, 5U, 6U, 28U, 56U}) {
+    for (const uint64_t errors : {1U, 5U, 6U, 14U, 28U, 56U}) {
         KnownRun("d", 1).call("get", 10, 100 - errors).fail("get", 10, errors).save("old");
         KnownRun("d", 2).call("get", 10, 99 - errors).fail("get", 10, errors + 1).save("new");
         ASSERT_LACKS(
             printed({"diff", "--fail-if=new_error_ratio > old_error_ratio + 1%", "old", "new"}),
             "more calls fail");
+        const char *at_least = "--fail-if=new_error_ratio - old_error_ratio >= 1%";
+        ck_assert_int_eq(test::latmet({"diff", at_least, "old", "new"}).status, 1);
     }
 }
 

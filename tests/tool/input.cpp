@@ -1,7 +1,7 @@
 #include "tool/fixture.hpp"
 
+#include "support/read_snapshots.hpp"
 #include "tool/base/error.hpp"
-#include "tool/input/reader.hpp"
 
 using namespace test;
 

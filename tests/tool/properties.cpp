@@ -1,6 +1,6 @@
 #include "tool/fixture.hpp"
 
-#include "tool/input/reader.hpp"
+#include "support/read_snapshots.hpp"
 #include "tool/model/arithmetic.hpp"
 
 #include <random>

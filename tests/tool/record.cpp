@@ -1,6 +1,6 @@
 #include "tool/publisher.hpp"
 
-#include "tool/input/reader.hpp"
+#include "support/read_snapshots.hpp"
 
 #include <csignal>
 

@@ -121,20 +121,33 @@ struct Set {
         const auto has_ended = [](const Service &service) {
             return service.state >= publish::Liveness::dead;
         };
-        if (!std::all_of(services.begin(), services.end(), has_ended))
+        std::vector<Service> ended;
+        if (!std::all_of(services.begin(), services.end(), has_ended)) {
+            std::copy_if(services.begin(), services.end(), std::back_inserter(ended), has_ended);
             std::erase_if(services, has_ended);
+        }
         if (texts.empty() && !change.clear_first) {
             for (const Service &service : services)
                 list_rules(service);
             return success;
         }
         warn_of_idle_patterns(change.rules, services);
-        return change_rules(services);
+        return change_rules(services, ended);
     }
 
-    Status change_rules(const std::vector<Service> &services) const {
+    Status change_rules(const std::vector<Service> &services,
+                        const std::vector<Service> &ended) const {
         for (const Service &service : services)
             check_handover(service);
+        // A root master's next worker goes on in its user's service.
+        for (const Service &service : ended) {
+            const auto is_its_master = [&](const Service &other) {
+                return other.name == service.name && other.address.uid == 0;
+            };
+            if (service.keeps_totals &&
+                std::any_of(services.begin(), services.end(), is_its_master))
+                hand_over(service, change);
+        }
         std::vector<std::vector<Receipt>> receipts;
         receipts.reserve(services.size());
         for (const Service &service : services)

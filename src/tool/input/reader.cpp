@@ -2,13 +2,11 @@
 
 #include "os/files.hpp"
 #include "tool/base/error.hpp"
-#include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/parser.hpp"
 
 #include <algorithm>
 #include <cstring>
-#include <sys/mman.h>
 #include <unistd.h>
 #include <utility>
 
@@ -194,17 +192,6 @@ bool Reader::finish() {
 
 void Reader::fail(const std::string &cause, uint64_t lines_further) const {
     throw Error("{}:{}: {}", name_, line_ + lines_further, cause);
-}
-
-std::vector<Snapshot> read_snapshots(const std::string &name, std::string_view bytes) {
-    const os::File file(memfd_create("snapshots", MFD_CLOEXEC));
-    write_bytes(file.descriptor(), bytes, name);
-    lseek(file.descriptor(), 0, SEEK_SET);
-    Reader reader(name, file.descriptor());
-    std::vector<Snapshot> snapshots;
-    for (Snapshot snapshot; reader.next(snapshot);)
-        snapshots.push_back(snapshot);
-    return snapshots;
 }
 
 } // namespace latmet::tool

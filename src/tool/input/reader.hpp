@@ -56,7 +56,4 @@ private:
     std::optional<Cut> cut_;
 };
 
-// Every snapshot in some bytes.
-std::vector<Snapshot> read_snapshots(const std::string &name, std::string_view bytes);
-
 } // namespace latmet::tool

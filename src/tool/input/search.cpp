@@ -70,7 +70,7 @@ std::optional<Stem> Stem::parse(std::string_view stem) {
 std::string decoded_name(std::string_view encoded) {
     std::string name;
     for (size_t i = 0; i < encoded.size(); i++) {
-        unsigned char byte = encoded[i];
+        auto byte = static_cast<unsigned char>(encoded[i]);
         if (byte == '%' && i + 2 < encoded.size()) {
             std::from_chars(&encoded[i + 1], &encoded[i + 1] + 2, byte, 16);
             i += 2;

@@ -17,8 +17,6 @@ using publish::Entry;
 using publish::Heading;
 
 constexpr int max_attempts = 1000;
-// How long a program that a run has executed may take to show itself as the next one.
-constexpr uint64_t handover_ns = 10 * second;
 
 template <class Value, class View>
 void copy_out(Value &value, const View &view) {
@@ -209,7 +207,7 @@ private:
                               !has_orphan(share.pid, heading)))
             return false;
         publish::Process process;
-        if (!has_executed || os::wall_ns() < heading.due_ns + handover_ns ||
+        if (!has_executed || os::wall_ns() < heading.due_ns + publish::handover_ns ||
             (publish::read_process(share.pid, process) && process.command == heading.command))
             totals_.runs_handing_over.push_back(share.run);
         totals_.runs_replaced.push_back(share.run);

@@ -149,10 +149,9 @@ std::optional<RulesFile> shared_file(const publish::ServiceDirectory &files,
     if (files.error() != 0 || files.list(listing, memory.allocator()) != 0 || listing.term == 0 ||
         os::status_of(files.descriptor(), "", status) != 0)
         return {};
+    const publish::RulesHeading heading(files.identity_of(listing.term));
     return RulesFile{files.descriptor(), publish::rules_file, status.owner,
-                     fmt::format("{}{:016x}\n", view_of(publish::rules_heading),
-                                 files.identity_of(listing.term)),
-                     printable(service.name)};
+                     std::string(view_of(heading.text())), printable(service.name)};
 }
 
 } // namespace
