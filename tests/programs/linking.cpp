@@ -28,9 +28,9 @@ void check_dialect(const std::string &compiler, const std::string &standard) {
                 output_of(compile + Command{mode, "-fsyntax-only", "-"},
                           "#include <latmet/" + header + ">\n");
         }
-        const Command libraries = mode == "-DLATMET_DISABLE" ? Command{} : with_shared;
-        output_of(compile + Command{mode, "-O2", every_macro, "-x", "none", "-o", "program"} +
-                  libraries);
+        const Command libraries =
+            mode == "-DLATMET_DISABLE" ? Command{} : Command{"-x", "none"} + with_shared;
+        output_of(compile + Command{mode, "-O2", every_macro, "-o", "program"} + libraries);
         output_of({"./program"});
     }
     // Clang refuses its goto with this flag.
