@@ -145,8 +145,11 @@ static void expect_calls_in_each_row(const Snapshot &snapshot, size_t rows, uint
     for (const latmet::stats::Timer &timer : snapshot.timers) {
         ck_assert_uint_eq(timer.totals.count, calls);
         ASSERT_SUM(timer.totals.total_ns, calls * ms);
-        ck_assert_uint_eq(timer.histogram.size, 1);
-        ck_assert_uint_eq(timer.histogram[0].count, calls);
+        // Threads may take the last of the memory first, and then some calls are in a coarse
+        // bucket.
+        const bool is_coarse = timer.percentile_error == latmet::stats::coarse_percentile_error;
+        ck_assert_uint_le(timer.histogram.size, is_coarse ? 2 : 1);
+        ck_assert_uint_eq(count_of(timer.histogram), calls);
     }
 }
 
