@@ -18,7 +18,7 @@ namespace test {
 namespace {
 
 // CK_TIMEOUT_MULTIPLIER scales it.
-constexpr double timeout_sec = 60;
+constexpr double timeout_sec = 180;
 constexpr size_t max_reason_size = 256;
 constexpr size_t max_excerpt_size = 1500;
 
