@@ -108,18 +108,23 @@ double add_to_interval(Metric &metric, const Timing &timing, uint64_t interval_n
     return due ? close_interval(metric, timing.end_ns, closed) : 0;
 }
 
+[[gnu::always_inline]] inline uint64_t open_with_cause(store::Thread &thread, store::Lane &lane) {
+    const uint64_t now_ns = take_baseline(thread, lane.baseline, os::now());
+    lane.call.open((now_ns + 1) | store::OpenCall::has_baseline, now_ns);
+    return now_ns;
+}
+
 // Gives the time of the start. The call is not open if its row is switched off.
 uint64_t open_lane(store::Thread &thread, store::Lane &lane) {
     const store::Row &row = *lane.call.row.own();
     thread.last_lane = &lane;
     lane.call.close();
-    uint64_t now_ns = os::now();
     if (!row.enabled.get())
-        return now_ns;
-    const bool wants_cause = row.cause.get();
-    if (wants_cause)
-        now_ns = take_baseline(thread, lane.baseline, now_ns);
-    lane.call.open((now_ns + 1) | (wants_cause ? store::OpenCall::has_baseline : 0), now_ns);
+        return os::now();
+    if (row.cause.get())
+        return open_with_cause(thread, lane);
+    const uint64_t now_ns = os::now();
+    lane.call.open(now_ns + 1, now_ns);
     return now_ns;
 }
 
@@ -187,6 +192,10 @@ void book_in_row(const LatencyEnd &end, store::Site &site, const Timing &timing,
 }
 
 } // namespace
+
+void start_with_cause(store::Thread &thread, store::Lane &lane, void *start) {
+    store_start(start, open_with_cause(thread, lane) + 1);
+}
 
 void start_any_latency(Metric &metric, void *start, const char *name) {
     store::Lane *lane = name != nullptr ? lane_of(*store::own_state, metric) : nullptr;

@@ -46,6 +46,8 @@ struct LatencyEnd {
 };
 
 void start_any_latency(Metric &metric, void *start, const char *name);
+// For a lane that is closed, of a row that is switched on and has cause=on.
+void start_with_cause(store::Thread &thread, store::Lane &lane, void *start);
 latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uintptr_t stack);
 
 [[gnu::always_inline]] inline store::Lane *lane_of(const store::Thread &thread,
@@ -62,9 +64,13 @@ latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uin
             return start_any_latency(metric, start, name);
         thread.last_lane = lane;
     }
-    if (name == nullptr || lane->call.generation.own() != 0 ||
-        !lane->call.row.own()->starts_plainly.get()) [[unlikely]]
+    if (name == nullptr || lane->call.generation.own() != 0) [[unlikely]]
         return start_any_latency(metric, start, name);
+    if (const store::Row &row = *lane->call.row.own(); !row.starts_plainly.get()) [[unlikely]] {
+        if (!row.cause.get() || !row.enabled.get() || load_start(start) != 0)
+            return start_any_latency(metric, start, name);
+        return start_with_cause(thread, *lane, start);
+    }
     const uint64_t now_ns = os::now();
     lane->call.open(now_ns + 1, now_ns);
     store_start(start, now_ns + 1);
