@@ -10,6 +10,19 @@ tool_packages=(libcli11-dev libsimdjson-dev libfmt-dev zlib1g-dev libncurses-dev
 test_packages=(check clang binutils curl faketime jq logrotate mandoc mount prometheus python3 rsyslog tmux util-linux)
 bench_packages=(prometheus-cpp-dev jq)
 
+fail() {
+    echo "Failed: $*" >&2
+    exit 1
+}
+
+# expect_text TEXT COMMAND...: the command succeeds, and prints the text.
+expect_text() {
+    local text=$1 output
+    shift
+    output=$("$@" 2>&1) || fail "$* gave status $?: $output"
+    [[ $output == *"$text"* ]] || fail "$* did not print '$text', but: $output"
+}
+
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }

@@ -10,19 +10,6 @@ trap 'rm -rf "$scratch"' EXIT
 consumer=$scratch/consumer
 cp -r tests/consumer "$consumer"
 
-fail() {
-    echo "Failed: $*" >&2
-    exit 1
-}
-
-# expect_text TEXT COMMAND...: the command succeeds, and prints the text.
-expect_text() {
-    local text=$1 output
-    shift
-    output=$("$@" 2>&1) || fail "$* gave status $?: $output"
-    [[ $output == *"$text"* ]] || fail "$* did not print '$text', but: $output"
-}
-
 # run_consumers DIRECTORY shared|static: the C and the C++ program do the main job.
 run_consumers() {
     local program linkage line

@@ -19,18 +19,6 @@ warnings=(-Wall -Wextra -Wshadow -Wconversion)
 [ -z "${CI:-}" ] || warnings+=(-Werror)
 export LATMET_TEST_REQUIRE_PROGRAMS=1
 
-fail() {
-    echo "Failed: $*" >&2
-    exit 1
-}
-
-# expect_text TEXT COMMAND...: the command succeeds, and prints the text.
-expect_text() {
-    local output
-    output=$("${@:2}" 2>&1) || fail "${*:2} gave status $?: $output"
-    [[ $output == *"$1"* ]] || fail "${*:2} did not print '$1', but: $output"
-}
-
 expect_slow_call() {
     expect_text 'Warning: Note very large processing time from ' env LATMET=log=stderr "$@"
 }

@@ -4,23 +4,20 @@ if tool_found
   executable(
     'bench-tool',
     'tool_bench.cpp',
-    cpp_args: '-DLATMET_TOOL="@0@"'.format(latmet_tool.full_path()),
-    link_depends: latmet_tool,
     dependencies: known_run_dep,
+    kwargs: runs_tool,
   )
   executable(
     'bench-serve',
     'serve_bench.cpp',
-    cpp_args: '-DLATMET_TOOL="@0@"'.format(latmet_tool.full_path()),
-    link_depends: latmet_tool,
     include_directories: '..',
     dependencies: [latmet_dep, dependency('threads')],
+    kwargs: runs_tool,
   )
   executable(
     'bench-views',
     'views_bench.cpp',
-    cpp_args: '-DLATMET_TOOL="@0@"'.format(latmet_tool.full_path()),
-    link_depends: latmet_tool,
     dependencies: [latmet_dep, cpp.find_library('util', required: false)],
+    kwargs: runs_tool,
   )
 endif

@@ -32,7 +32,6 @@ scene_dep = declare_dependency(
     'scene.cpp',
     cpp_args: live_paths,
     dependencies: [runner_dep, tool_dep],
-    override_options: unoptimised,
   ),
   compile_args: live_paths,
   dependencies: [runner_dep, tool_dep],
@@ -48,7 +47,7 @@ live_tests = [
 foreach each : live_tests
   test(
     each[0],
-    executable('test-' + each[0], each[2], dependencies: scene_dep, override_options: unoptimised),
+    executable('test-' + each[0], each[2], dependencies: scene_dep),
     suite: each[1],
     depends: live_depends,
     kwargs: check_test,

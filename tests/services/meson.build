@@ -20,7 +20,6 @@ test(
     'totals.cpp',
     'troubles.cpp',
     dependencies: tool_test_dep,
-    override_options: unoptimised,
   ),
   depends: [latmet_tool, actor],
   suite: 'tool',

@@ -17,10 +17,9 @@ if tool_found
     executable(
       'soak-service',
       'service.cpp',
-      cpp_args: '-DLATMET_TOOL="@0@"'.format(latmet_tool.full_path()),
-      link_depends: latmet_tool,
       include_directories: '..',
       dependencies: [latmet_dep, dependency('threads')],
+      kwargs: runs_tool,
     ),
     args: '4',
     suite: 'tool',

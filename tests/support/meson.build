@@ -23,8 +23,13 @@ runner_dep = declare_dependency(
   dependencies: [check_dep, dependency('threads')],
 )
 
-# Tests of the command only drive it, and compile in 40% of the time like this.
-unoptimised = ['optimization=0']
+# For a program that runs the command, and has no runner to tell it where that is.
+if tool_found
+  runs_tool = {
+    'cpp_args': '-DLATMET_TOOL="@0@"'.format(latmet_tool.full_path()),
+    'link_depends': latmet_tool,
+  }
+endif
 
 check_test = {'protocol': 'tap', 'timeout': 600}
 

@@ -22,7 +22,6 @@ tool_test_dep = declare_dependency(
     'fixture.cpp',
     'publisher.cpp',
     dependencies: [runner_dep, known_run_dep],
-    override_options: unoptimised,
   ),
   dependencies: [runner_dep, known_run_dep],
 )
@@ -47,7 +46,7 @@ tool_suites = {
 foreach name, sources : tool_suites
   test(
     name,
-    executable('test-' + name, sources, dependencies: tool_test_dep, override_options: unoptimised),
+    executable('test-' + name, sources, dependencies: tool_test_dep),
     depends: [latmet_tool, subject],
     suite: 'tool',
     kwargs: check_test,
@@ -56,7 +55,7 @@ endforeach
 
 test(
   'readers',
-  executable('test-tool-readers', 'readers.cpp', dependencies: tool_test_dep, override_options: unoptimised),
+  executable('test-tool-readers', 'readers.cpp', dependencies: tool_test_dep),
   depends: latmet_tool,
   suite: 'external',
   kwargs: check_test,
