@@ -42,7 +42,7 @@ void latmet_timer_report_(const latmet_timer_ *timer, latmet_site **cache, const
                           const char *from, int64_t limit_us) {
     store::begin_timing();
     if (timer->measured == 0)
-        os::health.misuse.add(1);
+        os::health.misuse.add_fetch(1);
     timers::book_any_timer(*timer, {cache, name, from, limit_us}, os::now(),
                            timers::callers_stack());
 }

@@ -11,7 +11,7 @@ int fail(int error, Text what, Text cause = {});
 inline bool is_missing(const void *argument) {
     if (argument != nullptr) [[likely]]
         return false;
-    os::health.misuse.add(1);
+    os::health.misuse.add_fetch(1);
     return true;
 }
 

@@ -14,20 +14,20 @@ constinit os::Atomic<size_t> bytes;
 constinit os::Atomic<size_t> lines;
 
 void append(const void *data, size_t size) {
-    const size_t end = (oldest + bytes.get()) % capacity;
+    const size_t end = (oldest + bytes.load_relaxed()) % capacity;
     const size_t first = lesser(size, capacity - end);
     memcpy(ring + end, data, first);
     memcpy(ring, static_cast<const char *>(data) + first, size - first);
-    bytes.set(bytes.get() + size);
+    bytes.store_relaxed(bytes.load_relaxed() + size);
 }
 
 void take(void *data, size_t size) {
     const size_t first = lesser(size, capacity - oldest);
     memcpy(data, ring + oldest, first);
     memcpy(static_cast<char *>(data) + first, ring, size - first);
-    bytes.set(bytes.get() - size);
+    bytes.store_relaxed(bytes.load_relaxed() - size);
     // Starting again keeps most of the ring's pages untouched.
-    oldest = bytes.get() == 0 ? 0 : (oldest + size) % capacity;
+    oldest = bytes.load_relaxed() == 0 ? 0 : (oldest + size) % capacity;
 }
 
 } // namespace
@@ -35,37 +35,37 @@ void take(void *data, size_t size) {
 bool push(LineHeader header, Text text) {
     text = text.first(max_line_size);
     header.size = static_cast<uint16_t>(text.size);
-    const os::Hold hold(lock);
-    if (sizeof header + text.size > capacity - bytes.get())
+    const os::LockGuard guard(lock);
+    if (sizeof header + text.size > capacity - bytes.load_relaxed())
         return false;
     append(&header, sizeof header);
     append(text.data, text.size);
-    lines.add(1);
+    lines.add_fetch(1);
     return true;
 }
 
 bool pop(QueuedLine &line) {
-    const os::Hold hold(lock);
-    if (lines.get() == 0)
+    const os::LockGuard guard(lock);
+    if (lines.load_relaxed() == 0)
         return false;
     take(&line.header, sizeof line.header);
     take(line.text, line.header.size);
-    lines.subtract(1);
+    lines.sub_fetch(1);
     return true;
 }
 
 size_t queued_lines() {
-    return lines.get_in_order();
+    return lines.load_seq_cst();
 }
 
 bool has_spare_room() {
-    return bytes.get() < capacity / 2;
+    return bytes.load_relaxed() < capacity / 2;
 }
 
 void forget_queued_lines() {
     oldest = 0;
-    bytes.set(0);
-    lines.set(0);
+    bytes.store_relaxed(0);
+    lines.store_relaxed(0);
 }
 
 } // namespace latmet::log

@@ -17,7 +17,7 @@ bool take_both(Allowance &row, Allowance &process, uint64_t now_ns, uint32_t bur
         refused_until_ns = row.end_ns(now_ns);
         return false;
     }
-    const os::Hold hold(process_lock);
+    const os::LockGuard guard(process_lock);
     if (!process.has_room(now_ns, process_burst)) {
         refused_until_ns = process.end_ns(now_ns);
         return false;
@@ -43,7 +43,7 @@ bool RateLimit::admit(Severity severity, uint64_t ns, uint64_t now_ns, uint32_t 
     uint64_t refused_until_ns = 0;
     if (take_both(allowances_[kind], process_allowances[kind], now_ns, burst, refused_until_ns))
         return true;
-    os::health.lines_suppressed.add(1);
+    os::health.lines_suppressed.add_fetch(1);
     if (suppressed_.count++ == 0)
         summary_due_ns_ = refused_until_ns;
     if (ns >= suppressed_.worst_ns) {
@@ -58,7 +58,7 @@ bool RateLimit::admit_culprit(Severity severity, uint64_t now_ns, uint32_t burst
     uint64_t refused_until_ns = 0;
     if (take_both(allowances_[kind], process_allowances[kind], now_ns, burst, refused_until_ns))
         return true;
-    const os::Hold hold(process_lock);
+    const os::LockGuard guard(process_lock);
     if (burst == 0 || !culprits_reserve.has_room(now_ns, culprit_burst))
         return false;
     culprits_reserve.take(now_ns);
@@ -78,7 +78,7 @@ void RateLimit::restart() {
 }
 
 void restart_process_allowances() {
-    const os::Hold hold(process_lock);
+    const os::LockGuard guard(process_lock);
     for (Allowance &allowance : process_allowances)
         allowance = {};
     culprits_reserve = {};

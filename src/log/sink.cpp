@@ -38,7 +38,7 @@ constinit os::Atomic<uint64_t> step_that_outlasted_a_fork;
 constinit QueuedLine current{}; // the holder's
 
 bool is_held_here() {
-    return holder.get() == pthread_self();
+    return holder.load_relaxed() == pthread_self();
 }
 
 void leave() {
@@ -48,7 +48,7 @@ void leave() {
 
 bool wait_until_free(uint64_t deadline_ns) {
     return is_held_here() ||
-           sink_left.wait_until(deadline_ns, [] { return holder.get_in_order() == nobody; });
+           sink_left.wait_until(deadline_ns, [] { return holder.load_seq_cst() == nobody; });
 }
 
 void fill_in_began(QueuedLine &line) {
@@ -65,7 +65,7 @@ void fill_in_began(QueuedLine &line) {
 }
 
 void write_line(QueuedLine &line) {
-    const LogTarget where = target.get();
+    const LogTarget where = target.load_relaxed();
     os::Versioned<2>::Words logger;
     if (where == LogTarget::none || !logger_and_arg.read(logger))
         return;
@@ -85,46 +85,46 @@ void write_line(QueuedLine &line) {
         int descriptor = STDERR_FILENO;
         line.text[line.header.size] = '\n';
         if (os::write_all(line.text, line.header.size + size_t{1}, &descriptor) != 0)
-            os::health.lines_dropped.add(1);
+            os::health.lines_dropped.add_fetch(1);
     }
 }
 
 } // namespace
 
 void set_target(LogTarget new_target) {
-    target.set(new_target);
+    target.store_relaxed(new_target);
 }
 
 int set_logger(Logger *logger, void *arg) {
-    pauses.add(1);
+    pauses.add_fetch(1);
     const bool free = wait_until_free(os::monotonic_ns() + sink_patience_ns);
     if (free) {
-        const os::Hold hold(changing_logger);
+        const os::LockGuard guard(changing_logger);
         logger_and_arg.write({os::word_of(logger), os::word_of(arg)});
     }
-    pauses.subtract(1);
+    pauses.sub_fetch(1);
     flush();
     return free ? 0 : -EBUSY;
 }
 
 void retire_logger() {
-    const os::Hold hold(changing_logger);
+    const os::LockGuard guard(changing_logger);
     logger_and_arg.write({0, 0});
 }
 
 void post(const LineHeader &header, Text text) {
-    if (target.get() == LogTarget::none)
+    if (target.load_relaxed() == LogTarget::none)
         return;
     LineHeader queued = header;
     queued.echo = is_held_here() ? current.header.echo + 1 : 0;
-    if (muted.get() || queued.echo > max_echo || !push(queued, text))
-        os::health.lines_dropped.add(1);
+    if (muted.load_relaxed() || queued.echo > max_echo || !push(queued, text))
+        os::health.lines_dropped.add_fetch(1);
 }
 
 void flush() {
     if (queued_lines() == 0)
         return;
-    if (delegated.get_in_order() || kept_out)
+    if (delegated.load_seq_cst() || kept_out)
         lines_waiting.signal();
     else
         write_queued_lines(sink_patience_ns);
@@ -142,14 +142,14 @@ void write_queued_lines(uint64_t patience_ns) {
     const os::Undisturbed undisturbed;
     uint64_t deadline_ns = never;
     const auto may_write = [&] {
-        return pauses.get_in_order() == 0 && os::monotonic_ns() < deadline_ns;
+        return pauses.load_seq_cst() == 0 && os::monotonic_ns() < deadline_ns;
     };
     // Looking again after leaving catches a line whose poster found the sink held.
-    while (queued_lines() != 0 && may_write() && holder.replace(nobody, pthread_self())) {
+    while (queued_lines() != 0 && may_write() && holder.compare_exchange(nobody, pthread_self())) {
         while (may_write() && pop(current)) {
-            write_steps.add(1);
+            write_steps.add_fetch(1);
             write_line(current);
-            write_steps.add(1);
+            write_steps.add_fetch(1);
             // From the first line's end, so that a sink which was blocked gets to catch up.
             deadline_ns = lesser(deadline_ns, saturating_add(os::monotonic_ns(), patience_ns));
         }
@@ -164,35 +164,35 @@ void wait_for_sink(uint64_t deadline_ns) {
 void let_go_of_sink() {
     if (!is_held_here())
         return;
-    write_steps.add(write_steps.get() % 2);
+    write_steps.add_fetch(write_steps.load_relaxed() % 2);
     leave();
 }
 
 void before_fork() {
-    pauses.add(1);
+    pauses.add_fetch(1);
     // A sink that is blocked for good costs the host one wait, not one at every fork.
-    const uint64_t step = write_steps.get_in_order();
-    if (step % 2 != 0 && step == step_that_outlasted_a_fork.get())
+    const uint64_t step = write_steps.load_seq_cst();
+    if (step % 2 != 0 && step == step_that_outlasted_a_fork.load_relaxed())
         return;
     if (!wait_until_free(os::monotonic_ns() + sink_patience_ns))
-        step_that_outlasted_a_fork.set(write_steps.get());
+        step_that_outlasted_a_fork.store_relaxed(write_steps.load_relaxed());
 }
 
 void after_fork_in_parent() {
-    pauses.subtract(1);
+    pauses.sub_fetch(1);
     lines_waiting.signal();
 }
 
 void after_fork_in_child() {
     if (!is_held_here()) {
-        if (write_steps.get() % 2 != 0)
-            muted.set(true);
-        write_steps.set(0);
-        holder.set(nobody);
+        if (write_steps.load_relaxed() % 2 != 0)
+            muted.store_relaxed(true);
+        write_steps.store_relaxed(0);
+        holder.store_relaxed(nobody);
     }
-    step_that_outlasted_a_fork.set(0);
-    pauses.set(0);
-    delegated.set(false);
+    step_that_outlasted_a_fork.store_relaxed(0);
+    pauses.store_relaxed(0);
+    delegated.store_relaxed(false);
     forget_queued_lines();
 }
 

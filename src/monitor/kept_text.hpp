@@ -8,7 +8,7 @@ namespace latmet::monitor {
 class KeptText {
 public:
     Text get() const {
-        const Kept *kept = kept_.acquire(); // pairs with replace
+        const Kept *kept = kept_.load_acquire(); // pairs with replace
         return kept != nullptr ? kept->text : Text();
     }
 

@@ -17,7 +17,7 @@ constexpr size_t many_threads = 32;
 constexpr uint64_t rest_factor = 30;
 
 bool is_overdue(const store::Sighting &seen, uint64_t now_ns) {
-    return seen.row->enabled.get() &&
+    return seen.row->enabled.load_relaxed() &&
            (seen.age_ns(now_ns) > seen.limit_ns || store::is_stuck(seen, now_ns));
 }
 

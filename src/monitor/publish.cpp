@@ -61,7 +61,7 @@ uint64_t calls_in(const stats::Snapshot &snapshot) {
 
 // A child whose monitor is put off has not begun timing, though it has calls.
 bool has_recorded() {
-    if (store::timing_has_begun.get())
+    if (store::timing_has_begun.load_relaxed())
         return true;
     os::Scratch memory;
     stats::Snapshot snapshot;
@@ -205,10 +205,10 @@ private:
 void leave_notes(const Fault &fault, const Place &place) {
     const auto error = static_cast<uint8_t>(-fault.error);
     const bool is_unseen = fault.error != 0 && !run_lock.is_taken() && !former_lock.is_taken();
-    thread_note.set(is_unseen
-                        ? uint32_t{error} << publish::directory_hash_bits |
-                              publish::hash_of_directory(place.is_default ? "" : place.directory)
-                        : 0);
+    thread_note.store_relaxed(
+        is_unseen ? uint32_t{error} << publish::directory_hash_bits |
+                        publish::hash_of_directory(place.is_default ? "" : place.directory)
+                  : 0);
     if (fault.error != 0)
         run_lock.leave_note({Note::mute, error});
     if (fault.error != 0 || state.has_new_root) {
@@ -221,12 +221,12 @@ void leave_notes(const Fault &fault, const Place &place) {
 }
 
 int publish_at(const Place &place, const stats::Source &source, Occasion occasion) {
-    const uint64_t failures_before = os::health.failures.get();
+    const uint64_t failures_before = os::health.failures.load_relaxed();
     const Fault fault = Publication(place, source, occasion).run();
     leave_notes(fault, place);
     // A failed system call has been counted already, and a refusal has not.
-    if (fault.error != 0 && os::health.failures.get() == failures_before)
-        os::health.failures.add(1);
+    if (fault.error != 0 && os::health.failures.load_relaxed() == failures_before)
+        os::health.failures.add_fetch(1);
     if (fault.error != 0 && !state.is_failing) {
         format::ShortString<127> cause;
         cause << fault.text();
@@ -326,7 +326,7 @@ void leave_at_exit() {
 }
 
 void withdraw() {
-    thread_note.set(0);
+    thread_note.store_relaxed(0);
     if (run_lock.is_taken() || former_lock.is_taken())
         leave_current_place(Occasion::exit);
 }
@@ -347,7 +347,7 @@ void adopt_service_rules() {
 }
 
 void name_tick_thread(uint32_t &shown) {
-    const uint32_t note = thread_note.get();
+    const uint32_t note = thread_note.load_relaxed();
     if (note == shown)
         return;
     shown = note;
@@ -360,7 +360,7 @@ void forget_published_files() {
     run_lock.forget();
     former_lock.forget();
     state = {};
-    thread_note.set(0);
+    thread_note.store_relaxed(0);
     forget_share();
 }
 

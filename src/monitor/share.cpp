@@ -246,7 +246,7 @@ void help_keep(const Member &member) {
         membership.rested_ns = began_ns + work_ns * rest_for_each_ns_of_work;
 
     if (!step.damaged.text().empty()) {
-        os::health.failures.add(1);
+        os::health.failures.add_fetch(1);
         complain(member, "setting aside", step.damaged.text(),
                  "it is damaged, and its calls are lost");
     }
@@ -272,14 +272,14 @@ void end_share(Carry carry) {
 }
 
 void hurry_upkeep() {
-    is_leaving.set(true);
+    is_leaving.store_relaxed(true);
 }
 
 void forget_share() {
     if (membership.has_joined)
         note_forebear(membership.kin.self);
     membership = {};
-    is_leaving.set(false);
+    is_leaving.store_relaxed(false);
     forget_predecessor();
 }
 

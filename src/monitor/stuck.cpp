@@ -23,7 +23,7 @@ void for_each_stuck_call(uint64_t now_ns, Visit visit) {
     Sighting deepest;
     const store::Thread *its_nest = nullptr;
     store::for_each_open_call([&](const Sighting &seen, const store::Thread *nest) {
-        if (!seen.row->enabled.get() || !store::is_stuck(seen, now_ns))
+        if (!seen.row->enabled.load_relaxed() || !store::is_stuck(seen, now_ns))
             return;
         if (deepest.call != nullptr && (nest == nullptr || nest != its_nest))
             visit(deepest);
@@ -39,7 +39,7 @@ bool has_passed_new_mark(const Sighting &seen, uint64_t age_ns) {
     const store::OpenCall &call = *seen.call;
     const uint64_t reported_ns =
         call.reported_generation == seen.generation ? call.reported_age_ns : 0;
-    uint64_t mark_ns = seen.row->stuck_ns.get();
+    uint64_t mark_ns = seen.row->stuck_ns.load_relaxed();
     while (mark_ns <= reported_ns && mark_ns != never)
         mark_ns = saturating_add(mark_ns, mark_ns);
     return mark_ns != never && age_ns >= mark_ns;
@@ -64,7 +64,7 @@ Role role_of(const Sighting &seen, const Sighting &oldest) {
 bool post_line(const Sighting &seen, Role role, const stats::OpenCall &call, uint64_t now_ns) {
     constexpr log::Severity warning = log::Severity::warning;
     store::Row &row = *seen.row;
-    const os::Hold hold(row.lock);
+    const os::LockGuard guard(row.lock);
     report::post_summary_if_due(row, now_ns);
     log::RateLimit &limit = row.state.rate_limit;
     const uint32_t burst = row.settings.burst;
@@ -73,7 +73,7 @@ bool post_line(const Sighting &seen, Role role, const stats::OpenCall &call, uin
                                      : limit.admit(warning, call.age_ns, now_ns, burst);
     if (admitted)
         log::post_stuck(call, os::wall_time_ago(seen.age_ns(os::now())));
-    row.due_ns.set(lesser(row.due_ns.get(), limit.summary_due_ns()));
+    row.due_ns.store_relaxed(lesser(row.due_ns.load_relaxed(), limit.summary_due_ns()));
     return admitted || !is_culprit;
 }
 

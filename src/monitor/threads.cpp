@@ -45,27 +45,28 @@ constinit os::Event wake_ticker;
 constinit thread_local bool starting;
 
 bool is_on() {
-    return shift.get() % 2 != 0;
+    return shift.load_relaxed() % 2 != 0;
 }
 
 bool hold_back(const settings::ProcessValues &values) {
     const bool applies = values.monitor && forked_ns != 0;
-    held_back_until_ns.set(applies ? saturating_add(forked_ns, values.monitor_delay_ns) : 0);
+    held_back_until_ns.store_relaxed(applies ? saturating_add(forked_ns, values.monitor_delay_ns)
+                                             : 0);
     return is_still_held_back();
 }
 
 bool is_over(void *own_shift) {
-    return shift.get_in_order() != os::word_of(own_shift);
+    return shift.load_seq_cst() != os::word_of(own_shift);
 }
 
 void end_shift_as_orphans(void *own_shift) {
-    const os::Hold hold(control_lock);
+    const os::LockGuard guard(control_lock);
     if (is_over(own_shift))
         return;
     stopped_for_good = true;
     report::delegate_averages(nullptr);
     are_orphans.exchange(true);
-    shift.add(1);
+    shift.add_fetch(1);
     log::lines_waiting.signal();
 }
 
@@ -74,7 +75,7 @@ void end_shift_as_orphans(void *own_shift) {
 void outlive_ticker() {
     Threads ending;
     {
-        const os::Hold hold(control_lock);
+        const os::LockGuard guard(control_lock);
         ending = running_threads;
         running_threads = {};
     }
@@ -86,7 +87,7 @@ void outlive_ticker() {
 // Gives false once the time has come.
 bool sleep_until(uint32_t ticket, uint64_t due_ns) {
     const uint64_t wake_ns = lesser(due_ns, os::monotonic_ns() + longest_sleep_ns);
-    const uint64_t step_ns = lesser(period_ns.get(), longest_sleep_ns);
+    const uint64_t step_ns = lesser(period_ns.load_relaxed(), longest_sleep_ns);
     store::note_ticker_sleeps(wake_ns, step_ns);
     log::flush();
     wake_ticker.wait(ticket, wake_ns);
@@ -115,12 +116,12 @@ void *run_ticker(void *own_shift) {
         }
         if (report::take_request_for_averages())
             report::write_due_lines(os::now());
-        const uint64_t due_ns = saturating_add(last_ns, period_ns.get());
+        const uint64_t due_ns = saturating_add(last_ns, period_ns.load_relaxed());
         if (sleep_until(ticket, due_ns) || is_over(own_shift))
             continue;
         // After a pause, such as SIGSTOP, the missed ticks are not made up.
         const uint64_t now_ns = os::monotonic_ns();
-        last_ns = now_ns - due_ns < period_ns.get() ? due_ns : now_ns;
+        last_ns = now_ns - due_ns < period_ns.load_relaxed() ? due_ns : now_ns;
         tick();
         name_tick_thread(shown_note);
     }
@@ -132,7 +133,7 @@ void *run_writer(void *own_shift) {
         const uint32_t ticket = log::lines_waiting.ticket();
         const bool last_round = is_over(own_shift);
         log::write_queued_lines(never);
-        if (last_round && are_orphans.get_in_order())
+        if (last_round && are_orphans.load_seq_cst())
             outlive_ticker();
         if (last_round)
             return nullptr;
@@ -149,7 +150,7 @@ void *run_writer(void *own_shift) {
 Threads end_shift() {
     report::delegate_averages(nullptr);
     if (is_on())
-        shift.add(1);
+        shift.add_fetch(1);
     wake_ticker.signal();
     log::lines_waiting.signal();
     const Threads ending = running_threads;
@@ -169,7 +170,7 @@ void tell_of_handicap() {
 
 // With the control lock held. Gives false if they could not both be started.
 bool begin_shift() {
-    void *own_shift = os::pointer_in<void>(shift.add(1));
+    void *own_shift = os::pointer_in<void>(shift.add_fetch(1));
     starting = true;
     int error = running_threads.writer.start(run_writer, own_shift, writer_stack_size);
     if (error == 0) {
@@ -178,7 +179,7 @@ bool begin_shift() {
     }
     starting = false;
     if (error != 0) {
-        os::health.failures.add(1);
+        os::health.failures.add_fetch(1);
         log::post_trouble("cannot start the monitor", {}, os::describe_error(error));
     } else {
         report::delegate_averages(&wake_ticker);
@@ -191,7 +192,7 @@ bool begin_shift() {
 void wait_for(Threads ending, uint64_t deadline_ns) {
     ending.ticker.finish(deadline_ns);
     ending.writer.finish(deadline_ns);
-    const os::Hold hold(control_lock);
+    const os::LockGuard guard(control_lock);
     log::delegate_writing(is_on());
 }
 
@@ -202,11 +203,12 @@ void follow_settings(uint64_t deadline_ns) {
         return;
     Threads ending;
     {
-        const os::Hold hold(control_lock);
+        const os::LockGuard guard(control_lock);
         const settings::ProcessValues values = settings::process_values(settings::InForce());
-        period_ns.set(values.period_ns);
+        period_ns.store_relaxed(values.period_ns);
         wake_ticker.signal();
-        const bool too_early = !is_on() && !store::timing_has_begun.get() && hold_back(values);
+        const bool too_early =
+            !is_on() && !store::timing_has_begun.load_relaxed() && hold_back(values);
         const bool wanted = values.monitor && !stopped_for_good && !too_early;
         if (wanted == is_on() || (wanted && begin_shift()))
             return;
@@ -218,7 +220,7 @@ void follow_settings(uint64_t deadline_ns) {
 void stop_for_good(uint64_t deadline_ns) {
     Threads ending;
     {
-        const os::Hold hold(control_lock);
+        const os::LockGuard guard(control_lock);
         stopped_for_good = true;
         ending = end_shift();
     }
@@ -226,11 +228,11 @@ void stop_for_good(uint64_t deadline_ns) {
 }
 
 void forget_threads() {
-    shift.add(is_on() ? 1 : 0);
+    shift.add_fetch(is_on() ? 1 : 0);
     running_threads = {};
-    are_orphans.set(false);
+    are_orphans.store_relaxed(false);
     forked_ns = os::monotonic_ns();
-    held_back_until_ns.set(0);
+    held_back_until_ns.store_relaxed(0);
 }
 
 bool is_held_back() {
@@ -238,7 +240,7 @@ bool is_held_back() {
 }
 
 bool is_still_held_back() {
-    return os::monotonic_ns() < held_back_until_ns.get();
+    return os::monotonic_ns() < held_back_until_ns.load_relaxed();
 }
 
 } // namespace latmet::monitor

@@ -27,7 +27,8 @@ bool with_lock(uint64_t deadline_ns, Work work) {
 }
 
 bool may_publish() {
-    return withdrawn_in_generation.get() != os::fork_generation() && !os::forked_unannounced();
+    return withdrawn_in_generation.load_relaxed() != os::fork_generation() &&
+           !os::forked_unannounced();
 }
 
 } // namespace

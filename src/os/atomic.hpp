@@ -4,8 +4,8 @@
 
 namespace latmet::os {
 
-// Unlike std::atomic it never calls into libstdc++, and each ordering has a short name.
-// Exchanges are sequentially consistent.
+// Like std::atomic, but it never calls into libstdc++. Each method names its memory ordering, and
+// those that both read and write are sequentially consistent.
 template <class T>
 class Atomic {
 public:
@@ -14,35 +14,35 @@ public:
     Atomic(const Atomic &) = delete;
     Atomic &operator=(const Atomic &) = delete;
 
-    T get() const { return load<__ATOMIC_RELAXED>(); }
-    void set(T value) { __atomic_store(&value_, &value, __ATOMIC_RELAXED); }
-    // For the one thread that writes it. Unlike `get`, it can be part of another instruction.
-    T own() const { return value_; }
-    T acquire() const { return load<__ATOMIC_ACQUIRE>(); }
-    void release(T value) { __atomic_store(&value_, &value, __ATOMIC_RELEASE); }
-    T get_in_order() const { return load<__ATOMIC_SEQ_CST>(); }
+    T load_relaxed() const { return load<__ATOMIC_RELAXED>(); }
+    T load_acquire() const { return load<__ATOMIC_ACQUIRE>(); }
+    T load_seq_cst() const { return load<__ATOMIC_SEQ_CST>(); }
+    void store_relaxed(T value) { __atomic_store(&value_, &value, __ATOMIC_RELAXED); }
+    void store_release(T value) { __atomic_store(&value_, &value, __ATOMIC_RELEASE); }
 
     T exchange(T value) { return __atomic_exchange_n(&value_, value, __ATOMIC_SEQ_CST); }
-    bool replace(T expected, T value) {
+    bool compare_exchange(T expected, T value) {
         return __atomic_compare_exchange_n(&value_, &expected, value, false, __ATOMIC_SEQ_CST,
                                            __ATOMIC_SEQ_CST);
     }
-    // Both give the new value.
-    T add(T amount) { return __atomic_add_fetch(&value_, amount, __ATOMIC_SEQ_CST); }
-    T subtract(T amount) { return __atomic_sub_fetch(&value_, amount, __ATOMIC_SEQ_CST); }
+    T add_fetch(T amount) { return __atomic_add_fetch(&value_, amount, __ATOMIC_SEQ_CST); }
+    T sub_fetch(T amount) { return __atomic_sub_fetch(&value_, amount, __ATOMIC_SEQ_CST); }
 
-    // Cheaper than `add`, for a value that has one writer at a time.
-    void bump(T amount = 1) { set(get() + amount); }
+    // The methods below are cheaper, and only the value's one writer may call them.
 
-    // The same with `release`, where each instruction counts: compilers make three of it.
-    [[gnu::always_inline]] void count_one() {
+    // A plain load, which the compiler can merge into another instruction.
+    T load_as_writer() const { return value_; }
+    void add_as_writer(T amount = 1) { store_relaxed(load_relaxed() + amount); }
+
+    // Adds 1 with release ordering. Compilers would make three instructions of this.
+    [[gnu::always_inline]] void increment_as_writer() {
 #if defined(__x86_64__)
         if constexpr (sizeof(T) == sizeof(uint32_t)) {
             asm volatile("incl %0" : "+m"(value_) : : "cc");
             return;
         }
 #endif
-        release(static_cast<T>(get() + 1));
+        store_release(static_cast<T>(load_relaxed() + 1));
     }
 
 private:
@@ -77,33 +77,34 @@ public:
     // Each word becomes `next_word(index, word)`.
     template <class NextWord>
     [[gnu::always_inline]] void change(NextWord next_word) {
-        const uint64_t version = version_.own();
+        const uint64_t version = version_.load_as_writer();
         // Release: a reader that sees a word also sees the version before it, and tries again.
 #pragma GCC unroll 8
         for (size_t i = 0; i < Count; i++)
-            copies_[i][~version % 2].release(next_word(i, copies_[i][version % 2].own()));
-        version_.release(version + 1); // pairs with the first load in try_read
+            copies_[i][~version % 2].store_release(
+                next_word(i, copies_[i][version % 2].load_as_writer()));
+        version_.store_release(version + 1); // pairs with the first load in try_read
     }
 
     // How many writes there have been.
     uint64_t version() const {
-        return version_.acquire();
+        return version_.load_acquire();
     }
 
     // For the writer.
     uint64_t word(size_t index) const {
-        return copies_[index][version_.own() % 2].own();
+        return copies_[index][version_.load_as_writer() % 2].load_as_writer();
     }
 
     // Reads as many words as there is room for. Fails if a write finished meanwhile.
     template <size_t Wanted>
     bool try_read(uint64_t (&words)[Wanted]) const {
         static_assert(Wanted <= Count);
-        const uint64_t version = version_.acquire();
+        const uint64_t version = version_.load_acquire();
 #pragma GCC unroll 8
         for (size_t i = 0; i < Wanted; i++)
-            words[i] = copies_[i][version % 2].acquire();
-        return version_.get() == version;
+            words[i] = copies_[i][version % 2].load_acquire();
+        return version_.load_relaxed() == version;
     }
 
     bool read(Words &words) const {

@@ -10,7 +10,7 @@ constinit Versioned<2> replacement; // the function and its argument
 constinit bool cycle_counter_wanted;
 
 bool is_replaced() {
-    return clock_state.kind.get() == ClockKind::replaced;
+    return clock_state.kind.load_relaxed() == ClockKind::replaced;
 }
 
 [[gnu::noinline]] int read_slowly(clockid_t /*clock*/, timespec *time) {
@@ -32,18 +32,19 @@ int read_cycles(clockid_t clock, timespec *time) {
 void choose_kind() {
     const ClockKind real = cycle_counter_wanted ? ClockKind::tsc : ClockKind::monotonic;
     // Release: pairs with now_slowly, which then reads the replacement.
-    clock_state.kind.release(replacement.word(0) != 0 ? ClockKind::replaced : real);
+    clock_state.kind.store_release(replacement.word(0) != 0 ? ClockKind::replaced : real);
     if (sizeof(long) == sizeof(uint64_t)) {
         ClockReader *const readers[] = {clock_gettime, read_cycles, read_slowly};
-        clock_state.reader.set(readers[static_cast<int>(clock_state.kind.get())]);
+        clock_state.reader.store_relaxed(
+            readers[static_cast<int>(clock_state.kind.load_relaxed())]);
     }
-    clock_state.wall_offset_expiry_ns.set(0);
+    clock_state.wall_offset_expiry_ns.store_relaxed(0);
 }
 
 } // namespace
 
 uint64_t now_slowly() {
-    if (clock_state.kind.acquire() == ClockKind::tsc)
+    if (clock_state.kind.load_acquire() == ClockKind::tsc)
         return clock_state.cycles.compare_and_read({read_ticks, monotonic_ns});
     Versioned<2>::Words words;
     if (!replacement.read(words) || words[0] == 0)
@@ -63,8 +64,9 @@ void put_wall_time_slowly(uint64_t now_ns, uint64_t &result) {
     const uint64_t offset = wall - (before + gap / 2);
     // An interrupted measurement serves this call only.
     if (gap < 50 * microsecond && !is_replaced()) {
-        clock_state.wall_offset_ns.set(offset);
-        clock_state.wall_offset_expiry_ns.release(before + second); // pairs with put_wall_time
+        clock_state.wall_offset_ns.store_relaxed(offset);
+        clock_state.wall_offset_expiry_ns.store_release(before +
+                                                        second); // pairs with put_wall_time
     }
     result = now_ns + offset;
 }
@@ -74,20 +76,20 @@ uint64_t wall_time_ago(uint64_t age_ns) {
 }
 
 void use_cycle_counter(bool wanted) {
-    const Hold hold(changing);
+    const LockGuard guard(changing);
     cycle_counter_wanted = wanted;
     choose_kind();
 }
 
 void replace_clock(uint64_t (*now_ns)(void *arg), void *arg) {
-    const Hold hold(changing);
+    const LockGuard guard(changing);
     replacement.write({word_of(now_ns), word_of(arg)});
     choose_kind();
 }
 
 Text clock_name() {
     constexpr const char *names[] = {"monotonic", "tsc", "replaced"};
-    return names[static_cast<int>(clock_state.kind.get())];
+    return names[static_cast<int>(clock_state.kind.load_relaxed())];
 }
 
 } // namespace latmet::os

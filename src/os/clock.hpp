@@ -27,19 +27,19 @@ inline constinit ClockState clock_state;
 [[gnu::cold]] void put_wall_time_slowly(uint64_t now_ns, uint64_t &result);
 
 [[gnu::always_inline]] inline uint64_t now() {
-    if (sizeof(long) < sizeof(uint64_t) && clock_state.kind.get() != ClockKind::monotonic)
+    if (sizeof(long) < sizeof(uint64_t) && clock_state.kind.load_relaxed() != ClockKind::monotonic)
         return now_slowly();
     timespec time;
-    clock_state.reader.get()(CLOCK_MONOTONIC, &time);
+    clock_state.reader.load_relaxed()(CLOCK_MONOTONIC, &time);
     return ns_of(time);
 }
 
 // The wall-clock time of a fresh reading of `now`, without reading another clock.
 inline void put_wall_time(uint64_t now_ns, uint64_t &wall) {
     // Acquire: pairs with put_wall_time_slowly, which stores the offset first.
-    if (now_ns >= clock_state.wall_offset_expiry_ns.acquire()) [[unlikely]]
+    if (now_ns >= clock_state.wall_offset_expiry_ns.load_acquire()) [[unlikely]]
         return put_wall_time_slowly(now_ns, wall);
-    wall = now_ns + clock_state.wall_offset_ns.get();
+    wall = now_ns + clock_state.wall_offset_ns.load_relaxed();
 }
 
 // When something of this age began. Ages of a replaced clock say nothing of real time, so with one

@@ -27,7 +27,7 @@ long call(long number, Arguments... arguments) {
     for (;;) {
         const long result = syscall(number, arguments...);
         if (result < 0 && is_failure(errno))
-            health.failures.add(1);
+            health.failures.add_fetch(1);
         if (result >= 0 || errno != EINTR || number == SYS_close)
             return result >= 0 ? result : -errno;
     }
@@ -126,7 +126,7 @@ bool is_open_on(int descriptor, const FileStatus &file) {
     if (syscall(SYS_statx, descriptor, "", AT_EMPTY_PATH, kernel::statx_inode, &found) == 0)
         return found.inode == file.inode && device_of(found) == file.device;
     if (errno != EBADF)
-        health.failures.add(1);
+        health.failures.add_fetch(1);
     return false;
 }
 

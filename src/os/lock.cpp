@@ -40,8 +40,9 @@ bool is_another_process(pid_t known) {
 } // namespace
 
 bool Lock::try_lock() {
-    const uint32_t state = state_.get();
-    return (state & ~waiters_bit) != generation.get() && state_.replace(state, generation.get());
+    const uint32_t state = state_.load_relaxed();
+    return (state & ~waiters_bit) != generation.load_relaxed() &&
+           state_.compare_exchange(state, generation.load_relaxed());
 }
 
 void Lock::lock() {
@@ -51,13 +52,13 @@ void Lock::lock() {
 
 void Lock::wait_and_lock() {
     for (;;) {
-        const uint32_t contended = generation.get() | waiters_bit;
+        const uint32_t contended = generation.load_relaxed() | waiters_bit;
         if ((state_.exchange(contended) | waiters_bit) != contended)
             return;
-        const pid_t known = generation_pid.get();
+        const pid_t known = generation_pid.load_relaxed();
         if (!sleep_on(state_, contended, 100 * millisecond) && is_another_process(known) &&
-            generation_pid.replace(known, getpid()))
-            generation.add(2);
+            generation_pid.compare_exchange(known, getpid()))
+            generation.add_fetch(2);
     }
 }
 
@@ -67,67 +68,67 @@ void Lock::unlock() {
 }
 
 // Counted around the lock, so that a signal handler never finds it held and uncounted.
-Hold::Hold(Lock &lock) : lock_(lock) {
-    holds.bump();
+LockGuard::LockGuard(Lock &lock) : lock_(lock) {
+    holds.add_as_writer();
     lock_.lock();
 }
 
-Hold::~Hold() {
+LockGuard::~LockGuard() {
     lock_.unlock();
-    holds.set(holds.get() - 1);
+    holds.store_relaxed(holds.load_relaxed() - 1);
 }
 
-bool Hold::any_here() {
-    return holds.get() != 0;
+bool LockGuard::any_here() {
+    return holds.load_relaxed() != 0;
 }
 
-TryHold::TryHold(Lock &lock) : lock_(lock) {
-    holds.bump();
+TryLockGuard::TryLockGuard(Lock &lock) : lock_(lock) {
+    holds.add_as_writer();
     is_held_ = lock_.try_lock();
 }
 
-TryHold::~TryHold() {
+TryLockGuard::~TryLockGuard() {
     if (is_held_)
         lock_.unlock();
-    holds.set(holds.get() - 1);
+    holds.store_relaxed(holds.load_relaxed() - 1);
 }
 
 bool Event::wait(uint32_t ticket, uint64_t deadline_ns) {
     const uint64_t now = monotonic_ns();
     if (now >= deadline_ns)
         return false;
-    waiters_.add(1);
+    waiters_.add_fetch(1);
     sleep_on(count_, ticket, deadline_ns - now);
-    waiters_.subtract(1);
+    waiters_.sub_fetch(1);
     return true;
 }
 
 void Event::signal() {
-    count_.add(1);
-    if (waiters_.get_in_order() != 0)
+    count_.add_fetch(1);
+    if (waiters_.load_seq_cst() != 0)
         wake(count_, INT_MAX);
 }
 
 uint32_t fork_generation() {
-    return generation.get();
+    return generation.load_relaxed();
 }
 
 void remember_process() {
-    generation_pid.replace(0, getpid());
+    generation_pid.compare_exchange(0, getpid());
 }
 
 void claim_process() {
-    owner_pid.set(getpid());
+    owner_pid.store_relaxed(getpid());
 }
 
 void begin_fork_generation() {
     claim_process();
-    generation_pid.set(owner_pid.get());
-    generation.add(2);
+    generation_pid.store_relaxed(owner_pid.load_relaxed());
+    generation.add_fetch(2);
 }
 
 bool forked_unannounced() {
-    return is_another_process(owner_pid.get());
+    return is_another_process(owner_pid.load_relaxed());
 }
 
 } // namespace latmet::os

@@ -21,10 +21,10 @@ private:
     Atomic<uint32_t> state_; // 0, or the holder's fork generation, with the low bit for waiters
 };
 
-class Hold : Guard {
+class LockGuard : Guard {
 public:
-    explicit Hold(Lock &lock);
-    ~Hold();
+    explicit LockGuard(Lock &lock);
+    ~LockGuard();
 
     // Whether this thread has one, as it may if a signal handler has interrupted it.
     static bool any_here();
@@ -34,10 +34,10 @@ private:
 };
 
 // The same, if the lock is free.
-class TryHold : Guard {
+class TryLockGuard : Guard {
 public:
-    explicit TryHold(Lock &lock);
-    ~TryHold();
+    explicit TryLockGuard(Lock &lock);
+    ~TryLockGuard();
 
     bool is_held() const { return is_held_; }
 
@@ -49,7 +49,7 @@ private:
 // Something to wait for. Take a ticket, check the condition, then wait with that ticket.
 class Event {
 public:
-    uint32_t ticket() const { return count_.get_in_order(); }
+    uint32_t ticket() const { return count_.load_seq_cst(); }
     // Gives false once the deadline, a time of the monotonic clock, has passed.
     bool wait(uint32_t ticket, uint64_t deadline_ns);
     void signal();

@@ -37,13 +37,13 @@ Chunk *map_chunk(size_t room, Chunk *next) {
     void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED)
         return new (memory) Chunk{next, size, sizeof(Chunk)};
-    health.failures.add(1);
+    health.failures.add_fetch(1);
     return nullptr;
 }
 
 bool fits(size_t bytes, Need need) {
     constexpr uint64_t percent[] = {74, 80, 96, 99, 100};
-    return memory_in_use() + bytes <= cap.get() / 100 * percent[static_cast<int>(need)];
+    return memory_in_use() + bytes <= cap.load_relaxed() / 100 * percent[static_cast<int>(need)];
 }
 
 } // namespace
@@ -54,32 +54,32 @@ void *Arena::allocate(size_t bytes, Need need) {
     bytes = round_up(bytes, cache_line);
     if (!fits(bytes, need))
         return nullptr;
-    const Hold hold(lock);
+    const LockGuard guard(lock);
     if (!fits(bytes, need))
         return nullptr;
     const bool small = bytes <= largest_small_allocation;
-    Chunk *chunk = current_.get();
+    Chunk *chunk = current_.load_relaxed();
     if (!small || chunk == nullptr || chunk->room() < bytes) {
-        chunk = map_chunk(small ? chunk_size - sizeof(Chunk) : bytes, chunks_.get());
+        chunk = map_chunk(small ? chunk_size - sizeof(Chunk) : bytes, chunks_.load_relaxed());
         if (chunk == nullptr)
             return nullptr;
         // Release: a fork child sees a chunk's header no later than the chunk.
-        chunks_.release(chunk);
+        chunks_.store_release(chunk);
         if (small)
-            current_.release(chunk);
+            current_.store_release(chunk);
     }
-    used_.bump(bytes);
+    used_.add_as_writer(bytes);
     return chunk->take(bytes);
 }
 
 Chunk *Arena::detach() {
-    current_.set(nullptr);
-    used_.set(0);
+    current_.store_relaxed(nullptr);
+    used_.store_relaxed(0);
     return chunks_.exchange(nullptr);
 }
 
 void set_memory_cap(uint64_t bytes) {
-    cap.set(bytes);
+    cap.store_relaxed(bytes);
 }
 
 uint64_t memory_in_use() {
@@ -116,7 +116,7 @@ void Scratch::free(Chunk *chunks) {
     while (chunks != nullptr) {
         Chunk *next = chunks->next;
         if (munmap(chunks, chunks->size) != 0)
-            health.failures.add(1);
+            health.failures.add_fetch(1);
         chunks = next;
     }
 }

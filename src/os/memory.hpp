@@ -29,7 +29,7 @@ public:
         return memory != nullptr ? new (memory) T() : nullptr;
     }
 
-    size_t used() const { return used_.get(); }
+    size_t used() const { return used_.load_relaxed(); }
     // Empties it, while no one else allocates. Give the result to Scratch::free.
     Chunk *detach();
 

@@ -20,7 +20,7 @@ long call_on_proc(long number, Arguments... arguments) {
     const KeepErrno errno_kept;
     const long result = syscall(number, arguments...);
     if (result < 0 && !is_kept_from_us(errno))
-        health.failures.add(1);
+        health.failures.add_fetch(1);
     return result >= 0 ? result : -errno;
 }
 

@@ -15,26 +15,26 @@ constinit Atomic<bool> prctl_is_listed;
 } // namespace
 
 void set_listed_calls(ListedCalls calls) {
-    reading_is_listed.set(calls.reading);
-    lseek_is_listed.set(calls.lseek);
-    prctl_is_listed.set(calls.prctl);
+    reading_is_listed.store_relaxed(calls.reading);
+    lseek_is_listed.store_relaxed(calls.lseek);
+    prctl_is_listed.store_relaxed(calls.prctl);
 }
 
 // `status` comes first, since a filter may also go by prctl's arguments.
 bool is_unfiltered() {
     uint64_t mode = 0;
-    if (reading_is_listed.get() && read_status(0, "Seccomp:", mode))
+    if (reading_is_listed.load_relaxed() && read_status(0, "Seccomp:", mode))
         return mode == 0;
     const KeepErrno errno_kept;
-    return prctl_is_listed.get() && prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L) == 0;
+    return prctl_is_listed.load_relaxed() && prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L) == 0;
 }
 
 bool may_read_files() {
-    return reading_is_listed.get() || is_unfiltered();
+    return reading_is_listed.load_relaxed() || is_unfiltered();
 }
 
 bool may_seek() {
-    return lseek_is_listed.get() || is_unfiltered();
+    return lseek_is_listed.load_relaxed() || is_unfiltered();
 }
 
 } // namespace latmet::os

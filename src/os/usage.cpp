@@ -29,7 +29,7 @@ uint64_t runqueue_time() {
 }
 
 Usage failure() {
-    health.failures.add(1);
+    health.failures.add_fetch(1);
     return {};
 }
 

@@ -151,7 +151,7 @@ private:
 
     bool has_done_enough(size_t shares) const {
         return (shares >= batch_size && spent_ > step_.bytes) ||
-               (step_.is_leaving != nullptr && step_.is_leaving->get());
+               (step_.is_leaving != nullptr && step_.is_leaving->load_relaxed());
     }
 
     // For a share, `lock` is its run's. `heading` gets the file's own.

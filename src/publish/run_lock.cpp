@@ -55,9 +55,9 @@ int RunLock::take(int directory, Text stem) {
     // mapping, and that child would keep the lock after our death. Either way, make a new file.
     for (int attempt = 0; attempt < 6 && result == -EWOULDBLOCK; attempt++) {
         release();
-        const uint64_t steps = fork_steps.get_in_order();
+        const uint64_t steps = fork_steps.load_seq_cst();
         result = try_take(directory, stem);
-        if (result == 0 && fork_steps.get_in_order() != steps)
+        if (result == 0 && fork_steps.load_seq_cst() != steps)
             result = -EWOULDBLOCK;
     }
     if (result != 0) {
@@ -77,7 +77,7 @@ void RunLock::close_descriptor() {
 void RunLock::release() {
     close_descriptor();
     if (mapping_ != nullptr && munmap(mapping_, 1) != 0)
-        os::health.failures.add(1);
+        os::health.failures.add_fetch(1);
     mapping_ = nullptr;
 }
 
@@ -105,7 +105,7 @@ void RunLock::leave_note(Note note) {
 }
 
 void note_fork_step() {
-    fork_steps.add(1);
+    fork_steps.add_fetch(1);
 }
 
 } // namespace latmet::publish

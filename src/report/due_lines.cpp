@@ -93,27 +93,28 @@ bool post_average(store::Row &row, uint64_t window_ns) {
 
 // With the row's lock held. While an average is in hand, it sends no call down the slow path.
 void set_due_time(store::Row &row, bool average_is_in_hand) {
-    row.state.average_is_due.set(average_is_in_hand);
-    row.due_ns.set(lesser(average_is_in_hand ? never : average_due_ns(row),
-                          row.state.rate_limit.summary_due_ns()));
+    row.state.average_is_due.store_relaxed(average_is_in_hand);
+    row.due_ns.store_relaxed(lesser(average_is_in_hand ? never : average_due_ns(row),
+                                    row.state.rate_limit.summary_due_ns()));
 }
 
 // With the row's lock held.
 bool is_average_due(const store::Row &row, uint64_t now_ns) {
-    return row.state.window.has_begun && is_due(average_due_ns(row), now_ns) && row.enabled.get();
+    return row.state.window.has_begun && is_due(average_due_ns(row), now_ns) &&
+           row.enabled.load_relaxed();
 }
 
 // With `building` held. The row's lock is free meanwhile, so no call queues behind the reading.
 void close_window(store::Row &row, uint64_t now_ns, bool is_last = false) {
     uint64_t began_ns = never;
     {
-        const os::Hold hold(row.lock);
+        const os::LockGuard guard(row.lock);
         if (is_average_due(row, is_last ? never - 1 : now_ns))
             began_ns = row.state.window.began_ns;
     }
     const bool posted =
         began_ns != never && post_average(row, saturating_subtract(now_ns, began_ns));
-    const os::Hold hold(row.lock);
+    const os::LockGuard guard(row.lock);
     if (posted)
         row.state.window.began_ns = now_ns;
     if (row.state.window.has_begun)
@@ -124,7 +125,7 @@ enum class Average { not_due, newly_due, still_due };
 
 // Posts the summary if that is due. A call gives `began_ns`, and a tick `never`.
 Average look_at(store::Row &row, uint64_t began_ns, uint64_t now_ns) {
-    const os::Hold hold(row.lock);
+    const os::LockGuard guard(row.lock);
     post_summary_if_due(row, now_ns);
     store::Window &window = row.state.window;
     // Until a call begins the window, `due_ns` stays 0 to catch it.
@@ -134,16 +135,16 @@ Average look_at(store::Row &row, uint64_t began_ns, uint64_t now_ns) {
         window.has_begun = true;
         window.began_ns = began_ns;
     }
-    const bool was_due = row.state.average_is_due.get();
+    const bool was_due = row.state.average_is_due.load_relaxed();
     const bool due = is_average_due(row, now_ns);
     set_due_time(row, due);
     return !due ? Average::not_due : was_due ? Average::still_due : Average::newly_due;
 }
 
 void try_to_close_window(store::Row &row, uint64_t now_ns) {
-    if (const os::TryHold turn(building); turn.is_held())
+    if (const os::TryLockGuard turn(building); turn.is_held())
         return close_window(row, now_ns);
-    const os::Hold hold(row.lock);
+    const os::LockGuard guard(row.lock);
     set_due_time(row, false);
 }
 
@@ -159,7 +160,7 @@ void post_due_lines(store::Row &row, uint64_t began_ns, uint64_t now_ns) {
     if (average != Average::newly_due)
         return;
     // Read after the row is marked: whoever clears it looks at the marks next.
-    os::Event *tick = ticker.get_in_order();
+    os::Event *tick = ticker.load_seq_cst();
     if (tick == nullptr)
         return try_to_close_window(row, now_ns);
     if (!averages_requested.exchange(true))
@@ -167,12 +168,13 @@ void post_due_lines(store::Row &row, uint64_t began_ns, uint64_t now_ns) {
 }
 
 void delegate_averages(os::Event *tick) {
-    averages_requested.set(false);
-    if (ticker.exchange(tick) == nullptr || tick != nullptr || !store::timing_has_begun.get())
+    averages_requested.store_relaxed(false);
+    if (ticker.exchange(tick) == nullptr || tick != nullptr ||
+        !store::timing_has_begun.load_relaxed())
         return;
     store::for_each_row([](store::Row &row) {
-        const os::Hold hold(row.lock);
-        if (row.state.average_is_due.get())
+        const os::LockGuard guard(row.lock);
+        if (row.state.average_is_due.load_relaxed())
             set_due_time(row, false);
     });
 }
@@ -183,12 +185,12 @@ bool take_request_for_averages() {
 
 void set_interval_in_code(store::Row &row, uint32_t timer, uint64_t interval_ns) {
     interval_ns = greater(interval_ns, shortest_interval_in_code_ns);
-    const os::Hold hold(row.lock);
+    const os::LockGuard guard(row.lock);
     if (interval_ns < row.interval_in_code_ns ||
         (interval_ns > row.interval_in_code_ns && timer == row.interval_giver)) {
         row.interval_in_code_ns = interval_ns;
         row.interval_giver = timer;
-        row.due_ns.set(0);
+        row.due_ns.store_relaxed(0);
     }
 }
 
@@ -196,29 +198,29 @@ void write_due_lines(uint64_t now_ns) {
     // Each tick goes on from where the last ran out of room, so that no row is always left out.
     static constinit os::Atomic<uint32_t> first;
     const uint32_t count = store::rows.size() + 1;
-    for (uint32_t step = 0, from = first.get(); step < count; step++) {
+    for (uint32_t step = 0, from = first.load_relaxed(); step < count; step++) {
         const uint32_t index = (from + step) % count;
         store::Row &row = index == 0 ? store::other_row() : store::rows[index];
-        if (now_ns < row.due_ns.get() && !row.state.average_is_due.get())
+        if (now_ns < row.due_ns.load_relaxed() && !row.state.average_is_due.load_relaxed())
             continue;
         if (!log::has_spare_room())
-            return first.set(index);
+            return first.store_relaxed(index);
         if (look_at(row, never, now_ns) != Average::not_due)
             try_to_close_window(row, now_ns);
         log::flush();
     }
-    first.set(0);
+    first.store_relaxed(0);
 }
 
 void write_last_averages() {
     store::for_each_row([](store::Row &row) {
         {
-            const os::Hold hold(row.lock);
+            const os::LockGuard guard(row.lock);
             if (!is_average_due(row, never - 1))
                 return;
         }
         {
-            const os::Hold hold(building);
+            const os::LockGuard guard(building);
             close_window(row, os::now(), true);
         }
         log::flush();
@@ -228,7 +230,7 @@ void write_last_averages() {
 void write_all_summaries() {
     store::for_each_row([](store::Row &row) {
         {
-            const os::Hold hold(row.lock);
+            const os::LockGuard guard(row.lock);
             const log::Suppressed summary = row.state.rate_limit.take_summary();
             if (summary.count != 0)
                 log::post_summary(row.path, summary);
@@ -238,17 +240,17 @@ void write_all_summaries() {
 }
 
 void rouse_rows() {
-    store::for_each_row([](store::Row &row) { row.due_ns.set(0); });
+    store::for_each_row([](store::Row &row) { row.due_ns.store_relaxed(0); });
 }
 
 void restart_row_times() {
     log::restart_process_allowances();
     store::for_each_row([](store::Row &row) {
-        const os::Hold hold(row.lock);
+        const os::LockGuard guard(row.lock);
         row.state.window.has_begun = false;
-        row.state.average_is_due.set(false);
+        row.state.average_is_due.store_relaxed(false);
         row.state.rate_limit.restart();
-        row.due_ns.set(0);
+        row.due_ns.store_relaxed(0);
     });
 }
 

@@ -53,40 +53,40 @@ Text program_name() {
 }
 
 void restart_health() {
-    os::health.misuse.set(0);
-    os::health.failures.set(0);
-    os::health.lines_suppressed.set(0);
-    os::health.lines_dropped.set(0);
+    os::health.misuse.store_relaxed(0);
+    os::health.failures.store_relaxed(0);
+    os::health.lines_suppressed.store_relaxed(0);
+    os::health.lines_dropped.store_relaxed(0);
 }
 
 } // namespace
 
 void begin_run() {
-    if (has_begun.acquire()) // pairs with the store below
+    if (has_begun.load_acquire()) // pairs with the store below
         return;
-    began_ns.set(os::now());
-    has_begun.release(true);
+    began_ns.store_relaxed(os::now());
+    has_begun.store_release(true);
 }
 
 void restart_run_times() {
-    began_ns.set(os::now());
-    has_begun.release(true); // pairs with begin_run
+    began_ns.store_relaxed(os::now());
+    has_begun.store_release(true); // pairs with begin_run
     restart_row_times();
 }
 
 uint64_t uptime_ns(uint64_t now_ns) {
-    return saturating_subtract(now_ns, began_ns.get());
+    return saturating_subtract(now_ns, began_ns.load_relaxed());
 }
 
 bool read_source(stats::Source &source, Allocator allocator) {
     const os::KeepErrno errno_kept;
-    if (run_id.get() == 0)
-        run_id.replace(0, make_run_id());
+    if (run_id.load_relaxed() == 0)
+        run_id.compare_exchange(0, make_run_id());
     format::ShortString<16> run;
-    run << format::Hex{run_id.get(), 16};
+    run << format::Hex{run_id.load_relaxed(), 16};
     utsname system{};
     if (uname(&system) != 0)
-        os::health.failures.add(1);
+        os::health.failures.add_fetch(1);
 
     const settings::InForce in_force;
     const Text given_name = settings::process_values(in_force).name;
@@ -100,8 +100,8 @@ bool read_source(stats::Source &source, Allocator allocator) {
 }
 
 void restart_run() {
-    has_begun.set(false);
-    run_id.set(0);
+    has_begun.store_relaxed(false);
+    run_id.store_relaxed(0);
     restart_health();
 }
 

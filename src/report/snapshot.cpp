@@ -70,7 +70,7 @@ void read_totals(Reading &reading, uint64_t now_ns) {
 }
 
 bool read_slowest(Reading &reading, Allocator allocator) {
-    const os::Hold hold(reading.row->lock);
+    const os::LockGuard guard(reading.row->lock);
     const Slice<const store::Slowest::Entry> entries = reading.row->state.slowest.entries();
     auto *calls = allocator.make<stats::LabelledCall>(entries.size);
     for (size_t i = 0; calls != nullptr && i < entries.size; i++) {
@@ -229,10 +229,10 @@ bool read_settings(stats::Snapshot &snapshot, Allocator allocator) {
 
 stats::Health read_health() {
     stats::Health health;
-    health.misuse = os::health.misuse.get();
-    health.failures = os::health.failures.get();
-    health.lines_suppressed = os::health.lines_suppressed.get();
-    health.lines_dropped = os::health.lines_dropped.get();
+    health.misuse = os::health.misuse.load_relaxed();
+    health.failures = os::health.failures.load_relaxed();
+    health.lines_suppressed = os::health.lines_suppressed.load_relaxed();
+    health.lines_dropped = os::health.lines_dropped.load_relaxed();
     health.memory_bytes = os::memory_in_use();
     store::read_bounds(health);
     return health;

@@ -25,12 +25,12 @@ constinit os::Atomic<uint64_t> waited_ns;
 
 // The child of a bare clone has its parent's state, and must leave the parent's files alone.
 bool has_work() {
-    return armed.get() && has_started() && !os::forked_unannounced();
+    return armed.load_relaxed() && has_started() && !os::forked_unannounced();
 }
 
 // Daemons call exit from signal handlers. One that has interrupted latmet would wait for itself.
 bool may_take_locks() {
-    return !os::Hold::any_here();
+    return !os::LockGuard::any_here();
 }
 
 // A blocked sink delays the exit by a second in all, however often this runs.
@@ -40,14 +40,14 @@ void finish_logging() {
     const os::Undisturbed undisturbed;
     const uint64_t began_ns = os::monotonic_ns();
     const uint64_t deadline_ns =
-        began_ns + saturating_subtract(log::sink_patience_ns, waited_ns.get());
+        began_ns + saturating_subtract(log::sink_patience_ns, waited_ns.load_relaxed());
     store::drop_inheritance();
     report::write_last_averages();
     report::write_all_summaries();
     monitor::stop_for_good(deadline_ns);
     log::wait_for_sink(deadline_ns);
     log::flush();
-    waited_ns.add(os::monotonic_ns() - began_ns);
+    waited_ns.add_fetch(os::monotonic_ns() - began_ns);
 }
 
 // The lowest priority open to programs, so that in a static link it follows their destructors too.
@@ -68,13 +68,13 @@ void finish_logging() {
 } // namespace
 
 void watch_exit() {
-    armed.set(true);
+    armed.store_relaxed(true);
 }
 
 void finish_logging_early() {
-    if (early_handlers.get() < max_early_handlers && early_handlers.add(1) <= max_early_handlers &&
-        atexit(finish_logging) != 0)
-        os::health.failures.add(1);
+    if (early_handlers.load_relaxed() < max_early_handlers &&
+        early_handlers.add_fetch(1) <= max_early_handlers && atexit(finish_logging) != 0)
+        os::health.failures.add_fetch(1);
 }
 
 } // namespace latmet::runtime

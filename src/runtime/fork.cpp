@@ -44,7 +44,7 @@ void after_fork_in_child() {
 
 void watch_forks() {
     if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
-        os::health.failures.add(1);
+        os::health.failures.add_fetch(1);
 }
 
 } // namespace latmet::runtime

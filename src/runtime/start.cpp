@@ -29,18 +29,18 @@ constinit os::Atomic<bool> environment_read;
 
 // Unlike pthread_once, it lets the working thread back in, to go on with what there is so far.
 void once(os::Atomic<bool> &done, void (*work)()) {
-    if (done.acquire() || inside_once) // pairs with the store below
+    if (done.load_acquire() || inside_once) // pairs with the store below
         return;
     const os::Undisturbed undisturbed;
     os::remember_process();
-    const os::Hold hold(once_lock);
-    if (done.get())
+    const os::LockGuard guard(once_lock);
+    if (done.load_relaxed())
         return;
     os::claim_process();
     inside_once = true;
     work();
     inside_once = false;
-    done.release(true);
+    done.store_release(true);
 }
 
 void read_environment() {
@@ -73,7 +73,7 @@ void start() {
 }
 
 bool has_started() {
-    return environment_read.acquire(); // pairs with once
+    return environment_read.load_acquire(); // pairs with once
 }
 
 } // namespace latmet::runtime
@@ -83,8 +83,8 @@ namespace latmet::store {
 void on_first_timed_call() {
     static constinit os::Atomic<uint32_t> prepared_generation;
     // Acquire: pairs with the store below.
-    if (runtime::inside_once ||
-        (prepared_generation.acquire() == os::fork_generation() && monitor::is_still_held_back()))
+    if (runtime::inside_once || (prepared_generation.load_acquire() == os::fork_generation() &&
+                                 monitor::is_still_held_back()))
         return;
     const os::Undisturbed undisturbed;
     runtime::start();
@@ -92,11 +92,11 @@ void on_first_timed_call() {
     // A fork may have come in the middle of a change of settings.
     runtime::apply_settings();
     monitor::prepare_first_call();
-    prepared_generation.release(os::fork_generation());
+    prepared_generation.store_release(os::fork_generation());
     // Until timing has begun, every call comes here.
     const bool is_early = monitor::is_held_back();
     if (!is_early)
-        timing_has_begun.release(true); // pairs with begin_timing
+        timing_has_begun.store_release(true); // pairs with begin_timing
     watch_starts_until_timing_begins();
     if (!is_early)
         monitor::follow_settings(os::monotonic_ns() + log::sink_patience_ns);

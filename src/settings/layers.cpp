@@ -28,7 +28,7 @@ os::Atomic<RuleList *> &list_of(Layer layer) {
 }
 
 Slice<const Rule> rules_of(Layer layer) {
-    const RuleList *list = list_of(layer).get();
+    const RuleList *list = list_of(layer).load_relaxed();
     return list != nullptr ? list->rules : Slice<Rule>();
 }
 
@@ -70,7 +70,7 @@ size_t parse_into(Slice<Rule> &rules, Layer layer, Text text, Output &problem) {
         if (parsed == Parsed::rule && !add_rule(rules, rule)) {
             parser.put_position(fault);
             fault << "there are more than " << format::Whole{max_rules_in_layer} << " rules";
-        } else if (parsed == Parsed::rule && rule.key == Key::clock && clock_fixed.get() &&
+        } else if (parsed == Parsed::rule && rule.key == Key::clock && clock_fixed.load_relaxed() &&
                    clock_with(layer, rules) != clock_with(layer, rules_of(layer))) {
             parser.put_position(fault);
             fault << "clock cannot change after the first timed call";
@@ -90,7 +90,7 @@ bool keep_text(Rule &rule, Allocator allocator) {
         if (getcwd(directory, sizeof directory) != nullptr)
             rule.text = (absolute << directory << '/' << rule.text).text();
         else
-            os::health.failures.add(1);
+            os::health.failures.add_fetch(1);
     }
     return allocator.keep(rule.pattern) && allocator.keep(rule.value) && allocator.keep(rule.text);
 }
@@ -109,7 +109,7 @@ Text name_of(Layer layer) {
 }
 
 int change(Layer layer, Text rules, Output &problem) {
-    const os::Hold hold(lock);
+    const os::LockGuard guard(lock);
     os::Scratch memory;
     const Allocator allocator = memory.allocator();
     auto *list = allocator.make<RuleList>();
@@ -134,22 +134,22 @@ int change(Layer layer, Text rules, Output &problem) {
     }
 
     list->memory = memory.keep();
-    changes.add(1);
+    changes.add_fetch(1);
     if (const RuleList *old = list_of(layer).exchange(list))
         os::Scratch::free(old->memory);
     return faults != 0 ? -EINVAL : 0;
 }
 
 void fix_clock() {
-    const os::Hold hold(lock);
-    clock_fixed.set(true);
+    const os::LockGuard guard(lock);
+    clock_fixed.store_relaxed(true);
 }
 
 uint64_t version() {
-    return changes.get_in_order();
+    return changes.load_seq_cst();
 }
 
-InForce::InForce() : os::Hold(lock) {}
+InForce::InForce() : os::LockGuard(lock) {}
 
 Slice<const Rule> InForce::rules(Layer layer) const {
     return rules_of(layer);

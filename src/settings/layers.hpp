@@ -26,7 +26,7 @@ void fix_clock();
 uint64_t version();
 
 // Holds the rules still while they are read. Any text from them lasts only as long as this does.
-class InForce : os::Hold {
+class InForce : os::LockGuard {
 public:
     InForce();
 

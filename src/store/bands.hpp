@@ -67,20 +67,26 @@ public:
     [[gnu::always_inline]] void add_near(uint32_t ns) {
         const unsigned top = stats::top_bit_of(ns | stats::band_size / 2);
         const size_t band = size_t{top} - (stats::band_bits - 1);
-        counts_.near[band].own()->counts[(ns >> shifts[band]) % stats::band_size].count_one();
+        counts_.near[band]
+            .load_as_writer()
+            ->counts[(ns >> shifts[band]) % stats::band_size]
+            .increment_as_writer();
     }
 
     void add(uint64_t ns) {
-        counts_.find(stats::band_of(ns))->counts[stats::place_in_band(ns)].count_one();
+        counts_.find(stats::band_of(ns))->counts[stats::place_in_band(ns)].increment_as_writer();
     }
 
     // A band whose quarters there is no memory for is ready no longer.
     void carry() {
         for_each_band(ready_, [&](unsigned band) {
             for (unsigned i = 0; i < stats::band_size; i++) {
-                auto *noted = quarters_.get() != nullptr ? quarters_.get()->find(band) : nullptr;
-                const uint64_t count = whole(counts_.find(band)->counts[i].get(),
-                                             noted != nullptr ? noted->counts[i].get() : 0);
+                auto *noted = quarters_.load_relaxed() != nullptr
+                                  ? quarters_.load_relaxed()->find(band)
+                                  : nullptr;
+                const uint64_t count =
+                    whole(counts_.find(band)->counts[i].load_relaxed(),
+                          noted != nullptr ? noted->counts[i].load_relaxed() : 0);
                 if (count < quarter)
                     continue;
                 if (noted == nullptr && (noted = make_quarters(band)) == nullptr) {
@@ -88,13 +94,13 @@ public:
                     return;
                 }
                 // Release: pairs with copy_to, which then sees at least this count.
-                noted->counts[i].release(static_cast<uint32_t>(count >> quarter_bits));
+                noted->counts[i].store_release(static_cast<uint32_t>(count >> quarter_bits));
             }
         });
     }
 
     void copy_to(Copy &copy) const {
-        const Shelf<uint32_t> *quarters = quarters_.acquire(); // pairs with make_quarters
+        const Shelf<uint32_t> *quarters = quarters_.load_acquire(); // pairs with make_quarters
         copy.carried = quarters != nullptr ? quarters->copy_to(copy.quarters) : 0;
         copy.used = counts_.copy_to(copy.counts);
     }
@@ -115,18 +121,18 @@ private:
         // Acquire, all of them: pairs with make.
         Band *find(unsigned band) const {
             if (band < near_band_count)
-                return near[band].acquire();
-            const Far *rest = far.acquire();
-            return rest != nullptr ? rest->bands[band - near_band_count].acquire() : nullptr;
+                return near[band].load_acquire();
+            const Far *rest = far.load_acquire();
+            return rest != nullptr ? rest->bands[band - near_band_count].load_acquire() : nullptr;
         }
 
         Band *make(unsigned band, os::Need need) {
             const bool is_near = band < near_band_count;
-            if (!is_near && far.get() == nullptr)
-                far.release(os::run_memory.make<Far>(need));
-            if (is_near || far.get() != nullptr) {
-                (is_near ? near[band] : far.get()->bands[band - near_band_count])
-                    .release(os::run_memory.make<Band>(need));
+            if (!is_near && far.load_relaxed() == nullptr)
+                far.store_release(os::run_memory.make<Far>(need));
+            if (is_near || far.load_relaxed() != nullptr) {
+                (is_near ? near[band] : far.load_relaxed()->bands[band - near_band_count])
+                    .store_release(os::run_memory.make<Band>(need));
             }
             return find(band);
         }
@@ -134,7 +140,8 @@ private:
         // Gives a bit for each band that it has.
         uint64_t copy_to(Word (*copies)[stats::band_size]) const {
             uint64_t used = 0;
-            const unsigned end = far.get() != nullptr ? stats::band_count : near_band_count;
+            const unsigned end =
+                far.load_relaxed() != nullptr ? stats::band_count : near_band_count;
             // They are seldom in this CPU's cache, so ask for all before reading any.
             for (unsigned band = 0; band < end; band++) {
                 const Band *own = find(band);
@@ -146,7 +153,7 @@ private:
                 const Band &own = *find(band);
 #pragma GCC unroll 16
                 for (unsigned i = 0; i < stats::band_size; i++)
-                    copies[band][i] = own.counts[i].acquire(); // pairs with count_one
+                    copies[band][i] = own.counts[i].load_acquire(); // pairs with count_one
             });
             return used;
         }
@@ -161,10 +168,11 @@ private:
     }
 
     typename Shelf<uint32_t>::Band *make_quarters(unsigned band) {
-        if (quarters_.get() == nullptr)
-            quarters_.release(os::run_memory.make<Shelf<uint32_t>>(os::Need::exactness));
-        return quarters_.get() != nullptr ? quarters_.get()->make(band, os::Need::exactness)
-                                          : nullptr;
+        if (quarters_.load_relaxed() == nullptr)
+            quarters_.store_release(os::run_memory.make<Shelf<uint32_t>>(os::Need::exactness));
+        return quarters_.load_relaxed() != nullptr
+                   ? quarters_.load_relaxed()->make(band, os::Need::exactness)
+                   : nullptr;
     }
 
     uint64_t ready_ = 0;

@@ -14,7 +14,7 @@ constinit os::Atomic<uint64_t> counts[stats::bound_count];
 void note_bound(stats::Bound bound) {
     const auto index = static_cast<size_t>(bound);
     const stats::BoundWords &words = stats::bound_words[index];
-    if (counts[index].add(1) != 1)
+    if (counts[index].add_fetch(1) != 1)
         return;
     format::ShortString<200> cause;
     cause << words.effect << "; " << words.way_out;
@@ -23,12 +23,12 @@ void note_bound(stats::Bound bound) {
 
 void read_bounds(stats::Health &health) {
     for (size_t index = 0; index < stats::bound_count; index++)
-        health.overflow += health.*stats::bound_words[index].calls = counts[index].get();
+        health.overflow += health.*stats::bound_words[index].calls = counts[index].load_relaxed();
 }
 
 void forget_bounds() {
     for (os::Atomic<uint64_t> &count : counts)
-        count.set(0);
+        count.store_relaxed(0);
 }
 
 } // namespace latmet::store

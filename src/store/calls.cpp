@@ -5,9 +5,9 @@
 namespace latmet::store {
 
 void Calls::adopt(Cell &cell, os::Lock &lock) {
-    const os::Hold hold(lock);
-    cell.set_next_in_row(cells_.get());
-    cells_.release(&cell); // pairs with both readers below
+    const os::LockGuard guard(lock);
+    cell.set_next_in_row(cells_.load_relaxed());
+    cells_.store_release(&cell); // pairs with both readers below
 }
 
 void Calls::add_shared(uint64_t ns, uint64_t nested_ns) {
@@ -27,17 +27,17 @@ void Calls::add_shared(uint64_t ns, uint64_t nested_ns) {
 
 stats::Moments Calls::moments(os::Lock &lock) const {
     stats::Moments sum;
-    for (const Cell *cell = cells_.acquire(); cell != nullptr; cell = cell->next_in_row())
+    for (const Cell *cell = cells_.load_acquire(); cell != nullptr; cell = cell->next_in_row())
         sum.add(cell->moments());
-    const os::Hold hold(lock);
+    const os::LockGuard guard(lock);
     sum.add(shared_moments_);
     return sum;
 }
 
 double Calls::add_histogram_to(HistogramRoom &room, os::Lock &lock) const {
-    for (const Cell *cell = cells_.acquire(); cell != nullptr; cell = cell->next_in_row())
+    for (const Cell *cell = cells_.load_acquire(); cell != nullptr; cell = cell->next_in_row())
         cell->add_histogram_to(room.sum, room.copy);
-    const os::Hold hold(lock);
+    const os::LockGuard guard(lock);
     if (shared_bands_ != nullptr) {
         shared_bands_->copy_to(room.copy);
         room.copy.add_to(room.sum);

@@ -34,8 +34,8 @@ void add_words(uint64_t *words, const stats::Wide<2> &amount) {
 bool Cell::add(uint64_t ns, uint64_t nested_ns) {
     if (!bands_.make_ready(ns, os::Need::speed))
         return false;
-    min_.set(lesser(min_.get(), ns));
-    max_.set(greater(max_.get(), ns));
+    min_.store_relaxed(lesser(min_.load_relaxed(), ns));
+    max_.store_relaxed(greater(max_.load_relaxed(), ns));
     if (ns >= near_limit_ns) {
         bands_.add(ns);
         book(far_count, 1, ns, nested_ns, stats::multiply(ns, ns));
@@ -46,8 +46,8 @@ bool Cell::add(uint64_t ns, uint64_t nested_ns) {
     const uint64_t gaps_below = gaps % (uint64_t{1} << band);
     const unsigned first = gaps_below != 0 ? stats::top_bit_of(gaps_below) + 1 : 0;
     const unsigned end = band + static_cast<unsigned>(__builtin_ctzll(gaps >> band));
-    usual_from_ns_ = greater(lowest_in(first), min_.get());
-    usual_width_ns_ = lesser(lowest_in(end) - 1, max_.get()) + 1 - usual_from_ns_;
+    usual_from_ns_ = greater(lowest_in(first), min_.load_relaxed());
+    usual_width_ns_ = lesser(lowest_in(end) - 1, max_.load_relaxed()) + 1 - usual_from_ns_;
     enqueue(ns, nested_ns);
     return true;
 }
@@ -57,13 +57,13 @@ void Cell::book_queue() {
     Pair squares_sums = {};
 #pragma GCC unroll 16
     for (size_t i = 0; i < queue_size; i += 2) {
-        const Pair calls = {queue_[i].own(), queue_[i + 1].own()};
+        const Pair calls = {queue_[i].load_as_writer(), queue_[i + 1].load_as_writer()};
         sums += calls;
         add_squares_of_lower_halves(squares_sums, calls);
     }
 #pragma GCC unroll 32
     for (const os::Atomic<uint64_t> &call : queue_)
-        bands_.add_near(static_cast<uint32_t>(call.own()));
+        bands_.add_near(static_cast<uint32_t>(call.load_as_writer()));
     const uint64_t both = sums[0] + sums[1];
     book(near_count, queue_size, both & UINT32_MAX, both >> 32, squares_sums[0] + squares_sums[1]);
 }
@@ -92,10 +92,10 @@ void Cell::read(Reading &reading) const {
         if (!sums_.try_read(reading.sums))
             continue;
         // Acquire, both: pairs with enqueue.
-        reading.waiting = lesser(queue_size, enqueued_.acquire() -
+        reading.waiting = lesser(queue_size, enqueued_.load_acquire() -
                                                  static_cast<uint32_t>(reading.sums[near_count]));
         for (uint32_t i = 0; i < reading.waiting; i++)
-            reading.queue[i] = queue_[i].acquire();
+            reading.queue[i] = queue_[i].load_acquire();
         if (sums_.version() == version)
             return;
     }
@@ -115,8 +115,8 @@ stats::Moments Cell::moments() const {
         moments.nested += reading.queue[i] >> 32;
         moments.squares += ns * ns;
     }
-    moments.min = min_.get();
-    moments.max = max_.get();
+    moments.min = min_.load_relaxed();
+    moments.max = max_.load_relaxed();
     return moments;
 }
 

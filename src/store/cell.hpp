@@ -17,10 +17,10 @@ public:
 
     // For a usual call.
     [[gnu::always_inline]] void enqueue(uint64_t ns, uint64_t nested_ns) {
-        const uint32_t before = enqueued_.own();
+        const uint32_t before = enqueued_.load_as_writer();
         // Release, both: pairs with read.
-        queue_[before % queue_size].release(ns | nested_ns << 32);
-        enqueued_.release(before + 1);
+        queue_[before % queue_size].store_release(ns | nested_ns << 32);
+        enqueued_.store_release(before + 1);
         if ((before + 1) % queue_size == 0) [[unlikely]]
             book_queue();
     }

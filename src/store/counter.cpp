@@ -25,7 +25,8 @@ void for_each_counter(uint32_t count, Visit visit) {
 }
 
 void apply_settings_to_counter(Counter &counter) {
-    counter.enabled.set(settings::site_values(settings::InForce(), counter.path, {}).enabled);
+    counter.enabled.store_relaxed(
+        settings::site_values(settings::InForce(), counter.path, {}).enabled);
 }
 
 // By its path too, in case a fork came between adding it and telling its site.
@@ -47,12 +48,14 @@ Counter *find_or_add_counter(Text path, Origin origin) {
 }
 
 Counter &counter_of(Site &site) {
-    const Origin origin = site.origin.get();
-    if (site.counter.get() == nullptr && site.index != 0 && counter_quotas.has_room(origin)) {
-        const os::Hold hold(registry_lock);
-        site.counter.release(find_or_add_counter(site.name, origin)); // pairs with add_to_counter
+    const Origin origin = site.origin.load_relaxed();
+    if (site.counter.load_relaxed() == nullptr && site.index != 0 &&
+        counter_quotas.has_room(origin)) {
+        const os::LockGuard guard(registry_lock);
+        site.counter.store_release(
+            find_or_add_counter(site.name, origin)); // pairs with add_to_counter
     }
-    if (Counter *counter = site.counter.acquire())
+    if (Counter *counter = site.counter.load_acquire())
         return *counter;
     if (site.index == 0)
         note_bound_of(site);
@@ -65,16 +68,16 @@ Tally *tally_of(Thread &thread, Counter &counter) {
     Tally *tally = thread.tallies.find(counter.index);
     if (tally == nullptr && (tally = thread.tallies.make(counter.index)) != nullptr) {
         do
-            tally->next = counter.tallies.acquire();
-        while (!counter.tallies.replace(tally->next, tally)); // pairs with value_of
+            tally->next = counter.tallies.load_acquire();
+        while (!counter.tallies.compare_exchange(tally->next, tally)); // pairs with value_of
     }
     return tally;
 }
 
 uint64_t value_of(const Counter &counter) {
-    uint64_t value = counter.shared_value.get();
-    for (const Tally *tally = counter.tallies.acquire(); tally != nullptr; tally = tally->next)
-        value = saturating_add(value, tally->value.get());
+    uint64_t value = counter.shared_value.load_relaxed();
+    for (const Tally *tally = counter.tallies.load_acquire(); tally != nullptr; tally = tally->next)
+        value = saturating_add(value, tally->value.load_relaxed());
     return value;
 }
 
@@ -83,19 +86,19 @@ uint64_t value_of(const Counter &counter) {
 void add_to_any_counter(Site *site, uint64_t amount) {
     begin_timing();
     if (site == nullptr) {
-        os::health.misuse.add(1);
+        os::health.misuse.add_fetch(1);
         return;
     }
     Thread *thread = this_thread();
     Counter &counter = counter_of(*site);
-    if (!counter.enabled.get())
+    if (!counter.enabled.load_relaxed())
         return;
-    counter.used.set(true);
+    counter.used.store_relaxed(true);
     if (Tally *tally = thread != nullptr ? tally_of(*thread, counter) : nullptr) {
-        tally->value.bump(amount);
+        tally->value.add_as_writer(amount);
     } else {
         note_bound(stats::Bound::memory);
-        counter.shared_value.add(amount);
+        counter.shared_value.add_fetch(amount);
     }
     log::flush();
 }
@@ -107,7 +110,7 @@ bool read_counters(Slice<const stats::Counter> &values, Allocator allocator) {
         return false;
     size_t size = 0;
     for_each_counter(count, [&](const Counter &counter) {
-        if (counter.used.get())
+        if (counter.used.load_relaxed())
             read[size++] = {counter.path, value_of(counter)};
     });
     values = {read, size};
@@ -120,9 +123,9 @@ void apply_settings_to_counters() {
 
 void restart_counters() {
     for_each_counter(counters.size(), [](Counter &counter) {
-        counter.used.set(false);
-        counter.tallies.set(nullptr);
-        counter.shared_value.set(0);
+        counter.used.store_relaxed(false);
+        counter.tallies.store_relaxed(nullptr);
+        counter.shared_value.store_relaxed(0);
     });
 }
 

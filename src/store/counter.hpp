@@ -28,15 +28,15 @@ struct Counter {
 [[gnu::always_inline]] inline void add_to_counter(Site *site, uint64_t amount) {
     const Thread &thread = *own_state;
     // Acquire: pairs with counter_of.
-    const Counter *counter = site != nullptr ? site->counter.acquire() : nullptr;
+    const Counter *counter = site != nullptr ? site->counter.load_acquire() : nullptr;
     if (counter == nullptr) [[unlikely]]
         return add_to_any_counter(site, amount);
-    if (!counter->enabled.get())
+    if (!counter->enabled.load_relaxed())
         return;
     Tally *tally = thread.tallies.find(counter->index);
     if (tally == nullptr) [[unlikely]]
         return add_to_any_counter(site, amount);
-    tally->value.bump(amount);
+    tally->value.add_as_writer(amount);
 }
 
 // Those used in this run. Gives false if there is no memory.

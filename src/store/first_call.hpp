@@ -16,7 +16,7 @@ inline constinit os::Atomic<bool> starts_are_watched;
 
 inline void begin_timing() {
     // Acquire: pairs with on_first_timed_call, which sets everything up first.
-    if (!timing_has_begun.acquire()) [[unlikely]]
+    if (!timing_has_begun.load_acquire()) [[unlikely]]
         on_first_timed_call();
 }
 

@@ -23,30 +23,30 @@ constinit uint32_t forking_threads_id;
 } // namespace
 
 void note_fork() {
-    timing_has_begun.set(false);
+    timing_has_begun.store_relaxed(false);
     forget_pauses();
     forget_looks();
     forget_slow_calls();
     forget_bounds();
     forking_thread = set_own_thread_aside();
     forking_threads_id = static_cast<uint32_t>(getpid());
-    has_inheritance.set(true);
+    has_inheritance.store_relaxed(true);
 }
 
 void drop_inheritance() {
-    if (!has_inheritance.acquire()) [[likely]] // pairs with the store below
+    if (!has_inheritance.load_acquire()) [[likely]] // pairs with the store below
         return;
-    const os::Hold hold(dropping);
-    if (!has_inheritance.get())
+    const os::LockGuard guard(dropping);
+    if (!has_inheritance.load_relaxed())
         return;
     restart_counters();
     for_each_row([](Row &row) { row.restart(); });
-    keep_spans_of_thread(forking_thread != nullptr ? forking_thread->id.get() : 0,
+    keep_spans_of_thread(forking_thread != nullptr ? forking_thread->id.load_relaxed() : 0,
                          forking_threads_id);
     os::Chunk *parents = os::run_memory.detach();
     restart_threads(forking_thread, forking_threads_id);
     os::Scratch::free(parents);
-    has_inheritance.release(false);
+    has_inheritance.store_release(false);
 }
 
 } // namespace latmet::store

@@ -9,34 +9,34 @@ bool SharedLabel::write(const Label &label, os::Arena &arena) {
         clear();
         return true;
     }
-    if (room_.get() == nullptr)
-        room_.set(arena.make<Room>(os::Need::detail));
-    Room *room = room_.get();
+    if (room_.load_relaxed() == nullptr)
+        room_.store_relaxed(arena.make<Room>(os::Need::detail));
+    Room *room = room_.load_relaxed();
     if (room == nullptr) {
         note_bound(stats::Bound::memory);
         return false;
     }
     const uint32_t empty = next_state();
-    state_.set(empty);
+    state_.store_relaxed(empty);
     for (size_t offset = 0; offset < label.size_; offset += word_size) {
         uint64_t word = 0;
         memcpy(&word, label.bytes_ + offset, lesser(word_size, Label::longest - offset));
         // Release: a reader that sees the word also sees that the state has moved on.
-        room->words[offset / word_size].release(word);
+        room->words[offset / word_size].store_release(word);
     }
-    state_.release(empty + label.size_); // pairs with the first load in read
+    state_.store_release(empty + label.size_); // pairs with the first load in read
     return true;
 }
 
 Label SharedLabel::read() const {
     Label label;
-    const uint32_t state = state_.acquire();
+    const uint32_t state = state_.load_acquire();
     const size_t size = state % state_step;
     for (size_t offset = 0; offset < size; offset += word_size) {
-        const uint64_t word = room_.get()->words[offset / word_size].acquire();
+        const uint64_t word = room_.load_relaxed()->words[offset / word_size].load_acquire();
         memcpy(label.bytes_ + offset, &word, lesser(word_size, Label::longest - offset));
     }
-    label.size_ = static_cast<uint8_t>(state_.get() == state ? size : 0);
+    label.size_ = static_cast<uint8_t>(state_.load_relaxed() == state ? size : 0);
     return label;
 }
 

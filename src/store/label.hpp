@@ -34,11 +34,11 @@ private:
 // The label of an open call, which other threads read while its owner may be changing it.
 class SharedLabel {
 public:
-    bool is_set() const { return state_.get() % state_step != 0; }
+    bool is_set() const { return state_.load_relaxed() % state_step != 0; }
 
     void clear() {
         if (is_set()) [[unlikely]]
-            state_.release(next_state());
+            state_.store_release(next_state());
     }
 
     // The first takes room from `arena`. With none it notes the bound and gives false, and the
@@ -56,7 +56,7 @@ private:
         os::Atomic<uint64_t> words[sizeof(Label) / word_size];
     };
 
-    uint32_t next_state() const { return (state_.get() / state_step + 1) * state_step; }
+    uint32_t next_state() const { return (state_.load_relaxed() / state_step + 1) * state_step; }
 
     os::Atomic<uint32_t> state_;
     os::Atomic<Room *> room_;

@@ -13,17 +13,17 @@ public:
     static constexpr uint64_t total_limit_ns = uint64_t{1} << (64 - count_bits);
 
     [[gnu::always_inline]] void add(uint64_t ns) {
-        const uint64_t count = count_.own() + 1;
-        both_.release(both_.own() + (ns << count_bits) + 1);
-        count_.release(count); // each pairs with take
+        const uint64_t count = count_.load_as_writer() + 1;
+        both_.store_release(both_.load_as_writer() + (ns << count_bits) + 1);
+        count_.store_release(count); // each pairs with take
     }
 
     // For one reader at a time. Gives the calls since it last took them.
     CallSums take() {
-        const uint64_t before = count_.acquire();
-        const uint64_t both = both_.acquire();
+        const uint64_t before = count_.load_acquire();
+        const uint64_t both = both_.load_acquire();
         // Too many calls have come between the two. They can wait for the next time.
-        if (count_.get() - before >= (1U << count_bits) - 1)
+        if (count_.load_relaxed() - before >= (1U << count_bits) - 1)
             return {};
         const uint64_t count = before + static_cast<uint8_t>(both - before);
         const uint64_t calls = count - taken_count_;

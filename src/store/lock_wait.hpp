@@ -11,7 +11,7 @@ class LockWait {
 public:
     // `holder` has it now.
     void begin(uint32_t waiter, os::HostLock awaited, uint32_t holder) {
-        const os::Hold hold(lock_);
+        const os::LockGuard guard(lock_);
         awaited_ = awaited;
         waiter_ = waiter;
         waits_for_itself_ = holder == waiter;
@@ -21,7 +21,7 @@ public:
 
     // Gives false if `waiter` is waiting for none.
     bool read(uint32_t waiter, os::HostLock &awaited, uint32_t &holder) {
-        const os::Hold hold(lock_);
+        const os::LockGuard guard(lock_);
         if (waiter_ != waiter || awaited_.kind == os::LockKind::none)
             return false;
         awaited = awaited_;

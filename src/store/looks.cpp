@@ -11,9 +11,9 @@ constinit os::Atomic<os::Chunk *> their_memory;
 // Calls `use(look)` if there is one.
 template <class Use>
 bool with_last_look_at(uint32_t thread, Use use) {
-    if (last_looks.get() == nullptr)
+    if (last_looks.load_relaxed() == nullptr)
         return false;
-    const os::Hold hold(looks_lock);
+    const os::LockGuard guard(looks_lock);
     const Look *look = last_look_at(thread);
     return look != nullptr && use(*look);
 }
@@ -43,15 +43,15 @@ Look *Looks::find_or_add(uint32_t thread, Allocator allocator) {
 void replace_looks(const Looks *looks, os::Scratch &memory) {
     os::Chunk *old_memory = nullptr;
     {
-        const os::Hold hold(looks_lock);
-        last_looks.set(looks);
+        const os::LockGuard guard(looks_lock);
+        last_looks.store_relaxed(looks);
         old_memory = their_memory.exchange(memory.keep());
     }
     os::Scratch::free(old_memory);
 }
 
 const Look *last_look_at(uint32_t thread) {
-    const Looks *looks = last_looks.get();
+    const Looks *looks = last_looks.load_relaxed();
     return looks != nullptr ? looks->find(thread) : nullptr;
 }
 
@@ -78,8 +78,9 @@ bool read_wait(stats::OpenCall &call, uint64_t start_ns, Allocator allocator) {
 }
 
 bool read_deadlocks(Slice<const Slice<const uint64_t>> &deadlocks, Allocator allocator) {
-    const os::Hold hold(looks_lock);
-    const Look *first = last_looks.get() != nullptr ? last_looks.get()->first() : nullptr;
+    const os::LockGuard guard(looks_lock);
+    const Look *first =
+        last_looks.load_relaxed() != nullptr ? last_looks.load_relaxed()->first() : nullptr;
     size_t count = 0;
     for (const Look *look = first; look != nullptr; look = look->next)
         count += look->is_deadlocked ? 1 : 0;
@@ -103,7 +104,7 @@ bool read_deadlocks(Slice<const Slice<const uint64_t>> &deadlocks, Allocator all
 }
 
 void forget_looks() {
-    last_looks.set(nullptr);
+    last_looks.store_relaxed(nullptr);
     os::Scratch::free(their_memory.exchange(nullptr));
 }
 

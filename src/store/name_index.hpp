@@ -14,16 +14,16 @@ constexpr size_t place_of(uint32_t key, unsigned bits) {
 template <class Item, uint32_t Most>
 class NameIndex {
 public:
-    uint32_t size() const { return size_.acquire(); } // pairs with add
+    uint32_t size() const { return size_.load_acquire(); } // pairs with add
     bool is_full() const { return size() == Most; }
 
     // From 1 to size().
-    Item &operator[](uint32_t number) const { return *items_[number].get(); }
+    Item &operator[](uint32_t number) const { return *items_[number].load_relaxed(); }
 
     template <class Matches>
     Item *find(uint32_t hash, Matches matches) const {
         for (size_t place = place_of(hash, bits);; place = (place + 1) % places) {
-            const uint32_t entry = places_[place].acquire(); // pairs with add
+            const uint32_t entry = places_[place].load_acquire(); // pairs with add
             if (entry == 0)
                 return nullptr;
             if (entry >> 16 == hash >> 16 && matches((*this)[entry & UINT16_MAX]))
@@ -35,12 +35,12 @@ public:
     void add(Item &item, uint32_t hash) {
         const uint32_t number = size() + 1;
         item.index = number;
-        items_[number].set(&item);
-        size_.release(number);
+        items_[number].store_relaxed(&item);
+        size_.store_release(number);
         size_t place = place_of(hash, bits);
-        while (places_[place].get() != 0)
+        while (places_[place].load_relaxed() != 0)
             place = (place + 1) % places;
-        places_[place].release(hash >> 16 << 16 | number);
+        places_[place].store_release(hash >> 16 << 16 | number);
     }
 
 private:

@@ -71,8 +71,8 @@ struct alignas(os::cache_line) Node {
 
     // The stamp tells whether the sums are of an earlier call, so no scope's start clears any.
     [[gnu::always_inline]] void add_step(const Node &outer, uint64_t ns) {
-        if (stamp != outer.call.generation.own()) {
-            stamp = outer.call.generation.own();
+        if (stamp != outer.call.generation.load_as_writer()) {
+            stamp = outer.call.generation.load_as_writer();
             step = {};
         }
         // Or the compiler would share the additions between the branches, in more instructions.

@@ -25,22 +25,22 @@ struct OpenCall {
     uint64_t reported_generation = 0;
     uint64_t reported_age_ns = 0;
 
-    bool is_open() const { return generation.get() != 0; }
+    bool is_open() const { return generation.load_relaxed() != 0; }
     // For the thread that opened it.
-    uint64_t limit_in_code_ns() const { return below_limit_ns.own() + 1; }
+    uint64_t limit_in_code_ns() const { return below_limit_ns.load_as_writer() + 1; }
 
     // Set the row and the limit first, with `release`.
     void open(uint64_t new_generation, uint64_t now_ns) {
         // Release: whoever sees this also sees that the last call was closed.
-        start_ns.release(now_ns);
-        generation.release(new_generation); // pairs with the first load in sight
+        start_ns.store_release(now_ns);
+        generation.store_release(new_generation); // pairs with the first load in sight
     }
 
     os::Usage if_taken(const os::Usage &baseline) const {
-        return (generation.own() & has_baseline) != 0 ? baseline : os::Usage();
+        return (generation.load_as_writer() & has_baseline) != 0 ? baseline : os::Usage();
     }
 
-    void close() { generation.release(0); }
+    void close() { generation.store_release(0); }
 };
 
 // An open call as another thread saw it.
@@ -54,7 +54,7 @@ struct Sighting {
     bool is_span = false;
     Thread *owner = nullptr; // null for a span
 
-    bool is_still_open() const { return call->generation.acquire() == generation; }
+    bool is_still_open() const { return call->generation.load_acquire() == generation; }
     uint64_t age_ns(uint64_t now_ns) const { return saturating_subtract(now_ns, start_ns); }
 };
 

@@ -9,16 +9,16 @@ namespace latmet::store {
 // Gives false if no call is open, or it ended during the look.
 inline bool sight(OpenCall &call, const os::Atomic<uint32_t> &thread, Sighting &seen) {
     // Acquire, all of them: pairs with OpenCall::open.
-    const uint64_t generation = call.generation.acquire();
-    Row *row = generation != 0 ? call.row.acquire() : nullptr;
+    const uint64_t generation = call.generation.load_acquire();
+    Row *row = generation != 0 ? call.row.load_acquire() : nullptr;
     if (row == nullptr)
         return false;
     seen = {&call,
             generation,
             row,
-            call.start_ns.acquire(),
-            thread.acquire(),
-            row->effective_limit_ns(call.below_limit_ns.acquire() + 1)};
+            call.start_ns.load_acquire(),
+            thread.load_acquire(),
+            row->effective_limit_ns(call.below_limit_ns.load_acquire() + 1)};
     return seen.is_still_open();
 }
 
@@ -33,7 +33,7 @@ template <class Visit>
 void for_each_nested_call(Thread &thread, Visit visit) {
     Watch *watch = thread.watches.first();
     const auto visit_watches_before = [&](uint64_t start_ns) {
-        for (Sighting seen; watch != nullptr; watch = watch->inner.acquire()) { // as in first
+        for (Sighting seen; watch != nullptr; watch = watch->inner.load_acquire()) { // as in first
             if (!sight(watch->call, thread, seen))
                 continue;
             if (seen.start_ns >= start_ns)
@@ -55,7 +55,7 @@ void for_each_nested_call(Thread &thread, Visit visit) {
 template <class Visit>
 void for_each_latency_call(Thread &thread, Visit visit) {
     Sighting seen;
-    for (Lane *lane = thread.first_lane.acquire(); lane != nullptr; // pairs with add_lane
+    for (Lane *lane = thread.first_lane.load_acquire(); lane != nullptr; // pairs with add_lane
          lane = lane->next_in_thread) {
         if (sight(lane->call, thread, seen))
             visit(seen);

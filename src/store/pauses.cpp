@@ -54,7 +54,7 @@ bool read_waits(uint32_t thread, uint64_t &waits) {
 bool witness_was_stopped(const Turn &turn) {
     uint64_t waits = 0;
     return read_waits(turn.witness, waits) && waits > turn.waits + (turn.is_work ? 0 : 1) &&
-           (!turn.is_work || writer_wakes.get_in_order() == turn.writer_wakes);
+           (!turn.is_work || writer_wakes.load_seq_cst() == turn.writer_wakes);
 }
 
 void remember_pause(const Turn &turn, uint64_t resumed_ns) {
@@ -66,24 +66,24 @@ void remember_pause(const Turn &turn, uint64_t resumed_ns) {
     pauses[pause_count++ % pauses_kept] = {timed(turn.began_ns), timed(surely_begun_ns),
                                            timed(resumed_ns)};
     last_resumed_ns = resumed_ns;
-    last_end_ns.set(timed(resumed_ns));
+    last_end_ns.store_relaxed(timed(resumed_ns));
     log::post_pause(resumed_ns - turn.due_ns, resumed_ns - turn.began_ns);
 }
 
 // Ages on a replaced clock say nothing of real time.
 bool can_tell() {
-    return os::clock_state.kind.get() != os::ClockKind::replaced && os::may_read_files();
+    return os::clock_state.kind.load_relaxed() != os::ClockKind::replaced && os::may_read_files();
 }
 
 // A wait for a CPU that is still going on is not in a thread's figures. So only the ticker itself
 // can go by lateness alone.
 void judge_turn(bool as_ticker) {
     const uint64_t now_ns = os::monotonic_ns();
-    if (now_ns < too_late_ns.acquire() || !can_tell()) // pairs with both stores below
+    if (now_ns < too_late_ns.load_acquire() || !can_tell()) // pairs with both stores below
         return;
     Turn turn;
     {
-        const os::Hold hold(pauses_lock);
+        const os::LockGuard guard(pauses_lock);
         turn = current_turn;
     }
     const bool is_own_sleep = as_ticker && !turn.is_work;
@@ -92,13 +92,13 @@ void judge_turn(bool as_ticker) {
         !os::read_runqueue_time(is_own_sleep ? 0 : turn.witness, runqueue_ns))
         return;
     const uint64_t resumed_ns = saturating_subtract(now_ns, runqueue_ns - turn.runqueue_ns);
-    const os::Hold hold(pauses_lock);
+    const os::LockGuard guard(pauses_lock);
     // Another thread may have found it first, or it may have spanned two turns.
     if (resumed_ns < turn.too_late_ns || turn.began_ns < last_resumed_ns)
         return;
     remember_pause(turn, resumed_ns);
     if (turn.began_ns == current_turn.began_ns)
-        too_late_ns.release(never);
+        too_late_ns.store_release(never);
 }
 
 // The last turn is judged after the figures for this one have been read, so that none of the
@@ -109,10 +109,10 @@ void begin_turn(Turn turn, uint64_t period_ns) {
         read_waits(thread, turn.waits))
         turn.too_late_ns = turn.due_ns + greater(period_ns, shortest_pause_ns);
     judge_turn(true);
-    const os::Hold hold(pauses_lock);
+    const os::LockGuard guard(pauses_lock);
     turn.began_ns = lesser(greater(turn.began_ns, last_resumed_ns), turn.due_ns);
     current_turn = turn;
-    too_late_ns.release(turn.too_late_ns);
+    too_late_ns.store_release(turn.too_late_ns);
 }
 
 bool is_asleep(uint32_t thread) {
@@ -133,8 +133,8 @@ void note_ticker_sleeps(uint64_t wake_ns, uint64_t period_ns) {
 void note_ticker_works(uint64_t period_ns) {
     Turn turn{.began_ns = os::monotonic_ns(), .is_work = true};
     turn.due_ns = turn.began_ns + period_ns;
-    turn.writer_wakes = writer_wakes.get_in_order();
-    const uint32_t writer = waiting_writer.get_in_order();
+    turn.writer_wakes = writer_wakes.load_seq_cst();
+    const uint32_t writer = waiting_writer.load_seq_cst();
     turn.witness = can_tell() && is_asleep(writer) ? writer : 0;
     begin_turn(turn, period_ns);
 }
@@ -149,19 +149,19 @@ void note_writer_waits() {
 
 void note_writer_wakes() {
     waiting_writer.exchange(0);
-    writer_wakes.add(1);
+    writer_wakes.add_fetch(1);
 }
 
 void look_for_pause() {
-    if (too_late_ns.acquire() != never) // as in judge_turn
+    if (too_late_ns.load_acquire() != never) // as in judge_turn
         judge_turn(false);
 }
 
 uint64_t paused_since(uint64_t start_ns) {
-    if (start_ns >= last_end_ns.get())
+    if (start_ns >= last_end_ns.load_relaxed())
         return 0;
     uint64_t ns = 0;
-    const os::Hold hold(pauses_lock);
+    const os::LockGuard guard(pauses_lock);
     for (const Pause &pause : Slice<Pause>{pauses, lesser(pause_count, pauses_kept)}) {
         if (start_ns <= pause.latest_start_ns)
             ns += pause.end_ns - greater(start_ns, pause.earliest_start_ns);
@@ -170,9 +170,9 @@ uint64_t paused_since(uint64_t start_ns) {
 }
 
 void forget_pauses() {
-    too_late_ns.set(never);
-    waiting_writer.set(0);
-    last_end_ns.set(0);
+    too_late_ns.store_relaxed(never);
+    waiting_writer.store_relaxed(0);
+    last_end_ns.store_relaxed(0);
     pause_count = 0;
 }
 

@@ -5,22 +5,23 @@
 namespace latmet::store {
 
 void Row::apply(const settings::SiteValues &values) {
-    const os::Hold hold(lock);
+    const os::LockGuard guard(lock);
     settings = values;
     settings.slowest = values.labels ? values.slowest : 0;
-    shows_labels.set(values.labels);
-    enabled.set(values.enabled);
-    cause.set(values.cause);
-    starts_plainly.set(values.enabled && !values.cause && !starts_are_watched.get());
-    limit_ns.set(values.limit_ns);
+    shows_labels.store_relaxed(values.labels);
+    enabled.store_relaxed(values.enabled);
+    cause.store_relaxed(values.cause);
+    starts_plainly.store_relaxed(values.enabled && !values.cause &&
+                                 !starts_are_watched.load_relaxed());
+    limit_ns.store_relaxed(values.limit_ns);
     // A scope that is meant to last has those round it to excuse.
     const uint64_t usual_ns = values.stuck_ns == settings::meant_to_last ? millisecond : never;
-    unusual_from_ns.set(values.enabled ? saturating_add(lesser(usual_ns, effective_limit_ns(0)), 1)
-                                       : 0);
-    stuck_ns.set(values.stuck_ns);
+    unusual_from_ns.store_relaxed(
+        values.enabled ? saturating_add(lesser(usual_ns, effective_limit_ns(0)), 1) : 0);
+    stuck_ns.store_relaxed(values.stuck_ns);
     state.slowest.keep_at_most(settings.slowest);
-    slowest_from_ns.set(state.slowest.least_ns(settings.slowest));
-    due_ns.set(0);
+    slowest_from_ns.store_relaxed(state.slowest.least_ns(settings.slowest));
+    due_ns.store_relaxed(0);
 }
 
 Calls *Row::failed_calls() {
@@ -28,28 +29,28 @@ Calls *Row::failed_calls() {
         CoarseHistogram coarse{};
         Calls calls{&coarse};
     };
-    if (Calls *calls = state.failed_calls.acquire()) // pairs with the store below
+    if (Calls *calls = state.failed_calls.load_acquire()) // pairs with the store below
         return calls;
-    const os::Hold hold(lock);
-    if (state.failed_calls.get() == nullptr) {
+    const os::LockGuard guard(lock);
+    if (state.failed_calls.load_relaxed() == nullptr) {
         if (auto *failed = os::run_memory.make<Failed>(os::Need::structure))
-            state.failed_calls.release(&failed->calls);
+            state.failed_calls.store_release(&failed->calls);
     }
-    return state.failed_calls.get();
+    return state.failed_calls.load_relaxed();
 }
 
 stats::Totals Row::read_totals(stats::FailedCalls &failed) {
     stats::Totals totals;
     {
         // First, since a call is counted before it is found slow.
-        const os::Hold hold(lock);
+        const os::LockGuard guard(lock);
         totals.slow_count = state.slow_count;
         totals.slow_ns = state.slow_ns;
         failed.count = state.unsorted_failures;
         failed.total_ns = state.unsorted_failures_ns;
     }
     stats::Moments sum;
-    if (const Calls *calls = state.failed_calls.acquire()) // pairs with failed_calls
+    if (const Calls *calls = state.failed_calls.load_acquire()) // pairs with failed_calls
         sum = calls->moments(lock);
     failed.count += sum.count;
     failed.total_ns += sum.total;
@@ -67,8 +68,8 @@ stats::Totals Row::read_totals(stats::FailedCalls &failed) {
 
 void Row::restart() {
     new (&state) RowState(state.calls.clear());
-    due_ns.set(0);
-    slowest_from_ns.set(0);
+    due_ns.store_relaxed(0);
+    slowest_from_ns.store_relaxed(0);
 }
 
 } // namespace latmet::store

@@ -75,12 +75,12 @@ struct alignas(os::cache_line) Row {
     // `in_code_ns` is 0 where the code gives none. Gives `unset` if there is no limit but the
     // default.
     uint64_t given_limit_ns(uint64_t in_code_ns) const {
-        const uint64_t set = limit_ns.get();
+        const uint64_t set = limit_ns.load_relaxed();
         return set == settings::unset && in_code_ns != 0 ? in_code_ns : set;
     }
 
     uint64_t effective_limit_ns(uint64_t in_code_ns) const {
-        const uint64_t set = limit_ns.get();
+        const uint64_t set = limit_ns.load_relaxed();
         const uint64_t fallback = in_code_ns != 0 ? in_code_ns : default_limit_ns;
         return set != settings::unset ? set : fallback;
     }
@@ -92,7 +92,7 @@ struct alignas(os::cache_line) Row {
     // For a stats::OpenCall or SlowCall of this row, on its way to a line or a snapshot.
     template <class Call>
     void hide_secrets_of(Call &call) const {
-        if (!shows_labels.get())
+        if (!shows_labels.load_relaxed())
             call.label = call.in = call.file = {};
     }
 
@@ -111,7 +111,7 @@ struct alignas(os::cache_line) Row {
     double read_histogram(HistogramRoom &room, WithFailed with_failed) {
         room.sum.clear();
         double error = 0;
-        if (const Calls *failed = state.failed_calls.acquire()) { // pairs with failed_calls
+        if (const Calls *failed = state.failed_calls.load_acquire()) { // pairs with failed_calls
             error = failed->add_histogram_to(room, lock);
             with_failed();
         }

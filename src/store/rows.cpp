@@ -45,7 +45,8 @@ struct Path {
 Origin origin_of(const Row *parent, const Site &site, bool recurs) {
     if (recurs)
         return Origin::recursion;
-    return greater(site.origin.get(), parent != nullptr ? parent->origin : Origin::literal);
+    return greater(site.origin.load_relaxed(),
+                   parent != nullptr ? parent->origin : Origin::literal);
 }
 
 // With the registry's lock held. Null if there is no memory.
@@ -83,7 +84,7 @@ Row *find_or_add(const Row *parent, Site &site, Origin origin, stats::Bound &bou
     if (row != nullptr ? row->first_name_size == site.name.size : !has_room)
         return row;
 
-    const os::Hold hold(registry_lock);
+    const os::LockGuard guard(registry_lock);
     row = path.find();
     if (row == nullptr && quotas.has_room(origin) && !rows.is_full()) {
         bound = stats::Bound::memory;
@@ -112,14 +113,14 @@ Row *find_or_add_row(const Row *parent, Site &site, bool recurs) {
                                 : nullptr;
     if (row == nullptr)
         note_bound(bound);
-    else if (parent == nullptr && site.row.get() == nullptr)
-        site.row.release(row); // pairs with row_of
+    else if (parent == nullptr && site.row.load_relaxed() == nullptr)
+        site.row.store_release(row); // pairs with row_of
     return row;
 }
 
 Row &stand_in_row(Site &site, bool recurs) {
     stats::Bound noted_already{};
-    Row *row = !recurs && site.origin.get() == Origin::literal
+    Row *row = !recurs && site.origin.load_relaxed() == Origin::literal
                    ? find_or_add(&other, site, Origin::literal, noted_already)
                    : nullptr;
     return row != nullptr ? *row : other;

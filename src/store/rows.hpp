@@ -21,7 +21,7 @@ Row &other_row();
 
 // At the top level, or else `(other)`.
 inline Row &row_of(Site &site) {
-    Row *row = site.row.acquire(); // pairs with find_or_add_row
+    Row *row = site.row.load_acquire(); // pairs with find_or_add_row
     return row != nullptr || (row = find_or_add_row(nullptr, site)) != nullptr ? *row : other_row();
 }
 

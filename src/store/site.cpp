@@ -18,7 +18,7 @@ Site *find_site(Text name, uint32_t hash) {
 }
 
 [[gnu::cold]] Site *add_site(Text name, uint32_t hash, Origin origin) {
-    const os::Hold hold(registry_lock);
+    const os::LockGuard guard(registry_lock);
     if (Site *site = find_site(name, hash))
         return site;
     if (!site_quotas.has_room(origin) || sites.is_full())
@@ -47,8 +47,8 @@ Site *site_named(const char *name, Origin origin) {
     Site *site = find_site(cleaned, hash);
     if (site == nullptr)
         site = has_room ? add_site(cleaned, hash, origin) : &past_quota;
-    if (origin == Origin::literal && site->index != 0 && site->origin.get() != origin)
-        site->origin.set(origin);
+    if (origin == Origin::literal && site->index != 0 && site->origin.load_relaxed() != origin)
+        site->origin.store_relaxed(origin);
     return site;
 }
 

@@ -21,11 +21,13 @@ public:
 
     bool has_room(Origin origin) const {
         constexpr uint32_t most[] = {Literal, RunTime, Recursion};
-        return used_[index(origin)].acquire() < most[index(origin)]; // pairs with spend
+        return used_[index(origin)].load_acquire() < most[index(origin)]; // pairs with spend
     }
 
     // With the registry's lock held, once the item can be found.
-    void spend(Origin origin) { used_[index(origin)].release(used_[index(origin)].get() + 1); }
+    void spend(Origin origin) {
+        used_[index(origin)].store_release(used_[index(origin)].load_relaxed() + 1);
+    }
 
 private:
     static size_t index(Origin origin) { return static_cast<size_t>(origin); }

@@ -8,19 +8,19 @@ namespace latmet::store {
 
 void apply_site_settings() {
     static constinit uint64_t applied_version;
-    const os::Hold hold(registry_lock);
+    const os::LockGuard guard(registry_lock);
     const uint64_t version = settings::version();
     if (version == applied_version)
         return;
-    any_cause.set(settings::process_values(settings::InForce()).any_cause);
+    any_cause.store_relaxed(settings::process_values(settings::InForce()).any_cause);
     for_each_row(apply_settings);
     apply_settings_to_counters();
     applied_version = version;
 }
 
 void watch_starts_until_timing_begins() {
-    const os::Hold hold(registry_lock);
-    const bool wanted = !timing_has_begun.get();
+    const os::LockGuard guard(registry_lock);
+    const bool wanted = !timing_has_begun.load_relaxed();
     if (starts_are_watched.exchange(wanted) != wanted)
         for_each_row(apply_settings);
 }

@@ -17,7 +17,7 @@ constinit os::Atomic<uint64_t> remembered;
 stats::SlowCall SlowCall::view() const {
     stats::SlowCall call = figures;
     call.label = label.text();
-    call.in = call.label.empty() && outer_row != nullptr && outer_row->shows_labels.get()
+    call.in = call.label.empty() && outer_row != nullptr && outer_row->shows_labels.load_relaxed()
                   ? outer_label.text()
                   : Text();
     call.steps = {steps, step_count};
@@ -27,22 +27,23 @@ stats::SlowCall SlowCall::view() const {
 }
 
 void remember_slow_call(const SlowCall &call) {
-    const os::Hold hold(slow_calls_lock);
-    memcpy(ring[remembered.get() % slow_calls_kept], &call, sizeof call);
-    remembered.bump();
+    const os::LockGuard guard(slow_calls_lock);
+    memcpy(ring[remembered.load_relaxed() % slow_calls_kept], &call, sizeof call);
+    remembered.add_as_writer();
 }
 
 bool read_slow_calls(Slice<const stats::SlowCall> &calls, Allocator allocator) {
     // Allocated first, so that a slow call never waits for mmap.
-    const auto count = static_cast<size_t>(lesser<uint64_t>(remembered.get(), slow_calls_kept));
+    const auto count =
+        static_cast<size_t>(lesser<uint64_t>(remembered.load_relaxed(), slow_calls_kept));
     auto *copies = allocator.make<SlowCall>(count);
     auto *views = allocator.make<stats::SlowCall>(count);
     if (copies == nullptr || views == nullptr)
         return false;
-    const os::Hold hold(slow_calls_lock);
+    const os::LockGuard guard(slow_calls_lock);
     for (size_t i = 0; i < count; i++) {
         memcpy(static_cast<void *>(&copies[i]),
-               ring[(remembered.get() - count + i) % slow_calls_kept], sizeof(SlowCall));
+               ring[(remembered.load_relaxed() - count + i) % slow_calls_kept], sizeof(SlowCall));
         views[i] = copies[i].view();
     }
     calls = {views, count};
@@ -50,7 +51,7 @@ bool read_slow_calls(Slice<const stats::SlowCall> &calls, Allocator allocator) {
 }
 
 void forget_slow_calls() {
-    remembered.set(0);
+    remembered.store_relaxed(0);
 }
 
 } // namespace latmet::store

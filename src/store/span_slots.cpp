@@ -28,18 +28,18 @@ uint64_t top_after(uint64_t top, const SpanSlot *slot) {
 SpanSlot *add_slot() {
     if (span_slot_count() == max_span_slots)
         return nullptr;
-    const os::Hold hold(adding);
-    const uint32_t count = slot_count.get();
+    const os::LockGuard guard(adding);
+    const uint32_t count = slot_count.load_relaxed();
     if (count == max_span_slots)
         return nullptr;
     os::Atomic<Block *> &block = blocks[count / block_size];
-    if (block.get() == nullptr)
-        block.release(os::lasting_memory.make<Block>(os::Need::detail));
-    if (block.get() == nullptr)
+    if (block.load_relaxed() == nullptr)
+        block.store_release(os::lasting_memory.make<Block>(os::Need::detail));
+    if (block.load_relaxed() == nullptr)
         return nullptr;
     SpanSlot &slot = span_slot(count + 1);
     slot.number = count + 1;
-    slot_count.release(slot.number); // pairs with span_slot_count
+    slot_count.store_release(slot.number); // pairs with span_slot_count
     return &slot;
 }
 
@@ -47,41 +47,41 @@ SpanSlot *add_slot() {
 
 SpanSlot *take_shared_slot() {
     for (;;) {
-        const uint64_t top = stack_top.acquire(); // pairs with return_shared_slot
+        const uint64_t top = stack_top.load_acquire(); // pairs with return_shared_slot
         SpanSlot *slot = slot_on(top);
         if (slot == nullptr)
             return add_slot();
         // If the slot has been taken meanwhile, this may be any slot, and the replacement fails.
-        const SpanSlot *next = slot->next_spare.acquire();
-        if (stack_top.replace(top, top_after(top, next)))
+        const SpanSlot *next = slot->next_spare.load_acquire();
+        if (stack_top.compare_exchange(top, top_after(top, next)))
             return slot;
     }
 }
 
 void return_shared_slot(SpanSlot &slot) {
     for (;;) {
-        const uint64_t top = stack_top.acquire();
-        slot.next_spare.release(slot_on(top));
-        if (stack_top.replace(top, top_after(top, &slot)))
+        const uint64_t top = stack_top.load_acquire();
+        slot.next_spare.store_release(slot_on(top));
+        if (stack_top.compare_exchange(top, top_after(top, &slot)))
             return;
     }
 }
 
 uint32_t span_slot_count() {
-    return slot_count.acquire(); // pairs with add_slot
+    return slot_count.load_acquire(); // pairs with add_slot
 }
 
 SpanSlot &span_slot(uint32_t number) {
-    return blocks[(number - 1) / block_size].get()->slots[(number - 1) % block_size];
+    return blocks[(number - 1) / block_size].load_relaxed()->slots[(number - 1) % block_size];
 }
 
 void keep_spans_of_thread(uint32_t id_in_parent, uint32_t id_in_child) {
     for (uint32_t number = 1; number <= span_slot_count(); number++) {
         SpanSlot &slot = span_slot(number);
-        if (slot.call.is_open() && slot.thread.get() == id_in_parent)
-            slot.thread.set(id_in_child);
+        if (slot.call.is_open() && slot.thread.load_relaxed() == id_in_parent)
+            slot.thread.store_relaxed(id_in_child);
         else if (slot.call.is_open())
-            slot.call.row.set(nullptr);
+            slot.call.row.store_relaxed(nullptr);
     }
 }
 

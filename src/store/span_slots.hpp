@@ -26,7 +26,7 @@ inline SpanSlot *take_slot(Thread &thread) {
     SpanSlot *slot = thread.spare_spans;
     if (slot == nullptr) [[unlikely]]
         return take_shared_slot();
-    thread.spare_spans = slot->next_spare.get();
+    thread.spare_spans = slot->next_spare.load_relaxed();
     thread.spare_span_count--;
     return slot;
 }
@@ -34,7 +34,7 @@ inline SpanSlot *take_slot(Thread &thread) {
 inline void return_slot(Thread *thread, SpanSlot &slot) {
     if (thread == nullptr || thread->spare_span_count >= max_spare_span_slots) [[unlikely]]
         return return_shared_slot(slot);
-    slot.next_spare.release(thread->spare_spans); // pairs with take_shared_slot
+    slot.next_spare.store_release(thread->spare_spans); // pairs with take_shared_slot
     thread->spare_spans = &slot;
     thread->spare_span_count++;
 }

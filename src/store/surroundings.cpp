@@ -35,7 +35,7 @@ uint64_t lasting_since(const Sighting &seen) {
     bool is_inside = false;
     for_each_nested_call(*seen.owner, [&](const Sighting &scope) {
         if ((is_inside || scope.start_ns > seen.start_ns) &&
-            scope.row->stuck_ns.get() == settings::meant_to_last)
+            scope.row->stuck_ns.load_relaxed() == settings::meant_to_last)
             since_ns = lesser(since_ns, scope.start_ns);
         is_inside = is_inside || scope.call == seen.call;
     });
@@ -44,7 +44,7 @@ uint64_t lasting_since(const Sighting &seen) {
 
 uint64_t excused_ns(const Sighting &seen) {
     // Acquire: pairs with excuse_open_calls.
-    const Excuses *excuses = seen.owner->excuses.acquire();
+    const Excuses *excuses = seen.owner->excuses.load_acquire();
     Excuses::Words words;
     return excuses != nullptr && excuses->read(words) ? Excuses::ns_for(words, seen.start_ns) : 0;
 }
@@ -53,12 +53,12 @@ uint64_t excused_ns(const Sighting &seen) {
 
 Thread *thread_with_id(uint32_t id) {
     // Acquire and release: they pair with each other.
-    Thread *thread = found_by_id[id % remembered_threads].acquire();
-    if (thread != nullptr && thread->id.get() == id)
+    Thread *thread = found_by_id[id % remembered_threads].load_acquire();
+    if (thread != nullptr && thread->id.load_relaxed() == id)
         return thread;
     for (thread = first_thread(); thread != nullptr; thread = thread->next) {
-        if (thread->id.get() == id) {
-            found_by_id[id % remembered_threads].release(thread);
+        if (thread->id.load_relaxed() == id) {
+            found_by_id[id % remembered_threads].store_release(thread);
             break;
         }
     }
@@ -81,8 +81,9 @@ Label label_round(const Sighting &seen) {
     bool is_outside = true;
     for_each_nested_call(*seen.owner, [&](const Sighting &scope) {
         is_outside = is_outside && scope.call != seen.call && scope.start_ns <= seen.start_ns;
-        const Label label =
-            is_outside && scope.row->shows_labels.get() ? scope.call->label.read() : Label();
+        const Label label = is_outside && scope.row->shows_labels.load_relaxed()
+                                ? scope.call->label.read()
+                                : Label();
         if (!label.text().empty() && scope.is_still_open())
             nearest = label;
     });
@@ -100,15 +101,15 @@ uint64_t stuck_age_ns(const Sighting &seen, uint64_t now_ns) {
 }
 
 bool is_stuck(const Sighting &seen, uint64_t now_ns) {
-    const uint64_t stuck_ns = seen.row->stuck_ns.get();
+    const uint64_t stuck_ns = seen.row->stuck_ns.load_relaxed();
     return stuck_ns < settings::meant_to_last && seen.age_ns(now_ns) >= stuck_ns &&
            stuck_age_ns(seen, now_ns) >= stuck_ns;
 }
 
 void excuse_open_calls(Thread &thread, uint64_t start_ns, uint64_t ns) {
-    Excuses *excuses = thread.excuses.get();
+    Excuses *excuses = thread.excuses.load_relaxed();
     if (excuses == nullptr && (excuses = os::lasting_memory.make<Excuses>(os::Need::detail)))
-        thread.excuses.release(excuses);
+        thread.excuses.store_release(excuses);
     Excuses::Words before;
     if (excuses == nullptr || !excuses->read(before))
         return;

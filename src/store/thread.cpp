@@ -29,20 +29,21 @@ void discard_open_calls(Thread &thread) {
     thread.watches.close_all();
     thread.lock_wait.end();
     thread.tree.innermost().place.stack = UINTPTR_MAX;
-    for (Lane *lane = thread.first_lane.get(); lane != nullptr; lane = lane->next_in_thread)
+    for (Lane *lane = thread.first_lane.load_relaxed(); lane != nullptr;
+         lane = lane->next_in_thread)
         lane->call.close();
 }
 
 void return_to_pool(Thread &thread) {
     discard_open_calls(thread);
-    thread.id.release(0); // as in OpenCall::open
-    const os::Hold hold(pool_lock);
+    thread.id.store_release(0); // as in OpenCall::open
+    const os::LockGuard guard(pool_lock);
     thread.next_free = free_threads;
     free_threads = &thread;
 }
 
 Thread *take_from_pool() {
-    const os::Hold hold(pool_lock);
+    const os::LockGuard guard(pool_lock);
     Thread *thread = free_threads;
     if (thread != nullptr) {
         free_threads = thread->next_free;
@@ -51,8 +52,8 @@ Thread *take_from_pool() {
     thread = os::lasting_memory.make<Thread>(os::Need::structure);
     if (thread != nullptr) {
         thread->last_generation = (++thread_count << 48) % OpenCall::has_baseline;
-        thread->next = all_threads.get();
-        all_threads.release(thread); // pairs with first_thread
+        thread->next = all_threads.load_relaxed();
+        all_threads.store_release(thread); // pairs with first_thread
     }
     return thread;
 }
@@ -69,7 +70,7 @@ void on_thread_exit(void *thread) {
 }
 
 void take_identity(Thread &thread, uint32_t id) {
-    thread.id.release(id); // as in OpenCall::open
+    thread.id.store_release(id); // as in OpenCall::open
     thread.usage_expiry_ns = 0;
 }
 
@@ -82,7 +83,7 @@ Thread *attach_thread() {
         return own_state;
     if (set_aside != nullptr)
         return own_state = set_aside;
-    if (exit_round != 0 || !has_exit_key.acquire()) // pairs with watch_thread_exits
+    if (exit_round != 0 || !has_exit_key.load_acquire()) // pairs with watch_thread_exits
         return nullptr;
     Thread *thread = take_from_pool();
     if (thread == nullptr)
@@ -93,7 +94,7 @@ Thread *attach_thread() {
     const os::KeepErrno errno_kept;
     if (pthread_setspecific(exit_key, thread) == 0)
         return thread;
-    os::health.failures.add(1);
+    os::health.failures.add_fetch(1);
     own_state = &no_thread;
     return_to_pool(*thread);
     return nullptr;
@@ -104,14 +105,14 @@ Thread *thread_with_open_calls() {
 }
 
 Thread *first_thread() {
-    return all_threads.acquire(); // pairs with take_from_pool
+    return all_threads.load_acquire(); // pairs with take_from_pool
 }
 
 void watch_thread_exits() {
     if (pthread_key_create(&exit_key, on_thread_exit) == 0)
-        has_exit_key.release(true);
+        has_exit_key.store_release(true);
     else
-        os::health.failures.add(1);
+        os::health.failures.add_fetch(1);
 }
 
 Thread *set_own_thread_aside() {
@@ -129,7 +130,7 @@ void restart_threads(Thread *heir, uint32_t heirs_id) {
         thread->last_lane = &no_lane;
         thread->lanes = {};
         thread->tallies = {};
-        thread->first_lane.set(nullptr);
+        thread->first_lane.store_relaxed(nullptr);
         if (thread == heir) {
             take_identity(*thread, heirs_id);
             thread->tree.keep_only_open_scopes();

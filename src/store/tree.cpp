@@ -7,8 +7,8 @@ void attach(Node &node, Node &parent, Site &site, Row &row) {
     node.site = &site;
     node.depth = parent.depth + 1;
     // Release, both: as in OpenCall::open.
-    node.parent.release(&parent);
-    node.call.row.release(&row);
+    node.parent.store_release(&parent);
+    node.call.row.store_release(&row);
 }
 
 } // namespace
@@ -72,7 +72,7 @@ Node *Tree::borrow(Node &parent, Site &site, Row &row) {
 
 void Tree::leave() {
     Node &node = innermost();
-    leave_plain(node, *node.parent.get());
+    leave_plain(node, *node.parent.load_relaxed());
     node.call.label.clear();
     node.failed = false;
     node.unlisted = 0;
@@ -87,8 +87,8 @@ void Tree::leave() {
 size_t Tree::list_open_scopes(Node *(&nodes)[max_scope_depth]) const {
     size_t count = 0;
     // Acquire, both: pairs with enter and attach. Borrowed nodes move, so the way up may not end.
-    for (Node *node = innermost_.acquire(); node != &outside_ && count < max_scope_depth;
-         node = node->parent.acquire())
+    for (Node *node = innermost_.load_acquire(); node != &outside_ && count < max_scope_depth;
+         node = node->parent.load_acquire())
         nodes[count++] = node;
     return count;
 }
@@ -99,7 +99,7 @@ void Tree::keep_only_open_scopes() {
     clear();
     while (depth > 0) {
         const Node &old = *nodes[--depth];
-        Row &row = *old.call.row.get();
+        Row &row = *old.call.row.load_relaxed();
         Node *node = old.is_borrowed() ? nullptr : add(innermost(), *old.site, Kind::scope, row);
         if (node == nullptr && (node = borrow(innermost(), *old.site, row)) == nullptr)
             return;
@@ -108,8 +108,8 @@ void Tree::keep_only_open_scopes() {
         node->with_extras().failed = old.failed;
         node->unlisted = old.unlisted;
         node->call.label.write(old.call.label.read(), os::run_memory);
-        node->call.below_limit_ns.release(old.call.below_limit_ns.get());
-        node->call.open(old.call.generation.get(), old.call.start_ns.get());
+        node->call.below_limit_ns.store_release(old.call.below_limit_ns.load_relaxed());
+        node->call.open(old.call.generation.load_relaxed(), old.call.start_ns.load_relaxed());
         enter(*node);
     }
 }

@@ -27,7 +27,7 @@ public:
         outside_.place = {UINTPTR_MAX, UINTPTR_MAX};
     }
 
-    Node &innermost() const { return *innermost_.own(); }
+    Node &innermost() const { return *innermost_.load_as_writer(); }
     bool is_in_scope() const { return &innermost() != &outside_; }
 
     // Null if there is none. A cache of the last child would miss at each step of a request.
@@ -48,12 +48,12 @@ public:
     Node *borrow(Node &parent, Site &site, Row &row);
 
     // For a child of the innermost scope, whose call has been opened.
-    void enter(Node &node) { innermost_.release(&node); } // pairs with list_open_scopes
+    void enter(Node &node) { innermost_.store_release(&node); } // pairs with list_open_scopes
 
     // For the innermost scope, if it has no extras and is not borrowed.
     [[gnu::always_inline]] void leave_plain(Node &node, Node &parent) {
         node.call.close();
-        innermost_.release(&parent);
+        innermost_.store_release(&parent);
     }
 
     // Leaves the innermost scope, whatever it is, and records nothing.

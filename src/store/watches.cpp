@@ -3,14 +3,14 @@
 namespace latmet::store {
 
 Watch *Watches::make_room() {
-    if (top_->inner.own() == nullptr) {
+    if (top_->inner.load_as_writer() == nullptr) {
         if (auto *watch = os::lasting_memory.make<Watch>(os::Need::structure)) {
             watch->outer = top_;
             watch->depth = top_->depth + 1;
-            top_->inner.release(watch); // pairs with first, and for_each_nested_call
+            top_->inner.store_release(watch); // pairs with first, and for_each_nested_call
         }
     }
-    return top_->inner.own();
+    return top_->inner.load_as_writer();
 }
 
 Watch *Watches::find(uintptr_t variable) const {
@@ -23,13 +23,13 @@ Watch *Watches::find(uintptr_t variable) const {
 
 // It follows no pointer to a scope, since in a fork child that may lead nowhere.
 void Watches::close_all() {
-    for (Watch *watch = first(); watch != nullptr; watch = watch->inner.own())
+    for (Watch *watch = first(); watch != nullptr; watch = watch->inner.load_as_writer())
         watch->call.close();
     top_ = &outside_;
 }
 
 void Watches::forget_scopes(Node &stand_in) {
-    for (Watch *watch = first(); watch != nullptr; watch = watch->inner.own()) {
+    for (Watch *watch = first(); watch != nullptr; watch = watch->inner.load_as_writer()) {
         watch->scope = &stand_in;
         watch->scopes_stack = stand_in.place.stack;
     }

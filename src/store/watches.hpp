@@ -31,14 +31,14 @@ public:
         watch.scope = &scope.with_extras();
         watch.scopes_stack = scope.place.stack;
         scope.place.stack = place.stack;
-        watch.call.row.release(&row); // as in OpenCall::open
+        watch.call.row.store_release(&row); // as in OpenCall::open
         top_ = &watch;
     }
 
     // One that ends out of turn stays on the stack, closed, until those above it have ended.
     [[gnu::always_inline]] void close(Watch &watch) {
         watch.call.close();
-        for (; !is_empty() && top_->call.generation.own() == 0; top_ = top_->outer) {
+        for (; !is_empty() && top_->call.generation.load_as_writer() == 0; top_ = top_->outer) {
             if (top_->scope->place.stack == top_->place.stack)
                 top_->scope->place.stack = top_->scopes_stack;
         }
@@ -53,7 +53,7 @@ public:
     void forget_scopes(Node &stand_in);
 
     // From any thread: the outermost, open or not, from which `inner` leads on.
-    Watch *first() const { return outside_.inner.acquire(); } // pairs with make_room
+    Watch *first() const { return outside_.inner.load_acquire(); } // pairs with make_room
 
 private:
     Watch *top_ = &outside_;

@@ -38,20 +38,20 @@ struct Particulars {
 inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
     if (end_ns >= start_ns) [[likely]]
         return end_ns - start_ns;
-    os::health.misuse.add(1);
+    os::health.misuse.add_fetch(1);
     return 0;
 }
 
 // Whether the row has nothing to do about this call. A wrapped duration fails it too.
 [[gnu::always_inline]] inline bool is_ordinary(const store::Row &row, const Timing &timing) {
-    return timing.ns < row.unusual_from_ns.get() && timing.ns <= timing.limit_in_code_ns - 1 &&
-           timing.end_ns < row.due_ns.get();
+    return timing.ns < row.unusual_from_ns.load_relaxed() &&
+           timing.ns <= timing.limit_in_code_ns - 1 && timing.end_ns < row.due_ns.load_relaxed();
 }
 
 // The fast path of every kind but a scope is these two: no lock, no allocation, and no write
 // outside the thread's own memory. If the first gives false, pass the call to book_flat_call.
 [[gnu::always_inline]] inline bool is_ordinary(const store::Node &node, const Timing &timing) {
-    return node.cell->is_usual(timing.ns) && is_ordinary(*node.call.row.own(), timing);
+    return node.cell->is_usual(timing.ns) && is_ordinary(*node.call.row.load_as_writer(), timing);
 }
 
 [[gnu::always_inline]] inline void book_ordinary_call(store::Node &node, const store::Node &scope,
@@ -66,7 +66,8 @@ inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
     const store::Node &scope = tree.innermost();
     store::Node *node = tree.find(scope, site, store::Kind::flat);
     if (node == nullptr || !is_ordinary(*node, timing) ||
-        (labelled && timing.ns >= node->call.row.own()->slowest_from_ns.get())) [[unlikely]]
+        (labelled && timing.ns >= node->call.row.load_as_writer()->slowest_from_ns.load_relaxed()))
+        [[unlikely]]
         return false;
     book_ordinary_call(*node, scope, timing.ns);
     return true;

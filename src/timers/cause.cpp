@@ -35,7 +35,7 @@ Text verdict_on_blocked_time(const os::Usage &used) {
 } // namespace
 
 uint64_t refresh_usage(store::Thread &thread) {
-    thread.usage = os::read_usage_before_call(thread.id.get(), thread.usage);
+    thread.usage = os::read_usage_before_call(thread.id.load_relaxed(), thread.usage);
     const uint64_t now_ns = os::now();
     thread.usage_expiry_ns = saturating_add(now_ns, baseline_life_ns);
     return now_ns;
@@ -63,7 +63,7 @@ Text verdict_on(uint64_t ns, const os::Usage &used) {
 
 void find_cause(const os::Usage &baseline, stats::SlowCall &call) {
     store::Thread *thread = store::current_thread();
-    if (thread == nullptr || baseline.thread != thread->id.get())
+    if (thread == nullptr || baseline.thread != thread->id.load_relaxed())
         return;
     const os::Usage now = os::read_usage_after_call(baseline.thread);
     // The next call must not be charged with this one.

@@ -14,9 +14,9 @@ enum : uint32_t { any_discarded = 1, any_stray_end = 2, both_signs = 3 };
 constinit os::Atomic<uint32_t> signs;
 
 void note_sign(uint32_t sign) {
-    os::health.misuse.add(1);
-    for (uint32_t seen = signs.get(); (seen & sign) == 0; seen = signs.get()) {
-        if (signs.replace(seen, seen | sign) && (seen | sign) == both_signs) {
+    os::health.misuse.add_fetch(1);
+    for (uint32_t seen = signs.load_relaxed(); (seen & sign) == 0; seen = signs.load_relaxed()) {
+        if (signs.compare_exchange(seen, seen | sign) && (seen | sign) == both_signs) {
             log::post_trouble("scopes end out of turn", {},
                               "a coroutine or fiber seems to be suspended inside one, so calls are "
                               "lost or in wrong rows; use a span there, as in LATMET_BEGIN(3)");
@@ -36,7 +36,7 @@ bool has_left_own_stack(const store::Thread &thread, store::Place then, store::P
     constexpr uintptr_t largest_stack = uintptr_t{1} << 30;
     const auto top = reinterpret_cast<uintptr_t>(&errno);
     return top - then.stack < largest_stack && here.stack > top &&
-           thread.id.get() != static_cast<uint32_t>(getpid());
+           thread.id.load_relaxed() != static_cast<uint32_t>(getpid());
 }
 
 bool is_gone(const store::Thread &thread, store::Place then, store::Place here) {
@@ -63,7 +63,7 @@ bool close_gone_watches(store::Thread &thread, store::Place here) {
 
 void close_watches_left(store::Thread &thread, store::Place here) {
     if (close_gone_watches(thread, here))
-        os::health.misuse.add(1);
+        os::health.misuse.add_fetch(1);
 }
 
 void notice_jumps(store::Thread &thread, store::Place here) {
@@ -71,14 +71,14 @@ void notice_jumps(store::Thread &thread, store::Place here) {
     const bool any_watch = close_gone_watches(thread, here);
     const store::Node *survivor = nullptr;
     for (const store::Node *node = &thread.tree.innermost(); node->depth != 0;
-         node = node->parent.get()) {
+         node = node->parent.load_relaxed()) {
         if (is_gone(thread, node->place, here))
-            survivor = node->parent.get();
+            survivor = node->parent.load_relaxed();
     }
     if (survivor != nullptr)
         discard_scopes_inside(thread, *survivor);
     else if (any_watch)
-        os::health.misuse.add(1);
+        os::health.misuse.add_fetch(1);
 }
 
 void discard_scopes_inside(store::Thread &thread, const store::Node &scope) {

@@ -24,7 +24,7 @@ os::Lock &lock_of(const Metric &metric) {
 
 // False before the first start, and in a fork child, whose parent's calls are not its own.
 bool is_begun(const Metric &metric) {
-    return metric.fork_generation.acquire() == os::fork_generation(); // pairs with begin
+    return metric.fork_generation.load_acquire() == os::fork_generation(); // pairs with begin
 }
 
 // With the metric's lock held.
@@ -34,36 +34,37 @@ void begin(Metric &metric, uint64_t start_ns) {
     metric.lanes = nullptr;
     metric.count = 0;
     metric.total_ns = {};
-    metric.interval_began_ns.set(start_ns);
-    metric.fork_generation.release(os::fork_generation());
+    metric.interval_began_ns.store_relaxed(start_ns);
+    metric.fork_generation.store_release(os::fork_generation());
 }
 
 // Null for an empty name.
 store::Site *name_metric(Metric &metric, const char *name) {
-    if (store::Site *site = metric.site.acquire()) // pairs with the store below
+    if (store::Site *site = metric.site.load_acquire()) // pairs with the store below
         return site;
     store::Site *site = store::site_named(name, store::Origin::literal);
     if (site == nullptr)
         return nullptr;
     const bool has_own_row = &store::row_of(*site) != &store::other_row();
-    const os::Hold hold(lock_of(metric));
-    if (metric.site.get() == nullptr) {
+    const os::LockGuard guard(lock_of(metric));
+    if (metric.site.load_relaxed() == nullptr) {
         // With no lane, each call comes this way and is counted as an overflow.
-        if (has_own_row && timers_numbered.get() < max_timers_with_lanes)
-            metric.index.set(timers_numbered.add(1));
-        metric.site.release(site);
+        if (has_own_row && timers_numbered.load_relaxed() < max_timers_with_lanes)
+            metric.index.store_relaxed(timers_numbered.add_fetch(1));
+        metric.site.store_release(site);
     }
-    return metric.site.get();
+    return metric.site.load_relaxed();
 }
 
 store::Lane *add_lane(store::Thread &thread, const Metric &metric, store::Site &site) {
-    store::Lane *lane = metric.index.get() != 0 ? thread.lanes.make(metric.index.get()) : nullptr;
+    store::Lane *lane =
+        metric.index.load_relaxed() != 0 ? thread.lanes.make(metric.index.load_relaxed()) : nullptr;
     if (lane != nullptr) {
-        lane->index = metric.index.get();
+        lane->index = metric.index.load_relaxed();
         lane->site = &site;
-        lane->call.row.set(&store::row_of(site));
-        lane->next_in_thread = thread.first_lane.get();
-        thread.first_lane.release(lane); // pairs with for_each_open_call
+        lane->call.row.store_relaxed(&store::row_of(site));
+        lane->next_in_thread = thread.first_lane.load_relaxed();
+        thread.first_lane.store_release(lane); // pairs with for_each_open_call
     }
     return lane;
 }
@@ -86,7 +87,8 @@ double close_interval(Metric &metric, uint64_t now_ns, latmet_closed_fn_ *closed
            metric.count, now_ns);
     metric.count = 0;
     metric.total_ns = {};
-    metric.interval_began_ns.set(greater(now_ns, metric.interval_began_ns.get()));
+    metric.interval_began_ns.store_relaxed(
+        greater(now_ns, metric.interval_began_ns.load_relaxed()));
     return mean_ns / static_cast<double>(second);
 }
 
@@ -94,17 +96,17 @@ double close_interval(Metric &metric, uint64_t now_ns, latmet_closed_fn_ *closed
 // no other thread can take it into an interval which that one closes first.
 double add_to_interval(Metric &metric, const Timing &timing, uint64_t interval_ns,
                        latmet_closed_fn_ *closed) {
-    const os::Hold hold(lock_of(metric));
+    const os::LockGuard guard(lock_of(metric));
     begin(metric, timing.end_ns - timing.ns);
     // A later start is usually another thread's closing. If it is still to come, the clock went
     // back.
-    if (timing.end_ns < metric.interval_began_ns.get() &&
-        os::now() < metric.interval_began_ns.get())
-        metric.interval_began_ns.set(timing.end_ns - timing.ns);
+    if (timing.end_ns < metric.interval_began_ns.load_relaxed() &&
+        os::now() < metric.interval_began_ns.load_relaxed())
+        metric.interval_began_ns.store_relaxed(timing.end_ns - timing.ns);
     metric.count++;
     metric.total_ns += timing.ns;
     const bool due =
-        saturating_subtract(timing.end_ns, metric.interval_began_ns.get()) >= interval_ns;
+        saturating_subtract(timing.end_ns, metric.interval_began_ns.load_relaxed()) >= interval_ns;
     return due ? close_interval(metric, timing.end_ns, closed) : 0;
 }
 
@@ -116,12 +118,12 @@ double add_to_interval(Metric &metric, const Timing &timing, uint64_t interval_n
 
 // Gives the time of the start. The call is not open if its row is switched off.
 uint64_t open_lane(store::Thread &thread, store::Lane &lane) {
-    const store::Row &row = *lane.call.row.own();
+    const store::Row &row = *lane.call.row.load_as_writer();
     thread.last_lane = &lane;
     lane.call.close();
-    if (!row.enabled.get())
+    if (!row.enabled.load_relaxed())
         return os::now();
-    if (row.cause.get())
+    if (row.cause.load_relaxed())
         return open_with_cause(thread, lane);
     const uint64_t now_ns = os::now();
     lane.call.open(now_ns + 1, now_ns);
@@ -136,14 +138,15 @@ uint64_t open_lane(store::Thread &thread, store::Lane &lane) {
     if (thread != nullptr && lane_of(*thread, metric) != nullptr)
         return start_any_latency(metric, start, name);
     store::Lane *lane = thread != nullptr ? add_lane(*thread, metric, *site) : nullptr;
-    if (site != nullptr && lane == nullptr && site->row.get() != nullptr)
-        store::note_bound(metric.index.get() != 0 ? stats::Bound::memory : stats::Bound::rows);
+    if (site != nullptr && lane == nullptr && site->row.load_relaxed() != nullptr)
+        store::note_bound(metric.index.load_relaxed() != 0 ? stats::Bound::memory
+                                                           : stats::Bound::rows);
 
     const uint64_t now_ns = lane != nullptr ? open_lane(*thread, *lane) : os::now();
     store_start(start, now_ns + 1);
     if (is_begun(metric) && lane == nullptr)
         return;
-    const os::Hold hold(lock_of(metric));
+    const os::LockGuard guard(lock_of(metric));
     begin(metric, now_ns);
     if (lane != nullptr) {
         lane->next_in_timer = metric.lanes;
@@ -153,7 +156,7 @@ uint64_t open_lane(store::Thread &thread, store::Lane &lane) {
 
 // Takes no lock unless the interval may be over. Gives its mean if this call closes it.
 double add_to_average(const LatencyEnd &end, store::Lane *lane, const Timing &timing) {
-    const uint64_t began_ns = end.metric.interval_began_ns.get();
+    const uint64_t began_ns = end.metric.interval_began_ns.load_relaxed();
     if (lane != nullptr)
         lane->closes_ns = 0;
     if (lane == nullptr || lane->interval_ns != end.interval_ns ||
@@ -171,12 +174,12 @@ void book_in_row(const LatencyEnd &end, store::Site &site, const Timing &timing,
     store::Tree &tree = store::own_state->tree;
     store::Lane *lane = lane_of(*store::own_state, end.metric);
     if (lane == nullptr || lane->interval_ns != end.interval_ns)
-        report::set_interval_in_code(row, end.metric.index.get(), end.interval_ns);
+        report::set_interval_in_code(row, end.metric.index.load_relaxed(), end.interval_ns);
     uint64_t generation = 0;
     os::Usage baseline;
     if (lane != nullptr) {
         lane->interval_ns = end.interval_ns;
-        if ((generation = lane->call.generation.own()) == 0)
+        if ((generation = lane->call.generation.load_as_writer()) == 0)
             return;
         baseline = lane->call.if_taken(lane->baseline);
         lane->call.close();
@@ -201,7 +204,7 @@ void start_any_latency(Metric &metric, void *start, const char *name) {
     store::Lane *lane = name != nullptr ? lane_of(*store::own_state, metric) : nullptr;
     // Only the macro's start variable is known to have begun as zero.
     if (name != nullptr && load_start(start) != 0) {
-        os::health.misuse.add(1);
+        os::health.misuse.add_fetch(1);
         store_start(start, 0);
     }
     if (lane == nullptr)
@@ -212,13 +215,13 @@ void start_any_latency(Metric &metric, void *start, const char *name) {
 latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uintptr_t stack) {
     const uint64_t started = load_start(end.start);
     if (started == 0) {
-        os::health.misuse.add(1);
+        os::health.misuse.add_fetch(1);
         return {0, 0};
     }
     store_start(end.start, 0);
     const Timing timing{duration_between(started - 1, now_ns), now_ns};
     const double average_sec = add_to_average(end, lane_of(*store::own_state, end.metric), timing);
-    if (store::Site *site = end.metric.site.acquire()) // pairs with name_metric
+    if (store::Site *site = end.metric.site.load_acquire()) // pairs with name_metric
         book_in_row(end, *site, timing, stack);
     return {timing.ns, bit_cast<uint64_t>(average_sec)};
 }

@@ -52,22 +52,23 @@ latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uin
 
 [[gnu::always_inline]] inline store::Lane *lane_of(const store::Thread &thread,
                                                    const Metric &metric) {
-    return thread.lanes.find(metric.index.get());
+    return thread.lanes.find(metric.index.load_relaxed());
 }
 
 // A thread has a lane only after it has begun timing, in this process.
 [[gnu::always_inline]] inline void start_latency(Metric &metric, void *start, const char *name) {
     store::Thread &thread = *store::own_state;
     store::Lane *lane = thread.last_lane;
-    if (lane->index != metric.index.get()) {
+    if (lane->index != metric.index.load_relaxed()) {
         if ((lane = lane_of(thread, metric)) == nullptr) [[unlikely]]
             return start_any_latency(metric, start, name);
         thread.last_lane = lane;
     }
-    if (name == nullptr || lane->call.generation.own() != 0) [[unlikely]]
+    if (name == nullptr || lane->call.generation.load_as_writer() != 0) [[unlikely]]
         return start_any_latency(metric, start, name);
-    if (const store::Row &row = *lane->call.row.own(); !row.starts_plainly.get()) [[unlikely]] {
-        if (!row.cause.get() || !row.enabled.get() || load_start(start) != 0)
+    if (const store::Row &row = *lane->call.row.load_as_writer();
+        !row.starts_plainly.load_relaxed()) [[unlikely]] {
+        if (!row.cause.load_relaxed() || !row.enabled.load_relaxed() || load_start(start) != 0)
             return start_any_latency(metric, start, name);
         return start_with_cause(thread, *lane, start);
     }
@@ -80,13 +81,14 @@ latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uin
     const uint64_t now_ns = os::now();
     const store::Thread &thread = *store::own_state;
     store::Lane *lane = thread.last_lane;
-    if (lane->index != end.metric.index.get() || lane->call.generation.own() == 0 ||
-        lane->interval_ns != end.interval_ns || now_ns >= lane->closes_ns) [[unlikely]]
+    if (lane->index != end.metric.index.load_relaxed() ||
+        lane->call.generation.load_as_writer() == 0 || lane->interval_ns != end.interval_ns ||
+        now_ns >= lane->closes_ns) [[unlikely]]
         return end_any_latency(end, now_ns, callers_stack());
-    const uint64_t ns = now_ns - lane->call.start_ns.own();
+    const uint64_t ns = now_ns - lane->call.start_ns.load_as_writer();
     const store::Node &scope = thread.tree.innermost();
     store::Node &node = *lane->node;
-    if (node.parent.own() != &scope || !is_ordinary(node, {ns, now_ns})) [[unlikely]]
+    if (node.parent.load_as_writer() != &scope || !is_ordinary(node, {ns, now_ns})) [[unlikely]]
         return end_any_latency(end, now_ns, callers_stack());
     store_start(end.start, 0);
     lane->call.close();

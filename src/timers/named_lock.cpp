@@ -46,7 +46,7 @@ void begin_lock_wait(os::HostLock lock) {
         holder = 0;
     past_waits[0] = {now_ns, now_ns, holder, static_cast<uint32_t>(path.size), path.data};
     if (store::Thread *thread = store::current_thread())
-        thread->lock_wait.begin(thread->id.get(), lock, holder);
+        thread->lock_wait.begin(thread->id.load_relaxed(), lock, holder);
 }
 
 void end_lock_wait() {

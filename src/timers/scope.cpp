@@ -30,7 +30,8 @@ void begin_measured_unlisted(latmet_scope_ &scope, store::Node *outer, const sto
 }
 
 bool is_open_already(const store::Node &innermost, const store::Site &site) {
-    for (const store::Node *node = &innermost; node->depth != 0; node = node->parent.get()) {
+    for (const store::Node *node = &innermost; node->depth != 0;
+         node = node->parent.load_relaxed()) {
         if (node->site == &site)
             return true;
     }
@@ -45,9 +46,9 @@ store::Row &resolve(store::Tree &tree, store::Site &site, store::Node *&node) {
         return store::other_row();
     }
     if ((node = tree.find(outer, site, store::Kind::scope)) != nullptr)
-        return *node->call.row.get();
+        return *node->call.row.load_relaxed();
     const bool recurs = is_open_already(outer, site);
-    store::Row *row = store::find_or_add_row(outer.call.row.get(), site, recurs);
+    store::Row *row = store::find_or_add_row(outer.call.row.load_relaxed(), site, recurs);
     if (row == nullptr)
         return outer.depth != 0 ? store::stand_in_row(site, recurs) : store::other_row();
     node = tree.add(outer, site, store::Kind::scope, *row);
@@ -57,8 +58,8 @@ store::Row &resolve(store::Tree &tree, store::Site &site, store::Node *&node) {
 // The open scope with that generation, once those inside it have been discarded. Null if none.
 store::Node *unwind_to(store::Thread *thread, uint64_t generation) {
     for (store::Node *node = thread != nullptr ? &thread->tree.innermost() : nullptr;
-         node != nullptr && node->depth != 0; node = node->parent.get()) {
-        if (node->call.generation.get() == generation) {
+         node != nullptr && node->depth != 0; node = node->parent.load_relaxed()) {
+        if (node->call.generation.load_relaxed() == generation) {
             discard_scopes_inside(*thread, *node);
             return node;
         }
@@ -87,13 +88,13 @@ store::Node *unwind_to(store::Thread *thread, uint64_t generation) {
         outer->add_other_step(ns);
     }
     Particulars particulars;
-    if (row.enabled.get())
+    if (row.enabled.load_relaxed())
         book_any_call(row, nullptr, {ns, now_ns, words[scope_limit_ns]}, particulars);
 }
 
 // Leaves the innermost scope, whose call then counts in the one round it.
 void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
-    store::Node &outer = *node.parent.get();
+    store::Node &outer = *node.parent.load_relaxed();
     outer.add_nested(ns);
     if (node.is_borrowed())
         outer.add_other_step(ns);
@@ -103,20 +104,20 @@ void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
 }
 
 [[gnu::noinline]] void book_scope(store::Thread &thread, store::Node &node, const Timing &timing) {
-    store::Row &row = *node.call.row.get();
+    store::Row &row = *node.call.row.load_relaxed();
     Particulars particulars{.label = node.call.label.read(),
                             .baseline = node.call.if_taken(node.baseline),
                             .call = &node.call,
-                            .generation = node.call.generation.get(),
+                            .generation = node.call.generation.load_relaxed(),
                             .failed = node.failed,
                             .id = node.id};
     stats::Step steps[stats::max_listed_steps];
     if (row.is_slow(timing.ns, timing.limit_in_code_ns))
         particulars.steps = list_steps(node, steps);
-    if (row.stuck_ns.get() == settings::meant_to_last)
-        store::excuse_open_calls(thread, node.call.start_ns.get(), timing.ns);
+    if (row.stuck_ns.load_relaxed() == settings::meant_to_last)
+        store::excuse_open_calls(thread, node.call.start_ns.load_relaxed(), timing.ns);
     hand_to_outer(thread.tree, node, timing.ns);
-    if (row.enabled.get())
+    if (row.enabled.load_relaxed())
         book_any_call(row, &node, timing, particulars);
     store::begin_timing();
 }
@@ -130,17 +131,17 @@ void begin_any_scope(latmet_scope_ &scope, store::Site *site, uint64_t limit_ns,
     if (thread != nullptr)
         notice_jumps(*thread, {reinterpret_cast<uintptr_t>(&scope), stack});
     if (site == nullptr)
-        os::health.misuse.add(1);
+        os::health.misuse.add_fetch(1);
     if (thread == nullptr) {
         const store::Row *row = site != nullptr ? &store::row_of(*site) : nullptr;
-        if (row != nullptr && row->enabled.get())
+        if (row != nullptr && row->enabled.load_relaxed())
             begin_measured_unlisted(scope, nullptr, *row, limit_ns);
         return;
     }
     store::Node &outer = thread->tree.innermost();
     store::Node *node = nullptr;
     store::Row *row = site != nullptr ? &resolve(thread->tree, *site, node) : nullptr;
-    if (row == nullptr || !row->enabled.get())
+    if (row == nullptr || !row->enabled.load_relaxed())
         return begin_unlisted(scope, outer);
     if (node == nullptr && outer.depth < store::max_scope_depth &&
         (node = thread->tree.borrow(outer, *site, *row)) == nullptr)
@@ -153,7 +154,7 @@ void begin_any_scope(latmet_scope_ &scope, store::Site *site, uint64_t limit_ns,
 
 void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node) {
     // `starts_plainly` lags behind a change, and a filter may forbid getrusage without `cause`.
-    if (!node.call.row.own()->cause.get())
+    if (!node.call.row.load_as_writer()->cause.load_relaxed())
         return node.call.open(scope.private_[scope_token], os::now());
     scope.private_[scope_token] |= store::OpenCall::has_baseline;
     node.call.open(scope.private_[scope_token], take_baseline(thread, node.baseline, os::now()));
@@ -165,7 +166,7 @@ void end_other_scope(latmet_scope_ &scope, uintptr_t stack) {
         const store::Thread *thread = store::current_thread();
         store::Node *outer = thread != nullptr ? &thread->tree.innermost() : nullptr;
         if (words[scope_row] != 0 || outer == nullptr ||
-            outer->call.generation.get() != words[scope_outer_generation])
+            outer->call.generation.load_relaxed() != words[scope_outer_generation])
             return end_unlisted(scope);
         outer->unlisted = static_cast<uint32_t>(words[scope_token] >> 1);
         return;
@@ -184,12 +185,12 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack
     store::Node &node = thread.tree.innermost();
     if (node.depth == 0)
         return note_stray_end();
-    const uint64_t ns = duration_between(node.call.start_ns.get(), now_ns);
+    const uint64_t ns = duration_between(node.call.start_ns.load_relaxed(), now_ns);
     const Timing timing{ns, now_ns, node.call.limit_in_code_ns(), lesser(node.nested_ns(), ns)};
-    const store::Row &row = *node.call.row.get();
+    const store::Row &row = *node.call.row.load_relaxed();
     // Most labelled calls are ordinary in every other way.
     if (!is_ordinary(node, timing) || node.failed ||
-        (node.call.label.is_set() && ns >= row.slowest_from_ns.get()))
+        (node.call.label.is_set() && ns >= row.slowest_from_ns.load_relaxed()))
         return book_scope(thread, node, timing);
     hand_to_outer(thread.tree, node, ns);
     node.cell->enqueue(ns, timing.nested_ns);

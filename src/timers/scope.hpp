@@ -29,7 +29,7 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack
     if (outer.depth == 0)
         return;
     scope.private_[scope_token] = uint64_t{outer.with_extras().unlisted++} << 1 | 1;
-    scope.private_[scope_outer_generation] = outer.call.generation.get();
+    scope.private_[scope_outer_generation] = outer.call.generation.load_relaxed();
     scope.private_[scope_row] = 0;
 }
 
@@ -40,7 +40,7 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack
     scope.private_[scope_token] = thread.new_generation();
     node.inside = 0;
     node.place = {reinterpret_cast<uintptr_t>(&scope), stack};
-    node.call.below_limit_ns.release(limit_ns - 1); // as in OpenCall::open
+    node.call.below_limit_ns.store_release(limit_ns - 1); // as in OpenCall::open
     thread.tree.enter(node);
 }
 
@@ -57,11 +57,11 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
     // A call from above the outer scope's frame has jumped out of it.
     if (node == nullptr || stack > outer.place.stack) [[unlikely]]
         return begin_any_scope(scope, site, limit_ns, stack);
-    const store::Row &row = *node->call.row.own();
-    if (!row.starts_plainly.get()) [[unlikely]] {
-        if (!row.enabled.get())
+    const store::Row &row = *node->call.row.load_as_writer();
+    if (!row.starts_plainly.load_relaxed()) [[unlikely]] {
+        if (!row.enabled.load_relaxed())
             return begin_unlisted(scope, outer);
-        if (store::starts_are_watched.get())
+        if (store::starts_are_watched.load_relaxed())
             return begin_any_scope(scope, site, limit_ns, stack);
         enter_scope(scope, thread, *node, limit_ns, stack);
         return open_scope(scope, thread, *node);
@@ -74,16 +74,17 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
 [[gnu::always_inline]] inline void end_scope(latmet_scope_ &scope) {
     store::Thread &thread = *store::own_state;
     store::Node &node = thread.tree.innermost();
-    if (node.call.generation.own() != scope.private_[scope_token]) [[unlikely]]
+    if (node.call.generation.load_as_writer() != scope.private_[scope_token]) [[unlikely]]
         return end_other_scope(scope, callers_stack());
     const uint64_t now_ns = os::now();
-    const Timing timing{now_ns - node.call.start_ns.own(), now_ns, node.call.limit_in_code_ns()};
+    const Timing timing{now_ns - node.call.start_ns.load_as_writer(), now_ns,
+                        node.call.limit_in_code_ns()};
     // With any extra, `inside` is larger than a usual duration.
     const uint64_t nested_ns = node.inside;
     if (!is_ordinary(node, timing) || nested_ns > timing.ns) [[unlikely]]
         return end_innermost_scope(thread, now_ns, callers_stack());
     store::Cell &cell = *node.cell;
-    store::Node &outer = *node.parent.own();
+    store::Node &outer = *node.parent.load_as_writer();
     thread.tree.leave_plain(node, outer);
     outer.inside += timing.ns;
     node.add_step(outer, timing.ns);

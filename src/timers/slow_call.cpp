@@ -83,10 +83,10 @@ Findings look_into_slow_call(const store::Row &row, const Timing &timing,
     const uint64_t began_wall_ns =
         particulars.began_wall_ns != 0 ? particulars.began_wall_ns : os::wall_time_ago(timing.ns);
     figures.began_ms = static_cast<int64_t>(began_wall_ns / millisecond);
-    if (row.cause.get())
+    if (row.cause.load_relaxed())
         find_cause(particulars.baseline, figures);
-    figures.thread =
-        store::current_thread() != nullptr ? store::current_thread()->id.get() : os::thread_id();
+    figures.thread = store::current_thread() != nullptr ? store::current_thread()->id.load_relaxed()
+                                                        : os::thread_id();
     take_particulars(findings.call, particulars);
 
     // A recorded duration need not have just ended.

@@ -9,7 +9,7 @@ namespace {
 // Null if the span has no slot, or a copy of it has ended.
 store::SpanSlot *open_slot_of(const latmet_span &span) {
     store::SpanSlot *slot = slot_of(span);
-    return slot != nullptr && slot->call.generation.get() == span.private_[span_generation]
+    return slot != nullptr && slot->call.generation.load_relaxed() == span.private_[span_generation]
                ? slot
                : nullptr;
 }
@@ -18,7 +18,7 @@ store::SpanSlot *open_slot_of(const latmet_span &span) {
 
 latmet_span begin_untracked_span(store::Site *site, store::Row *row) {
     if (site == nullptr)
-        os::health.misuse.add(1);
+        os::health.misuse.add_fetch(1);
     if (row != nullptr) {
         const bool is_full = store::span_slot_count() == store::max_span_slots;
         store::note_bound(is_full ? stats::Bound::spans : stats::Bound::memory);
@@ -54,7 +54,7 @@ void fail_span(latmet_span &span) {
     if (span.private_[span_state] == span_is_open)
         span.private_[span_state] = span_has_failed;
     if (store::SpanSlot *slot = open_slot_of(span))
-        slot->failed.set(true);
+        slot->failed.store_relaxed(true);
 }
 
 void cancel_span(latmet_span &span) {

@@ -24,17 +24,17 @@ enum : uint64_t { span_has_ended, span_is_open, span_has_failed };
 [[gnu::always_inline]] inline latmet_span begin_span(store::Site *site) {
     store::begin_timing();
     store::Row *row = site != nullptr ? &store::row_of(*site) : nullptr;
-    if (row == nullptr || !row->enabled.get())
+    if (row == nullptr || !row->enabled.load_relaxed())
         return begin_untracked_span(site, nullptr);
     store::Thread *thread = store::this_thread();
     store::SpanSlot *slot = thread != nullptr ? store::take_slot(*thread) : nullptr;
     if (slot == nullptr) [[unlikely]]
         return begin_untracked_span(site, row);
     slot->call.label.clear();
-    slot->failed.set(false);
+    slot->failed.store_relaxed(false);
     // Release, both: as in OpenCall::open.
-    slot->call.row.release(row);
-    slot->thread.release(thread->id.get());
+    slot->call.row.store_release(row);
+    slot->thread.store_release(thread->id.load_relaxed());
     const uint64_t generation = ++slot->uses;
     const uint64_t now_ns = os::now();
     slot->call.open(generation, now_ns);
@@ -48,7 +48,7 @@ inline store::SpanSlot *slot_of(const latmet_span &span) {
 
 // Of all the copies of a span, one wins this and then owns the slot.
 inline bool close_slot(store::SpanSlot &slot, const latmet_span &span) {
-    return slot.call.generation.replace(span.private_[span_generation], 0);
+    return slot.call.generation.compare_exchange(span.private_[span_generation], 0);
 }
 
 [[gnu::always_inline]] inline uint64_t end_span(latmet_span &span, uint64_t limit_ns) {
@@ -65,9 +65,9 @@ inline bool close_slot(store::SpanSlot &slot, const latmet_span &span) {
     const Timing timing{now_ns - span.private_[span_start_ns], now_ns, limit_ns};
     const auto &site = *os::pointer_in<store::Site>(span.private_[span_site]);
     store::Thread *thread = store::own_state;
-    if (slot->failed.get() || !try_to_book(thread->tree, site, timing, slot->call.label.is_set()))
-        [[unlikely]]
-        return book_any_span(span, slot->failed.get(), now_ns, limit_ns, callers_stack());
+    if (slot->failed.load_relaxed() ||
+        !try_to_book(thread->tree, site, timing, slot->call.label.is_set())) [[unlikely]]
+        return book_any_span(span, slot->failed.load_relaxed(), now_ns, limit_ns, callers_stack());
     store::return_slot(thread, *slot);
     return timing.ns;
 }

@@ -25,7 +25,7 @@ Slice<const stats::Step> list_steps(const store::Node &scope,
         offer(stats::other_name, scope.other_steps);
     for (const store::Node *child = scope.first_child; child != nullptr;
          child = child->next_sibling) {
-        if (child->stamp == scope.call.generation.get())
+        if (child->stamp == scope.call.generation.load_relaxed())
             offer(child->site->name, child->step);
     }
     return {steps, size};
@@ -34,19 +34,21 @@ Slice<const stats::Step> list_steps(const store::Node &scope,
 void place_among_open_scopes(store::Thread *thread, const Timing &timing,
                              Particulars &particulars) {
     if (particulars.id == 0)
-        particulars.id = last_id.add(1);
+        particulars.id = last_id.add_fetch(1);
     if (thread == nullptr || !thread->tree.is_in_scope())
         return;
     store::Node &parent = thread->tree.innermost();
     if (parent.id == 0)
-        parent.with_extras().id = last_id.add(1);
+        parent.with_extras().id = last_id.add_fetch(1);
     particulars.parent_id = parent.id;
-    for (const store::Node *scope = &parent; scope->depth != 0; scope = scope->parent.get()) {
+    for (const store::Node *scope = &parent; scope->depth != 0;
+         scope = scope->parent.load_relaxed()) {
         // In an event loop, the scope in which a span ends may be another request's.
-        if (particulars.is_span && scope->call.start_ns.get() > timing.end_ns - timing.ns)
+        if (particulars.is_span && scope->call.start_ns.load_relaxed() > timing.end_ns - timing.ns)
             continue;
-        if (scope->call.label.is_set() && scope->call.row.own()->shows_labels.get()) {
-            particulars.outer_row = scope->call.row.own();
+        if (scope->call.label.is_set() &&
+            scope->call.row.load_as_writer()->shows_labels.load_relaxed()) {
+            particulars.outer_row = scope->call.row.load_as_writer();
             particulars.outer_label = scope->call.label.read();
             return;
         }

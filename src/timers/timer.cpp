@@ -20,7 +20,7 @@ void book_under(store::Site &site, const latmet_timer_ &timer, const char *from,
                 const Timing &timing, uintptr_t stack) {
     store::begin_timing();
     store::Row &row = store::row_of(site);
-    if (!row.enabled.get())
+    if (!row.enabled.load_relaxed())
         return;
     Particulars particulars{.label = store::Label(is_label ? from : nullptr),
                             .name_as_passed = from[0] != '\0' ? from : nullptr,
@@ -35,7 +35,7 @@ void book_under(store::Site &site, const latmet_timer_ &timer, const char *from,
 void start_any_timer(latmet_timer_ &timer) {
     store::begin_timing();
     baseline_of(timer).thread = 0;
-    store::Thread *thread = store::any_cause.get() ? store::this_thread() : nullptr;
+    store::Thread *thread = store::any_cause.load_relaxed() ? store::this_thread() : nullptr;
     const uint64_t now_ns = os::now();
     note_start(timer,
                thread != nullptr ? take_baseline(*thread, baseline_of(timer), now_ns) : now_ns);
@@ -65,7 +65,7 @@ void book_any_timer(const latmet_timer_ &timer, const TimerEnd &end, uint64_t no
         return;
     store::Site *site = site_for(end);
     if (site == nullptr) {
-        os::health.misuse.add(1);
+        os::health.misuse.add_fetch(1);
         return;
     }
     const Timing timing{timer.elapsed_ns, now_ns, latmet_limit_ns_(end.limit_us)};

@@ -50,7 +50,8 @@ inline os::Usage &baseline_of(latmet_timer_ &timer) {
 }
 
 [[gnu::always_inline]] inline void start_timer(latmet_timer_ &timer) {
-    if (!store::timing_has_begun.acquire() || store::any_cause.get()) // as in begin_timing
+    if (!store::timing_has_begun.load_acquire() ||
+        store::any_cause.load_relaxed()) // as in begin_timing
         return start_any_timer(timer);
     baseline_of(timer).thread = 0;
     note_start(timer, os::now());
@@ -67,7 +68,7 @@ inline bool is_started(const latmet_timer_ &timer) {
 [[gnu::always_inline]] inline bool stop_timer(latmet_timer_ &timer, uint64_t now_ns) {
     timer.measured = timer.ended = 1;
     if (!is_started(timer)) [[unlikely]] {
-        os::health.misuse.add(1);
+        os::health.misuse.add_fetch(1);
         timer.elapsed_ns = timer.wall_ns = 0;
         return false;
     }

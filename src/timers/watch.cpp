@@ -8,7 +8,7 @@ namespace {
 // Null if the timer cannot be watched.
 store::Watch *push_watch(store::Thread &thread, store::Site &function, store::Place here) {
     store::Row &row = store::row_of(function);
-    if (!row.enabled.get())
+    if (!row.enabled.load_relaxed())
         return nullptr;
     const bool is_too_deep = thread.watches.top().depth == store::max_scope_depth;
     store::Watch *watch = is_too_deep ? nullptr : thread.watches.make_room();

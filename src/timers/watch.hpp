@@ -19,12 +19,12 @@ void start_any_watched_timer(latmet_timer_ &timer, store::Site *function, uintpt
     store::Thread &thread = *store::own_state;
     const store::Watch &top = thread.watches.top();
     store::Node &scope = thread.tree.innermost();
-    store::Watch *watch = top.inner.own();
+    store::Watch *watch = top.inner.load_as_writer();
     // Acquire: pairs with find_or_add_row.
-    store::Row *row = function != nullptr ? function->row.acquire() : nullptr;
+    store::Row *row = function != nullptr ? function->row.load_acquire() : nullptr;
     if (watch == nullptr || row == nullptr || here.stack >= top.place.stack ||
-        here.stack > scope.place.stack || !row->starts_plainly.get() || store::any_cause.get())
-        [[unlikely]]
+        here.stack > scope.place.stack || !row->starts_plainly.load_relaxed() ||
+        store::any_cause.load_relaxed()) [[unlikely]]
         return start_any_watched_timer(timer, function, here.stack);
     thread.watches.push(*watch, *row, here, scope);
     baseline_of(timer).thread = 0;

@@ -165,7 +165,7 @@ TEST(system_calls_of_cause) {
 TEST(a_scope_that_starts_half_way_through_a_change_of_settings_reads_no_usage) {
     expect_needs({}, "log=none", [] {
         // As while another thread is switching the row on.
-        latmet::store::find_row("scope")->starts_plainly.set(false);
+        latmet::store::find_row("scope")->starts_plainly.store_relaxed(false);
         use_every_timer();
     });
 }
