@@ -2,13 +2,13 @@
 #include "api/error.hpp"
 #include "latmet/latmet.h"
 #include "log/sink.hpp"
-#include "monitor/tick.hpp"
 #include "os/clock.hpp"
 #include "os/files.hpp"
 #include "report/run.hpp"
 #include "runtime/configure.hpp"
 #include "runtime/exit.hpp"
 #include "runtime/start.hpp"
+#include "runtime/tick.hpp"
 #include "settings/parser.hpp"
 
 using namespace latmet;
@@ -40,7 +40,7 @@ void latmet_set_clock(uint64_t (*now_ns)(void *arg), void *arg) {
 
 void latmet_tick(void) {
     runtime::start();
-    monitor::tick();
+    runtime::tick();
 }
 
 int latmet_flush(void) {
@@ -51,7 +51,7 @@ int latmet_flush(void) {
         return api::fail(-EPERM, "cannot publish",
                          "the fork handlers have not run in this process");
     const uint64_t deadline_ns = os::monotonic_ns() + log::sink_patience_ns;
-    const int result = monitor::flush(deadline_ns);
+    const int result = runtime::flush(deadline_ns);
     log::flush();
     return result == 0 ? 0 : api::fail(result, "cannot publish", os::describe_error(result));
 }

@@ -2,12 +2,12 @@
 
 #include "log/lines.hpp"
 #include "log/sink.hpp"
-#include "monitor/threads.hpp"
-#include "monitor/tick.hpp"
 #include "os/clock.hpp"
 #include "os/memory.hpp"
 #include "os/seccomp.hpp"
 #include "runtime/start.hpp"
+#include "runtime/threads.hpp"
+#include "runtime/tick.hpp"
 #include "settings/glob.hpp"
 #include "settings/quantity.hpp"
 #include "settings/values.hpp"
@@ -74,8 +74,8 @@ int configure(Text rules, format::Output &problem) {
     if (result == 0)
         question_patterns(rules);
     const uint64_t deadline_ns = os::monotonic_ns() + log::sink_patience_ns;
-    monitor::follow_settings(deadline_ns);
-    monitor::withdraw_unless_wanted(deadline_ns);
+    follow_settings(deadline_ns);
+    withdraw_unless_wanted(deadline_ns);
     log::flush();
     return result;
 }

@@ -1,12 +1,12 @@
 #include "runtime/exit.hpp"
 
 #include "log/sink.hpp"
-#include "monitor/threads.hpp"
-#include "monitor/tick.hpp"
 #include "os/health.hpp"
 #include "report/due_lines.hpp"
 #include "runtime/exit_report.hpp"
 #include "runtime/start.hpp"
+#include "runtime/threads.hpp"
+#include "runtime/tick.hpp"
 #include "store/inheritance.hpp"
 
 #include <stdlib.h>
@@ -44,7 +44,7 @@ void finish_logging() {
     store::drop_inheritance();
     report::write_last_averages();
     report::write_all_summaries();
-    monitor::stop_for_good(deadline_ns);
+    stop_for_good(deadline_ns);
     log::wait_for_sink(deadline_ns);
     log::flush();
     waited_ns.add_fetch(os::monotonic_ns() - began_ns);
@@ -56,7 +56,7 @@ void finish_logging() {
         return;
     const os::Undisturbed undisturbed;
     // These first, as the sink may never return.
-    monitor::withdraw_for_good(os::monotonic_ns() + tick_patience_ns, may_take_locks());
+    withdraw_for_good(os::monotonic_ns() + tick_patience_ns, may_take_locks());
     if (!may_take_locks())
         return;
     store::drop_inheritance();

@@ -1,12 +1,12 @@
 #include "runtime/fork.hpp"
 
 #include "log/sink.hpp"
-#include "monitor/publish.hpp"
-#include "monitor/threads.hpp"
 #include "os/health.hpp"
-#include "publish/run_lock.hpp"
 #include "report/due_lines.hpp"
 #include "report/run.hpp"
+#include "runtime/threads.hpp"
+#include "service/publisher.hpp"
+#include "service/run_lock.hpp"
 #include "store/inheritance.hpp"
 
 namespace latmet::runtime {
@@ -14,12 +14,12 @@ namespace {
 
 // It takes no lock: a thread that holds one of the host's may be about to need ours.
 void before_fork() {
-    publish::note_fork_step();
+    service::note_fork_step();
     log::before_fork();
 }
 
 void after_fork_in_parent() {
-    publish::note_fork_step();
+    service::note_fork_step();
     log::after_fork_in_parent();
     // The sink could block, or need a lock that the host's handlers still hold. So lines that were
     // put off for the fork are left to the next timed call.
@@ -36,8 +36,8 @@ void after_fork_in_child() {
     store::note_fork();
     report::delegate_averages(nullptr);
     report::restart_run();
-    monitor::forget_threads();
-    monitor::forget_published_files();
+    forget_threads();
+    service::forget_published_files();
 }
 
 } // namespace

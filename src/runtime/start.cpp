@@ -2,13 +2,13 @@
 
 #include "log/lines.hpp"
 #include "log/sink.hpp"
-#include "monitor/threads.hpp"
-#include "monitor/tick.hpp"
 #include "os/health.hpp"
 #include "report/run.hpp"
 #include "runtime/configure.hpp"
 #include "runtime/exit.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/threads.hpp"
+#include "runtime/tick.hpp"
 #include "settings/layers.hpp"
 #include "store/first_call.hpp"
 #include "store/inheritance.hpp"
@@ -84,22 +84,22 @@ void on_first_timed_call() {
     static constinit os::Atomic<uint32_t> prepared_generation;
     // Acquire: pairs with the store below.
     if (runtime::inside_once || (prepared_generation.load_acquire() == os::fork_generation() &&
-                                 monitor::is_still_held_back()))
+                                 runtime::is_still_held_back()))
         return;
     const os::Undisturbed undisturbed;
     runtime::start();
     settings::fix_clock();
     // A fork may have come in the middle of a change of settings.
     runtime::apply_settings();
-    monitor::prepare_first_call();
+    runtime::prepare_first_call();
     prepared_generation.store_release(os::fork_generation());
     // Until timing has begun, every call comes here.
-    const bool is_early = monitor::is_held_back();
+    const bool is_early = runtime::is_held_back();
     if (!is_early)
         timing_has_begun.store_release(true); // pairs with begin_timing
     watch_starts_until_timing_begins();
     if (!is_early)
-        monitor::follow_settings(os::monotonic_ns() + log::sink_patience_ns);
+        runtime::follow_settings(os::monotonic_ns() + log::sink_patience_ns);
     log::flush();
 }
 

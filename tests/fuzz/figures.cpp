@@ -2,8 +2,8 @@
 // can be added, subtracted and written, and reads back the same.
 #include "format/json.hpp"
 #include "fuzz/target.hpp"
-#include "publish/service_files.hpp"
-#include "publish/sums.hpp"
+#include "service/service_files.hpp"
+#include "service/sums.hpp"
 
 #include <deque>
 #include <string>
@@ -28,26 +28,26 @@ struct Memory {
 void use(Text bytes) {
     Memory memory;
     const Allocator allocator = memory.allocator();
-    publish::Figures figures;
-    const int error = publish::decode(bytes, figures, allocator, allocator);
+    service::Figures figures;
+    const int error = service::decode(bytes, figures, allocator, allocator);
     REQUIRE(error == 0 || error == -EBADMSG);
     if (error != 0)
         return;
-    const Text written = publish::encode(figures, allocator);
-    publish::Figures again;
-    REQUIRE(publish::decode(written, again, allocator, allocator) == 0);
-    REQUIRE(publish::encode(again, allocator) == written);
+    const Text written = service::encode(figures, allocator);
+    service::Figures again;
+    REQUIRE(service::decode(written, again, allocator, allocator) == 0);
+    REQUIRE(service::encode(again, allocator) == written);
 
-    for (const publish::Scale scale : {publish::Scale::fine, publish::Scale::coarse}) {
-        publish::Adder adder(allocator, scale);
+    for (const service::Scale scale : {service::Scale::fine, service::Scale::coarse}) {
+        service::Adder adder(allocator, scale);
         adder.add(figures, true);
         adder.add(again, false);
-        publish::Figures *sum = adder.finish();
-        REQUIRE(sum != nullptr && !publish::encode(*sum, allocator).empty());
+        service::Figures *sum = adder.finish();
+        REQUIRE(sum != nullptr && !service::encode(*sum, allocator).empty());
         char buffer[256];
         format::Output out({buffer, sizeof buffer}, [](const char *, size_t, void *) { return 0; });
         format::write_json(out, sum->snapshot);
-        REQUIRE(publish::take_away(sum->snapshot, figures.snapshot, allocator));
+        REQUIRE(service::take_away(sum->snapshot, figures.snapshot, allocator));
     }
 }
 
@@ -55,11 +55,11 @@ void use(Text bytes) {
 
 FUZZ_TARGET(input) {
     const Text text(input.empty() ? "" : input.data(), input.size());
-    if (publish::Entry entry; entry.parse(text))
-        REQUIRE(publish::EntryName(entry).text() == text);
+    if (service::Entry entry; entry.parse(text))
+        REQUIRE(service::EntryName(entry).text() == text);
     use(text);
     // Or the search would never get past the checksums.
     std::string sealed(input);
-    publish::renew_checksums({sealed.data(), sealed.size()});
+    service::renew_checksums({sealed.data(), sealed.size()});
     use({sealed.data(), sealed.size()});
 }

@@ -1,7 +1,7 @@
 // A reader's view of a publish directory.
 #pragma once
 
-#include "publish/run_files.hpp"
+#include "service/run_files.hpp"
 #include "support/files.hpp"
 
 #include <fcntl.h>
@@ -31,9 +31,9 @@ inline std::string state_of(const std::string &directory, const std::string &ste
                             uint64_t period_ns = latmet::never) {
     const char *names[] = {"live", "stopped", "mute", "dead", "exited"};
     const latmet::os::File opened(latmet::os::open_file(AT_FDCWD, directory.c_str(), O_RDONLY));
-    return names[static_cast<int>(latmet::publish::liveness_of(
+    return names[static_cast<int>(latmet::service::liveness_of(
         opened.descriptor(), stem.c_str(), period_ns,
-        latmet::publish::state_of_lock(opened.descriptor(), stem.c_str())))];
+        latmet::service::state_of_lock(opened.descriptor(), stem.c_str())))];
 }
 
 } // namespace test

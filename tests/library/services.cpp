@@ -2,8 +2,8 @@
 // tests/services has the rest, through the command.
 #include "library/fixture.hpp"
 #include "os/memory.hpp"
-#include "publish/service_files.hpp"
-#include "publish/sums.hpp"
+#include "service/service_files.hpp"
+#include "service/sums.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 
@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 using namespace test;
-namespace publish = latmet::publish;
+namespace service = latmet::service;
 namespace stats = latmet::stats;
 
 namespace {
@@ -20,14 +20,14 @@ namespace {
 // Of the past and the shares, once no run is at work.
 const stats::Snapshot &total(latmet::Allocator allocator) {
     const latmet::os::File outer(latmet::os::open_file(AT_FDCWD, "runs", O_RDONLY));
-    const publish::ServiceDirectory service(outer.descriptor(), "daemon", geteuid());
-    publish::Listing listing;
+    const service::ServiceDirectory service(outer.descriptor(), "daemon", geteuid());
+    service::Listing listing;
     ck_assert_int_eq(service.list(listing, allocator), 0);
     auto *adder =
-        new (allocator.reserve<publish::Adder>(1)) publish::Adder(allocator, publish::Scale::fine);
-    for (const publish::Entry &entry : listing.entries) {
+        new (allocator.reserve<service::Adder>(1)) service::Adder(allocator, service::Scale::fine);
+    for (const service::Entry &entry : listing.entries) {
         latmet::Text bytes;
-        if (entry.kind != publish::Entry::past && entry.kind != publish::Entry::share)
+        if (entry.kind != service::Entry::past && entry.kind != service::Entry::share)
             continue;
         ck_assert_int_eq(service.read(entry, bytes, allocator), 0);
         ck_assert_int_eq(adder->add(bytes, {}, false), 0);
@@ -41,7 +41,7 @@ void expect_distinct_tags(const Value &value) {
         std::set<uint16_t> tags;
         stats::for_each_key(
             [&](auto key, const auto &member) {
-                ck_assert_msg(tags.insert(publish::tag_of(key.name)).second, "rename %s", key.name);
+                ck_assert_msg(tags.insert(service::tag_of(key.name)).second, "rename %s", key.name);
                 expect_distinct_tags(member);
             },
             value);
@@ -54,7 +54,7 @@ void expect_distinct_tags(const Value &value) {
 
 TEST(no_two_keys_of_a_struct_have_the_same_tag) {
     expect_distinct_tags(stats::Snapshot());
-    expect_distinct_tags(publish::Heading());
+    expect_distinct_tags(service::Heading());
 }
 
 TEST(workers_that_exit_or_flush_leave_exact_figures) {
@@ -98,19 +98,19 @@ TEST(a_run_whose_lock_was_removed_begins_a_new_share_with_only_its_new_calls) {
 
 TEST(rows_past_the_bound_of_a_sum_keep_their_calls_in_other) {
     latmet::os::Scratch memory;
-    publish::Adder adder(memory.allocator(), publish::Scale::fine);
-    for (size_t row = 0; row < publish::max_rows_in_sum + 5; row++) {
+    service::Adder adder(memory.allocator(), service::Scale::fine);
+    for (size_t row = 0; row < service::max_rows_in_sum + 5; row++) {
         const std::string name = std::to_string(row);
         stats::Counter counter{{name.data(), name.size()}, 1};
         ck_assert(memory.allocator().keep(counter.path));
-        publish::Figures part;
+        service::Figures part;
         part.snapshot.counters = {&counter, 1};
         adder.add(part, false);
     }
     const stats::Snapshot &sum = adder.finish()->snapshot;
-    ck_assert_uint_eq(sum.counters.size, publish::max_rows_in_sum + 1);
-    ck_assert(sum.counters[publish::max_rows_in_sum].path == "(other)");
-    ck_assert_uint_eq(sum.counters[publish::max_rows_in_sum].value, 5);
+    ck_assert_uint_eq(sum.counters.size, service::max_rows_in_sum + 1);
+    ck_assert(sum.counters[service::max_rows_in_sum].path == "(other)");
+    ck_assert_uint_eq(sum.counters[service::max_rows_in_sum].value, 5);
 }
 
 TEST(a_flush_does_nothing_unless_publishing_and_gives_the_cause_of_a_failure) {

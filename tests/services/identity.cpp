@@ -168,9 +168,9 @@ TEST(the_last_to_go_decides_between_exited_and_dead) {
     await_file("up");
     act("calls 1 1");
     master.stop(SIGKILL);
-    ck_assert(the_service().state == latmet::publish::Liveness::dead);
+    ck_assert(the_service().state == latmet::service::Liveness::dead);
     act("calls 1 1");
-    ck_assert(the_service().state == latmet::publish::Liveness::exited);
+    ck_assert(the_service().state == latmet::service::Liveness::exited);
 }
 
 TEST(rules_reach_the_first_call_of_later_workers) {

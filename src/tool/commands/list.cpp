@@ -14,7 +14,7 @@
 namespace latmet::tool {
 namespace {
 
-using publish::Liveness;
+using service::Liveness;
 
 // A row for each process, and one for a service that has none to show its state.
 void add_rows(Service &service, std::vector<Run> &rows) {

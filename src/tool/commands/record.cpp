@@ -63,7 +63,7 @@ public:
         for (const std::string &target : targets_) {
             bool is_there = false;
             const auto visit = [&](Service &service) {
-                is_there = is_there || service.state != publish::Liveness::exited;
+                is_there = is_there || service.state != service::Liveness::exited;
                 take(service);
             };
             for (const std::string &problem : for_each_service(

@@ -119,7 +119,7 @@ struct Set {
         std::erase_if(services, [](const Service &service) { return service.has_moved; });
         // One daemon's end does not keep the others of a directory from being tuned.
         const auto has_ended = [](const Service &service) {
-            return service.state >= publish::Liveness::dead;
+            return service.state >= service::Liveness::dead;
         };
         std::vector<Service> ended;
         if (!std::all_of(services.begin(), services.end(), has_ended)) {

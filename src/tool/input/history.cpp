@@ -1,6 +1,6 @@
 #include "tool/input/history.hpp"
 
-#include "publish/sums.hpp"
+#include "service/sums.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/search.hpp"
@@ -14,7 +14,7 @@
 namespace latmet::tool {
 namespace {
 
-using publish::Entry;
+using service::Entry;
 
 // Beyond the widest spacing, the moments before a time have been dropped and not just thinned.
 constexpr int64_t widest_gap_ms = int64_t{10} * 60 * 1000;
@@ -61,7 +61,7 @@ void fill_in(Snapshot &moment, const Snapshot &total) {
 // The points of one term: 0 is its beginning, then come its moments, and the last is its total.
 class Term {
 public:
-    Term(const publish::ServiceDirectory &files, const publish::Listing &listing, uint64_t number,
+    Term(const service::ServiceDirectory &files, const service::Listing &listing, uint64_t number,
          const Snapshot &total)
         : files_(files), total_(total) {
         for (const Entry &moment : listing.of(Entry::moment)) {
@@ -92,10 +92,10 @@ public:
             return coarsened(total_);
         Arena memory;
         Text bytes;
-        publish::Figures figures;
+        service::Figures figures;
         int error = files_.read(moments_[point - 1], bytes, memory.allocator());
         if (error == 0)
-            error = publish::decode(bytes, figures, memory.allocator(), memory.allocator());
+            error = service::decode(bytes, figures, memory.allocator(), memory.allocator());
         if (error != 0 && error != -ENOENT)
             warn(fmt::format("the history of {} has a gap: {}: {}", total_.source.title(),
                              view_of(moments_[point - 1].name),
@@ -122,7 +122,7 @@ public:
 private:
     int64_t figures_ms(size_t point) const {
         Arena memory;
-        publish::Heading heading;
+        service::Heading heading;
         return files_.read_heading(moments_[point - 1], heading, memory.allocator()) == 0
                    ? static_cast<int64_t>(heading.time_ns / millisecond)
                    : INT64_MAX;
@@ -147,7 +147,7 @@ private:
         return goes_on && figures_ms(point + 1) < total_.time_ms ? point + 1 : point;
     }
 
-    const publish::ServiceDirectory &files_;
+    const service::ServiceDirectory &files_;
     const Snapshot &total_;
     std::vector<Entry> moments_;
 };
@@ -157,10 +157,10 @@ template <class Visit>
 void for_each_term(const Service &service, const Span &span, Visit visit) {
     const ServiceAddress &address = service.address;
     const os::File directory(open_run_directory(address.directory));
-    const publish::ServiceDirectory files(directory.descriptor(), text_of(address.encoded_name),
+    const service::ServiceDirectory files(directory.descriptor(), text_of(address.encoded_name),
                                           address.uid);
     Arena memory;
-    publish::Listing listing;
+    service::Listing listing;
     if (service.keeps_totals && files.error() == 0)
         files.list(listing, memory.allocator());
     std::set<uint64_t, std::greater<>> numbers;
@@ -179,9 +179,9 @@ void for_each_term(const Service &service, const Span &span, Visit visit) {
         // Where the past was damaged, the last moment has more.
         if (const Entry *last = listing.newest(Entry::moment, *number)) {
             Text bytes;
-            publish::Figures figures;
+            service::Figures figures;
             if (files.read(*last, bytes, memory.allocator()) == 0 &&
-                publish::decode(bytes, figures, memory.allocator(), memory.allocator()) == 0 &&
+                service::decode(bytes, figures, memory.allocator(), memory.allocator()) == 0 &&
                 (!total || figures.snapshot.sources > total->sources))
                 total = snapshot_of(figures);
         }
@@ -224,7 +224,7 @@ std::optional<Snapshot> window_of(const Service &service, const Span &span) {
 
 std::vector<Snapshot> totals_of_ended_terms(const Service &service, uint64_t first_term) {
     const os::File directory(open_run_directory(service.address.directory));
-    const publish::ServiceDirectory files(
+    const service::ServiceDirectory files(
         directory.descriptor(), text_of(service.address.encoded_name), service.address.uid);
     std::vector<Snapshot> snapshots;
     for (uint64_t term = std::max(first_term, saturating_subtract(service.term, most_terms));
@@ -277,7 +277,7 @@ Snapshot coarsened(Snapshot snapshot) {
     snapshot.is_from_history = true;
     for (Timer &timer : snapshot.timers) {
         for (std::vector<stats::Bucket> *histogram : {&timer.histogram, &timer.failed.histogram})
-            histogram->resize(publish::coarsen({histogram->data(), histogram->size()}));
+            histogram->resize(service::coarsen({histogram->data(), histogram->size()}));
         timer.percentile_error = std::max(timer.percentile_error, stats::coarse_percentile_error);
     }
     return snapshot;

@@ -12,36 +12,36 @@
 namespace latmet::tool {
 namespace {
 
-using publish::Liveness;
+using service::Liveness;
 
-std::string cause_of(const publish::LockState &lock, const Run &run) {
+std::string cause_of(const service::LockState &lock, const Run &run) {
     const std::string_view error = view_of(os::describe_error(lock.note.error));
-    if (lock.note.kind == publish::Note::mute_as_new_user)
+    if (lock.note.kind == service::Note::mute_as_new_user)
         return fmt::format("it changed its user, and may not write to {}: {}", run.directory,
                            error);
-    if (lock.note.kind == publish::Note::mute_in_new_root)
+    if (lock.note.kind == service::Note::mute_in_new_root)
         return fmt::format("it changed its root directory, and {} is outside it{}", run.directory,
                            lock.note.error == 0 ? "; it publishes under the new root" : "");
     return fmt::format("it cannot write to {}: {}", run.directory, error);
 }
 
 // For a run whose snapshot is missing or not wanted. Gives false if there is nothing to tell.
-bool sketch_run(int directory, Run &run, publish::LockState &lock) {
+bool sketch_run(int directory, Run &run, service::LockState &lock) {
     const std::optional<Stem> stem = Stem::parse(run.stem);
     const auto status_of = [&](Text ending, os::FileStatus &status) {
         return os::status_of(directory,
-                             publish::RunFileName(text_of(run.stem), ending).terminated(),
+                             service::RunFileName(text_of(run.stem), ending).terminated(),
                              status) == 0;
     };
     os::FileStatus status;
-    const bool has_snapshot = status_of(publish::snapshot_ending, status);
+    const bool has_snapshot = status_of(service::snapshot_ending, status);
     struct statvfs space = {};
     // A full disk had no room even for the note.
     if (!has_snapshot && lock.is_held && !lock.has_note && fstatvfs(directory, &space) == 0 &&
         space.f_bavail == 0)
-        lock.note = {publish::Note::mute, ENOSPC};
+        lock.note = {service::Note::mute, ENOSPC};
     if (!stem || (!has_snapshot && !(lock.is_held && lock.note.is_mute() &&
-                                     status_of(publish::lock_ending, status))))
+                                     status_of(service::lock_ending, status))))
         return false;
     run.owner = status.owner;
     run.snapshot = {};
@@ -55,9 +55,9 @@ bool sketch_run(int directory, Run &run, publish::LockState &lock) {
 
 bool read_snapshot_of(int directory, Run &run) {
     const std::string path =
-        fmt::format("{}/{}{}", run.directory, run.stem, view_of(publish::snapshot_ending));
+        fmt::format("{}/{}{}", run.directory, run.stem, view_of(service::snapshot_ending));
     const os::File file(
-        publish::open_run_file(directory, text_of(run.stem), publish::snapshot_ending));
+        service::open_run_file(directory, text_of(run.stem), service::snapshot_ending));
     if (file.error() == -ENOENT)
         return false;
     if (file.error() != 0)
@@ -75,15 +75,15 @@ bool read_snapshot_of(int directory, Run &run) {
 bool read_run(int directory, Run &run, bool with_snapshot) {
     const Text stem = text_of(run.stem);
     // First, since a run that exits removes its snapshot before it lets go of its lock.
-    publish::LockState lock = publish::state_of_lock(directory, stem);
+    service::LockState lock = service::state_of_lock(directory, stem);
     const bool has_snapshot = with_snapshot && read_snapshot_of(directory, run);
     if (!has_snapshot && !sketch_run(directory, run, lock))
         return false;
     run.liveness =
-        publish::liveness_of(directory, stem, has_snapshot ? run.snapshot.period_ns : never, lock);
+        service::liveness_of(directory, stem, has_snapshot ? run.snapshot.period_ns : never, lock);
     run.cause = run.liveness == Liveness::mute ? cause_of(lock, run) : "";
     run.is_of_first_release =
-        lock.is_held && !lock.has_note && lock.note.kind == publish::Note::none;
+        lock.is_held && !lock.has_note && lock.note.kind == service::Note::none;
     return true;
 }
 

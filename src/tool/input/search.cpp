@@ -1,6 +1,6 @@
 #include "tool/input/search.hpp"
 
-#include "publish/service_files.hpp"
+#include "service/service_files.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 
@@ -13,8 +13,8 @@
 namespace latmet::tool {
 namespace {
 
-constexpr std::string_view default_prefix{publish::default_directory_prefix.data,
-                                          publish::default_directory_prefix.size};
+constexpr std::string_view default_prefix{service::default_directory_prefix.data,
+                                          service::default_directory_prefix.size};
 
 bool is_default_directory(std::string_view path) {
     return path.starts_with(default_prefix) && is_number(path.substr(default_prefix.size()));
@@ -50,17 +50,17 @@ Search::Search(const std::string &target) {
 
 bool Search::wants_name(std::string_view encoded) const {
     os::FileName name;
-    publish::put_name(name, text_of(wanted));
+    service::put_name(name, text_of(wanted));
     return wanted.empty() || view_of(name.text()) == encoded;
 }
 
 std::optional<Stem> Stem::parse(std::string_view stem) {
     Text rest = text_of(stem);
     Stem parts;
-    parts.name = view_of(publish::next_part(rest));
+    parts.name = view_of(service::next_part(rest));
     uint64_t uid = 0;
-    if (!publish::parse_number(publish::next_part(rest), parts.pid) ||
-        !publish::parse_number(publish::next_part(rest), uid) || rest.empty())
+    if (!service::parse_number(service::next_part(rest), parts.pid) ||
+        !service::parse_number(service::next_part(rest), uid) || rest.empty())
         return {};
     parts.uid = static_cast<uint32_t>(uid);
     parts.run = view_of(rest);

@@ -1,7 +1,7 @@
 #include "tool/input/services.hpp"
 
 #include "format/numbers.hpp"
-#include "publish/kin.hpp"
+#include "service/family.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/search.hpp"
@@ -16,7 +16,7 @@
 namespace latmet::tool {
 namespace {
 
-using publish::Liveness;
+using service::Liveness;
 
 template <class Items, class Item>
 bool has(const Items &items, const Item &item) {
@@ -43,13 +43,13 @@ void search_directory(const std::string &path, const Search &search, Addresses &
     for (const Text file : files) {
         Text name;
         uint32_t uid = 0;
-        if (publish::parse_service_name(file, name, uid)) {
+        if (service::parse_service_name(file, name, uid)) {
             if (search.wants_name(view_of(name)))
                 note(addresses, {path, std::string(view_of(name)), uid, false, {}});
             continue;
         }
-        const bool is_snapshot = file.ends_with(publish::snapshot_ending);
-        if (!is_snapshot && !file.ends_with(publish::lock_ending))
+        const bool is_snapshot = file.ends_with(service::snapshot_ending);
+        if (!is_snapshot && !file.ends_with(service::lock_ending))
             continue;
         const std::string stem(view_of(file).substr(0, view_of(file).rfind('.')));
         const std::optional<Stem> parts = Stem::parse(stem);
@@ -76,7 +76,7 @@ public:
             return {};
         if (!address.is_one_run && files_.error() != 0 && files_.error() != -ENOENT)
             throw system_failure(fmt::format("{}.{}{}", address.encoded_name, address.uid,
-                                             view_of(publish::service_ending)),
+                                             view_of(service::service_ending)),
                                  files_.error());
         std::optional<Totals> totals;
         if (!address.is_one_run && files_.error() == 0)
@@ -139,7 +139,7 @@ private:
                 run.liveness = Liveness::live;
             else if (run.liveness == Liveness::live && run.snapshot.period_ns == 0)
                 run.liveness =
-                    publish::liveness_of(directory_.descriptor(), text_of(run.stem),
+                    service::liveness_of(directory_.descriptor(), text_of(run.stem),
                                          totals.snapshot.period_ns, {true, true, true, {}});
         }
         if (!old_runs.empty()) {
@@ -147,13 +147,13 @@ private:
             service_.caveats.emplace_back(
                 "it has runs of latmet 0.1.0, whose calls leave its totals when they end");
         }
-        const publish::Heading &heading = totals.heading;
+        const service::Heading &heading = totals.heading;
         std::erase_if(service_.runs, [&](const Run &run) {
             return run.liveness == Liveness::exited ||
                    (run.liveness == Liveness::dead &&
                     has(totals.runs_replaced, run.snapshot.source.run));
         });
-        bool has_crashed = publish::has_crashed(heading);
+        bool has_crashed = service::has_crashed(heading);
         // With every file of the service damaged, those of its runs must tell.
         for (const Run &run : service_.runs) {
             if (heading.time_ns != 0)
@@ -172,7 +172,7 @@ private:
                              heading.moved_ns >= heading.time_ns;
         // Workers that live less than a period are never seen running.
         if (service_.state == Liveness::exited && !service_.has_moved &&
-            totals.snapshot.sources > 1 && publish::lives(heading.master_pid, heading.master)) {
+            totals.snapshot.sources > 1 && service::lives(heading.master_pid, heading.master)) {
             service_.state = Liveness::live;
             service_.cause = "its master lives, and no worker is publishing just now";
         }
@@ -186,7 +186,7 @@ private:
         note_losses(heading, totals.damaged);
     }
 
-    void note_losses(const publish::Heading &heading, const std::vector<std::string> &damaged) {
+    void note_losses(const service::Heading &heading, const std::vector<std::string> &damaged) {
         service_.is_incomplete = !damaged.empty();
         for (const std::string &file : damaged)
             service_.caveats.push_back(
@@ -220,7 +220,7 @@ private:
 
     std::vector<std::string> &problems_;
     os::File directory_;
-    publish::ServiceDirectory files_;
+    service::ServiceDirectory files_;
     Service service_;
 };
 

@@ -25,7 +25,7 @@ struct Service {
     ServiceAddress address;
     std::string name;
 
-    publish::Liveness state = publish::Liveness::dead;
+    service::Liveness state = service::Liveness::dead;
     int64_t last_word_ms = 0; // when it last published, exited or was last seen alive
     std::string cause;        // why it is mute, or live with no run
     // Its last run went on under another user or name. Views leave such a service out.

@@ -40,7 +40,7 @@ void widen(Service &one_run) {
 // Those that exist, or else the last to go.
 void take_runs(Service &service, std::vector<Run> &runs) {
     for (Run &run : service.runs) {
-        if (exists(run) || (service.state >= publish::Liveness::dead &&
+        if (exists(run) || (service.state >= service::Liveness::dead &&
                             run.snapshot.source.key() == service.total.source.key()))
             runs.push_back(std::move(run));
     }

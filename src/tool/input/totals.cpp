@@ -1,8 +1,8 @@
 #include "tool/input/totals.hpp"
 
 #include "os/time.hpp"
-#include "publish/kin.hpp"
-#include "publish/sums.hpp"
+#include "service/family.hpp"
+#include "service/sums.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 
@@ -13,8 +13,8 @@
 namespace latmet::tool {
 namespace {
 
-using publish::Entry;
-using publish::Heading;
+using service::Entry;
+using service::Heading;
 
 constexpr int max_attempts = 1000;
 
@@ -39,12 +39,12 @@ bool has_orphan(uint64_t run_pid, const Heading &share) {
     os::DirectoryReader entries(processes.descriptor());
     while (const char *entry = entries.next()) {
         uint64_t pid = 0;
-        publish::Process process;
-        publish::Process parent;
-        if (publish::parse_number(entry, pid) && publish::read_process(pid, process) &&
+        service::Process process;
+        service::Process parent;
+        if (service::parse_number(entry, pid) && service::read_process(pid, process) &&
             process.command == share.command && !process.is_ending &&
-            publish::read_process(process.parent_pid, parent) &&
-            publish::may_be_orphan_of(process, parent, run_pid, share))
+            service::read_process(process.parent_pid, parent) &&
+            service::may_be_orphan_of(process, parent, run_pid, share))
             return true;
     }
     return false;
@@ -53,14 +53,14 @@ bool has_orphan(uint64_t run_pid, const Heading &share) {
 struct Share {
     std::string run;
     uint64_t pid = 0;
-    publish::LockState lock;
+    service::LockState lock;
     Text bytes; // empty if it is damaged
     Heading heading;
 };
 
 class TotalsReader {
 public:
-    TotalsReader(const publish::ServiceDirectory &service, uint64_t term)
+    TotalsReader(const service::ServiceDirectory &service, uint64_t term)
         : service_(service), wanted_term_(term) {}
 
     std::optional<Totals> read(const std::vector<Snapshot> &others) {
@@ -72,8 +72,8 @@ public:
         for (Share *share : shares_)
             settle(*share, ends);
         // With no run left, the calls that were open at the crash are what a reader is after.
-        const bool shows_crash = ends.live_runs == 0 && publish::has_crashed(ends);
-        publish::Adder adder(memory_.allocator(), publish::Scale::fine);
+        const bool shows_crash = ends.live_runs == 0 && service::has_crashed(ends);
+        service::Adder adder(memory_.allocator(), service::Scale::fine);
         if (has_past_)
             add(adder, past_, false, {Entry::past, totals_.term});
         for (size_t i = 0; i < shares_.size(); i++) {
@@ -87,12 +87,12 @@ public:
         std::vector<SnapshotView> views;
         views.reserve(others.size());
         for (const Snapshot &other : others) {
-            publish::Figures figures{{}, views.emplace_back(other).get()};
+            service::Figures figures{{}, views.emplace_back(other).get()};
             figures.heading.time_ns = static_cast<uint64_t>(other.time_ms) * millisecond;
             figures.heading.began_ns = static_cast<uint64_t>(other.run_began_ms) * millisecond;
             adder.add(figures, true);
         }
-        const publish::Figures *sum = adder.finish();
+        const service::Figures *sum = adder.finish();
         if (sum == nullptr)
             throw system_failure(directory_name(), ENOMEM);
         if (sum->heading.time_ns == 0 && totals_.damaged.empty())
@@ -110,8 +110,8 @@ private:
         return std::string(view_of(name.text()));
     }
 
-    publish::Listing list() {
-        publish::Listing listing;
+    service::Listing list() {
+        service::Listing listing;
         if (const int error = service_.list(listing, memory_.allocator()))
             throw system_failure(directory_name(), error);
         return listing;
@@ -119,9 +119,9 @@ private:
 
     // Gives false if the file has gone.
     bool take(const os::File &file, Share &share) {
-        int error = publish::read_figures_file(file, share.bytes, memory_.allocator());
+        int error = service::read_figures_file(file, share.bytes, memory_.allocator());
         if (error == 0)
-            error = publish::decode_heading(share.bytes, share.heading, memory_.allocator());
+            error = service::decode_heading(share.bytes, share.heading, memory_.allocator());
         if (error == -EBADMSG) {
             share.bytes = {};
             share.heading = {};
@@ -137,10 +137,10 @@ private:
             totals_.term = wanted_term_ != 0 ? wanted_term_ : list().term;
         const Entry past{Entry::past, totals_.term};
         const os::File past_file(service_.open(past));
-        const publish::Listing listing = list();
+        const service::Listing listing = list();
         os::FileStatus status;
         const bool exists = os::status_of(service_.descriptor(),
-                                          publish::EntryName(past).terminated(), status) == 0;
+                                          service::EntryName(past).terminated(), status) == 0;
         has_past_ = past_file.error() != -ENOENT;
         if (exists != has_past_ ||
             (past_file.error() == 0 && !os::is_open_on(past_file.descriptor(), status)))
@@ -174,7 +174,7 @@ private:
     }
 
     // A term whose first run has yet to publish does not hide the one before.
-    static uint64_t current_term(const publish::Listing &listing) {
+    static uint64_t current_term(const service::Listing &listing) {
         uint64_t term = 0;
         for (const Entry &entry : listing.entries) {
             if (entry.kind == Entry::share || entry.kind == Entry::past)
@@ -186,9 +186,9 @@ private:
     void settle(Share &share, Heading &ends) {
         Heading &heading = share.heading;
         if (!share.lock.is_held && share.lock.exists && heading.due_ns != 0 &&
-            share.lock.note.kind != publish::Note::moved && goes_on(share))
+            share.lock.note.kind != service::Note::moved && goes_on(share))
             share.lock = {};
-        publish::settle(heading, share.lock);
+        service::settle(heading, share.lock);
         ends.live_runs += heading.live_runs;
         ends.ended_ns = std::max(ends.ended_ns, heading.ended_ns);
         ends.cleared_ns = std::max(ends.cleared_ns, heading.cleared_ns);
@@ -200,30 +200,30 @@ private:
     // vain if it is another program.
     bool goes_on(const Share &share) {
         const Heading &heading = share.heading;
-        const bool has_executed = publish::lives(share.pid, heading.process);
+        const bool has_executed = service::lives(share.pid, heading.process);
         const auto is_held = [](const Share *other) { return other->lock.is_held; };
         if (!has_executed && (share.lock.note.is_farewell() ||
                               std::any_of(shares_.begin(), shares_.end(), is_held) ||
                               !has_orphan(share.pid, heading)))
             return false;
-        publish::Process process;
-        if (!has_executed || os::wall_ns() < heading.due_ns + publish::handover_ns ||
-            (publish::read_process(share.pid, process) && process.command == heading.command))
+        service::Process process;
+        if (!has_executed || os::wall_ns() < heading.due_ns + service::handover_ns ||
+            (service::read_process(share.pid, process) && process.command == heading.command))
             totals_.runs_handing_over.push_back(share.run);
         totals_.runs_replaced.push_back(share.run);
         return true;
     }
 
-    void add(publish::Adder &adder, const Share &share, bool is_present, const Entry &entry) {
+    void add(service::Adder &adder, const Share &share, bool is_present, const Entry &entry) {
         const int error = adder.add(share.bytes, share.heading, is_present);
         if (error == -EBADMSG)
             totals_.damaged.push_back(
-                fmt::format("{}/{}", directory_name(), view_of(publish::EntryName(entry).text())));
+                fmt::format("{}/{}", directory_name(), view_of(service::EntryName(entry).text())));
         else if (error != 0)
             throw system_failure(directory_name(), error);
     }
 
-    const publish::ServiceDirectory &service_;
+    const service::ServiceDirectory &service_;
     uint64_t wanted_term_;
     Arena memory_;
     Totals totals_;
@@ -243,12 +243,12 @@ Allocator Arena::allocator() {
             static_cast<std::pmr::memory_resource *>(&memory_)};
 }
 
-std::optional<Totals> read_totals(const publish::ServiceDirectory &service, uint64_t term,
+std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint64_t term,
                                   const std::vector<Snapshot> &others) {
     return TotalsReader(service, term).read(others);
 }
 
-Snapshot snapshot_of(const publish::Figures &figures) {
+Snapshot snapshot_of(const service::Figures &figures) {
     const Heading &heading = figures.heading;
     Snapshot snapshot;
     copy_out(snapshot, figures.snapshot);

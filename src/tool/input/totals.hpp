@@ -1,7 +1,7 @@
 // Reads a service's totals from its directory, as docs/services.md lays down for a reader.
 #pragma once
 
-#include "publish/service_files.hpp"
+#include "service/service_files.hpp"
 #include "tool/model/snapshot.hpp"
 
 #include <memory_resource>
@@ -20,7 +20,7 @@ private:
 
 struct Totals {
     uint64_t term = 0;
-    publish::Heading heading; // with no lists
+    service::Heading heading; // with no lists
     Snapshot snapshot;
     std::vector<std::string> runs_with_shares;
     // Of runs whose lock is free and whose process, or an orphan of it, is the same program still.
@@ -30,10 +30,10 @@ struct Totals {
 };
 
 // Of the current term, for 0. Nothing if no run has published in it. `others` are added in.
-std::optional<Totals> read_totals(const publish::ServiceDirectory &service, uint64_t term,
+std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint64_t term,
                                   const std::vector<Snapshot> &others = {});
 
 // A sum of runs as the command sees it: one source, with the uptime of its term.
-Snapshot snapshot_of(const publish::Figures &figures);
+Snapshot snapshot_of(const service::Figures &figures);
 
 } // namespace latmet::tool

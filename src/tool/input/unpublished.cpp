@@ -2,8 +2,8 @@
 
 #include "os/proc.hpp"
 #include "os/time.hpp"
-#include "publish/kin.hpp"
-#include "publish/thread_note.hpp"
+#include "service/family.hpp"
+#include "service/thread_note.hpp"
 #include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/search.hpp"
@@ -39,8 +39,8 @@ uint32_t note_of(const std::string &process) {
     uint32_t note = 0;
     for (const std::string &thread : numbers_in(tasks)) {
         const std::string name = name_in(tasks + thread);
-        if (text_of(name).starts_with(publish::thread_note_prefix))
-            std::from_chars(name.data() + publish::thread_note_prefix.size,
+        if (text_of(name).starts_with(service::thread_note_prefix))
+            std::from_chars(name.data() + service::thread_note_prefix.size,
                             name.data() + name.size(), note, 16);
     }
     return note;
@@ -63,7 +63,7 @@ bool is_meant(const std::string &target, const Run &run, uint32_t directory_hash
         return true;
     std::error_code ignored;
     const std::filesystem::path path = std::filesystem::absolute(search.directories[0], ignored);
-    return publish::hash_of_directory(text_of(path.lexically_normal().native())) == directory_hash;
+    return service::hash_of_directory(text_of(path.lexically_normal().native())) == directory_hash;
 }
 
 } // namespace
@@ -74,19 +74,19 @@ std::vector<Run> find_unpublished_runs(const std::vector<std::string> &targets) 
         const std::string path = "/proc/" + pid;
         const uint32_t note = note_of(path);
         os::FileStatus status;
-        publish::Process process;
+        service::Process process;
         if (note == 0 || os::status_of(AT_FDCWD, path.c_str(), status) != 0 ||
-            !is_of_this_system(path) || !publish::read_process(std::stoull(pid), process))
+            !is_of_this_system(path) || !service::read_process(std::stoull(pid), process))
             continue;
         Run run;
         run.owner = status.owner;
-        run.liveness = publish::Liveness::mute;
+        run.liveness = service::Liveness::mute;
         run.snapshot.source.name = name_in(path);
         run.snapshot.source.pid = process.pid;
         run.snapshot.time_ms = static_cast<int64_t>(process.started_ns / millisecond);
         run.snapshot.uptime_ns = saturating_subtract(os::wall_ns(), process.started_ns);
-        const uint32_t hash = note & ((1U << publish::directory_hash_bits) - 1);
-        const auto error = static_cast<int>(note >> publish::directory_hash_bits);
+        const uint32_t hash = note & ((1U << service::directory_hash_bits) - 1);
+        const auto error = static_cast<int>(note >> service::directory_hash_bits);
         run.cause = fmt::format("it has never been able to write to {}: {}",
                                 hash == 0 ? "its user's directory in /dev/shm" : "its directory",
                                 view_of(os::describe_error(error)));

@@ -104,7 +104,7 @@ struct RulesFile {
             os::open_file(directory, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
         os::FileStatus status;
         if (file.error() != 0 || os::status_of(file.descriptor(), "", status) != 0 ||
-            !publish::why_settings_are_refused(status, owner).empty())
+            !service::why_settings_are_refused(status, owner).empty())
             return {};
         std::string text(static_cast<size_t>(status.size), '\0');
         const long size = os::read_file(file.descriptor(), {text.data(), text.size()});
@@ -121,9 +121,9 @@ struct RulesFile {
         } job{heading, owner};
         for (const LiveRule &rule : rules)
             job.text += rule.text + '\n';
-        if (job.text.size() > publish::max_live_settings_size)
+        if (job.text.size() > service::max_live_settings_size)
             throw Error("the rules of {} would pass {} KiB; remove some, or use --clear", whose,
-                        publish::max_live_settings_size / 1024);
+                        service::max_live_settings_size / 1024);
         // It is the daemon's, whatever the umask, so that the daemon can read it and remove it.
         const auto fill = [](int descriptor, void *arg) {
             const Job &given = *static_cast<const Job *>(arg);
@@ -141,16 +141,16 @@ struct RulesFile {
     }
 };
 
-std::optional<RulesFile> shared_file(const publish::ServiceDirectory &files,
+std::optional<RulesFile> shared_file(const service::ServiceDirectory &files,
                                      const Service &service) {
     Arena memory;
-    publish::Listing listing;
+    service::Listing listing;
     os::FileStatus status;
     if (files.error() != 0 || files.list(listing, memory.allocator()) != 0 || listing.term == 0 ||
         os::status_of(files.descriptor(), "", status) != 0)
         return {};
-    const publish::RulesHeading heading(files.identity_of(listing.term));
-    return RulesFile{files.descriptor(), publish::rules_file, status.owner,
+    const service::RulesHeading heading(files.identity_of(listing.term));
+    return RulesFile{files.descriptor(), service::rules_file, status.owner,
                      std::string(view_of(heading.text())), printable(service.name)};
 }
 
@@ -195,10 +195,10 @@ void check_handover(const Service &service) {
     const os::File directory(open_trusted_directory(service.address.directory));
     const std::string who =
         service.runs.size() == 1 ? describe(service.runs.front()) : printable(service.name);
-    if (service.state == publish::Liveness::dead ||
-        (service.state == publish::Liveness::exited && !service.keeps_totals))
+    if (service.state == service::Liveness::dead ||
+        (service.state == service::Liveness::exited && !service.keeps_totals))
         throw Error("{} is dead", who);
-    if (service.state == publish::Liveness::mute)
+    if (service.state == service::Liveness::mute)
         throw Error("{} is mute, since {}", who, service.cause);
     for (const Run &run : service.runs) {
         if (exists(run) && geteuid() != 0 && geteuid() != run.owner)
@@ -210,7 +210,7 @@ std::vector<Receipt> hand_over(const Service &service, const RuleChange &change)
     const ServiceAddress &address = service.address;
     const os::File directory(open_trusted_directory(address.directory));
     lock(directory.descriptor(), address.directory);
-    const publish::ServiceDirectory files(directory.descriptor(), text_of(address.encoded_name),
+    const service::ServiceDirectory files(directory.descriptor(), text_of(address.encoded_name),
                                           address.uid);
     const std::optional<RulesFile> shared = shared_file(files, service);
     const bool is_for_all = shared && service.keeps_totals;
@@ -222,10 +222,10 @@ std::vector<Receipt> hand_over(const Service &service, const RuleChange &change)
     Rules known = shared_before;
     std::vector<Receipt> receipts;
     for (const Run &run : service.runs) {
-        if (!exists(run) || run.liveness == publish::Liveness::mute)
+        if (!exists(run) || run.liveness == service::Liveness::mute)
             continue;
         const RulesFile file{directory.descriptor(),
-                             run.stem + std::string(view_of(publish::settings_ending)), run.owner,
+                             run.stem + std::string(view_of(service::settings_ending)), run.owner,
                              "", describe(run)};
         const Rules before = file.read();
         known.insert(known.end(), before.begin(), before.end());

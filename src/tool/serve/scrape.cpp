@@ -14,7 +14,7 @@
 namespace latmet::tool {
 namespace {
 
-using publish::Liveness;
+using service::Liveness;
 
 // Long enough to raise an alert, though the daemon is started again at once.
 constexpr uint64_t crash_counts_ns = 300 * second;

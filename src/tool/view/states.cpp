@@ -8,7 +8,7 @@
 namespace latmet::tool {
 namespace {
 
-using publish::Liveness;
+using service::Liveness;
 
 // After so long, a death shows only in its own service's view.
 constexpr int64_t news_ms = int64_t{10} * 60 * 1000;

@@ -11,7 +11,7 @@
 namespace latmet::tool {
 namespace {
 
-using publish::Liveness;
+using service::Liveness;
 
 constexpr int64_t minute_ms = 60000;
 // For a service that left nothing behind.

@@ -29,7 +29,7 @@ private:
 
     struct Known {
         std::string address;
-        publish::Liveness state = publish::Liveness::live;
+        service::Liveness state = service::Liveness::live;
         int64_t published_ms = 0;
         int64_t seen_ms = 0;
         bool is_found = false; // by the latest reading

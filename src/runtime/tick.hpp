@@ -1,0 +1,22 @@
+#pragma once
+
+#include "stats/basics.hpp"
+
+namespace latmet::runtime {
+
+// The monitor's work, from its own thread or from latmet_tick. Any thread may call it.
+void tick();
+
+// Removes the published files if `publish` has been turned off.
+void withdraw_unless_wanted(uint64_t deadline_ns);
+
+// At exit: hands the run's last figures to its service, and no later tick brings its files back.
+void withdraw_for_good(uint64_t deadline_ns, bool may_take_snapshot);
+
+// Publishes now. Gives 0 or a negative errno.
+int flush(uint64_t deadline_ns);
+
+// Takes on the rules of the service that this run will join.
+void prepare_first_call();
+
+} // namespace latmet::runtime

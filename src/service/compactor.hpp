@@ -1,0 +1,42 @@
+// The upkeep of a service: moments of its history, and folding ended runs into its past. Any run
+// may do a step of it, and none waits for another.
+#pragma once
+
+#include "os/atomic.hpp"
+#include "service/service_files.hpp"
+
+namespace latmet::service {
+
+constexpr uint64_t seconds_between_moments = 10;
+
+struct KeepersStep {
+    Entry own_share;
+    size_t bytes = 0;                             // about how many it may read
+    uint64_t history_bytes = 0;                   // 0 for no history
+    const os::Atomic<bool> *is_leaving = nullptr; // ends it early
+
+    // What came of it.
+    bool has_moment = false; // the present one needs no more work
+    os::FileName damaged;    // a file that it set aside
+};
+
+// Gives 0, also if there was nothing to do or another run is at it, or a negative errno.
+int keep(const ServiceDirectory &service, KeepersStep &step, Allocator allocator);
+
+// Whoever has it is the keeper.
+class KeepersLock : os::Guard {
+public:
+    explicit KeepersLock(const ServiceDirectory &service);
+    ~KeepersLock();
+
+    int error() const { return error_; }
+    // False once another run has given up on this one, and made a new lock.
+    bool is_in_place() const;
+
+private:
+    int directory_;
+    os::File file_;
+    int error_;
+};
+
+} // namespace latmet::service

@@ -1,0 +1,66 @@
+#include "service/destination.hpp"
+
+#include "format/numbers.hpp"
+#include "report/run.hpp"
+#include "service/service_files.hpp"
+#include "settings/values.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace latmet::service {
+
+bool Place::find(stats::Source &source, Allocator allocator) {
+    *this = {};
+    const bool has_source = report::read_source(source, allocator);
+    uid = geteuid();
+    format::Output stem_output({stem, sizeof stem - 1});
+    put_stem(stem_output, source, uid);
+
+    const settings::InForce in_force;
+    const settings::ProcessValues values = settings::process_values(in_force);
+    is_wanted = values.publish;
+    is_default = values.publish_directory.empty();
+    format::Output path({directory, sizeof directory - 1});
+    if (is_default)
+        path << default_directory_prefix << format::Whole{uid};
+    else
+        path << values.publish_directory;
+    return has_source;
+}
+
+Text Place::name() const {
+    Text rest = stem;
+    return next_part(rest);
+}
+
+int Place::open() const {
+    return os::open_file(AT_FDCWD, directory, O_PATH | O_DIRECTORY | (is_default ? O_NOFOLLOW : 0));
+}
+
+int Place::open_or_make() const {
+    const int descriptor = open();
+    if (descriptor != -ENOENT)
+        return descriptor;
+    // In a chroot with no /dev/shm, making one would put the snapshots on a disk.
+    os::FileStatus status;
+    if (is_default && os::status_of(AT_FDCWD, "/dev/shm", status) != 0)
+        return descriptor;
+    const int result = os::make_directory(AT_FDCWD, directory, is_default ? 0700 : 0755);
+    return result != 0 ? result : open();
+}
+
+Text Place::refusal_of(const os::File &opened) const {
+    if (!is_default)
+        return {};
+    if (opened.error() == -ENOTDIR || opened.error() == -ELOOP)
+        return "it is a link, or no directory";
+    if (opened.error() != 0)
+        return {};
+    os::FileStatus status;
+    if (const int error = os::status_of(opened.descriptor(), "", status))
+        return os::describe_error(error);
+    return status.owner != uid ? "it belongs to another user" : "";
+}
+
+} // namespace latmet::service

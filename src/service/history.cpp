@@ -1,0 +1,225 @@
+#include "service/history.hpp"
+
+#include "os/memory.hpp"
+#include "os/time.hpp"
+#include "service/compactor.hpp"
+#include "service/sums.hpp"
+#include "stats/sort.hpp"
+
+namespace latmet::service {
+namespace {
+
+constexpr uint64_t minute = 60;
+constexpr uint64_t hour = 60 * minute;
+constexpr uint64_t day = 24 * hour;
+constexpr size_t earlier_terms_kept = 64;
+constexpr size_t calls_in_a_moment = 16;
+constexpr size_t most_services_removed = 4;
+
+// In seconds.
+uint64_t spacing_at(uint64_t age) {
+    if (age <= 5 * minute + seconds_between_moments)
+        return seconds_between_moments;
+    return age <= hour + minute ? minute : 10 * minute;
+}
+
+os::FileStatus status_of(const ServiceDirectory &service, const Entry &entry) {
+    constexpr uint64_t page = 4096;
+    os::FileStatus status;
+    os::status_of(service.descriptor(), entry.name.data, status);
+    status.size = (status.size + page - 1) / page * page;
+    return status;
+}
+
+struct Kept {
+    const Entry *moment;
+    uint64_t bytes;
+};
+
+// Gives the oldest term that stays, and adds the size of the earlier pasts that do to `bytes`.
+uint64_t oldest_term_to_keep(const ServiceDirectory &service, const Listing &listing,
+                             uint64_t most_bytes, uint64_t &bytes) {
+    uint64_t oldest =
+        most_bytes != 0 ? saturating_subtract(listing.term, earlier_terms_kept) : listing.term;
+    const Slice<Entry> pasts = listing.of(Entry::past);
+    for (size_t i = pasts.size; i-- > 0 && pasts[i].term >= oldest;) {
+        if (pasts[i].term == listing.term)
+            continue;
+        const os::FileStatus status = status_of(service, pasts[i]);
+        if (bytes + status.size > most_bytes / 2 ||
+            saturating_subtract(os::wall_ns(), status.modified_ns) / second > day)
+            oldest = pasts[i].term + 1;
+        else
+            bytes += status.size;
+    }
+    return oldest;
+}
+
+// The one whose loss leaves the least gap for its age. The ends go last, the oldest first.
+size_t least_needed(Slice<Kept> moments, uint64_t now) {
+    size_t least = 0;
+    double least_gap = 0;
+    for (size_t i = 1; i + 1 < moments.size; i++) {
+        const uint64_t before = moments[i - 1].moment->second;
+        const double gap =
+            static_cast<double>(saturating_subtract(moments[i + 1].moment->second, before)) /
+            static_cast<double>(now - before + 1);
+        if (least == 0 || gap < least_gap) {
+            least = i;
+            least_gap = gap;
+        }
+    }
+    return least;
+}
+
+struct EndedService {
+    Text name;
+    uint64_t changed_ns = 0;
+};
+
+bool has_held_lock(int directory, Slice<Text> names, Text service_name) {
+    for (const Text name : names) {
+        if (name.starts_with(service_name) && name.after(service_name.size).starts_with(".") &&
+            name.ends_with(lock_ending) &&
+            is_lock_held(directory, name.first(name.size - lock_ending.size)))
+            return true;
+    }
+    return false;
+}
+
+// Its moments are all of about one size.
+uint64_t estimate_bytes(const ServiceDirectory &service, const Listing &listing) {
+    uint64_t bytes = 0;
+    const Entry::Kind kinds[] = {Entry::moment, Entry::past, Entry::share};
+    for (const Entry::Kind kind : kinds) {
+        if (const Slice<Entry> entries = listing.of(kind); !entries.empty())
+            bytes += entries.size * status_of(service, entries[entries.size - 1]).size;
+    }
+    return bytes;
+}
+
+// Only what was listed, so that a run which joins meanwhile keeps its share.
+void remove_service(const ServiceDirectory &service, const Listing &listing) {
+    {
+        const KeepersLock lock(service);
+        if (lock.error() != 0)
+            return;
+        for (const Entry &share : listing.of(Entry::share)) {
+            os::FileName stem;
+            service.put_stem(stem, share);
+            remove_run_files(service.outer(), stem.text());
+        }
+        for (size_t i = listing.entries.size; i-- > 0;)
+            service.remove(listing.entries[i]);
+        const char *const others[] = {rules_file, damaged_file, keepers_lock_file};
+        for (const char *name : others)
+            os::remove_file(service.descriptor(), name);
+    }
+    prune_dead_runs(service.outer(), service.name(), 0);
+    os::FileName name;
+    service.put_directory_name(name);
+    os::remove_directory(service.outer(), name.terminated());
+}
+
+} // namespace
+
+void trim_for_history(Figures &figures) {
+    stats::Snapshot &snapshot = figures.snapshot;
+    // Their durations are enough to tell which of a later list are new.
+    for (const stats::Timer &timer : snapshot.timers) {
+        for (stats::LabelledCall &call : writable(timer.slowest))
+            call.label = {};
+    }
+    snapshot.open.size = lesser(snapshot.open.size, calls_in_a_moment);
+    const size_t kept = lesser(snapshot.slow_calls.size, calls_in_a_moment);
+    snapshot.slow_calls = {snapshot.slow_calls.end() - kept, kept};
+    snapshot.settings = {};
+    figures.heading.kin = {};
+}
+
+void thin_history(const ServiceDirectory &service, const Listing &listing, uint64_t most_bytes,
+                  Allocator allocator) {
+    const uint64_t now = os::wall_ns() / second;
+    uint64_t bytes = 0;
+    const uint64_t oldest_term = oldest_term_to_keep(service, listing, most_bytes, bytes);
+    for (const Entry &entry : listing.entries) {
+        // While it has a share, its past tells whether that counts, and the next start moves its
+        // run.
+        const bool is_needed = entry.kind != Entry::moment && entry.term < oldest_term &&
+                               (listing.newest(Entry::share, entry.term) != nullptr ||
+                                listing.newest(Entry::share, entry.term - 1) != nullptr);
+        if (entry.kind <= Entry::moment && entry.term < oldest_term && !is_needed)
+            service.remove(entry);
+    }
+    const Slice<Entry> moments = listing.of(Entry::moment);
+    Slice<Kept> kept{allocator.reserve<Kept>(moments.size + 1), 0};
+    if (kept.data == nullptr)
+        return;
+    for (const Entry &moment : moments) {
+        const Entry *before = kept.empty() ? nullptr : kept[kept.size - 1].moment;
+        const uint64_t spacing = spacing_at(now - moment.second);
+        // One in the future is from before a step of the clock, and would be out of order.
+        if (moment.term < oldest_term || moment.second > now ||
+            now - moment.second > day + spacing ||
+            (before != nullptr && before->term == moment.term &&
+             before->second / spacing == moment.second / spacing)) {
+            service.remove(moment);
+            continue;
+        }
+        kept[kept.size++] = {&moment, status_of(service, moment).size};
+        bytes += kept[kept.size - 1].bytes;
+    }
+    while (!kept.empty() && (bytes > most_bytes || most_bytes == 0)) {
+        const size_t place = least_needed(kept, now);
+        service.remove(*kept[place].moment);
+        bytes -= kept[place].bytes;
+        memmove(&kept[place], &kept[place] + 1, (--kept.size - place) * sizeof(Kept));
+    }
+}
+
+void give_up_history(const ServiceDirectory &service, Allocator allocator) {
+    Listing listing;
+    if (service.list(listing, allocator) != 0)
+        return;
+    const Slice<Entry> moments = listing.of(Entry::moment);
+    for (size_t i = 0; i < (moments.size + 1) / 2; i++)
+        service.remove(moments[i]);
+}
+
+void remove_old_services(int directory, uint32_t uid, Allocator allocator) {
+    Slice<Text> names;
+    if (os::list_directory(directory, allocator, names) != 0)
+        return;
+    Slice<EndedService> services{allocator.make<EndedService>(names.size + 1), 0};
+    for (size_t i = 0; services.data != nullptr && i < names.size; i++) {
+        Text name;
+        uint32_t owner = 0;
+        os::FileStatus status;
+        if (parse_service_name(names[i], name, owner) && owner == uid &&
+            os::status_of(directory, names[i].data, status) == 0)
+            services[services.size++] = {name, status.modified_ns};
+    }
+    stats::sort(services, [](const EndedService &a, const EndedService &b) {
+        return a.changed_ns > b.changed_ns;
+    });
+    size_t ended = 0;
+    size_t removed = 0;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < services.size && removed < most_services_removed; i++) {
+        if (has_held_lock(directory, names, services[i].name))
+            continue;
+        os::Scratch memory;
+        const ServiceDirectory service(directory, services[i].name, uid);
+        Listing listing;
+        if (service.error() != 0 || service.list(listing, memory.allocator()) != 0 ||
+            service.has_live_run(listing))
+            continue;
+        bytes += estimate_bytes(service, listing);
+        if (++ended > ended_services_kept || (ended > 1 && bytes > bytes_of_ended_services)) {
+            remove_service(service, listing);
+            removed++;
+        }
+    }
+}
+
+} // namespace latmet::service

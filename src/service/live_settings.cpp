@@ -1,0 +1,164 @@
+#include "service/live_settings.hpp"
+
+#include "log/lines.hpp"
+#include "service/kept_text.hpp"
+#include "settings/layers.hpp"
+#include "store/site_settings.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace latmet::service {
+namespace {
+
+// Of what was last found, good or bad. 0 stands for no rules.
+constinit uint64_t last_finding;
+constinit KeptText own_rules;
+// The service's, as they are in force, and the user whose service that was.
+constinit KeptText shared_rules;
+constinit uint32_t shared_rules_uid;
+
+struct RulesFile {
+    os::FileName name;
+    Text content;
+    settings::Problem fault;
+
+    // A missing file has no content.
+    void read(int directory, Allocator allocator) {
+        const os::File file(
+            os::open_file(directory, name.terminated(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+        if (file.error() != -ENOENT)
+            fault << (file.error() == -ELOOP ? "it is a link" : read(file, allocator));
+    }
+
+    Text read(const os::File &file, Allocator allocator) {
+        os::FileStatus status;
+        const int error =
+            file.error() != 0 ? file.error() : os::status_of(file.descriptor(), "", status);
+        if (error != 0)
+            return os::describe_error(error);
+        if (const Text refusal = why_settings_are_refused(status, geteuid()); !refusal.empty())
+            return refusal;
+        const auto size = static_cast<size_t>(status.size);
+        char *buffer = allocator.make<char>(size);
+        const long count =
+            buffer != nullptr ? os::read_file(file.descriptor(), {buffer, size}) : -ENOMEM;
+        if (count < 0)
+            return os::describe_error(static_cast<int>(count));
+        content = {buffer, static_cast<size_t>(count)};
+        return {};
+    }
+
+    // By itself, so that a message has the file's own line numbers.
+    bool is_good() {
+        settings::Parser parser(content, settings::Keys::per_site);
+        settings::Rule rule;
+        while (fault.text().empty() && parser.next(rule, fault) == settings::Parsed::rule) {
+        }
+        if (!fault.text().empty())
+            log::post_trouble("ignoring the live settings in", name.text(), fault.text());
+        return fault.text().empty();
+    }
+
+    uint64_t finding() const { return hash_of(fault.text(), hash_of(content, 0)) + content.size; }
+};
+
+// Gives false, and no content, unless the file is for this term.
+bool read_shared(RulesFile &file, const ServiceDirectory &service, uint64_t term_id,
+                 Allocator allocator) {
+    file.name << rules_file;
+    file.read(service.descriptor(), allocator);
+    if (!file.content.starts_with(RulesHeading(term_id).text()))
+        file.content = {};
+    return !file.content.empty();
+}
+
+bool has_rules_of_former_user(const ServiceDirectory &service) {
+    return service.uid() != shared_rules_uid && !shared_rules.get().empty();
+}
+
+void keep(KeptText &kept, Text text) {
+    os::Scratch memory;
+    void *place = text.empty() ? nullptr : KeptText::reserve(memory);
+    if (place != nullptr && memory.allocator().keep(text))
+        kept.set(text, memory, place);
+    else
+        kept.clear();
+}
+
+// Gives 0 or a negative errno.
+int put_in_force(Text shared, Text own, settings::Problem &problem) {
+    constexpr Text byte_order_mark = "\xef\xbb\xbf";
+    own = own.after(own.starts_with(byte_order_mark) ? byte_order_mark.size : 0);
+    os::Scratch memory;
+    const size_t size = shared.size + 1 + own.size;
+    char *buffer = memory.allocator().reserve<char>(size);
+    void *place = KeptText::reserve(memory);
+    if (buffer == nullptr || place == nullptr)
+        return -ENOMEM;
+    format::Output both({buffer, size});
+    both << shared << '\n' << own;
+    const int result = settings::change(settings::Layer::live, both.text(), problem);
+    if (result == 0 && own.empty())
+        own_rules.clear();
+    else if (result == 0)
+        own_rules.set(both.text().last(own.size), memory, place);
+    store::apply_site_settings();
+    return result;
+}
+
+} // namespace
+
+void bring_rules_along(const ServiceDirectory &service, uint64_t term_id, const Entry &temporary) {
+    if (!has_rules_of_former_user(service))
+        return;
+    os::Scratch memory;
+    RulesFile present;
+    const RulesHeading heading(term_id);
+    const size_t size = heading.text().size + shared_rules.get().size;
+    char *buffer = memory.allocator().reserve<char>(size);
+    if (buffer == nullptr || read_shared(present, service, term_id, memory.allocator()))
+        return;
+    format::Output out({buffer, size});
+    out << heading.text() << shared_rules.get();
+    Text content = out.text();
+    os::replace_file(service.descriptor(), rules_file, EntryName(temporary).terminated(),
+                     os::write_text, &content);
+}
+
+void apply_live_settings(const ServiceDirectory &service, uint64_t term_id, Text stem) {
+    os::Scratch memory;
+    RulesFile shared;
+    if (!read_shared(shared, service, term_id, memory.allocator()) &&
+        has_rules_of_former_user(service))
+        return;
+    RulesFile own;
+    own.name << stem << settings_ending;
+    if (stem.empty())
+        own.content = own_rules.get();
+    else
+        own.read(service.outer(), memory.allocator());
+
+    const uint64_t finding = shared.finding() << 32 ^ own.finding();
+    if (finding == last_finding)
+        return;
+    settings::Problem problem;
+    if (shared.is_good() && own.is_good()) {
+        if (put_in_force(shared.content, own.content, problem) == -ENOMEM)
+            return;
+        const size_t heading_size = lesser(RulesHeading(term_id).text().size, shared.content.size);
+        keep(shared_rules, shared.content.after(heading_size));
+        shared_rules_uid = service.uid();
+    }
+    last_finding = finding;
+    if (!problem.text().empty())
+        log::post_trouble("ignoring the live settings in", own.name.text(), problem.text());
+}
+
+void save_live_settings(int directory, Text stem) {
+    Text content = own_rules.get();
+    if (!content.empty())
+        replace_run_file(directory, stem, settings_ending, os::write_text, &content);
+}
+
+} // namespace latmet::service

@@ -1,0 +1,32 @@
+// Keeps this run's files in step with the `publish` setting. One thread at a time.
+#pragma once
+
+#include <stdint.h>
+
+namespace latmet::service {
+
+// Applies the live settings, and replaces the snapshot and the share. A failure is posted once,
+// until it mends.
+void publish_run();
+// The same, as a last word before _exit or exec. Gives 0 or a negative errno.
+int flush_run();
+// Leaves the run's last figures to its service, and removes its own files.
+void leave_at_exit();
+// The same, where `publish` has been turned off.
+void withdraw();
+// For an exit that can take no lock, and so no snapshot.
+void leave_without_figures();
+
+// Applies the service's rules before the first tick, which a short-lived worker never sees.
+void adopt_service_rules();
+
+bool is_publishing_wanted();
+
+constexpr const char *tick_thread_name = "latmet-tick";
+// On that thread, after a tick: see service/thread_note.hpp. `shown` is its own, and starts at 0.
+void name_tick_thread(uint32_t &shown);
+
+// In a fork child: the files are the parent's.
+void forget_published_files();
+
+} // namespace latmet::service

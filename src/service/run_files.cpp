@@ -1,0 +1,158 @@
+#include "service/run_files.hpp"
+
+#include "format/numbers.hpp"
+#include "os/time.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+namespace latmet::service {
+namespace {
+
+constexpr size_t max_encoded_name_size = 150;
+
+bool is_plain(char byte) {
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
+           (byte >= '0' && byte <= '9') || byte == '-' || byte == '_';
+}
+
+size_t count_dots(Text text) {
+    size_t dots = 0;
+    for (const char byte : text)
+        dots += byte == '.' ? 1 : 0;
+    return dots;
+}
+
+// Of the snapshot, or of the lock where the run died before its first.
+uint64_t last_written_ns(int directory, Text stem) {
+    os::FileStatus status;
+    if (os::status_of(directory, RunFileName(stem, snapshot_ending).terminated(), status) != 0)
+        os::status_of(directory, RunFileName(stem, lock_ending).terminated(), status);
+    return status.modified_ns;
+}
+
+bool is_held(const os::File &lock) {
+    // A lock that cannot be tried is taken as held, so that doubt never removes a live run.
+    if (lock.error() != 0)
+        return lock.error() != -ENOENT;
+    if (os::lock_file(lock.descriptor(), LOCK_SH | LOCK_NB) != 0)
+        return true;
+    os::lock_file(lock.descriptor(), LOCK_UN);
+    return false;
+}
+
+struct DeadRun {
+    os::FileName stem;
+    uint64_t written_ns = 0;
+};
+
+} // namespace
+
+void put_name(format::Output &out, Text name) {
+    format::ShortString<max_encoded_name_size> encoded;
+    for (const char byte : name) {
+        if (is_plain(byte))
+            encoded << byte;
+        else
+            encoded << '%' << format::Hex{static_cast<unsigned char>(byte), 2};
+    }
+    out << encoded.text();
+}
+
+void put_stem(format::Output &out, const stats::Source &source, uint32_t uid) {
+    put_name(out, source.name);
+    out << '.' << format::Whole{source.pid} << '.' << format::Whole{uid} << '.' << source.run;
+}
+
+int open_run_file(int directory, Text stem, Text ending) {
+    return os::open_file(directory, RunFileName(stem, ending).terminated(),
+                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+}
+
+int replace_run_file(int directory, Text stem, Text ending, int (*write)(int descriptor, void *arg),
+                     void *arg) {
+    return os::replace_file(directory, RunFileName(stem, ending).terminated(),
+                            RunFileName(stem, temporary_ending).terminated(), write, arg);
+}
+
+int remove_run_files(int directory, Text stem) {
+    const int result = os::remove_file(directory, RunFileName(stem, snapshot_ending).terminated());
+    // The lock goes last: while the snapshot is there, a missing lock would read as a crash.
+    const Text others[] = {temporary_ending, settings_ending, lock_ending};
+    for (const Text ending : others)
+        os::remove_file(directory, RunFileName(stem, ending).terminated());
+    return result;
+}
+
+Text why_settings_are_refused(const os::FileStatus &status, uint32_t uid) {
+    if (!S_ISREG(status.mode))
+        return "it is not a regular file";
+    if (status.owner != uid && status.owner != 0)
+        return "it belongs to another user";
+    if ((status.mode & (S_IWGRP | S_IWOTH)) != 0)
+        return "other users can write to it";
+    return status.size > max_live_settings_size ? "it is larger than 64 KiB" : "";
+}
+
+bool is_lock_held(int directory, Text stem) {
+    return is_held(os::File(open_run_file(directory, stem, lock_ending)));
+}
+
+LockState state_of_lock(int directory, Text stem) {
+    const os::File lock(open_run_file(directory, stem, lock_ending));
+    LockState state{lock.error() != -ENOENT, is_held(lock), false, {}};
+    uint32_t word = 0;
+    state.has_note = lock.error() == 0 &&
+                     os::read_file(lock.descriptor(),
+                                   {reinterpret_cast<char *>(&word), sizeof word}) == sizeof word;
+    if (word >> 8 <= Note::moved)
+        state.note = {static_cast<Note::Kind>(word >> 8), static_cast<uint8_t>(word)};
+    return state;
+}
+
+Liveness liveness_of(int directory, Text stem, uint64_t period_ns, const LockState &lock) {
+    if (!lock.is_held)
+        return lock.note.is_farewell() ? Liveness::exited : Liveness::dead;
+    if (lock.note.is_mute())
+        return Liveness::mute;
+    const uint64_t age_ns = saturating_subtract(os::wall_ns(), last_written_ns(directory, stem));
+    return saturating_subtract(age_ns, second) / 3 > period_ns ? Liveness::stopped : Liveness::live;
+}
+
+void prune_dead_runs(int directory, Text name, size_t kept) {
+    // The newest so far, and one place for the next candidate.
+    DeadRun runs[dead_runs_kept + 1];
+    DeadRun *spare = runs;
+    size_t seen = 0;
+    os::DirectoryReader reader(directory);
+    while (const char *entry = reader.next()) {
+        const Text file = entry;
+        const Text stem = file.first(file.size - lesser(file.size, lock_ending.size));
+        if (!file.ends_with(lock_ending) || !stem.starts_with(name) ||
+            !stem.after(name.size).starts_with(".") || count_dots(stem) != 3)
+            continue;
+        const LockState lock = state_of_lock(directory, stem);
+        if (lock.is_held || !lock.exists)
+            continue;
+        // The keeper has yet to learn of one that ended mute.
+        if (lock.note.kind == Note::ended || lock.note.kind == Note::moved) {
+            remove_run_files(directory, stem);
+            continue;
+        }
+        spare->stem.clear();
+        spare->stem << stem;
+        spare->written_ns = last_written_ns(directory, stem);
+        if (++seen <= lesser(kept, dead_runs_kept)) {
+            spare++;
+            continue;
+        }
+        for (DeadRun &run : Slice<DeadRun>{runs, lesser(kept, dead_runs_kept) + 1}) {
+            if (run.written_ns < spare->written_ns)
+                spare = &run;
+        }
+        remove_run_files(directory, spare->stem.text());
+    }
+}
+
+} // namespace latmet::service

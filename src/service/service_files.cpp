@@ -1,0 +1,299 @@
+#include "service/service_files.hpp"
+
+#include "format/numbers.hpp"
+#include "stats/sort.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+namespace latmet::service {
+namespace {
+
+using format::Whole;
+
+constexpr Text endings[] = {"start", "past", "moment", "draft", "share", "tmp", "keep"};
+
+bool has_second(Entry::Kind kind) {
+    return kind == Entry::moment || kind == Entry::draft;
+}
+
+bool has_run(Entry::Kind kind) {
+    return kind >= Entry::share;
+}
+
+struct Writing {
+    Text bytes;
+    bool (*may_write)(const void *arg);
+    const void *arg;
+};
+
+} // namespace
+
+bool parse_number(Text text, uint64_t &number) {
+    number = 0;
+    for (const char digit : text) {
+        if (digit < '0' || digit > '9')
+            return false;
+        number = number * 10 + static_cast<uint64_t>(digit - '0');
+    }
+    return !text.empty() && text.size <= 18 && (text[0] != '0' || text.size == 1);
+}
+
+Text next_part(Text &rest) {
+    size_t size = 0;
+    while (size < rest.size && rest[size] != '.')
+        size++;
+    const Text part = rest.first(size);
+    rest = rest.after(size + 1);
+    return part;
+}
+
+bool Entry::parse(Text file) {
+    *this = {};
+    name = file;
+    for (const Text &ending : endings) {
+        if (file.ends_with(ending))
+            kind = static_cast<Kind>(&ending - endings);
+    }
+    if (!parse_number(next_part(file), term) || term == 0 ||
+        (has_second(kind) && !parse_number(next_part(file), second)))
+        return false;
+    if (has_run(kind)) {
+        const bool has_pid = parse_number(next_part(file), pid);
+        run = next_part(file);
+        if (!has_pid || run.size != 16 || !parse_number(next_part(file), stint))
+            return false;
+    }
+    return file == endings[kind] && second < uint64_t{1} << 34;
+}
+
+bool Entry::is_before(const Entry &other) const {
+    if (kind != other.kind)
+        return kind < other.kind;
+    if (run != other.run)
+        return memcmp(run.data, other.run.data, run.size) < 0;
+    if (stint != other.stint)
+        return stint < other.stint;
+    return term != other.term ? term < other.term : second < other.second;
+}
+
+Entry Entry::as(Kind other) const {
+    Entry entry = *this;
+    entry.kind = other;
+    entry.name = {};
+    return entry;
+}
+
+RulesHeading::RulesHeading(uint64_t term_id) {
+    *this << "# term " << format::Hex{term_id, 16} << '\n';
+}
+
+EntryName::EntryName(const Entry &entry) {
+    *this << Whole{entry.term} << '.';
+    if (has_second(entry.kind))
+        *this << Whole{entry.second} << '.';
+    if (has_run(entry.kind))
+        *this << Whole{entry.pid} << '.' << entry.run << '.' << Whole{entry.stint} << '.';
+    *this << endings[entry.kind];
+}
+
+Slice<Entry> Listing::of(Entry::Kind kind) const {
+    Slice<Entry> found;
+    for (Entry &entry : entries) {
+        if (entry.kind == kind && found.size++ == 0)
+            found.data = &entry;
+    }
+    return found;
+}
+
+const Entry *Listing::newest(Entry::Kind kind, uint64_t of_term) const {
+    const Entry *found = nullptr;
+    for (const Entry &entry : entries)
+        found = entry.kind == kind && entry.term == of_term ? &entry : found;
+    return found;
+}
+
+bool Listing::is_superseded(const Entry &share) const {
+    const Entry *next = &share + 1;
+    return next != entries.end() && next->kind == share.kind && next->run == share.run;
+}
+
+ServiceDirectory::ServiceDirectory(int outer, Text name, uint32_t uid, Opening opening)
+    : outer_(outer), name_(name), uid_(uid), file_(open_directory(opening)), error_(file_.error()) {
+    os::FileStatus status;
+    if (error_ == 0)
+        error_ = os::status_of(descriptor(), "", status);
+    if (error_ != 0 || status.owner == uid)
+        return;
+    // Where owners are mapped, as for a container's user seen from outside or root on NFS, it is
+    // enough that no one else could have made it.
+    os::FileStatus around;
+    if (os::status_of(outer, "", around) != 0 || (around.mode & S_IWOTH) != 0)
+        error_ = -EPERM;
+}
+
+int ServiceDirectory::open_directory(Opening opening) const {
+    os::FileName name;
+    put_directory_name(name);
+    const auto open = [&] {
+        return os::open_file(outer_, name.terminated(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+    };
+    const int descriptor = open();
+    if (descriptor != -ENOENT || opening == Opening::existing)
+        return descriptor;
+    const int error = os::make_directory(outer_, name.text(), 0755);
+    return error != 0 ? error : open();
+}
+
+void ServiceDirectory::put_directory_name(format::Output &out) const {
+    out << name_ << '.' << Whole{uid_} << service_ending;
+}
+
+void ServiceDirectory::put_stem(format::Output &out, const Entry &share) const {
+    out << name_ << '.' << Whole{share.pid} << '.' << Whole{uid_} << '.' << share.run;
+}
+
+int ServiceDirectory::list(Listing &listing, Allocator allocator) const {
+    Slice<Text> names;
+    if (const int error = os::list_directory(descriptor(), allocator, names))
+        return error;
+    listing = {0, {allocator.make<Entry>(names.size + 1), 0}};
+    if (listing.entries.data == nullptr)
+        return -ENOMEM;
+    for (const Text name : names) {
+        Entry &entry = listing.entries[listing.entries.size];
+        if (!entry.parse(name))
+            continue;
+        listing.term = greater(listing.term, entry.term);
+        listing.entries.size++;
+    }
+    stats::sort(listing.entries, [](const Entry &a, const Entry &b) { return a.is_before(b); });
+    return 0;
+}
+
+bool ServiceDirectory::has(const Entry &entry) const {
+    os::FileStatus status;
+    return os::status_of(descriptor(), EntryName(entry).terminated(), status) == 0;
+}
+
+int ServiceDirectory::open(const Entry &entry) const {
+    return os::open_file(descriptor(), EntryName(entry).terminated(),
+                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+}
+
+int ServiceDirectory::remove(const Entry &entry) const {
+    const int error = os::remove_file(descriptor(), EntryName(entry).terminated());
+    return error == -ENOENT ? 0 : error;
+}
+
+uint64_t ServiceDirectory::identity_of(uint64_t term) const {
+    os::FileStatus status;
+    if (os::status_of(descriptor(), EntryName({Entry::start, term}).terminated(), status) != 0)
+        return 0;
+    return ((status.modified_ns + term) * 0x9e3779b97f4a7c15 + (status.inode << 1)) | 1;
+}
+
+int ServiceDirectory::read(const Entry &entry, Text &bytes, Allocator allocator) const {
+    return read_figures_file(os::File(open(entry)), bytes, allocator);
+}
+
+int ServiceDirectory::read_heading(const Entry &entry, Heading &heading,
+                                   Allocator allocator) const {
+    const os::File file(open(entry));
+    if (file.error() != 0)
+        return file.error();
+    char preamble[preamble_size] = {};
+    os::read_file(file.descriptor(), {preamble, sizeof preamble});
+    const size_t size = heading_size({preamble, sizeof preamble});
+    if (size == 0)
+        return -EBADMSG;
+    char *bytes = allocator.reserve<char>(size);
+    if (bytes == nullptr)
+        return -ENOMEM;
+    memcpy(bytes, preamble, sizeof preamble);
+    const long count =
+        os::read_file(file.descriptor(), {bytes + preamble_size, size - preamble_size});
+    if (count < 0)
+        return static_cast<int>(count);
+    return decode_heading({bytes, preamble_size + static_cast<size_t>(count)}, heading, allocator);
+}
+
+int ServiceDirectory::write(const Entry &entry, const Entry &temporary, Text bytes,
+                            bool (*may_write)(const void *arg), const void *arg) const {
+    if (bytes.empty() || bytes.size > max_figures_size)
+        return -ENOMEM;
+    Writing writing{bytes, may_write, arg};
+    const auto fill = [](int file, void *given) {
+        Writing &job = *static_cast<Writing *>(given);
+        return job.may_write(job.arg) ? os::write_text(file, &job.bytes) : -ENOENT;
+    };
+    return os::replace_file(descriptor(), EntryName(entry).terminated(),
+                            EntryName(temporary).terminated(), fill, &writing);
+}
+
+LockState ServiceDirectory::lock_of(const Entry &share, const Listing &listing) const {
+    if (listing.is_superseded(share))
+        return {};
+    os::FileName stem;
+    put_stem(stem, share);
+    return state_of_lock(outer_, stem.text());
+}
+
+bool ServiceDirectory::has_live_run(const Listing &listing) const {
+    for (const Entry &share : listing.of(Entry::share)) {
+        if (lock_of(share, listing).is_held)
+            return true;
+    }
+    return false;
+}
+
+bool parse_service_name(Text directory, Text &name, uint32_t &uid) {
+    name = next_part(directory);
+    uint64_t number = 0;
+    const bool is_good = parse_number(next_part(directory), number) && number <= UINT32_MAX;
+    uid = static_cast<uint32_t>(number);
+    return is_good && directory == service_ending.after(1);
+}
+
+int read_figures_file(const os::File &file, Text &bytes, Allocator allocator) {
+    os::FileStatus status;
+    const int error =
+        file.error() != 0 ? file.error() : os::status_of(file.descriptor(), "", status);
+    if (error != 0)
+        return error == -ELOOP ? -EBADMSG : error;
+    if (!S_ISREG(status.mode) || status.size > max_figures_size || status.size == 0)
+        return -EBADMSG;
+    const auto size = static_cast<size_t>(status.size);
+    char *buffer = allocator.reserve<char>(size);
+    const long count =
+        buffer != nullptr ? os::read_file(file.descriptor(), {buffer, size}) : -ENOMEM;
+    if (count < 0)
+        return static_cast<int>(count);
+    bytes = {buffer, static_cast<size_t>(count)};
+    return 0;
+}
+
+void settle(Heading &heading, const LockState &lock) {
+    heading.live_runs = lock.is_held ? 1 : 0;
+    if (lock.is_held || heading.ended_ns != 0 || heading.moved_ns != 0)
+        return;
+    heading.runs_cut_short = lock.note.is_mute() || lock.note.kind == Note::ended_mute ? 1 : 0;
+    if (lock.note.kind == Note::moved) {
+        heading.moved_ns = heading.time_ns;
+    } else if (lock.note.is_farewell()) {
+        heading.ended_ns = heading.time_ns;
+        heading.due_ns = 0;
+    } else if (!lock.exists) {
+        heading.ended_ns = heading.time_ns; // a successor has removed it
+    } else {
+        heading.crashed_ns = heading.time_ns;
+        heading.crashed_by_ns = heading.due_ns;
+    }
+}
+
+// A crash has no exact time. So a run that ended about then was the last only if it saw so itself.
+bool has_crashed(const Heading &heading) {
+    return heading.crashed_ns > heading.cleared_ns && heading.crashed_by_ns >= heading.ended_ns;
+}
+
+} // namespace latmet::service

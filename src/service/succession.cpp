@@ -1,0 +1,138 @@
+#include "service/succession.hpp"
+
+#include "os/memory.hpp"
+
+namespace latmet::service {
+namespace {
+
+struct Parent {
+    char stem[sizeof(os::FileName)];
+    uint64_t awaited_until_ns;
+    uint64_t heir; // this run's master, if that is the successor
+};
+
+struct Forebear {
+    uint64_t pid;
+    uint64_t session;
+};
+
+constinit Parent parent{};
+constinit Forebear forebear{};
+
+// The forebear became a daemon, and that has this worker but has timed nothing itself.
+bool has_passed_to_master(const Entry &share, const Heading &heading, const Kin &kin) {
+    const Process &master = kin.parent;
+    return share.pid == forebear.pid && heading.family == kin.family &&
+           master.session == kin.self.session && master.session != heading.session &&
+           started_in_handover(master, heading);
+}
+
+// After two forks, only its family tells a daemon from a supervisor's next start of it.
+bool is_orphan_of(const Entry &share, const Heading &heading, const Kin &kin) {
+    const bool forked_twice =
+        kin.self.session != kin.self.pid && kin.self.session != heading.session;
+    return may_be_orphan_of(kin.self, kin.parent, share.pid, heading) &&
+           (!forked_twice || heading.family == kin.family);
+}
+
+// A master that leaves several workers behind has crashed. Those of `heir` are not its own.
+bool has_live_sibling(const Member &member, const Listing &listing, const Kin &kin, uint64_t heir,
+                      Allocator allocator) {
+    for (const Entry &share : listing.of(Entry::share)) {
+        Heading heading;
+        if (share.run != member.source.run && member.service.lock_of(share, listing).is_held &&
+            member.service.read_heading(share, heading, allocator) == 0 &&
+            heading.family == kin.family && (heir == 0 || heading.master != heir))
+            return true;
+    }
+    return false;
+}
+
+void replace(const Member &member, Text stem) {
+    const int directory = member.service.outer();
+    RunFileName rules(member.stem, settings_ending);
+    os::FileStatus status;
+    if (os::status_of(directory, rules.terminated(), status) == -ENOENT)
+        os::rename_file(directory, RunFileName(stem, settings_ending).terminated(),
+                        rules.terminated());
+    remove_run_files(directory, stem);
+}
+
+} // namespace
+
+void find_predecessor(const Member &member, const Listing &listing, const Kin &kin,
+                      Allocator allocator) {
+    const Process &self = kin.self;
+    const bool may_be_orphan = kin.parent.session != self.session;
+    forget_predecessor();
+    for (const Entry &share : listing.of(Entry::share)) {
+        if (self.token == 0 || share.run == member.source.run ||
+            (!may_be_orphan && share.pid != self.group && share.pid != self.pid &&
+             share.pid != self.parent_pid && share.pid != forebear.pid))
+            continue;
+        const bool is_held = member.service.lock_of(share, listing).is_held;
+        Heading heading;
+        if ((is_held && share.pid != self.parent_pid && share.pid != forebear.pid) ||
+            member.service.read_heading(share, heading, allocator) != 0 || heading.due_ns == 0)
+            continue;
+        os::FileName stem;
+        member.service.put_stem(stem, share);
+        const uint64_t heir = has_passed_to_master(share, heading, kin) ? kin.parent.token : 0;
+        if (is_held && (heading.process == kin.parent.token || heir != 0)) {
+            // A child that was only forked and has lived longer is a worker, not a successor.
+            const uint64_t until_ns = (heir != 0 ? kin.parent : self).started_ns + handover_ns;
+            memcpy(parent.stem, stem.terminated(), stem.text().size + 1);
+            parent.awaited_until_ns = heading.family != kin.family ? never : until_ns;
+            parent.heir = heir;
+        } else if (!is_held && (heading.process == self.token ||
+                                ((heir != 0 || is_orphan_of(share, heading, kin)) &&
+                                 !has_live_sibling(member, listing, kin, heir, allocator)))) {
+            replace(member, stem.text());
+        }
+    }
+}
+
+void watch_predecessor(const Member &member, const Kin &kin) {
+    if (parent.awaited_until_ns == 0)
+        return;
+    if (!is_lock_held(member.service.outer(), parent.stem)) {
+        os::Scratch memory;
+        Listing listing;
+        if (member.service.list(listing, memory.allocator()) == 0 &&
+            !has_live_sibling(member, listing, kin, parent.heir, memory.allocator()))
+            replace(member, parent.stem);
+        forget_predecessor();
+    }
+    if (os::wall_ns() > parent.awaited_until_ns)
+        forget_predecessor();
+}
+
+void forget_predecessor() {
+    parent.awaited_until_ns = 0;
+}
+
+void note_forebear(const Process &process) {
+    forebear = {process.pid, process.session};
+}
+
+bool has_forebear() {
+    return forebear.session != 0;
+}
+
+bool succeeds_forebear(const ServiceDirectory &service) {
+    const Kin kin = Kin::of_this_process();
+    os::Scratch memory;
+    Listing listing;
+    if (kin.self.session == forebear.session || service.list(listing, memory.allocator()) != 0)
+        return false;
+    for (const Entry &share : listing.of(Entry::share)) {
+        Heading heading;
+        if (share.pid == forebear.pid && !service.lock_of(share, listing).is_held &&
+            service.read_heading(share, heading, memory.allocator()) == 0 &&
+            is_orphan_of(share, heading, kin))
+            return true;
+    }
+    return false;
+}
+
+} // namespace latmet::service
