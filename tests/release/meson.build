@@ -5,3 +5,13 @@ test(
   suite: 'release',
   kwargs: check_test,
 )
+
+if tool_found
+  test(
+    'published-files',
+    executable('test-published-files', 'published_files.cpp', dependencies: runner_dep),
+    depends: latmet_tool,
+    suite: 'release',
+    kwargs: check_test,
+  )
+endif
