@@ -52,8 +52,10 @@ if [ -n "$(matching "^$adapter")" ]; then
     "$tidy" --quiet "$adapter" -- -std=gnu++20 -Wall -Wextra -isystem{build/tidy/first/include,build/tidy/first/src}
 fi
 
-# The library is compiled several ways; one command for each file is enough.
-jq 'unique_by(.file)' build/compile_commands.json >build/tidy/compile_commands.json
+# The library is compiled several ways; one command for each file is enough. Clang cannot read
+# GCC's precompiled headers, and without them a missing include shows.
+jq 'unique_by(.file) | map(.command |= gsub(" -include pch.hpp| -fpch-preprocess"; ""))' \
+    build/compile_commands.json >build/tidy/compile_commands.json
 matching '\.(c|cpp)$' | sed -e "\\|^$nginx_module|d" -e "\\|^$adapter|d" |
     xargs -r -P "$(nproc)" -n 1 "$tidy" -p build/tidy --quiet --extra-arg="-I$PWD/include" \
         --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \

@@ -28,7 +28,8 @@ if not tool_found
   subdir_done()
 endif
 
-tool_sources = files(
+# Reading, adding up and scraping, where the command spends its time.
+hot_sources = files(
   'base/error.cpp',
   'base/output.cpp',
   'base/packer.cpp',
@@ -51,6 +52,11 @@ tool_sources = files(
   'input/totals.cpp',
   'input/unpacker.cpp',
   'input/unpublished.cpp',
+  'serve/protobuf.cpp',
+  'serve/scrape.cpp',
+)
+
+tool_sources = files(
   'table/arrange.cpp',
   'table/build.cpp',
   'table/caveats.cpp',
@@ -95,9 +101,7 @@ tool_sources = files(
   'serve/http.cpp',
   'serve/metrics_routes.cpp',
   'serve/page_routes.cpp',
-  'serve/protobuf.cpp',
   'serve/reply.cpp',
-  'serve/scrape.cpp',
   'serve/serve.cpp',
   'top/canvas.cpp',
   'top/cursor.cpp',
@@ -114,12 +118,18 @@ tool_sources = files(
 )
 subdir('page')
 
+hot_code = static_library('latmet-tool-hot', hot_sources, cpp_pch: 'base/pch.hpp', dependencies: tool_deps)
+
 # All but main, so that tests and fuzzers can call it.
 tool_dep = declare_dependency(
   link_with: static_library(
     'latmet-tool',
     tool_sources,
+    objects: hot_code.extract_all_objects(recursive: false),
     cpp_args: '-DLATMET_TOOL_VERSION="@0@"'.format(meson.project_version()),
+    cpp_pch: 'base/pch.hpp',
+    # A higher level makes this code much slower to compile, and hardly quicker to run.
+    override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [],
     dependencies: tool_deps,
   ),
   dependencies: tool_deps,

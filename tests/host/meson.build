@@ -32,6 +32,7 @@ test(
     'runaways.cpp',
     'system_calls.cpp',
     'threads.cpp',
+    cpp_pch: '../support/pch.hpp',
     dependencies: [host_dep, cc.find_library('dl')],
   ),
   depends: loaded_by_tests,

@@ -20,6 +20,7 @@ test(
     'stuck.cpp',
     'watched.c',
     'watched_timers.cpp',
+    cpp_pch: '../support/pch.hpp',
     dependencies: library_test_dep,
   ),
   suite: 'library',

@@ -47,7 +47,7 @@ live_tests = [
 foreach each : live_tests
   test(
     each[0],
-    executable('test-' + each[0], each[2], dependencies: scene_dep),
+    executable('test-' + each[0], each[2], cpp_pch: '../support/pch.hpp', dependencies: scene_dep),
     suite: each[1],
     depends: live_depends,
     kwargs: check_test,

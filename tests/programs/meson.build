@@ -14,6 +14,7 @@ test(
     'exit_report.cpp',
     'logging.cpp',
     'publishing.cpp',
+    cpp_pch: '../support/pch.hpp',
     dependencies: [runner_dep, shared_code_dep],
   ),
   depends: [subject, exampled, exampled_without_latmet, drive, epoll_server, logger, batch],

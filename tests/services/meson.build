@@ -19,6 +19,7 @@ test(
     'stage.cpp',
     'totals.cpp',
     'troubles.cpp',
+    cpp_pch: '../support/pch.hpp',
     dependencies: tool_test_dep,
   ),
   depends: [latmet_tool, actor],

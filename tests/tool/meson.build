@@ -46,7 +46,7 @@ tool_suites = {
 foreach name, sources : tool_suites
   test(
     name,
-    executable('test-' + name, sources, dependencies: tool_test_dep),
+    executable('test-' + name, sources, cpp_pch: '../support/pch.hpp', dependencies: tool_test_dep),
     depends: [latmet_tool, subject],
     suite: 'tool',
     kwargs: check_test,

@@ -8,6 +8,7 @@ test(
     'numbers.cpp',
     'statistics.cpp',
     'text.cpp',
+    cpp_pch: '../support/pch.hpp',
     dependencies: library_test_dep,
   ),
   suite: 'library',

@@ -18,6 +18,13 @@ std::string Source::title() const {
     return is_merged() ? "merged" : "unnamed";
 }
 
+Snapshot::Snapshot() = default;
+Snapshot::Snapshot(const Snapshot &) = default;
+Snapshot::Snapshot(Snapshot &&) noexcept = default;
+Snapshot &Snapshot::operator=(const Snapshot &) = default;
+Snapshot &Snapshot::operator=(Snapshot &&) noexcept = default;
+Snapshot::~Snapshot() = default;
+
 template <class View, class Value>
 void SnapshotView::point(View &view, const Value &value) {
     if constexpr (stats::HasKeys<View>) {

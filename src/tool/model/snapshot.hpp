@@ -48,6 +48,14 @@ struct Snapshot : Owned::Snapshot<Timer, Source> {
     uint64_t window_ns = 0;       // what rate and busy are over; 0 if it is not known
     bool is_from_history = false; // which is why its percentiles are rough
     bool is_by_name = false;      // its rows were rolled up, so each stands at the top level
+
+    // Defined out of line, so that the files that copy a snapshot do not each compile that code.
+    Snapshot();
+    Snapshot(const Snapshot &);
+    Snapshot(Snapshot &&) noexcept;
+    Snapshot &operator=(const Snapshot &);
+    Snapshot &operator=(Snapshot &&) noexcept;
+    ~Snapshot();
 };
 
 // The form that stats/ and format/ take. It points into the snapshot.
