@@ -1,3 +1,4 @@
+// Atomic values, and Versioned, which lets readers take several words as one without a lock.
 #pragma once
 
 #include "stats/basics.hpp"
@@ -60,11 +61,12 @@ private:
 
 constexpr size_t cache_line = 64;
 
-// How often a reader tries before it gives way to a writer that keeps overtaking it.
+// How often a reader tries again before it gives up on a value that keeps changing.
 constexpr int max_read_attempts = 1000;
 
-// A few words with one writer at a time, which never waits. The writer fills the spare copy and
-// then switches, so one that is preempted, or left behind by a fork, holds up no reader.
+// A sequence lock over two copies of a few words. There is one writer at a time, and it never
+// waits. The writer fills the spare copy and then raises the version, whose low bit selects the
+// current copy. So a writer that is preempted, or lost in a fork, holds up no reader.
 template <size_t Count>
 class Versioned {
 public:
@@ -78,7 +80,8 @@ public:
     template <class NextWord>
     [[gnu::always_inline]] void change(NextWord next_word) {
         const uint64_t version = version_.load_as_writer();
-        // Release: a reader that sees a word also sees the version before it, and tries again.
+        // These releases pair with the loads of words in try_read. A reader that sees a new word in
+        // its copy also sees that the version has changed since it chose that copy.
 #pragma GCC unroll 8
         for (size_t i = 0; i < Count; i++)
             copies_[i][~version % 2].store_release(
@@ -88,15 +91,15 @@ public:
 
     // How many writes there have been.
     uint64_t version() const {
-        return version_.load_acquire();
+        return version_.load_acquire(); // pairs with the last store in change
     }
 
-    // For the writer.
+    // Only the writer may call this.
     uint64_t word(size_t index) const {
         return copies_[index][version_.load_as_writer() % 2].load_as_writer();
     }
 
-    // Reads as many words as there is room for. Fails if a write finished meanwhile.
+    // Reads the first `Wanted` words. Returns false if a write finished meanwhile.
     template <size_t Wanted>
     bool try_read(uint64_t (&words)[Wanted]) const {
         static_assert(Wanted <= Count);
@@ -120,7 +123,8 @@ private:
     Atomic<uint64_t> copies_[Count][2];
 };
 
-// Pointers are kept in whole words, so that the structs of the ABI are the same everywhere.
+// These two keep a pointer in 64 bits, so that the ABI's structs are the same on every
+// architecture.
 template <class T>
 uint64_t word_of(T *pointer) {
     return reinterpret_cast<uintptr_t>(pointer);

@@ -28,10 +28,10 @@ int read_cycles(clockid_t clock, timespec *time) {
     return 0;
 }
 
-// With `changing` held.
+// Points `now` at the clock that is in force. The caller holds `changing`.
 void choose_kind() {
     const ClockKind real = cycle_counter_wanted ? ClockKind::tsc : ClockKind::monotonic;
-    // Release: pairs with now_slowly, which then reads the replacement.
+    // Release: pairs with the acquire in now_slowly, which then reads the replacement.
     clock_state.kind.store_release(replacement.word(0) != 0 ? ClockKind::replaced : real);
     if (sizeof(long) == sizeof(uint64_t)) {
         ClockReader *const readers[] = {clock_gettime, read_cycles, read_slowly};
@@ -62,7 +62,7 @@ void put_wall_time_slowly(uint64_t now_ns, uint64_t &result) {
     const uint64_t wall = wall_ns();
     const uint64_t gap = now() - before;
     const uint64_t offset = wall - (before + gap / 2);
-    // An interrupted measurement serves this call only.
+    // A thread that was interrupted between the reads has a poor offset, which is not cached.
     if (gap < 50 * microsecond && !is_replaced()) {
         clock_state.wall_offset_ns.store_relaxed(offset);
         clock_state.wall_offset_expiry_ns.store_release(before +

@@ -8,14 +8,14 @@ namespace latmet::os {
 
 enum class ClockKind : uint8_t { monotonic, tsc, replaced };
 
-// One indirect call serves every clock, and is what reaching libc costs anyway. All but libc's put
-// the whole time in tv_nsec.
+// Every clock is read through a pointer of this type, since a call into libc costs one indirect
+// call anyway. latmet's own readers put the whole time in tv_nsec, which needs a 64-bit long.
 using ClockReader = int(clockid_t, timespec *);
 
 struct alignas(cache_line) ClockState {
     Atomic<ClockReader *> reader{clock_gettime};
     Atomic<ClockKind> kind;
-    // The wall clock is this far ahead, as measured within the last second.
+    // The wall clock minus `now`. It is measured again when it is a second old.
     Atomic<uint64_t> wall_offset_ns;
     Atomic<uint64_t> wall_offset_expiry_ns;
     CycleClock cycles;
@@ -34,7 +34,8 @@ inline constinit ClockState clock_state;
     return ns_of(time);
 }
 
-// The wall-clock time of a fresh reading of `now`, without reading another clock.
+// Sets `wall` to the wall-clock time of `now_ns`, a fresh result of `now`. It usually reads no
+// clock.
 inline void put_wall_time(uint64_t now_ns, uint64_t &wall) {
     // Acquire: pairs with put_wall_time_slowly, which stores the offset first.
     if (now_ns >= clock_state.wall_offset_expiry_ns.load_acquire()) [[unlikely]]
@@ -42,13 +43,12 @@ inline void put_wall_time(uint64_t now_ns, uint64_t &wall) {
     wall = now_ns + clock_state.wall_offset_ns.load_relaxed();
 }
 
-// When something of this age began. Ages of a replaced clock say nothing of real time, so with one
-// it is the present.
+// The wall-clock time `age_ns` ago. A replaced clock's ages are not real, so they count as 0.
 uint64_t wall_time_ago(uint64_t age_ns);
 
-// Which clock runs when there is no replacement.
+// Chooses the real clock: the cycle counter or the monotonic clock. A replacement overrides both.
 void use_cycle_counter(bool wanted);
-// Null puts the real one back.
+// A null function puts the real clock back.
 void replace_clock(uint64_t (*now_ns)(void *arg), void *arg);
 Text clock_name();
 

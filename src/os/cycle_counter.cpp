@@ -34,7 +34,8 @@ bool kernel_trusts_cycle_counter() {
     return size > 0 && Text(name, static_cast<size_t>(size)) == wanted;
 }
 
-// The tightest of a few, since an interrupt can come between the two sources.
+// Reads both sources at nearly one instant. An interrupt can come between the reads, so this takes
+// the closest of three tries.
 CycleClock::Sample CycleClock::take_sample(Sources sources) {
     Sample best{};
     uint64_t least_gap = never;
@@ -50,8 +51,9 @@ CycleClock::Sample CycleClock::take_sample(Sources sources) {
     return best;
 }
 
-// The counter is believed unless it has left the line by more than readers could have followed it.
-// So whatever time was last given out, this one continues from it.
+// The time at `sample`: by the counter, unless the counter has jumped, and then by the monotonic
+// clock. A counter that is ahead by less than a line's lifetime is believed, because `convert` may
+// already have returned such a time.
 uint64_t CycleClock::time_at(const Line::Words &line, Sample sample) {
     const uint64_t expected = line[base_ns] + (sample.monotonic_ns - line[base_monotonic_ns]);
     if (line[valid_ticks] == 0 || sample.ticks < line[base_ticks])
@@ -64,7 +66,7 @@ uint64_t CycleClock::time_at(const Line::Words &line, Sample sample) {
     return counted > expected + valid_ns ? expected : counted;
 }
 
-// The counter is used only after two measurements in a row agree on its rate.
+// Draws a new line through `sample`. It is valid only if two rates in a row agree.
 void CycleClock::advance(Line::Words &line, Sample sample) {
     uint64_t measured = 0;
     if (line[base_monotonic_ns] != 0 && sample.ticks > line[base_ticks]) {
@@ -94,7 +96,8 @@ uint64_t CycleClock::compare_and_read(Sources sources) {
     const Sample sample = take_sample(sources);
     const uint64_t now = time_at(line, sample);
     if (comparing) {
-        // Another thread may just have done it, and too short a step gives a poor rate.
+        // Another thread may just have renewed the line, and so short a step would give a poor
+        // rate.
         const bool on_line = sample.ticks - line[base_ticks] < line[valid_ticks];
         if (line[base_monotonic_ns] == compared_at && !on_line) {
             advance(line, sample);

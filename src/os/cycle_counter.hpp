@@ -1,4 +1,6 @@
-// `clock=tsc`: nanoseconds from the processor's counter. See docs/architecture.md for the method.
+// The clock of `clock=tsc`, which converts the processor's cycle counter to nanoseconds along a
+// straight line. The line is drawn again every 100 ms, from a comparison with the monotonic clock.
+// docs/architecture.md has the method.
 #pragma once
 
 #include "os/lock.hpp"
@@ -21,7 +23,7 @@ inline uint64_t read_ticks() {
 bool kernel_trusts_cycle_counter();
 
 // Turns ticks into a time that runs at the rate of the monotonic clock, and never steps unless the
-// counter does. Its two sources are parameters, so that a test can make them jump.
+// counter does. The caller passes in both sources, so that a test can make them jump.
 class CycleClock {
 public:
     struct Sources {
@@ -29,7 +31,8 @@ public:
         uint64_t (*monotonic_ns)();
     };
 
-    // Fails while calibrating, ten times a second after that, and when the counter has jumped.
+    // The fast path. Returns false during calibration, when the line has expired, and when the
+    // counter has jumped.
     bool convert(uint64_t ticks, uint64_t &ns) const {
         uint64_t line[valid_ticks + 1];
         const bool whole = line_.try_read(line);
@@ -38,11 +41,13 @@ public:
         return whole && elapsed < line[valid_ticks];
     }
 
-    // The time, for when `convert` has failed. It never waits.
+    // The slow path, for when `convert` has failed. It renews the line if that is due, and never
+    // waits.
     uint64_t compare_and_read(Sources sources);
 
 private:
-    // The straight line through the latest comparison. `valid_ticks` is 0 while calibrating.
+    // The line is ns = base_ns + ((ticks - base_ticks) * scale >> scale_bits). It holds for
+    // `valid_ticks` ticks, which is 0 during calibration.
     enum { base_ticks, base_ns, scale, valid_ticks, base_monotonic_ns, word_count };
     using Line = Versioned<word_count>;
     static constexpr unsigned scale_bits = 32;

@@ -13,8 +13,8 @@ const char *description_of(int error) {
 
 #else
 
-// strerror follows the locale, and glibc's takes locks that a fork child may have inherited held.
-// These are the errors of files, sockets and threads, in glibc's words.
+// strerror follows the locale, and glibc's takes locks that may be held for ever in a fork child.
+// So this table has the errors of files, sockets and threads, in glibc's words.
 const char *description_of(int error) {
     static constexpr struct {
         int error;

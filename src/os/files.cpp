@@ -13,10 +13,10 @@
 namespace latmet::os {
 namespace {
 
-// How long a non-blocking descriptor may accept nothing.
-constexpr uint64_t patience_ns = 5 * second;
+// A write fails once a non-blocking descriptor has accepted nothing for this long.
+constexpr uint64_t write_timeout_ns = 5 * second;
 
-// These answer a question, or tell the caller what to do next.
+// The errors left out are ordinary answers, such as "no such file", and do not count in `health`.
 bool is_failure(int error) {
     return error != ENOENT && error != EEXIST && error != EAGAIN && error != EINTR;
 }
@@ -40,7 +40,7 @@ int call_for_int(long number, Arguments... arguments) {
 
 int wait_for_room(int descriptor) {
     pollfd request{descriptor, POLLOUT, 0};
-    const uint64_t deadline_ns = monotonic_ns() + patience_ns;
+    const uint64_t deadline_ns = monotonic_ns() + write_timeout_ns;
     for (uint64_t now_ns = monotonic_ns(); now_ns < deadline_ns; now_ns = monotonic_ns()) {
         const int ready = poll(&request, 1, static_cast<int>((deadline_ns - now_ns) / millisecond));
         if (ready == 0)
@@ -61,17 +61,28 @@ size_t size_of_entry(const char *entry) {
     return size;
 }
 
-// The kernel lets no rename into one getdents64. But a full buffer or a signal cuts it short, which
-// gives -EAGAIN here.
+// One getdents64 is atomic with respect to renames. Returns -EAGAIN if one call did not get every
+// entry, because the buffer was full or a signal came.
 long read_all_entries(int directory, Slice<char> buffer) {
     const File file(open_file(directory, ".", O_RDONLY | O_DIRECTORY));
     if (file.error() != 0)
         return file.error();
-    memset(buffer.data, 0, buffer.size); // checkers of memory do not see a bare system call fill it
+    memset(buffer.data, 0, buffer.size); // for memory checkers, and for is_nearly_full
     const long size = call(SYS_getdents64, file.descriptor(), buffer.data, buffer.size);
+    if (size <= 0)
+        return size;
     alignas(8) char more[sizeof(kernel::DirectoryEntry)];
-    return size > 0 && call(SYS_getdents64, file.descriptor(), more, sizeof more) != 0 ? -EAGAIN
-                                                                                       : size;
+    return call(SYS_getdents64, file.descriptor(), more, sizeof more) == 0 ? size : -EAGAIN;
+}
+
+// Tells a buffer that was too small from a read that a signal cut short.
+bool is_nearly_full(Slice<char> buffer) {
+    for (const char byte :
+         Text(buffer.data, buffer.size).last(2 * sizeof(kernel::DirectoryEntry))) {
+        if (byte != 0)
+            return true;
+    }
+    return false;
 }
 
 } // namespace
@@ -202,8 +213,7 @@ DirectoryReader::DirectoryReader(int directory)
 
 const char *DirectoryReader::next() {
     if (offset_ >= size_) {
-        // Checkers of memory do not see a bare system call fill it.
-        memset(buffer_, 0, sizeof buffer_);
+        memset(buffer_, 0, sizeof buffer_); // for memory checkers
         const long count = call(SYS_getdents64, file_.descriptor(), buffer_, sizeof buffer_);
         if (count <= 0)
             return nullptr;
@@ -220,14 +230,7 @@ int list_directory(int directory, Allocator allocator, Slice<Text> &names) {
     Slice<char> buffer;
     long size = -EAGAIN;
     for (int attempt = 0; attempt < 32 && size == -EAGAIN; attempt++) {
-        // Only a buffer that was filled to near its end was too small.
-        const auto is_used = [&] {
-            char any = 0;
-            for (size_t i = buffer.size - 2 * sizeof(kernel::DirectoryEntry); i < buffer.size; i++)
-                any = static_cast<char>(any | buffer[i]);
-            return any != 0;
-        };
-        if (buffer.empty() || is_used()) {
+        if (buffer.empty() || is_nearly_full(buffer)) {
             const size_t room = greater(4 * buffer.size, size_t{32} * 1024);
             buffer = {allocator.reserve<char>(room), room};
         }
@@ -244,7 +247,7 @@ int list_directory(int directory, Allocator allocator, Slice<Text> &names) {
 }
 
 void detach_descriptors() {
-    // An old kernel's refusal is no failure.
+    // Linux before 5.9 refuses this, which does not count as a failure.
     syscall(kernel::close_range_number, 0U, ~0U, kernel::close_range_unshare);
 }
 

@@ -1,6 +1,5 @@
-// Files, through bare system calls. They are no cancellation points, take none of libc's locks and
-// allocate nothing. Each gives 0 or more, or a negative errno; descriptors are close-on-exec.
-// `health` counts each that fails.
+// Files and directories. Functions follow the rules in README.md, and a `directory` is a descriptor
+// or AT_FDCWD.
 #pragma once
 
 #include "format/output.hpp"
@@ -11,6 +10,7 @@ namespace latmet::os {
 using Path = format::ShortString<2400>;
 using FileName = format::ShortString<255>;
 
+// Owns a descriptor, and closes it.
 class File : Guard {
 public:
     // Takes over a descriptor, or holds the negative errno of a failure to open one.
@@ -44,36 +44,38 @@ struct FileStatus {
     }
 };
 
-// `directory` is a descriptor or AT_FDCWD throughout.
 int open_file(int directory, const char *name, int flags, unsigned mode = 0);
-// Replaces whatever has that name, and never follows a link.
+// Creates a new file, after removing whatever has that name. It never follows a link.
 int create_file(int directory, const char *name, int access);
 int remove_file(int directory, const char *name);
 int remove_directory(int directory, const char *name);
 // `flags` are those of renameat2.
 int rename_file(int directory, const char *from, const char *to, unsigned flags = 0);
-// With its missing parents.
+// Makes any missing parents too, with mode 0755.
 int make_directory(int directory, Text path, unsigned mode);
-// Of a link itself. An empty name stands for `directory`, which may then be any descriptor.
+// Does not follow a link. An empty name stands for `directory`, which may then be any descriptor.
 int status_of(int directory, const char *name, FileStatus &status);
-// Whether a number that someone else may have closed still stands for that file.
+// Whether `descriptor` still refers to `file`. The host may have closed it and reused the number.
 bool is_open_on(int descriptor, const FileStatus &file);
 int lock_file(int descriptor, int operation);
 
-// Gives the number of bytes, which is less than the buffer's size only at the end of the file.
+// Returns the number of bytes read, which is less than the buffer's size only at the end of the
+// file.
 long read_file(int descriptor, Slice<char> buffer);
 
-// An Output::Drain whose `arg` points to a descriptor. It copes with short writes and EINTR, waits
-// for a non-blocking descriptor while that makes progress, and raises no signal.
+// An Output::Drain whose `arg` points to a descriptor. It continues after short writes, waits for a
+// non-blocking descriptor as long as that makes progress, and raises neither SIGPIPE nor SIGXFSZ.
 int write_all(const char *data, size_t size, void *descriptor);
 
-// As replace_file's `write`, with `text` pointing to a Text.
+// A `write` function for replace_file. `text` points to a Text.
 int write_text(int descriptor, void *text);
 
-// Has `write` fill the file `temporary`, then renames that, so a reader never sees a part.
+// Calls `write` to fill the file `temporary`, and renames that to `name`. So a reader never sees a
+// partial file.
 int replace_file(int directory, const char *name, const char *temporary,
                  int (*write)(int descriptor, void *arg), void *arg);
 
+// Lists a directory with no allocation. It may miss a file that is replaced meanwhile.
 class DirectoryReader {
 public:
     explicit DirectoryReader(int directory);
@@ -87,11 +89,11 @@ private:
     size_t offset_ = 0;
 };
 
-// The names in a directory at one instant, so that a file that is being replaced is not missed.
+// Lists a directory as it was at one instant, so that a file that is being replaced is not missed.
 int list_directory(int directory, Allocator allocator, Slice<Text> &names);
 
-// Gives the calling thread an empty table of descriptors of its own, where the kernel can. The host
-// can then close or inherit none of that thread's files, and its numbers never meet the host's.
+// Gives the calling thread its own, empty table of descriptors, if the kernel has close_range. The
+// host can then neither close that thread's files nor pass them to a child.
 void detach_descriptors();
 
 // What an errno means, in English whatever the locale.

@@ -20,7 +20,7 @@ NoWriteSignals::~NoWriteSignals() {
 
 void NoWriteSignals::absorb(int error) {
     const int number = error == EPIPE ? SIGPIPE : SIGXFSZ;
-    // One that was already pending is the host's own.
+    // A signal that was pending before the write is the host's, and stays pending.
     if ((error != EPIPE && error != EFBIG) || sigismember(&pending_before_, number) == 1)
         return;
     sigset_t signal;

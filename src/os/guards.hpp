@@ -1,4 +1,5 @@
-// Guards that keep the host's thread as it was.
+// Scope guards that leave the host's thread as they found it: its errno, cancellation state and
+// signals.
 #pragma once
 
 #include <errno.h>
@@ -7,6 +8,7 @@
 
 namespace latmet::os {
 
+// The base of any class that must not be copied.
 class Guard {
 public:
     Guard() = default;
@@ -31,19 +33,20 @@ private:
     int saved_ = PTHREAD_CANCEL_ENABLE;
 };
 
-// For code that leaves the library: into libc's files, syslog, or a callback.
+// Keeps errno and defers cancellation. Use it round any call of libc's I/O, syslog or a callback.
 struct Undisturbed {
     KeepErrno errno_kept;
     DeferCancellation cancellation_deferred;
 };
 
-// A closed pipe or a file size limit gives an error in its place, and no fatal signal.
+// Blocks SIGPIPE and SIGXFSZ, so that a closed pipe or a file size limit makes a write fail and
+// does not kill the host.
 class NoWriteSignals : Guard {
 public:
     NoWriteSignals();
     ~NoWriteSignals();
 
-    // Takes back the signal that came with a failed write's errno.
+    // Discards the pending signal that a write raised when it failed with `error`.
     void absorb(int error);
 
 private:

@@ -1,10 +1,10 @@
+// Counts of what has gone wrong in this run. Every layer adds to them, and a snapshot reports them.
 #pragma once
 
 #include "os/atomic.hpp"
 
 namespace latmet::os {
 
-// What went wrong in this run. Every layer adds to it, and a snapshot reports it.
 struct alignas(cache_line) Health {
     Atomic<uint64_t> misuse;
     Atomic<uint64_t> failures;

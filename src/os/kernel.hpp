@@ -1,5 +1,5 @@
-// The parts of the kernel's interface that musl's headers or an old glibc's lack. They are the same
-// on every architecture, unless it says otherwise.
+// The parts of the kernel's interface that musl's headers or an old glibc's lack. The values are
+// the same on every architecture, except where an #if says otherwise.
 #pragma once
 
 #include <stdint.h>

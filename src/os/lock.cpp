@@ -12,16 +12,15 @@ namespace {
 constexpr uint32_t waiters_bit = 1;
 
 constinit Atomic<uint32_t> generation{2};
-constinit Atomic<pid_t> generation_pid;
-// Unlike that, it stays as it is when an unannounced child takes over the locks.
-constinit Atomic<pid_t> owner_pid;
+constinit Atomic<pid_t> generation_pid; // the process in which `generation` began
+constinit Atomic<pid_t> owner_pid;      // the same, but wait_and_lock never changes it
 constinit thread_local Atomic<uint32_t> holds;
 
-// Gives false if the time ran out. It may wake early for no reason.
+// Returns false if the time ran out. It may wake early for no reason.
 bool sleep_on(Atomic<uint32_t> &word, uint32_t expected, uint64_t ns) {
     const KeepErrno errno_kept;
     ns = lesser(ns, 3600 * second);
-    // The kernel's own timespec for this call, whatever size libc gives to time_t.
+    // SYS_futex takes a timespec of two longs, whatever size libc gives to time_t.
     const long timeout[] = {static_cast<long>(ns / second), static_cast<long>(ns % second)};
     return syscall(SYS_futex, &word, kernel::futex_wait | kernel::futex_private, expected,
                    timeout) == 0 ||
@@ -55,6 +54,8 @@ void Lock::wait_and_lock() {
         const uint32_t contended = generation.load_relaxed() | waiters_bit;
         if ((state_.exchange(contended) | waiters_bit) != contended)
             return;
+        // If the fork handler has not run in this child, the holder may be a thread that exists
+        // only in the parent. A new generation frees its locks.
         const pid_t known = generation_pid.load_relaxed();
         if (!sleep_on(state_, contended, 100 * millisecond) && is_another_process(known) &&
             generation_pid.compare_exchange(known, getpid()))
@@ -67,7 +68,8 @@ void Lock::unlock() {
         wake(state_, 1);
 }
 
-// Counted around the lock, so that a signal handler never finds it held and uncounted.
+// The count rises before the lock is taken and falls after it is released, so a signal handler
+// never finds a lock that is held but not counted.
 LockGuard::LockGuard(Lock &lock) : lock_(lock) {
     holds.add_as_writer();
     lock_.lock();
@@ -93,6 +95,8 @@ TryLockGuard::~TryLockGuard() {
     holds.store_relaxed(holds.load_relaxed() - 1);
 }
 
+// The sequentially consistent changes of `waiters_` here and of `count_` in `signal` pair up:
+// either `signal` sees the waiter and wakes it, or the futex sees the new count and does not sleep.
 bool Event::wait(uint32_t ticket, uint64_t deadline_ns) {
     const uint64_t now = monotonic_ns();
     if (now >= deadline_ns)

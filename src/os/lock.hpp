@@ -1,3 +1,4 @@
+// Locks and events that survive a fork, and the fork generation on which they rely.
 #pragma once
 
 #include "os/atomic.hpp"
@@ -6,9 +7,11 @@
 
 namespace latmet::os {
 
-// A mutex that a fork child finds free, whoever held it. No lock is taken before a fork, since that
-// could deadlock with the host's own fork handlers. So whatever a lock guards is either reset in
-// the child or valid after each single store.
+// A mutex that is free in a fork child, whoever held it in the parent. It records its holder's fork
+// generation, and a lock from an older generation counts as free.
+//
+// latmet takes no lock before a fork, since that could deadlock with the host's fork handlers. So
+// the data that a Lock guards must either be reset in the child or be valid after every store.
 class Lock {
 public:
     void lock();
@@ -26,14 +29,14 @@ public:
     explicit LockGuard(Lock &lock);
     ~LockGuard();
 
-    // Whether this thread has one, as it may if a signal handler has interrupted it.
+    // Whether the calling thread is inside a guard, as it may be when a signal handler calls exit.
     static bool any_here();
 
 private:
     Lock &lock_;
 };
 
-// The same, if the lock is free.
+// A guard that takes the lock only if it is free.
 class TryLockGuard : Guard {
 public:
     explicit TryLockGuard(Lock &lock);
@@ -46,11 +49,13 @@ private:
     bool is_held_;
 };
 
-// Something to wait for. Take a ticket, check the condition, then wait with that ticket.
+// An event count. A waiter takes a ticket, checks its condition, and then waits with that ticket.
+// The wait returns at once if `signal` was called after the ticket was taken.
 class Event {
 public:
     uint32_t ticket() const { return count_.load_seq_cst(); }
-    // Gives false once the deadline, a time of the monotonic clock, has passed.
+    // Returns false once the deadline, a time of the monotonic clock, has passed. It may wake
+    // early.
     bool wait(uint32_t ticket, uint64_t deadline_ns);
     void signal();
 
@@ -70,23 +75,24 @@ private:
     Atomic<uint32_t> waiters_;
 };
 
-// Never 0, and different in a child from what it was in every ancestor.
+// A number that changes in each fork child. It is never 0, and differs from that of every ancestor.
 uint32_t fork_generation();
 
-// At first use, before any lock is taken.
+// Notes the pid, so that a waiter can tell when a fork has left a lock held. Call it at first use,
+// before any lock is taken.
 void remember_process();
-// Once the first use is under way. Whatever is set up from now on belongs to this process.
+// Notes the pid that owns whatever is set up from now on. See forked_unannounced.
 void claim_process();
 
-// In a fork child, before anything else.
+// Frees every Lock. The fork handler calls this first in the child.
 void begin_fork_generation();
 
-// True in a child for which our fork handler has not run: inside an earlier handler of the host's,
-// after a bare clone, or if the fork overlapped latmet's first use. The monitor's threads and the
-// published files that it knows of are its parent's.
+// Whether this is a child in which latmet's fork handler has not run. That happens inside an
+// earlier handler of the host's, after a raw clone, and when a fork overlaps latmet's first use.
+// The threads and published files that such a child knows of are its parent's.
 bool forked_unannounced();
 
-// For waits that no Event covers. Gives false if the deadline passes first.
+// Checks `condition` every millisecond, where no Event signals it. Returns false at the deadline.
 template <class Condition>
 bool poll_until(uint64_t deadline_ns, Condition condition) {
     Event nothing;

@@ -21,7 +21,7 @@ struct alignas(cache_line) Chunk {
 namespace {
 
 constexpr size_t chunk_size = size_t{256} * 1024;
-// Larger ones get a mapping of their own, so that little of a chunk is ever left over.
+// A larger allocation gets its own mapping, so that little of a chunk is ever left unused.
 constexpr size_t largest_small_allocation = chunk_size / 32;
 constexpr size_t largest_allocation = SIZE_MAX / 4;
 
@@ -49,7 +49,7 @@ bool fits(size_t bytes, Need need) {
 } // namespace
 
 void *Arena::allocate(size_t bytes, Need need) {
-    // The arenas share it, since they share the cap.
+    // All arenas share one lock, since they share the cap.
     static constinit Lock lock;
     bytes = round_up(bytes, cache_line);
     if (!fits(bytes, need))
@@ -63,7 +63,8 @@ void *Arena::allocate(size_t bytes, Need need) {
         chunk = map_chunk(small ? chunk_size - sizeof(Chunk) : bytes, chunks_.load_relaxed());
         if (chunk == nullptr)
             return nullptr;
-        // Release: a fork child sees a chunk's header no later than the chunk.
+        // Release: the partner is a fork, which copies memory at any instant. The child must not
+        // find a pointer to a chunk whose header is not yet written.
         chunks_.store_release(chunk);
         if (small)
             current_.store_release(chunk);

@@ -1,5 +1,6 @@
-// Memory straight from the kernel. latmet never calls malloc: the host may be timing it, and its
-// heap stays as it would be without us. All of it comes zeroed, and null means that there is none.
+// Memory from mmap. latmet never calls malloc, since the host may be timing its allocator, and its
+// heap should be as it would be without latmet. Memory comes zeroed, and null means that there is
+// none.
 #pragma once
 
 #include "os/lock.hpp"
@@ -8,17 +9,17 @@ namespace latmet::os {
 
 struct Chunk;
 
-// What an allocation is for. As the `memory` cap nears, they are refused in this order.
+// What an allocation is for. As use nears the `memory` cap, needs are refused in this order.
 enum class Need {
-    speed,      // a thread's own nodes and cells: without them it shares the row's
+    speed,      // a thread's own nodes and cells, without which it uses the row's shared ones
     detail,     // shared histograms, labels and tracked spans
-    open_ended, // rows and names that come of run-time names or recursion
-    structure,  // other rows and names, threads and open scopes
-    exactness   // room for a count to carry into
+    open_ended, // rows and sites for run-time names and recursion
+    structure,  // other rows and sites, threads and open scopes
+    exactness   // the high words of histogram buckets that would otherwise wrap
 };
 
-// Recording state, which counts against the cap and is never freed piece by piece. No two
-// allocations share a cache line.
+// A bump allocator for recording state. Its memory counts against the cap, and is only ever freed
+// as a whole. No two allocations share a cache line.
 class Arena {
 public:
     void *allocate(size_t bytes, Need need);
@@ -30,7 +31,8 @@ public:
     }
 
     size_t used() const { return used_.load_relaxed(); }
-    // Empties it, while no one else allocates. Give the result to Scratch::free.
+    // Empties the arena, and returns its memory for Scratch::free. No other thread may be
+    // allocating.
     Chunk *detach();
 
 private:
@@ -39,16 +41,16 @@ private:
     Atomic<size_t> used_;
 };
 
-// What a fork child keeps, and what it drops.
+// A fork child keeps lasting_memory, and drops run_memory.
 inline constinit Arena lasting_memory;
 inline constinit Arena run_memory;
-// Lasting, and seldom touched. Apart from the rest, it takes up no pages until it is.
+// Like lasting_memory, for what is seldom touched. Kept apart, its pages need not be resident.
 inline constinit Arena reserve_memory;
 
 void set_memory_cap(uint64_t bytes);
 uint64_t memory_in_use();
 
-// Working memory outside the cap, freed when this is destroyed.
+// A bump allocator for working memory, outside the cap. Its destructor frees everything.
 class Scratch : Guard {
 public:
     constexpr Scratch() = default;

@@ -14,7 +14,8 @@ namespace latmet::os {
 namespace {
 
 constexpr uint64_t abandoned_after_ns = 2 * second;
-// Numbered, since listing the directory is not among the system calls that `report` makes.
+// Hidden names are numbered so that they can be found without getdents64, which a seccomp filter
+// need not allow for `report`.
 constexpr unsigned hidden_names = 4096;
 
 const char *hidden_name(FileName &name, unsigned number) {
@@ -26,7 +27,7 @@ const char *hidden_name(FileName &name, unsigned number) {
 void remove_abandoned_files(int directory) {
     FileName name;
     FileStatus status;
-    // A file that was put in place leaves a gap.
+    // Finished files leave gaps in the numbers, so the search stops only after eight unused names.
     for (unsigned number = 0, gap = 0; number < hidden_names && gap < 8; number++) {
         gap = status_of(directory, hidden_name(name, number), status) == 0 ? 0 : gap + 1;
         if (gap == 0 && saturating_subtract(wall_ns(), status.modified_ns) > abandoned_after_ns)
@@ -79,12 +80,12 @@ int PendingFile::put_in_place(const char *name, bool replaces) {
         }
     } else if (status_of(directory_, hidden_.terminated(), status) != 0 ||
                !is_open_on(descriptor(), status)) {
-        hidden_.clear(); // this process was stopped for so long that the name is another's
+        hidden_.clear(); // the file was removed, and the name may now be another writer's
         return -ESTALE;
     }
     int error = rename_file(directory_, hidden_.terminated(), name,
                             replaces ? 0 : kernel::rename_noreplace);
-    // NFS has no such rename.
+    // NFS does not support RENAME_NOREPLACE.
     if (error == -EINVAL && !replaces)
         error = status_of(directory_, name, status) == 0
                     ? -EEXIST

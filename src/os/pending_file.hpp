@@ -1,13 +1,14 @@
+// A file that appears whole or not at all, in a directory of the user's that latmet never cleans.
+//
+// The file is written with no name (O_TMPFILE), so a kill leaves nothing behind. If the file system
+// or a seccomp filter rules that out, the file has a hidden name instead. A later writer removes
+// any hidden file that has not changed for 2 s.
 #pragma once
 
 #include "os/files.hpp"
 
 namespace latmet::os {
 
-// A file that appears whole or not at all, in a directory that is the user's and that no one
-// sweeps. It has no name while it is written, so a kill leaves nothing. Where the file system or a
-// seccomp filter rules that out it has a hidden one, which a later writer removes once it has not
-// grown for 2 s.
 class PendingFile : Guard {
 public:
     explicit PendingFile(int directory);
@@ -16,8 +17,9 @@ public:
     int error() const { return file_.error(); }
     int descriptor() const { return file_.descriptor(); }
 
-    // Gives -EEXIST if the name is taken and it may not replace that. It can then be tried again.
-    // After -ESTALE it has been taken for abandoned, and must be written anew.
+    // Gives the file its name. Returns -EEXIST if the name is taken and `replaces` is false; the
+    // caller may then try another. Returns -ESTALE if a later writer has removed the hidden file;
+    // the caller must then start again.
     int put_in_place(const char *name, bool replaces);
 
 private:

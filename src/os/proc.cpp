@@ -10,7 +10,7 @@
 namespace latmet::os {
 namespace {
 
-bool is_kept_from_us(int error) {
+bool is_missing_or_denied(int error) {
     return error == ENOENT || error == ESRCH || error == EACCES || error == EPERM ||
            error == ENOTDIR;
 }
@@ -19,7 +19,7 @@ template <class... Arguments>
 long call_on_proc(long number, Arguments... arguments) {
     const KeepErrno errno_kept;
     const long result = syscall(number, arguments...);
-    if (result < 0 && !is_kept_from_us(errno))
+    if (result < 0 && !is_missing_or_denied(errno))
         health.failures.add_fetch(1);
     return result >= 0 ? result : -errno;
 }
@@ -45,8 +45,7 @@ Text text_in(Slice<char> buffer, long size) {
 Text read_piece(const File &file, Slice<char> buffer) {
     if (file.error() != 0)
         return {};
-    // Checkers of memory do not see a bare system call fill it.
-    memset(buffer.data, 0, buffer.size);
+    memset(buffer.data, 0, buffer.size); // for memory checkers
     return text_in(buffer, call_on_proc(SYS_read, file.descriptor(), buffer.data, buffer.size));
 }
 
@@ -78,7 +77,7 @@ Text read_proc_link(ThreadFile link, Slice<char> buffer) {
                                         buffer.size));
 }
 
-// In pieces, since the list of groups in it can be of any length.
+// The file is read in pieces, since its list of groups can be of any length.
 bool read_status(uint32_t thread, Text key, uint64_t &number) {
     const File file(open_proc({thread, "status"}));
     char buffer[1024];
@@ -99,7 +98,7 @@ bool read_status(uint32_t thread, Text key, uint64_t &number) {
 size_t OwnMemory::read(uint64_t address, void *to, size_t size) const {
     const KeepErrno errno_kept;
     memset(to, 0, size);
-    // pread64 would do both, but is not among the system calls that hosts allow.
+    // latmet(7) does not list pread64, so a seccomp filter may forbid it.
     if (file_.error() != 0 || lseek(file_.descriptor(), static_cast<off_t>(address), SEEK_SET) < 0)
         return 0;
     return static_cast<size_t>(greater(syscall(SYS_read, file_.descriptor(), to, size), 0L));

@@ -1,5 +1,5 @@
-// Small files of /proc. Any may be missing, hidden or denied, which is no failure: the caller then
-// knows less. Ask may_read_files first.
+// Reads small files in /proc. Any of them may be missing, hidden or denied. That does not count as
+// a failure: the caller just knows less. Check may_read_files before calling these.
 #pragma once
 
 #include "os/files.hpp"
@@ -8,47 +8,46 @@ namespace latmet::os {
 
 using ProcPath = format::ShortString<63>;
 
-// The file `name` of a thread of this process; 0 is the calling one.
+// The file /proc/self/task/THREAD/NAME. Thread 0 is the calling thread.
 struct ThreadFile {
     uint32_t thread;
     Text name;
 };
 
-// Gives a descriptor, or a negative errno.
 int open_proc(ThreadFile file);
 
-// Its start, without the last line end. Empty if it cannot be read.
+// Returns as much of the file as fits, without a final newline, or nothing if it cannot be read.
 Text read_proc(ThreadFile file, Slice<char> buffer);
 Text read_proc(const char *path, Slice<char> buffer);
 
-// What one of its links points to. It needs is_unfiltered.
+// Returns the target of a link. Check is_unfiltered first.
 Text read_proc_link(ThreadFile link, Slice<char> buffer);
 
-// The number after `key`, such as "Seccomp:", in the thread's `status`.
+// Reads the number after `key`, such as "Seccomp:", in the thread's `status` file.
 bool read_status(uint32_t thread, Text key, uint64_t &number);
 
-// This process's memory, read in a way that cannot fault. It needs may_seek.
+// Reads this process's memory through /proc, so a bad address cannot fault. Check may_seek first.
 class OwnMemory {
 public:
-    // If it is not `wanted`, nothing can be read. /proc/self would not do: it loses its memory when
-    // `main` calls pthread_exit.
+    // Unless `wanted`, nothing is opened and every read fails. This uses /proc/thread-self, because
+    // /proc/self/mem stops working once `main` has called pthread_exit.
     explicit OwnMemory(bool wanted) : file_(wanted ? open_proc({0, "mem"}) : -EACCES) {}
 
-    // Gives the number of bytes that could be read.
+    // Returns the number of bytes that could be read.
     size_t read(uint64_t address, void *to, size_t size) const;
 
 private:
     File file_;
 };
 
-// Words between spaces or tabs.
+// Splits text at spaces and tabs.
 class Fields {
 public:
     explicit Fields(Text text) : rest_(text) {}
 
-    // Empty at the end.
+    // Returns empty text after the last field.
     Text next();
-    // Decimal, perhaps negative, or hexadecimal after 0x.
+    // Reads a decimal number, which may be negative, or a hexadecimal one that starts with 0x.
     bool next_number(uint64_t &number);
     Fields &skip(int count);
 

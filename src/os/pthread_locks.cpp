@@ -21,7 +21,8 @@ constexpr uint32_t thread_id_mask = 0x3fffffff;
 // The bits of a mutex's `__kind`. Those above `protects` say that it is shared or elided.
 enum : int { type_mask = 3, robust = 16, inherits = 32, protects = 64, known_bits = 0x3f3 };
 
-// The states of an rwlock's two futexes and of its `__readers`, while a writer has it.
+// While a writer holds an rwlock and others wait, this is the value of the futex that they wait on.
+// It is also the low two bits of `__readers` whenever a writer holds the lock.
 constexpr unsigned write_locked = 3;
 
 uint32_t owner_of(const pthread_mutex_t &mutex, const FutexWait &wait) {
@@ -32,21 +33,23 @@ uint32_t owner_of(const pthread_mutex_t &mutex, const FutexWait &wait) {
         return 0;
     if ((data.__kind & (robust | inherits)) != 0)
         return (word & thread_id_mask) == owner ? owner : 0;
-    // The bits above these hold a priority ceiling.
-    const uint32_t mask = (data.__kind & protects) != 0 ? 0x7ffff : UINT32_MAX;
-    const bool counts =
-        (data.__kind & protects) != 0 || (data.__kind & type_mask) == PTHREAD_MUTEX_RECURSIVE;
+    // With PTHREAD_PRIO_PROTECT, the high bits of the word hold the priority ceiling.
+    const bool has_ceiling = (data.__kind & protects) != 0;
+    const uint32_t mask = has_ceiling ? 0x7ffff : UINT32_MAX;
+    const bool keeps_count = has_ceiling || (data.__kind & type_mask) == PTHREAD_MUTEX_RECURSIVE;
+    const bool count_fits_kind = keeps_count == (data.__count != 0);
     const bool is_locked = (word & mask) == 1 || (word & mask) == 2;
-    return is_locked && (wait.value & mask) == 2 && counts == (data.__count != 0) ? owner : 0;
+    const bool waits_as_for_mutex = (wait.value & mask) == 2;
+    return is_locked && waits_as_for_mutex && count_fits_kind ? owner : 0;
 }
 
 uint32_t writer_of(const pthread_rwlock_t &rwlock) {
     const auto &data = rwlock.__data;
     const auto is_taken = [](unsigned word) { return (word | 2) == write_locked; };
-    return (data.__readers & write_locked) == write_locked && is_taken(data.__wrphase_futex) &&
-                   is_taken(data.__writers_futex) && data.__pad3 == 0 && data.__pad4 == 0
-               ? static_cast<uint32_t>(data.__cur_writer)
-               : 0;
+    const bool has_writer = (data.__readers & write_locked) == write_locked &&
+                            is_taken(data.__wrphase_futex) && is_taken(data.__writers_futex);
+    const bool padding_is_clear = data.__pad3 == 0 && data.__pad4 == 0;
+    return has_writer && padding_is_clear ? static_cast<uint32_t>(data.__cur_writer) : 0;
 }
 
 template <class Lock>
@@ -71,7 +74,7 @@ uint32_t holder_behind(const FutexWait &wait, const OwnMemory &memory, HostLock 
         command != kernel::futex_lock_pi && command != kernel::futex_lock_pi2)
         return 0;
     if (wait.value == write_locked) {
-        // Readers wait on the first, and writers on the second.
+        // Readers wait on the first of these futexes, and writers on the second.
         constexpr size_t offsets[] = {offsetof(pthread_rwlock_t, __data.__wrphase_futex),
                                       offsetof(pthread_rwlock_t, __data.__writers_futex)};
         for (const size_t offset : offsets) {
@@ -95,7 +98,7 @@ void undo_try_of_unrecoverable(void *mutex) {
     if ((data.__kind & inherits) != 0 || (word & thread_id_mask) != thread_id())
         return;
     const KeepErrno errno_kept;
-    __atomic_store_n(&data.__lock, 0, __ATOMIC_RELEASE);
+    __atomic_store_n(&data.__lock, 0, __ATOMIC_RELEASE); // pairs with glibc's next lock
     syscall(SYS_futex, &data.__lock, kernel::futex_wake, INT_MAX);
 }
 

@@ -1,5 +1,7 @@
-// Who holds one of the host's locks. glibc keeps the owner of a mutex and the writer of an rwlock
-// in the lock itself. With another libc, no holder is known.
+// Finds the thread that holds one of the host's locks. glibc records a mutex's owner and an
+// rwlock's writer in the lock itself. With another libc, no holder is known.
+//
+// A holder is a thread ID, or 0 for none. That thread may be in another process, or may have ended.
 #pragma once
 
 #include "os/proc.hpp"
@@ -22,17 +24,15 @@ struct FutexWait {
     uint32_t value = 0;
 };
 
-// Below, a holder is a thread ID or 0. It may be that of another process, or of one that has ended.
-
-// For a lock that is sure to exist.
+// Reads the lock directly, so the caller must be sure that it cannot be freed meanwhile.
 uint32_t holder_of(HostLock lock);
 
-// Sets `lock` too, if the futex belongs to a lock that has a holder. A condition variable, a
-// semaphore and anything else that does not look just like one gives 0.
+// Finds the holder of the lock that contains the futex of `wait`, and sets `lock` if there is one.
+// Returns 0 for a condition variable, a semaphore, or any memory that is not a valid, held lock.
 uint32_t holder_behind(const FutexWait &wait, const OwnMemory &memory, HostLock &lock);
 
-// glibc's pthread_mutex_trylock can give ENOTRECOVERABLE and keep the mutex, so that the next
-// thread waits for ever where it would have been told the same.
+// Works round a bug in glibc: pthread_mutex_trylock can return ENOTRECOVERABLE but leave the mutex
+// locked. The next thread would then wait for ever instead of getting the same error.
 void undo_try_of_unrecoverable(void *mutex);
 
 } // namespace latmet::os

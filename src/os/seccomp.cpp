@@ -20,7 +20,7 @@ void set_listed_calls(ListedCalls calls) {
     prctl_is_listed.store_relaxed(calls.prctl);
 }
 
-// `status` comes first, since a filter may also go by prctl's arguments.
+// /proc is tried first, since a filter that allows prctl may still refuse PR_GET_SECCOMP.
 bool is_unfiltered() {
     uint64_t mode = 0;
     if (reading_is_listed.load_relaxed() && read_status(0, "Seccomp:", mode))

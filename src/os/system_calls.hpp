@@ -1,11 +1,11 @@
-// The system calls in which threads commonly block.
+// A table of the system calls in which threads commonly block, for naming a thread's wait.
 #pragma once
 
 #include "stats/basics.hpp"
 
 namespace latmet::os {
 
-// What a call's arguments say of its wait.
+// Which argument says what the call waits for.
 enum class Subject : uint8_t { none, descriptor, path_first, path_second, futex };
 
 struct SystemCall {
@@ -14,7 +14,7 @@ struct SystemCall {
     Subject subject;
 };
 
-// Null for any other.
+// Returns null for a call that is not in the table.
 const SystemCall *find_system_call(uint64_t number);
 
 } // namespace latmet::os

@@ -6,7 +6,7 @@
 namespace latmet::os {
 namespace {
 
-// Enough for the first 41 fields at their longest.
+// Room for the first 41 fields of `stat` at their longest.
 constexpr size_t stat_size = 1024;
 constexpr uint32_t largest_thread_id = 1U << 22;
 

@@ -1,12 +1,12 @@
-// What the kernel tells of a thread of this process. Thread 0 is the calling one. All but
-// read_cpu_time need may_read_files.
+// What the kernel reports about a thread of this process: its name, state and CPU time. Thread 0 is
+// the calling thread. Check may_read_files before calling any of these but read_cpu_time.
 #pragma once
 
 #include "format/utf8.hpp"
 
 namespace latmet::os {
 
-// A copy of text from outside, as valid UTF-8. One that is cut ends in "...".
+// A fixed-size copy of untrusted text, made valid UTF-8. Text that does not fit ends in "...".
 template <size_t Capacity>
 class KeptText {
 public:
@@ -23,7 +23,7 @@ private:
     char bytes_[Capacity] = {};
 };
 
-// 15 bytes, each of which may become U+FFFD.
+// The kernel keeps 15 bytes of a name, and each may become the three bytes of U+FFFD.
 using ThreadName = KeptText<45>;
 
 struct ThreadStat {
@@ -32,7 +32,7 @@ struct ThreadStat {
     char state = 0;
     int nice = 0;
     int policy = 0;
-    uint32_t threads = 0; // in the process, with a main thread that has exited
+    uint32_t threads = 0; // in the process; a main thread that has exited still counts
 };
 
 bool read_stat(uint32_t thread, ThreadStat &stat);
@@ -40,10 +40,10 @@ bool read_stat_of_main_thread(ThreadStat &stat);
 
 ThreadName read_own_name();
 
-// How long it has been ready to run with no CPU. A wait that is under way is not in it yet.
+// The total time that the thread has spent waiting for a CPU, not counting a wait still under way.
 bool read_runqueue_time(uint32_t thread, uint64_t &ns);
 
-// Gives false if there is no such thread in this process. It needs no /proc and no privilege.
+// Returns false if this process has no such thread. It needs neither /proc nor any privilege.
 bool read_cpu_time(uint32_t thread, uint64_t &ns);
 
 inline bool is_own_thread(uint32_t thread) {

@@ -17,33 +17,35 @@ namespace {
 
 constexpr int weakest_nice = 19;
 
-// glibc takes a thread's static TLS out of its stack. That of the program and of the libraries that
-// it links lies between these two.
+// glibc takes a thread's static TLS out of its stack, so a stack needs that much more. The TLS of
+// the program and of the libraries that it links lies between the thread's descriptor and errno.
 size_t static_tls_size() {
     const auto descriptor = (uintptr_t)pthread_self(); // a pointer in musl, and a number in glibc
     const auto libc_variable = reinterpret_cast<uintptr_t>(&errno);
     return greater(descriptor, libc_variable) - lesser(descriptor, libc_variable);
 }
 
-// The default stack follows RLIMIT_STACK, and mlockall makes all of it resident.
+// The size is explicit because the default follows RLIMIT_STACK, and mlockall makes all of a stack
+// resident.
 int create(pthread_t &handle, void *(*run)(void *arg), void *arg, size_t stack_size) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, stack_size + static_tls_size());
     const int error = pthread_create(&handle, &attributes, run, arg);
     pthread_attr_destroy(&attributes);
-    // There is more TLS than that.
+    // EINVAL means that the TLS is larger than estimated, and does not fit. The default size has
+    // room.
     return error == EINVAL ? pthread_create(&handle, nullptr, run, arg) : error;
 }
 
-// See read_cpu_time.
+// The inverse of the clock ID's encoding in read_cpu_time.
 uint32_t id_of(pthread_t handle) {
     clockid_t clock = 0;
     return pthread_getcpuclockid(handle, &clock) == 0 ? ~static_cast<uint32_t>(clock) >> 3 : 0;
 }
 
-// The starter does this. A thread that is pinned behind a real-time one may never run, and a host
-// may well add a filter to all its threads as soon as the starter has returned.
+// The starter calls this, not the new thread. That thread may be pinned behind a real-time one and
+// never run, and the host may put a filter on all its threads as soon as the starter returns.
 void schedule_as_usual(pthread_t handle) {
     const sched_param no_priority{};
     pthread_setschedparam(handle, SCHED_OTHER, &no_priority);
@@ -55,7 +57,8 @@ void schedule_as_usual(pthread_t handle) {
         pthread_setaffinity_np(handle, sizeof cpus, cpus);
 }
 
-// Lends the caller the usual timer slack, for a new thread to inherit.
+// Lowers the caller's timer slack to the kernel's default for a while, so that a new thread
+// inherits the default.
 class UsualTimerSlack : Guard {
 public:
     UsualTimerSlack() : own_ns_(is_unfiltered() ? prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L) : 0) {
@@ -74,7 +77,7 @@ private:
     long own_ns_;
 };
 
-// Another static copy of latmet may have a monitor too.
+// Goes by the threads' names, since another static copy of latmet may have threads too.
 bool are_all_others_monitors(uint32_t main_thread) {
     const File tasks(open_file(AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY));
     DirectoryReader reader(tasks.descriptor());

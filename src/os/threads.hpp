@@ -1,3 +1,4 @@
+// Starts and stops latmet's own threads.
 #pragma once
 
 #include "stats/basics.hpp"
@@ -13,18 +14,18 @@ uint32_t thread_id();
 // A thread of latmet's own, with every signal blocked. Copies stand for the same thread.
 class BackgroundThread {
 public:
-    // Gives 0 or a negative errno. Whatever the caller has, the thread is SCHED_OTHER with the main
-    // thread's affinity and nice value, as far as privileges and filters allow.
+    // Returns 0 or a negative errno. The thread does not keep its starter's scheduling. It gets
+    // SCHED_OTHER and the main thread's affinity and nice value, if privileges and filters allow.
     int start(void *(*run)(void *arg), void *arg, size_t stack_size);
 
-    // Waits for it to return. If it has not by the deadline, or is the caller, it is left to end
-    // by itself.
+    // Joins the thread. It is detached instead if it is the caller, or still runs at the deadline.
     void finish(uint64_t deadline_ns);
 
-    // What it inherited and could not shed that may make it late, or nothing.
+    // Describes any inherited scheduling that `start` could not undo and that may make the thread
+    // late. Empty if there is none.
     Text describe_handicap() const;
 
-    // What its starter had blocked.
+    // The signal mask of the thread that called `start`.
     const sigset_t &starters_mask() const { return starters_mask_; }
 
 private:
@@ -33,11 +34,11 @@ private:
     sigset_t starters_mask_{};
 };
 
-// As `ps` and debuggers show it: at most 15 bytes.
+// Sets the name that `ps` and debuggers show, of at most 15 bytes.
 void name_this_thread(const char *name);
 
 // Whether `main` has called pthread_exit, and only threads named "latmet-..." are left. `own` is
-// how many of those the caller knows of.
+// the number of threads that this copy of latmet has.
 bool host_threads_have_ended(uint32_t own);
 
 } // namespace latmet::os

@@ -1,4 +1,5 @@
-// The system's own clocks, which no setting or test replaces.
+// The system's own clocks, for deadlines and timestamps. Unlike clock.hpp, no setting or test
+// replaces them.
 #pragma once
 
 #include "stats/basics.hpp"

@@ -1,10 +1,12 @@
+// A thread's use of the CPU, read before and after a call so that `cause=on` can say why it was
+// slow.
 #pragma once
 
 #include "stats/basics.hpp"
 
 namespace latmet::os {
 
-// What a thread has used so far. The counts may wrap, since only differences matter.
+// Totals since the thread began. The counts may wrap, since only differences matter.
 struct Usage {
     uint64_t cpu_ns = 0;
     uint64_t runqueue_ns = 0; // `never` if the kernel does not tell
@@ -12,12 +14,12 @@ struct Usage {
     uint32_t waits = 0;
     uint32_t preemptions = 0;
     uint32_t major_faults = 0;
-    uint32_t thread = 0; // whose it is; 0 where there is no reading
+    uint32_t thread = 0; // the thread's ID, or 0 if the reading failed
 };
 
-// Both are of the calling thread, whose id is `thread`. Reading its CPU time can end its turn, so
-// each does that on the side away from the call. `last` saves a file if the thread has not left the
-// CPU since.
+// Both read the calling thread, whose ID is `thread`. The kernel may preempt a thread that reads
+// its CPU clock, so that read comes first before a call and last after it. If the thread has not
+// left the CPU since the reading `last`, /proc is not read again.
 Usage read_usage_before_call(uint32_t thread, const Usage &last);
 Usage read_usage_after_call(uint32_t thread);
 

@@ -11,7 +11,7 @@ namespace latmet::os {
 namespace {
 
 constexpr int max_attempts = 2;
-// Longer than a Wait keeps, so that a cut is marked.
+// Larger than Wait::file, so that a name which is too long is seen to be, and ends in "...".
 constexpr size_t file_buffer_size = 176;
 
 // A /proc that was mounted for another PID namespace numbers the threads differently.
@@ -20,7 +20,8 @@ bool proc_shares_our_ids() {
     return may_read_files() && read_stat(0, own) && own.id == thread_id();
 }
 
-// The number and the first four arguments. A thread that is in no system call has none.
+// Reads the system call's number and first four arguments. Fails if the thread is in no system
+// call.
 bool read_arguments(uint32_t thread, uint64_t (&words)[5]) {
     char buffer[128];
     Fields fields(read_proc({thread, "syscall"}, {buffer, sizeof buffer}));
@@ -31,7 +32,8 @@ bool read_arguments(uint32_t thread, uint64_t (&words)[5]) {
     return true;
 }
 
-// The file is denied after setuid, and under an emulator it has another machine's numbers.
+// Checks the `syscall` file on this thread, which is in `read` as it reads it. The file is denied
+// after setuid, and under an emulator it has the numbers of another architecture.
 bool proc_shares_our_system_calls() {
     uint64_t words[5];
     return read_arguments(0, words) && words[0] == SYS_read;
@@ -105,7 +107,7 @@ Wait Observer::read_wait(uint32_t thread) const {
     if (stat.state == 'R')
         return wait;
     char buffer[64];
-    // "0" stands for a thread that runs, and for a kernel that does not tell.
+    // wchan is "0" if the thread is running, or if the kernel does not tell.
     if (const Text function = read_proc({thread, "wchan"}, {buffer, sizeof buffer});
         function != "0")
         wait.function.set(function);
@@ -113,7 +115,8 @@ Wait Observer::read_wait(uint32_t thread) const {
     return wait;
 }
 
-// The files tell of one wait only if the thread did not run while they were read.
+// The files describe a single wait only if the thread's CPU clock stood still while they were read.
+// If the thread keeps running in between, only its name and state are reported.
 bool Observer::look_at(uint32_t thread, Wait &wait, uint64_t &cpu_ns) const {
     if (!read_cpu_time(thread, cpu_ns))
         return false;

@@ -1,4 +1,4 @@
-// What another thread is waiting for, found with no signal and without stopping it.
+// Finds out what another thread is waiting for, from /proc. It sends no signal and stops nothing.
 #pragma once
 
 #include "os/pthread_locks.hpp"
@@ -9,7 +9,7 @@ namespace latmet::os {
 // Whatever is not known is empty or 0.
 struct Wait {
     ThreadName thread_name;
-    KeptText<47> function; // the kernel's
+    KeptText<47> function; // the kernel function that the thread sleeps in (wchan)
     KeptText<23> syscall;
     KeptText<159> file;
     Text state;
@@ -18,12 +18,13 @@ struct Wait {
     bool has_timeout = false; // of the futex
 };
 
-// It holds a descriptor, so make one for each round of looks.
+// Holds a descriptor open, so make one for each round of observations and do not keep it.
 class Observer {
 public:
     Observer();
 
-    // `cpu_ns` is the thread's CPU time at the look. Gives false if there is no such thread.
+    // Reads the thread's wait, and its CPU time at that instant. Returns false if there is no such
+    // thread.
     bool look_at(uint32_t thread, Wait &wait, uint64_t &cpu_ns) const;
 
     uint32_t holder_behind(const FutexWait &wait, HostLock &lock) const {
