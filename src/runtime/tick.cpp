@@ -53,7 +53,7 @@ void withdraw_unless_wanted(uint64_t deadline_ns) {
 
 void withdraw_for_good(uint64_t deadline_ns, bool may_take_snapshot) {
     withdrawn_in_generation.exchange(os::fork_generation());
-    service::hurry_upkeep();
+    service::hurry_compaction();
     with_lock(deadline_ns,
               may_take_snapshot ? service::leave_at_exit : service::leave_without_figures);
 }

@@ -11,31 +11,31 @@
 namespace latmet::service {
 namespace {
 
-// Fewer are not worth rewriting the past for, and a step takes this many whatever their size.
+// Fewer are not worth rewriting the checkpoint for, and a step takes this many whatever their size.
 constexpr size_t batch_size = 8;
-constexpr size_t most_folded = 256;
+constexpr size_t most_compacted = 256;
 constexpr size_t most_sampled = 128;
 constexpr size_t cost_of_a_file = size_t{16} * 1024;
 constexpr uint64_t most_draft_seconds = 60;
-// With such a backlog, a keeper that has done nothing for so long is taken to be stopped.
+// With such a backlog, a compactor that has done nothing for so long is taken to be stopped.
 constexpr size_t backlog_size = most_sampled / 2;
 constexpr uint64_t patience_ns = 10 * second;
 
-class Keeper {
+class Compactor {
 public:
-    Keeper(const ServiceDirectory &service, KeepersStep &step, Allocator allocator)
+    Compactor(const ServiceDirectory &service, CompactorStep &step, Allocator allocator)
         : service_(service), step_(step), allocator_(allocator) {}
 
     int run() {
         if (const int error = look())
             return error;
         const size_t ended = count_ended();
-        if (!needs_moment() && ended < batch_size &&
-            (step_.history_bytes != 0 || listing_.of(Entry::moment).empty()))
+        if (!needs_point() && ended < batch_size &&
+            (step_.history_bytes != 0 || listing_.of(Entry::history_point).empty()))
             return 0;
-        const KeepersLock lock(service_);
+        const CompactorLock lock(service_);
         if (lock.error() == -EWOULDBLOCK && ended >= backlog_size && has_stalled())
-            os::remove_file(service_.descriptor(), keepers_lock_file);
+            os::remove_file(service_.descriptor(), compactor_lock_file);
         if (lock.error() != 0)
             return lock.error() == -EWOULDBLOCK ? 0 : lock.error();
         lock_ = &lock;
@@ -49,29 +49,29 @@ private:
     int look() {
         const int error = service_.list(listing_, allocator_);
         now_second_ = os::wall_ns() / second;
-        const Entry *newest = listing_.newest(Entry::moment, listing_.term);
-        step_.has_moment = step_.history_bytes == 0 ||
-                           (newest != nullptr && newest->second / seconds_between_moments ==
-                                                     now_second_ / seconds_between_moments);
+        const Entry *newest = listing_.newest(Entry::history_point, listing_.epoch);
+        step_.has_point = step_.history_bytes == 0 ||
+                          (newest != nullptr && newest->second / seconds_between_points ==
+                                                    now_second_ / seconds_between_points);
         return error;
     }
 
-    bool needs_moment() const {
-        return !step_.has_moment && (listing_.newest(Entry::share, listing_.term) != nullptr ||
-                                     listing_.newest(Entry::past, listing_.term) != nullptr);
+    bool needs_point() const {
+        return !step_.has_point && (listing_.newest(Entry::shard, listing_.epoch) != nullptr ||
+                                    listing_.newest(Entry::checkpoint, listing_.epoch) != nullptr);
     }
 
-    // Of a sample, where there are many. One of an earlier term counts as a batch.
+    // Of a sample, where there are many. One of an earlier epoch counts as a batch.
     size_t count_ended() const {
-        const Slice<Entry> shares = listing_.of(Entry::share);
+        const Slice<Entry> shards = listing_.of(Entry::shard);
         const auto first = static_cast<size_t>(os::monotonic_ns() / microsecond);
         size_t ended = 0;
         bool has_old = false;
-        for (size_t i = 0; i < lesser(shares.size, most_sampled); i++) {
-            const Entry &share = shares[(first % shares.size + i) % shares.size];
-            const bool is_old = share.term != listing_.term;
-            if ((is_old || shares.size >= batch_size) &&
-                !service_.lock_of(share, listing_).is_held) {
+        for (size_t i = 0; i < lesser(shards.size, most_sampled); i++) {
+            const Entry &shard = shards[(first % shards.size + i) % shards.size];
+            const bool is_old = shard.epoch != listing_.epoch;
+            if ((is_old || shards.size >= batch_size) &&
+                !service_.lock_of(shard, listing_).is_held) {
                 ended++;
                 has_old = has_old || is_old;
             }
@@ -86,33 +86,33 @@ private:
             os::status_of(service_.descriptor(), name, status);
             changed_ns = greater(changed_ns, status.modified_ns);
         };
-        consider(EntryName({Entry::past, listing_.term}).terminated());
-        consider(keepers_lock_file);
+        consider(EntryName({Entry::checkpoint, listing_.epoch}).terminated());
+        consider(compactor_lock_file);
         return saturating_subtract(os::wall_ns(), changed_ns) > patience_ns;
     }
 
     int work(bool has_backlog) {
         int error = look();
-        if (error == 0 && !listing_.of(Entry::unkept).empty()) {
-            // An earlier keeper was killed, or is stopped and must not finish.
-            for (const Entry &file : listing_.of(Entry::unkept))
+        if (error == 0 && !listing_.of(Entry::compactor_temporary).empty()) {
+            // An earlier compactor was killed, or is stopped and must not finish.
+            for (const Entry &file : listing_.of(Entry::compactor_temporary))
                 service_.remove(file);
             error = look();
         }
         if (error != 0)
             return error;
         remove_abandoned_temporaries();
-        // A draft holds up folding, which a backlog needs first.
+        // A draft holds up compaction, which a backlog needs first.
         const Entry *draft = usable_draft(has_backlog);
-        if (needs_moment() && !has_backlog)
-            error = make_moment(draft);
+        if (needs_point() && !has_backlog)
+            error = make_point(draft);
         const bool has_draft =
-            has_draft_ || (draft != nullptr && !needs_moment() && !step_.has_moment);
-        // A full disk may refuse the moment, and folding makes room.
-        for (uint64_t term = next_term(0); term != 0; term = next_term(term)) {
-            const int fold_error = term == listing_.term && has_draft ? 0 : fold(term);
-            error = error != 0 ? error : fold_error;
-            if (spent_ > step_.bytes && term != listing_.term)
+            has_draft_ || (draft != nullptr && !needs_point() && !step_.has_point);
+        // A full disk may refuse the point, and compaction makes room.
+        for (uint64_t epoch = next_epoch(0); epoch != 0; epoch = next_epoch(epoch)) {
+            const int compact_error = epoch == listing_.epoch && has_draft ? 0 : compact(epoch);
+            error = error != 0 ? error : compact_error;
+            if (spent_ > step_.bytes && epoch != listing_.epoch)
                 break;
         }
         if (look() == 0)
@@ -121,7 +121,7 @@ private:
     }
 
     void remove_abandoned_temporaries() const {
-        for (const Entry &file : listing_.of(Entry::unshared)) {
+        for (const Entry &file : listing_.of(Entry::shard_temporary)) {
             if (!service_.lock_of(file, listing_).is_held)
                 service_.remove(file);
         }
@@ -131,9 +131,9 @@ private:
     const Entry *usable_draft(bool has_backlog) const {
         const Entry *usable = nullptr;
         for (const Entry &draft : listing_.of(Entry::draft)) {
-            if (usable == nullptr && draft.term == listing_.term && !step_.has_moment &&
+            if (usable == nullptr && draft.epoch == listing_.epoch && !step_.has_point &&
                 !has_backlog && now_second_ - draft.second <= most_draft_seconds &&
-                !service_.has(draft.as(Entry::moment)))
+                !service_.has(draft.as(Entry::history_point)))
                 usable = &draft;
             else
                 service_.remove(draft);
@@ -141,20 +141,20 @@ private:
         return usable;
     }
 
-    // Of those that have a share.
-    uint64_t next_term(uint64_t after) const {
+    // Of those that have a shard.
+    uint64_t next_epoch(uint64_t after) const {
         uint64_t next = 0;
-        for (const Entry &share : listing_.of(Entry::share))
-            next = share.term > after && (next == 0 || share.term < next) ? share.term : next;
+        for (const Entry &shard : listing_.of(Entry::shard))
+            next = shard.epoch > after && (next == 0 || shard.epoch < next) ? shard.epoch : next;
         return next;
     }
 
-    bool has_done_enough(size_t shares) const {
-        return (shares >= batch_size && spent_ > step_.bytes) ||
+    bool has_done_enough(size_t shards) const {
+        return (shards >= batch_size && spent_ > step_.bytes) ||
                (step_.is_leaving != nullptr && step_.is_leaving->load_relaxed());
     }
 
-    // For a share, `lock` is its run's. `heading` gets the file's own.
+    // For a shard, `lock` is its run's. `heading` gets the file's own.
     int add(Adder &adder, const Entry &entry, const LockState *lock, Heading &heading) {
         Text bytes;
         int error = service_.read(entry, bytes, allocator_);
@@ -186,151 +186,154 @@ private:
         adder.add(figures, false);
     }
 
-    // A missing past is an empty one. A damaged one ends its term, whose totals would fall.
-    int add_past(Adder &adder, uint64_t term, Heading &heading) {
-        const Entry past{Entry::past, term};
-        const int error = add(adder, past, nullptr, heading);
+    // A missing checkpoint is an empty one. A damaged one ends its epoch, whose totals would fall.
+    int add_checkpoint(Adder &adder, uint64_t epoch, Heading &heading) {
+        const Entry checkpoint{Entry::checkpoint, epoch};
+        const int error = add(adder, checkpoint, nullptr, heading);
         if (error != -EBADMSG)
             return error == -ENOENT ? 0 : error;
-        if (term == listing_.term) {
+        if (epoch == listing_.epoch) {
             os::File(os::open_file(service_.descriptor(),
-                                   EntryName({Entry::start, term + 1}).terminated(),
+                                   EntryName({Entry::start, epoch + 1}).terminated(),
                                    O_WRONLY | O_CREAT | O_EXCL, 0644))
                 .close();
             Adder next(allocator_, Scale::fine);
             count_damage(next);
-            write({Entry::past, term + 1}, next.finish());
+            write({Entry::checkpoint, epoch + 1}, next.finish());
         }
-        set_aside(past);
+        set_aside(checkpoint);
         return -ENOENT;
     }
 
     int write(const Entry &entry, const Figures *figures) const {
-        const auto is_keeper = [](const void *lock) {
-            return static_cast<const KeepersLock *>(lock)->is_in_place();
+        const auto is_compactor = [](const void *lock) {
+            return static_cast<const CompactorLock *>(lock)->is_in_place();
         };
-        return service_.write(entry, step_.own_share.as(Entry::unkept),
-                              figures != nullptr ? encode(*figures, allocator_) : Text(), is_keeper,
-                              lock_);
+        return service_.write(entry, step_.own_shard.as(Entry::compactor_temporary),
+                              figures != nullptr ? encode(*figures, allocator_) : Text(),
+                              is_compactor, lock_);
     }
 
-    int make_moment(const Entry *draft) {
-        const uint64_t term = listing_.term;
-        const Entry moment{Entry::moment, term, draft != nullptr ? draft->second : now_second_};
+    int make_point(const Entry *draft) {
+        const uint64_t epoch = listing_.epoch;
+        const Entry point{Entry::history_point, epoch,
+                          draft != nullptr ? draft->second : now_second_};
         Adder adder(allocator_, Scale::coarse);
-        Heading past;
+        Heading checkpoint;
         Entry last{Entry::start};
-        const int error =
-            draft != nullptr ? resume(adder, *draft, past, last) : add_past(adder, term, past);
-        int result = error != 0 ? error : add_shares(adder, past, last);
+        const int error = draft != nullptr ? resume(adder, *draft, checkpoint, last)
+                                           : add_checkpoint(adder, epoch, checkpoint);
+        int result = error != 0 ? error : add_shards(adder, checkpoint, last);
         Figures *figures = result == 0 ? adder.finish() : nullptr;
         if (figures != nullptr) {
             figures->heading.taken = {&last.name, has_draft_ ? size_t{1} : 0};
             trim_for_history(*figures);
         }
         if (result == 0)
-            result = write(has_draft_ ? moment.as(Entry::draft) : moment, figures);
+            result = write(has_draft_ ? point.as(Entry::draft) : point, figures);
         has_draft_ = has_draft_ && result == 0;
         if (!has_draft_)
-            service_.remove(moment.as(Entry::draft));
-        step_.has_moment = !has_draft_ && result != -EBADMSG;
-        // A damaged share is replaced at its run's next tick, or set aside by folding.
+            service_.remove(point.as(Entry::draft));
+        step_.has_point = !has_draft_ && result != -EBADMSG;
+        // A damaged shard is replaced at its run's next tick, or set aside by compaction.
         return result == -EBADMSG ? 0 : result;
     }
 
-    int resume(Adder &adder, const Entry &draft, Heading &past, Entry &last) {
+    int resume(Adder &adder, const Entry &draft, Heading &checkpoint, Entry &last) {
         Heading heading;
         if (const int error = add(adder, draft, nullptr, heading))
             return error;
         if (heading.taken.size != 1 || !last.parse(heading.taken[0]))
             return -EBADMSG;
-        const int error = service_.read_heading({Entry::past, draft.term}, past, allocator_);
+        const int error =
+            service_.read_heading({Entry::checkpoint, draft.epoch}, checkpoint, allocator_);
         return error == -ENOENT ? 0 : error;
     }
 
     // Those after `last`, which follows along.
-    int add_shares(Adder &adder, const Heading &past, Entry &last) {
+    int add_shards(Adder &adder, const Heading &checkpoint, Entry &last) {
         size_t added = 0;
-        for (const Entry &share : listing_.of(Entry::share)) {
-            if (share.term != listing_.term || !last.is_before(share) || past.has_taken(share.name))
+        for (const Entry &shard : listing_.of(Entry::shard)) {
+            if (shard.epoch != listing_.epoch || !last.is_before(shard) ||
+                checkpoint.has_taken(shard.name))
                 continue;
             has_draft_ = added != 0 && has_done_enough(added);
             if (has_draft_)
                 break;
-            const LockState lock = service_.lock_of(share, listing_);
+            const LockState lock = service_.lock_of(shard, listing_);
             Heading heading;
-            if (const int error = add(adder, share, &lock, heading))
+            if (const int error = add(adder, shard, &lock, heading))
                 return error;
-            last = share;
+            last = shard;
             added++;
         }
         return 0;
     }
 
-    int fold(uint64_t term) {
-        const Slice<Entry> shares = listing_.of(Entry::share);
-        const Entry *first = shares.begin();
-        while (first != shares.end() &&
-               (first->term != term || service_.lock_of(*first, listing_).is_held))
+    int compact(uint64_t epoch) {
+        const Slice<Entry> shards = listing_.of(Entry::shard);
+        const Entry *first = shards.begin();
+        while (first != shards.end() &&
+               (first->epoch != epoch || service_.lock_of(*first, listing_).is_held))
             first++;
-        if (first == shares.end())
+        if (first == shards.end())
             return 0;
         Adder adder(allocator_, Scale::fine);
-        Heading past;
-        int error = add_past(adder, term, past);
+        Heading checkpoint;
+        int error = add_checkpoint(adder, epoch, checkpoint);
         if (error == 0)
-            error = remove_shares(past.taken);
-        Slice<Text> taken{allocator_.make<Text>(most_folded), 0};
+            error = remove_shards(checkpoint.taken);
+        Slice<Text> taken{allocator_.make<Text>(most_compacted), 0};
         if (error != 0 || taken.data == nullptr)
             return error != 0 ? error : -ENOMEM;
         bool has_changed = false;
-        for (const Entry *share = first;
-             share != shares.end() && taken.size < most_folded && !has_done_enough(taken.size);
-             share++) {
-            if (share->term == term && !past.has_taken(share->name))
-                has_changed = take(adder, *share, taken) || has_changed;
+        for (const Entry *shard = first;
+             shard != shards.end() && taken.size < most_compacted && !has_done_enough(taken.size);
+             shard++) {
+            if (shard->epoch == epoch && !checkpoint.has_taken(shard->name))
+                has_changed = take(adder, *shard, taken) || has_changed;
         }
         if (!has_changed)
             return 0;
         Figures *figures = adder.finish();
         if (figures != nullptr)
             figures->heading.taken = taken;
-        error = write({Entry::past, term}, figures);
+        error = write({Entry::checkpoint, epoch}, figures);
         if (error != 0)
             return error;
         prune_dead_runs(service_.outer(), service_.name());
-        return remove_shares(taken);
+        return remove_shards(taken);
     }
 
-    // Gives whether the past has changed.
-    bool take(Adder &adder, const Entry &share, Slice<Text> &taken) {
-        LockState lock = service_.lock_of(share, listing_);
-        // A run that has lost its lock unawares can no longer replace the share after this.
-        if (lock.is_held || service_.remove(share.as(Entry::unshared)) != 0)
+    // Gives whether the checkpoint has changed.
+    bool take(Adder &adder, const Entry &shard, Slice<Text> &taken) {
+        LockState lock = service_.lock_of(shard, listing_);
+        // A run that has lost its lock unawares can no longer replace the shard after this.
+        if (lock.is_held || service_.remove(shard.as(Entry::shard_temporary)) != 0)
             return false;
         Heading heading;
         if (lock.exists && lock.note.kind != Note::moved &&
-            service_.read_heading(share, heading, allocator_) == 0 &&
-            lives(share.pid, heading.process)) {
+            service_.read_heading(shard, heading, allocator_) == 0 &&
+            lives(shard.pid, heading.process)) {
             os::FileName stem;
-            service_.put_stem(stem, share);
+            service_.put_stem(stem, shard);
             remove_run_files(service_.outer(), stem.text());
             lock = {};
         }
-        const int error = add(adder, share, &lock, heading);
+        const int error = add(adder, shard, &lock, heading);
         if (error == 0)
-            taken[taken.size++] = share.name;
-        const bool is_damaged = error == -EBADMSG && set_aside(share) == 0;
+            taken[taken.size++] = shard.name;
+        const bool is_damaged = error == -EBADMSG && set_aside(shard) == 0;
         if (is_damaged)
             count_damage(adder);
         return error == 0 || is_damaged;
     }
 
-    int remove_shares(Slice<const Text> names) const {
+    int remove_shards(Slice<const Text> names) const {
         for (const Text name : names) {
-            Entry share;
+            Entry shard;
             const int error =
-                share.parse(name) && share.kind == Entry::share ? service_.remove(share) : 0;
+                shard.parse(name) && shard.kind == Entry::shard ? service_.remove(shard) : 0;
             if (error != 0)
                 return error;
         }
@@ -338,9 +341,9 @@ private:
     }
 
     const ServiceDirectory &service_;
-    KeepersStep &step_;
+    CompactorStep &step_;
     Allocator allocator_;
-    const KeepersLock *lock_ = nullptr;
+    const CompactorLock *lock_ = nullptr;
     Listing listing_;
     uint64_t now_second_ = 0;
     size_t spent_ = 0;
@@ -349,14 +352,14 @@ private:
 
 } // namespace
 
-int keep(const ServiceDirectory &service, KeepersStep &step, Allocator allocator) {
-    return Keeper(service, step, allocator).run();
+int run_compactor(const ServiceDirectory &service, CompactorStep &step, Allocator allocator) {
+    return Compactor(service, step, allocator).run();
 }
 
-KeepersLock::KeepersLock(const ServiceDirectory &service)
+CompactorLock::CompactorLock(const ServiceDirectory &service)
     : directory_(service.descriptor()),
-      file_(os::open_file(directory_, keepers_lock_file, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK,
-                          0600)),
+      file_(os::open_file(directory_, compactor_lock_file,
+                          O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600)),
       error_(file_.error() != 0 ? file_.error()
                                 : os::lock_file(file_.descriptor(), LOCK_EX | LOCK_NB)) {
     if (error_ == 0 && !is_in_place())
@@ -364,14 +367,14 @@ KeepersLock::KeepersLock(const ServiceDirectory &service)
 }
 
 // Closing is not enough: a fork may have copied the descriptor.
-KeepersLock::~KeepersLock() {
+CompactorLock::~CompactorLock() {
     if (file_.error() == 0)
         os::lock_file(file_.descriptor(), LOCK_UN);
 }
 
-bool KeepersLock::is_in_place() const {
+bool CompactorLock::is_in_place() const {
     os::FileStatus status;
-    return os::status_of(directory_, keepers_lock_file, status) == 0 &&
+    return os::status_of(directory_, compactor_lock_file, status) == 0 &&
            os::is_open_on(file_.descriptor(), status);
 }
 

@@ -1,5 +1,5 @@
-// The upkeep of a service: moments of its history, and folding ended runs into its past. Any run
-// may do a step of it, and none waits for another.
+// The upkeep of a service: points of its history, and compaction ended runs into its checkpoint.
+// Any run may do a step of it, and none waits for another.
 #pragma once
 
 #include "os/atomic.hpp"
@@ -7,27 +7,27 @@
 
 namespace latmet::service {
 
-constexpr uint64_t seconds_between_moments = 10;
+constexpr uint64_t seconds_between_points = 10;
 
-struct KeepersStep {
-    Entry own_share;
+struct CompactorStep {
+    Entry own_shard;
     size_t bytes = 0;                             // about how many it may read
     uint64_t history_bytes = 0;                   // 0 for no history
     const os::Atomic<bool> *is_leaving = nullptr; // ends it early
 
     // What came of it.
-    bool has_moment = false; // the present one needs no more work
-    os::FileName damaged;    // a file that it set aside
+    bool has_point = false; // the present one needs no more work
+    os::FileName damaged;   // a file that it set aside
 };
 
 // Gives 0, also if there was nothing to do or another run is at it, or a negative errno.
-int keep(const ServiceDirectory &service, KeepersStep &step, Allocator allocator);
+int run_compactor(const ServiceDirectory &service, CompactorStep &step, Allocator allocator);
 
-// Whoever has it is the keeper.
-class KeepersLock : os::Guard {
+// Whoever has it is the compactor.
+class CompactorLock : os::Guard {
 public:
-    explicit KeepersLock(const ServiceDirectory &service);
-    ~KeepersLock();
+    explicit CompactorLock(const ServiceDirectory &service);
+    ~CompactorLock();
 
     int error() const { return error_; }
     // False once another run has given up on this one, and made a new lock.

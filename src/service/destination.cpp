@@ -10,7 +10,7 @@
 
 namespace latmet::service {
 
-bool Place::find(stats::Source &source, Allocator allocator) {
+bool Destination::find(stats::Source &source, Allocator allocator) {
     *this = {};
     const bool has_source = report::read_source(source, allocator);
     uid = geteuid();
@@ -29,16 +29,16 @@ bool Place::find(stats::Source &source, Allocator allocator) {
     return has_source;
 }
 
-Text Place::name() const {
+Text Destination::name() const {
     Text rest = stem;
     return next_part(rest);
 }
 
-int Place::open() const {
+int Destination::open() const {
     return os::open_file(AT_FDCWD, directory, O_PATH | O_DIRECTORY | (is_default ? O_NOFOLLOW : 0));
 }
 
-int Place::open_or_make() const {
+int Destination::open_or_make() const {
     const int descriptor = open();
     if (descriptor != -ENOENT)
         return descriptor;
@@ -50,7 +50,7 @@ int Place::open_or_make() const {
     return result != 0 ? result : open();
 }
 
-Text Place::refusal_of(const os::File &opened) const {
+Text Destination::refusal_of(const os::File &opened) const {
     if (!is_default)
         return {};
     if (opened.error() == -ENOTDIR || opened.error() == -ELOOP)

@@ -7,7 +7,7 @@
 
 namespace latmet::service {
 
-struct Place {
+struct Destination {
     char directory[2 * settings::max_path_size + 2];
     char stem[256];
     uint32_t uid;
@@ -26,7 +26,7 @@ struct Place {
     // why it may not be used, if that is not told by an error in opening it.
     Text refusal_of(const os::File &opened) const;
 
-    bool operator==(const Place &other) const {
+    bool operator==(const Destination &other) const {
         return Text(directory) == other.directory && Text(stem) == other.stem;
     }
 };

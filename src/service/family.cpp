@@ -86,25 +86,25 @@ bool lives(uint64_t pid, uint64_t token) {
     return pid != 0 && read_process(pid, process) && process.token == token && !process.is_ending;
 }
 
-bool started_in_handover(const Process &process, const Heading &share) {
-    return process.command == share.command && process.started_ns <= share.due_ns &&
-           saturating_add(process.started_ns, handover_ns) >= share.time_ns;
+bool started_in_handover(const Process &process, const Heading &shard) {
+    return process.command == shard.command && process.started_ns <= shard.due_ns &&
+           saturating_add(process.started_ns, handover_ns) >= shard.time_ns;
 }
 
 // A supervisor's next start has a parent in its own session, or a new session and a fresh exec. It
 // is never in the group that the last one led.
 bool may_be_orphan_of(const Process &process, const Process &parent, uint64_t pid,
-                      const Heading &share) {
-    const bool has_stayed = process.session != process.pid && process.session == share.session;
+                      const Heading &shard) {
+    const bool has_stayed = process.session != process.pid && process.session == shard.session;
     const bool has_lost_its_parent =
         parent.session != process.session && (process.is_only_forked || has_stayed);
-    return started_in_handover(process, share) && parent.token != share.process &&
+    return started_in_handover(process, shard) && parent.token != shard.process &&
            (has_lost_its_parent || (process.group == pid && process.pid != pid));
 }
 
-Kin Kin::of_this_process() {
+Family Family::of_this_process() {
     const os::KeepErrno errno_kept;
-    Kin kin;
+    Family kin;
     kin.family = family_of_this_process();
     if (read_process(0, kin.self) && kin.self.parent_pid != 0)
         read_process(kin.self.parent_pid, kin.parent);
@@ -118,7 +118,7 @@ Kin Kin::of_this_process() {
     return kin;
 }
 
-bool Kin::is_related_to(const Heading &heading) const {
+bool Family::is_related_to(const Heading &heading) const {
     for (const uint64_t token : heading.kin) {
         for (size_t i = 0; i < token_count; i++) {
             if (token == tokens[i])
@@ -128,16 +128,16 @@ bool Kin::is_related_to(const Heading &heading) const {
     return false;
 }
 
-void Kin::describe(Heading &share) const {
-    share.kin = {tokens, token_count};
-    share.process = self.token;
-    share.command = self.command;
+void Family::describe(Heading &shard) const {
+    shard.kin = {tokens, token_count};
+    shard.process = self.token;
+    shard.command = self.command;
     if (parent.command == self.command) {
-        share.master = parent.token;
-        share.master_pid = parent.pid;
+        shard.master = parent.token;
+        shard.master_pid = parent.pid;
     }
-    share.family = family;
-    share.session = self.session;
+    shard.family = family;
+    shard.session = self.session;
 }
 
 } // namespace latmet::service

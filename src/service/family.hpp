@@ -26,15 +26,15 @@ bool read_process(uint64_t pid, Process &process);
 // A run's process may outlive its lock, by an exec.
 bool lives(uint64_t pid, uint64_t token);
 
-// Whether it is the program of `share`, and started shortly before that run was last heard of.
-bool started_in_handover(const Process &process, const Heading &share);
+// Whether it is the program of `shard`, and started shortly before that run was last heard of.
+bool started_in_handover(const Process &process, const Heading &shard);
 
-// Whether it looks like a child that the run of `share` forked just before it vanished: by then the
+// Whether it looks like a child that the run of `shard` forked just before it vanished: by then the
 // kernel has given it another parent.
 bool may_be_orphan_of(const Process &process, const Process &parent, uint64_t pid,
-                      const Heading &share);
+                      const Heading &shard);
 
-struct Kin {
+struct Family {
     Process self;
     Process parent;
     uint64_t family = 0; // the same for all forks of one exec
@@ -42,9 +42,9 @@ struct Kin {
     uint64_t tokens[3] = {};
     size_t token_count = 0;
 
-    static Kin of_this_process();
+    static Family of_this_process();
     bool is_related_to(const Heading &heading) const;
-    void describe(Heading &share) const;
+    void describe(Heading &shard) const;
 };
 
 } // namespace latmet::service

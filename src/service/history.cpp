@@ -12,14 +12,14 @@ namespace {
 constexpr uint64_t minute = 60;
 constexpr uint64_t hour = 60 * minute;
 constexpr uint64_t day = 24 * hour;
-constexpr size_t earlier_terms_kept = 64;
-constexpr size_t calls_in_a_moment = 16;
+constexpr size_t earlier_epochs_kept = 64;
+constexpr size_t calls_in_a_point = 16;
 constexpr size_t most_services_removed = 4;
 
 // In seconds.
 uint64_t spacing_at(uint64_t age) {
-    if (age <= 5 * minute + seconds_between_moments)
-        return seconds_between_moments;
+    if (age <= 5 * minute + seconds_between_points)
+        return seconds_between_points;
     return age <= hour + minute ? minute : 10 * minute;
 }
 
@@ -32,23 +32,24 @@ os::FileStatus status_of(const ServiceDirectory &service, const Entry &entry) {
 }
 
 struct Kept {
-    const Entry *moment;
+    const Entry *point;
     uint64_t bytes;
 };
 
-// Gives the oldest term that stays, and adds the size of the earlier pasts that do to `bytes`.
-uint64_t oldest_term_to_keep(const ServiceDirectory &service, const Listing &listing,
-                             uint64_t most_bytes, uint64_t &bytes) {
+// Gives the oldest epoch that stays, and adds the size of the earlier checkpoints that do to
+// `bytes`.
+uint64_t oldest_epoch_to_keep(const ServiceDirectory &service, const Listing &listing,
+                              uint64_t most_bytes, uint64_t &bytes) {
     uint64_t oldest =
-        most_bytes != 0 ? saturating_subtract(listing.term, earlier_terms_kept) : listing.term;
-    const Slice<Entry> pasts = listing.of(Entry::past);
-    for (size_t i = pasts.size; i-- > 0 && pasts[i].term >= oldest;) {
-        if (pasts[i].term == listing.term)
+        most_bytes != 0 ? saturating_subtract(listing.epoch, earlier_epochs_kept) : listing.epoch;
+    const Slice<Entry> checkpoints = listing.of(Entry::checkpoint);
+    for (size_t i = checkpoints.size; i-- > 0 && checkpoints[i].epoch >= oldest;) {
+        if (checkpoints[i].epoch == listing.epoch)
             continue;
-        const os::FileStatus status = status_of(service, pasts[i]);
+        const os::FileStatus status = status_of(service, checkpoints[i]);
         if (bytes + status.size > most_bytes / 2 ||
             saturating_subtract(os::wall_ns(), status.modified_ns) / second > day)
-            oldest = pasts[i].term + 1;
+            oldest = checkpoints[i].epoch + 1;
         else
             bytes += status.size;
     }
@@ -56,13 +57,13 @@ uint64_t oldest_term_to_keep(const ServiceDirectory &service, const Listing &lis
 }
 
 // The one whose loss leaves the least gap for its age. The ends go last, the oldest first.
-size_t least_needed(Slice<Kept> moments, uint64_t now) {
+size_t least_needed(Slice<Kept> points, uint64_t now) {
     size_t least = 0;
     double least_gap = 0;
-    for (size_t i = 1; i + 1 < moments.size; i++) {
-        const uint64_t before = moments[i - 1].moment->second;
+    for (size_t i = 1; i + 1 < points.size; i++) {
+        const uint64_t before = points[i - 1].point->second;
         const double gap =
-            static_cast<double>(saturating_subtract(moments[i + 1].moment->second, before)) /
+            static_cast<double>(saturating_subtract(points[i + 1].point->second, before)) /
             static_cast<double>(now - before + 1);
         if (least == 0 || gap < least_gap) {
             least = i;
@@ -87,10 +88,10 @@ bool has_held_lock(int directory, Slice<Text> names, Text service_name) {
     return false;
 }
 
-// Its moments are all of about one size.
+// Its points are all of about one size.
 uint64_t estimate_bytes(const ServiceDirectory &service, const Listing &listing) {
     uint64_t bytes = 0;
-    const Entry::Kind kinds[] = {Entry::moment, Entry::past, Entry::share};
+    const Entry::Kind kinds[] = {Entry::history_point, Entry::checkpoint, Entry::shard};
     for (const Entry::Kind kind : kinds) {
         if (const Slice<Entry> entries = listing.of(kind); !entries.empty())
             bytes += entries.size * status_of(service, entries[entries.size - 1]).size;
@@ -98,20 +99,20 @@ uint64_t estimate_bytes(const ServiceDirectory &service, const Listing &listing)
     return bytes;
 }
 
-// Only what was listed, so that a run which joins meanwhile keeps its share.
+// Only what was listed, so that a run which joins meanwhile keeps its shard.
 void remove_service(const ServiceDirectory &service, const Listing &listing) {
     {
-        const KeepersLock lock(service);
+        const CompactorLock lock(service);
         if (lock.error() != 0)
             return;
-        for (const Entry &share : listing.of(Entry::share)) {
+        for (const Entry &shard : listing.of(Entry::shard)) {
             os::FileName stem;
-            service.put_stem(stem, share);
+            service.put_stem(stem, shard);
             remove_run_files(service.outer(), stem.text());
         }
         for (size_t i = listing.entries.size; i-- > 0;)
             service.remove(listing.entries[i]);
-        const char *const others[] = {rules_file, damaged_file, keepers_lock_file};
+        const char *const others[] = {rules_file, damaged_file, compactor_lock_file};
         for (const char *name : others)
             os::remove_file(service.descriptor(), name);
     }
@@ -130,8 +131,8 @@ void trim_for_history(Figures &figures) {
         for (stats::LabelledCall &call : writable(timer.slowest))
             call.label = {};
     }
-    snapshot.open.size = lesser(snapshot.open.size, calls_in_a_moment);
-    const size_t kept = lesser(snapshot.slow_calls.size, calls_in_a_moment);
+    snapshot.open.size = lesser(snapshot.open.size, calls_in_a_point);
+    const size_t kept = lesser(snapshot.slow_calls.size, calls_in_a_point);
     snapshot.slow_calls = {snapshot.slow_calls.end() - kept, kept};
     snapshot.settings = {};
     figures.heading.kin = {};
@@ -141,37 +142,37 @@ void thin_history(const ServiceDirectory &service, const Listing &listing, uint6
                   Allocator allocator) {
     const uint64_t now = os::wall_ns() / second;
     uint64_t bytes = 0;
-    const uint64_t oldest_term = oldest_term_to_keep(service, listing, most_bytes, bytes);
+    const uint64_t oldest_epoch = oldest_epoch_to_keep(service, listing, most_bytes, bytes);
     for (const Entry &entry : listing.entries) {
-        // While it has a share, its past tells whether that counts, and the next start moves its
-        // run.
-        const bool is_needed = entry.kind != Entry::moment && entry.term < oldest_term &&
-                               (listing.newest(Entry::share, entry.term) != nullptr ||
-                                listing.newest(Entry::share, entry.term - 1) != nullptr);
-        if (entry.kind <= Entry::moment && entry.term < oldest_term && !is_needed)
+        // While it has a shard, its checkpoint tells whether that counts, and the next start moves
+        // its run.
+        const bool is_needed = entry.kind != Entry::history_point && entry.epoch < oldest_epoch &&
+                               (listing.newest(Entry::shard, entry.epoch) != nullptr ||
+                                listing.newest(Entry::shard, entry.epoch - 1) != nullptr);
+        if (entry.kind <= Entry::history_point && entry.epoch < oldest_epoch && !is_needed)
             service.remove(entry);
     }
-    const Slice<Entry> moments = listing.of(Entry::moment);
-    Slice<Kept> kept{allocator.reserve<Kept>(moments.size + 1), 0};
+    const Slice<Entry> points = listing.of(Entry::history_point);
+    Slice<Kept> kept{allocator.reserve<Kept>(points.size + 1), 0};
     if (kept.data == nullptr)
         return;
-    for (const Entry &moment : moments) {
-        const Entry *before = kept.empty() ? nullptr : kept[kept.size - 1].moment;
-        const uint64_t spacing = spacing_at(now - moment.second);
+    for (const Entry &point : points) {
+        const Entry *before = kept.empty() ? nullptr : kept[kept.size - 1].point;
+        const uint64_t spacing = spacing_at(now - point.second);
         // One in the future is from before a step of the clock, and would be out of order.
-        if (moment.term < oldest_term || moment.second > now ||
-            now - moment.second > day + spacing ||
-            (before != nullptr && before->term == moment.term &&
-             before->second / spacing == moment.second / spacing)) {
-            service.remove(moment);
+        if (point.epoch < oldest_epoch || point.second > now ||
+            now - point.second > day + spacing ||
+            (before != nullptr && before->epoch == point.epoch &&
+             before->second / spacing == point.second / spacing)) {
+            service.remove(point);
             continue;
         }
-        kept[kept.size++] = {&moment, status_of(service, moment).size};
+        kept[kept.size++] = {&point, status_of(service, point).size};
         bytes += kept[kept.size - 1].bytes;
     }
     while (!kept.empty() && (bytes > most_bytes || most_bytes == 0)) {
         const size_t place = least_needed(kept, now);
-        service.remove(*kept[place].moment);
+        service.remove(*kept[place].point);
         bytes -= kept[place].bytes;
         memmove(&kept[place], &kept[place] + 1, (--kept.size - place) * sizeof(Kept));
     }
@@ -181,9 +182,9 @@ void give_up_history(const ServiceDirectory &service, Allocator allocator) {
     Listing listing;
     if (service.list(listing, allocator) != 0)
         return;
-    const Slice<Entry> moments = listing.of(Entry::moment);
-    for (size_t i = 0; i < (moments.size + 1) / 2; i++)
-        service.remove(moments[i]);
+    const Slice<Entry> points = listing.of(Entry::history_point);
+    for (size_t i = 0; i < (points.size + 1) / 2; i++)
+        service.remove(points[i]);
 }
 
 void remove_old_services(int directory, uint32_t uid, Allocator allocator) {

@@ -5,14 +5,14 @@
 
 namespace latmet::service {
 
-// Cuts the lists of a sum down to what a moment keeps.
+// Cuts the lists of a sum down to what a point keeps.
 void trim_for_history(Figures &figures);
 
-// For the keeper. Removes moments, and earlier terms, by their age and until the rest fit.
+// For the compactor. Removes points, and earlier epochs, by their age and until the rest fit.
 void thin_history(const ServiceDirectory &service, const Listing &listing, uint64_t most_bytes,
                   Allocator allocator);
 
-// On a full disk, where the totals matter more: removes the older half of the moments.
+// On a full disk, where the totals matter more: removes the older half of the points.
 void give_up_history(const ServiceDirectory &service, Allocator allocator);
 
 constexpr size_t ended_services_kept = 32;

@@ -63,12 +63,12 @@ struct RulesFile {
     uint64_t finding() const { return hash_of(fault.text(), hash_of(content, 0)) + content.size; }
 };
 
-// Gives false, and no content, unless the file is for this term.
-bool read_shared(RulesFile &file, const ServiceDirectory &service, uint64_t term_id,
+// Gives false, and no content, unless the file is for this epoch.
+bool read_shared(RulesFile &file, const ServiceDirectory &service, uint64_t epoch_id,
                  Allocator allocator) {
     file.name << rules_file;
     file.read(service.descriptor(), allocator);
-    if (!file.content.starts_with(RulesHeading(term_id).text()))
+    if (!file.content.starts_with(RulesHeading(epoch_id).text()))
         file.content = {};
     return !file.content.empty();
 }
@@ -109,15 +109,15 @@ int put_in_force(Text shared, Text own, settings::Problem &problem) {
 
 } // namespace
 
-void bring_rules_along(const ServiceDirectory &service, uint64_t term_id, const Entry &temporary) {
+void bring_rules_along(const ServiceDirectory &service, uint64_t epoch_id, const Entry &temporary) {
     if (!has_rules_of_former_user(service))
         return;
     os::Scratch memory;
     RulesFile present;
-    const RulesHeading heading(term_id);
+    const RulesHeading heading(epoch_id);
     const size_t size = heading.text().size + shared_rules.get().size;
     char *buffer = memory.allocator().reserve<char>(size);
-    if (buffer == nullptr || read_shared(present, service, term_id, memory.allocator()))
+    if (buffer == nullptr || read_shared(present, service, epoch_id, memory.allocator()))
         return;
     format::Output out({buffer, size});
     out << heading.text() << shared_rules.get();
@@ -126,10 +126,10 @@ void bring_rules_along(const ServiceDirectory &service, uint64_t term_id, const 
                      os::write_text, &content);
 }
 
-void apply_live_settings(const ServiceDirectory &service, uint64_t term_id, Text stem) {
+void apply_live_settings(const ServiceDirectory &service, uint64_t epoch_id, Text stem) {
     os::Scratch memory;
     RulesFile shared;
-    if (!read_shared(shared, service, term_id, memory.allocator()) &&
+    if (!read_shared(shared, service, epoch_id, memory.allocator()) &&
         has_rules_of_former_user(service))
         return;
     RulesFile own;
@@ -146,7 +146,7 @@ void apply_live_settings(const ServiceDirectory &service, uint64_t term_id, Text
     if (shared.is_good() && own.is_good()) {
         if (put_in_force(shared.content, own.content, problem) == -ENOMEM)
             return;
-        const size_t heading_size = lesser(RulesHeading(term_id).text().size, shared.content.size);
+        const size_t heading_size = lesser(RulesHeading(epoch_id).text().size, shared.content.size);
         keep(shared_rules, shared.content.after(heading_size));
         shared_rules_uid = service.uid();
     }

@@ -27,31 +27,31 @@ constexpr uint64_t tiring_ns = 10 * millisecond;
 
 struct Membership {
     bool has_joined = false;
-    bool has_share = false;
+    bool has_shard = false;
     bool is_suspended = false;
-    uint64_t term = 0;
-    uint64_t term_id = 0;
-    uint64_t stint = 0;
-    uint64_t moment_seen = 0; // in tens of seconds
+    uint64_t epoch = 0;
+    uint64_t epoch_id = 0;
+    uint64_t join_number = 0;
+    uint64_t point_seen = 0; // in tens of seconds
     uint64_t rested_ns = 0;
     bool has_complained = false;
-    Kin kin;
+    Family kin;
 };
 
 constinit Membership membership;
 constinit os::Atomic<bool> is_leaving;
-// The run's whole figures, as last written and as they were when this share began.
+// The run's whole figures, as last written and as they were when this shard began.
 constinit KeptText written;
 constinit KeptText base;
 
-Entry share_of(const Member &member) {
-    return {Entry::share,      membership.term,   0,
-            member.source.pid, member.source.run, membership.stint};
+Entry shard_of(const Member &member) {
+    return {Entry::shard,      membership.epoch,  0,
+            member.source.pid, member.source.run, membership.join_number};
 }
 
-const Kin &kin() {
+const Family &kin() {
     if (membership.kin.token_count == 0)
-        membership.kin = Kin::of_this_process();
+        membership.kin = Family::of_this_process();
     return membership.kin;
 }
 
@@ -65,7 +65,7 @@ bool belongs_with(const Heading &others) {
                                       (process_ns != 0 ? process_ns : began_ns));
 }
 
-bool stays_in_term(const ServiceDirectory &service, const Listing &listing, Allocator allocator) {
+bool stays_in_epoch(const ServiceDirectory &service, const Listing &listing, Allocator allocator) {
     bool has_had_a_run = false;
     const auto fits = [&](const Entry &entry) {
         Heading heading;
@@ -74,12 +74,13 @@ bool stays_in_term(const ServiceDirectory &service, const Listing &listing, Allo
         has_had_a_run = has_had_a_run || heading.time_ns != 0;
         return belongs_with(heading);
     };
-    for (const Entry &share : listing.of(Entry::share)) {
-        if (share.term == listing.term && (service.lock_of(share, listing).is_held || fits(share)))
+    for (const Entry &shard : listing.of(Entry::shard)) {
+        if (shard.epoch == listing.epoch &&
+            (service.lock_of(shard, listing).is_held || fits(shard)))
             return true;
     }
-    // Last, since it has taken in any share that has gone meanwhile.
-    return fits({Entry::past, listing.term}) || !has_had_a_run;
+    // Last, since it has taken in any shard that has gone meanwhile.
+    return fits({Entry::checkpoint, listing.epoch}) || !has_had_a_run;
 }
 
 int join(const Member &member) {
@@ -88,19 +89,19 @@ int join(const Member &member) {
     Listing listing;
     if (const int error = service.list(listing, memory.allocator()))
         return error;
-    const bool stays = listing.term != 0 && stays_in_term(service, listing, memory.allocator());
-    const uint64_t term = stays ? listing.term : listing.term + 1;
+    const bool stays = listing.epoch != 0 && stays_in_epoch(service, listing, memory.allocator());
+    const uint64_t epoch = stays ? listing.epoch : listing.epoch + 1;
     const os::File start(os::open_file(service.descriptor(),
-                                       EntryName({Entry::start, term}).terminated(),
+                                       EntryName({Entry::start, epoch}).terminated(),
                                        O_WRONLY | O_CREAT | O_EXCL, 0644));
     if (start.error() != 0 && start.error() != -EEXIST)
         return start.error();
     // Nothing is left of what it had written.
-    end_share(membership.has_joined && listing.term == 0 ? Carry::everything : Carry::nothing);
+    end_shard(membership.has_joined && listing.epoch == 0 ? Carry::everything : Carry::nothing);
     membership.has_joined = true;
-    membership.term = term;
-    membership.term_id = service.identity_of(term);
-    membership.stint++;
+    membership.epoch = epoch;
+    membership.epoch_id = service.identity_of(epoch);
+    membership.join_number++;
     find_predecessor(member, listing, kin(), memory.allocator());
     if (member.occasion != Occasion::exit || !stays)
         prune_dead_runs(service.outer(), service.name());
@@ -113,8 +114,8 @@ bool is_alone(const Member &member, Allocator allocator) {
     Listing listing;
     if (member.service.list(listing, allocator) != 0)
         return false;
-    for (const Entry &share : listing.of(Entry::share)) {
-        const LockState lock = member.service.lock_of(share, listing);
+    for (const Entry &shard : listing.of(Entry::shard)) {
+        const LockState lock = member.service.lock_of(shard, listing);
         if (lock.is_held && !lock.note.is_farewell())
             return false;
     }
@@ -123,7 +124,7 @@ bool is_alone(const Member &member, Allocator allocator) {
 
 Heading heading_for(const Member &member, const stats::Snapshot &snapshot, Allocator allocator) {
     Heading heading;
-    heading.term_id = membership.term_id;
+    heading.term_id = membership.epoch_id;
     heading.time_ns = static_cast<uint64_t>(snapshot.time_ms) * millisecond;
     heading.began_ns =
         greater(saturating_subtract(heading.time_ns, snapshot.uptime_ns), uint64_t{1});
@@ -165,37 +166,37 @@ void complain(const Member &member, Text what, Text file, Text cause) {
 
 } // namespace
 
-uint64_t term_of_this_run(const ServiceDirectory &service) {
+uint64_t epoch_of_this_run(const ServiceDirectory &service) {
     if (membership.has_joined)
-        return membership.term_id;
+        return membership.epoch_id;
     os::Scratch memory;
     Listing listing;
     const bool stays = service.list(listing, memory.allocator()) == 0 &&
-                       stays_in_term(service, listing, memory.allocator());
-    return stays ? service.identity_of(listing.term) : 0;
+                       stays_in_epoch(service, listing, memory.allocator());
+    return stays ? service.identity_of(listing.epoch) : 0;
 }
 
 Entry temporary_of(const Member &member) {
-    return share_of(member).as(Entry::unshared);
+    return shard_of(member).as(Entry::shard_temporary);
 }
 
 int stay_in_service(const Member &member) {
     // A fork child has its parent's, which its handler had no time to free.
-    if (membership.stint == 0) {
+    if (membership.join_number == 0) {
         written.clear();
         base.clear();
     }
     const Entry proof =
-        membership.has_share ? share_of(member) : Entry{Entry::start, membership.term};
+        membership.has_shard ? shard_of(member) : Entry{Entry::start, membership.epoch};
     if (membership.has_joined && !membership.is_suspended && member.service.has(proof) &&
-        !member.service.has({Entry::start, membership.term + 1})) {
+        !member.service.has({Entry::start, membership.epoch + 1})) {
         watch_predecessor(member, kin());
         return 0;
     }
     return join(member);
 }
 
-int write_share(const Member &member, const stats::Snapshot &snapshot) {
+int write_shard(const Member &member, const stats::Snapshot &snapshot) {
     os::Scratch lasting;
     os::Scratch memory;
     const Text whole =
@@ -205,7 +206,7 @@ int write_share(const Member &member, const stats::Snapshot &snapshot) {
         return -ENOMEM;
     const Text bytes = base.get().empty() ? whole : less_base(whole, member, memory.allocator());
     const auto write = [&] {
-        return member.service.write(share_of(member), temporary_of(member), bytes, holds_lock,
+        return member.service.write(shard_of(member), temporary_of(member), bytes, holds_lock,
                                     &member);
     };
     int error = write();
@@ -214,28 +215,28 @@ int write_share(const Member &member, const stats::Snapshot &snapshot) {
         error = write();
     }
     if (error == 0) {
-        membership.has_share = true;
+        membership.has_shard = true;
         written.set(whole, lasting, place);
     }
     return error;
 }
 
-void help_keep(const Member &member) {
+void help_compact(const Member &member) {
     const bool is_tick = member.occasion == Occasion::tick;
-    const uint64_t moment = os::wall_ns() / second / seconds_between_moments;
+    const uint64_t point = os::wall_ns() / second / seconds_between_points;
     const uint64_t began_ns = os::monotonic_ns();
-    if (is_tick && (moment == membership.moment_seen || began_ns < membership.rested_ns))
+    if (is_tick && (point == membership.point_seen || began_ns < membership.rested_ns))
         return;
     const uint64_t used_ns = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
-    KeepersStep step;
-    step.own_share = share_of(member);
+    CompactorStep step;
+    step.own_shard = shard_of(member);
     step.bytes = is_tick ? bytes_in_a_tick : bytes_when_leaving;
     step.history_bytes = settings::process_values(settings::InForce()).history_bytes;
     step.is_leaving = is_tick ? &is_leaving : nullptr;
     os::Scratch memory;
-    const int error = keep(member.service, step, memory.allocator());
-    if (step.has_moment || error != 0)
-        membership.moment_seen = moment;
+    const int error = run_compactor(member.service, step, memory.allocator());
+    if (step.has_point || error != 0)
+        membership.point_seen = point;
     if (const uint64_t work_ns = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - used_ns;
         work_ns > tiring_ns)
         membership.rested_ns = began_ns + work_ns * rest_for_each_ns_of_work;
@@ -245,34 +246,34 @@ void help_keep(const Member &member) {
         complain(member, "setting aside", step.damaged.text(),
                  "it is damaged, and its calls are lost");
     }
-    // A run that cannot write its share says so itself.
+    // A run that cannot write its shard says so itself.
     if (error != 0 && !membership.has_complained && (is_tick || error != -ENOSPC))
         complain(member, "cannot keep the past and history of", {}, os::describe_error(error));
     membership.has_complained = error != 0;
 }
 
-void suspend_share() {
+void suspend_shard() {
     membership.is_suspended = true;
 }
 
-void end_share(Carry carry) {
+void end_shard(Carry carry) {
     if (!written.get().empty())
         base.take_from(written);
     if (carry == Carry::everything)
         base.clear();
     membership.has_joined = false;
-    membership.has_share = false;
+    membership.has_shard = false;
     membership.is_suspended = false;
-    membership.moment_seen = 0;
+    membership.point_seen = 0;
 }
 
-void hurry_upkeep() {
+void hurry_compaction() {
     is_leaving.store_relaxed(true);
 }
 
-void forget_share() {
+void forget_shard() {
     if (membership.has_joined)
-        note_forebear(membership.kin.self);
+        note_publishing_ancestor(membership.kin.self);
     membership = {};
     is_leaving.store_relaxed(false);
     forget_predecessor();

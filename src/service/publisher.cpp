@@ -37,7 +37,7 @@ struct State {
 };
 
 constinit State state;
-constinit Place current_place{};
+constinit Destination current_destination{};
 constinit RunLock run_lock;
 constinit RunLock former_lock;
 constinit os::Atomic<uint32_t> thread_note;
@@ -75,21 +75,23 @@ int write_json(int descriptor, void *snapshot) {
 // One round of writing, at one place.
 class Publication {
 public:
-    Publication(const Place &place, const stats::Source &source, Occasion occasion)
-        : place_(place), source_(source), occasion_(occasion) {}
+    Publication(const Destination &place, const stats::Source &source, Occasion occasion)
+        : destination_(place), source_(source), occasion_(occasion) {}
 
     Fault run() {
         os::FileStatus root;
         const bool has_new_root = os::status_of(AT_FDCWD, "/", root) == 0 &&
                                   state.root.inode != 0 && !root.is_same_file(state.root);
         // A directory made inside a jail would be where no one looks.
-        const os::File directory(has_new_root && !place_.is_default ? place_.open()
-                                                                    : place_.open_or_make());
-        const bool is_in_place = directory.error() == 0 && place_ == current_place &&
-                                 run_lock.is_in_place(directory.descriptor(), place_.stem);
-        if (!is_in_place && run_lock.is_taken() && (has_new_root || place_ != current_place))
+        const os::File directory(has_new_root && !destination_.is_default
+                                     ? destination_.open()
+                                     : destination_.open_or_make());
+        const bool is_in_place = directory.error() == 0 && destination_ == current_destination &&
+                                 run_lock.is_in_place(directory.descriptor(), destination_.stem);
+        if (!is_in_place && run_lock.is_taken() &&
+            (has_new_root || destination_ != current_destination))
             lose_place(directory, has_new_root);
-        if (const Text refusal = place_.refusal_of(directory); !refusal.empty())
+        if (const Text refusal = destination_.refusal_of(directory); !refusal.empty())
             return {-EPERM, refusal};
         if (directory.error() != 0)
             return {directory.error()};
@@ -103,7 +105,7 @@ private:
 
     // The old lock stays, to tell readers there what has become of the run.
     void lose_place(const os::File &directory, bool has_new_root) const {
-        end_share(Carry::nothing);
+        end_shard(Carry::nothing);
         if (former_lock.is_taken()) {
             run_lock.leave_note({Note::moved});
             return run_lock.release();
@@ -112,7 +114,7 @@ private:
         if (directory.error() == 0)
             os::status_of(directory.descriptor(), "", status);
         const bool is_near = status.is_same_file(state.directory) ||
-                             (place_.is_default && status.device == state.directory.device);
+                             (destination_.is_default && status.device == state.directory.device);
         state.has_new_root = has_new_root && !is_near;
         former_lock = run_lock;
         run_lock = {};
@@ -122,41 +124,41 @@ private:
         os::FileStatus status;
         const bool was_removed =
             run_lock.is_taken() && !state.is_failing &&
-            os::status_of(directory, RunFileName(place_.stem, lock_ending).terminated(), status) ==
-                -ENOENT;
-        // Its share may have been taken for that of an ended run.
+            os::status_of(directory, RunFileName(destination_.stem, lock_ending).terminated(),
+                          status) == -ENOENT;
+        // Its shard may have been taken for that of an ended run.
         if (run_lock.is_taken())
-            suspend_share();
-        const int error = run_lock.take(directory, place_.stem);
+            suspend_shard();
+        const int error = run_lock.take(directory, destination_.stem);
         if (!run_lock.is_taken())
             return error;
         if (error == 0 && was_removed && !state.has_told_of_removal) {
             state.has_told_of_removal = true;
-            log::post_trouble("publishing anew to", place_.directory,
+            log::post_trouble("publishing anew to", destination_.directory,
                               "something has removed this run's files");
         }
-        current_place = place_;
+        current_destination = destination_;
         state.root = root;
         os::status_of(directory, "", state.directory);
         if (error == 0 && !is_last())
-            save_live_settings(directory, place_.stem);
+            save_live_settings(directory, destination_.stem);
         return error;
     }
 
     Fault write(int directory) {
-        const ServiceDirectory service(directory, place_.name(), place_.uid,
+        const ServiceDirectory service(directory, destination_.name(), destination_.uid,
                                        ServiceDirectory::Opening::made_if_missing);
         if (service.error() == -EPERM)
             return {-EPERM, "its service's directory belongs to another user"};
-        Member member{service, run_lock, place_.stem, source_, occasion_};
+        Member member{service, run_lock, destination_.stem, source_, occasion_};
         if (const int error = service.error() != 0 ? service.error() : stay_in_service(member))
             return {error};
-        const uint64_t term_id = term_of_this_run(service);
-        bring_rules_along(service, term_id, temporary_of(member));
+        const uint64_t epoch_id = epoch_of_this_run(service);
+        bring_rules_along(service, epoch_id, temporary_of(member));
         if (!is_last())
-            apply_live_settings(service, term_id, place_.stem);
+            apply_live_settings(service, epoch_id, destination_.stem);
         if (occasion_ != Occasion::tick)
-            help_keep(member);
+            help_compact(member);
 
         os::Scratch memory;
         stats::Snapshot snapshot;
@@ -166,19 +168,19 @@ private:
         // First, so that of two runs that end together one sees that it is the last.
         if (member.occasion != Occasion::tick)
             run_lock.leave_note({Note::ended});
-        int error = write_share(member, snapshot);
+        int error = write_shard(member, snapshot);
         if (error == 0 && !is_last())
-            error =
-                replace_run_file(directory, place_.stem, snapshot_ending, write_json, &snapshot);
+            error = replace_run_file(directory, destination_.stem, snapshot_ending, write_json,
+                                     &snapshot);
         if (error != 0)
             return {error};
         if (member.occasion == Occasion::tick)
             run_lock.leave_note({});
         if (is_last())
-            remove_run_files(directory, place_.stem);
+            remove_run_files(directory, destination_.stem);
         member.occasion = occasion_;
         if (occasion_ == Occasion::tick)
-            help_keep(member);
+            help_compact(member);
         return {};
     }
 
@@ -193,12 +195,12 @@ private:
         return lasts ? Occasion::flush : occasion_;
     }
 
-    const Place &place_;
+    const Destination &destination_;
     const stats::Source &source_;
     Occasion occasion_;
 };
 
-void leave_notes(const Fault &fault, const Place &place) {
+void leave_notes(const Fault &fault, const Destination &place) {
     const auto error = static_cast<uint8_t>(-fault.error);
     const bool is_unseen = fault.error != 0 && !run_lock.is_taken() && !former_lock.is_taken();
     thread_note.store_relaxed(is_unseen
@@ -216,7 +218,7 @@ void leave_notes(const Fault &fault, const Place &place) {
     }
 }
 
-int publish_at(const Place &place, const stats::Source &source, Occasion occasion) {
+int publish_at(const Destination &place, const stats::Source &source, Occasion occasion) {
     const uint64_t failures_before = os::health.failures.load_relaxed();
     const Fault fault = Publication(place, source, occasion).run();
     leave_notes(fault, place);
@@ -245,13 +247,13 @@ void let_go(bool is_whole) {
 void leave_current_place(Occasion occasion) {
     os::Scratch memory;
     stats::Source source;
-    const Place place = current_place;
+    const Destination place = current_destination;
     let_go(run_lock.is_taken() && report::read_source(source, memory.allocator()) &&
            publish_at(place, source, occasion) == 0);
     // Settings often come late, and then the run belongs in the new place as a whole. It may come
     // back to a place that has its figures, so that is for the first time only.
     const bool moves = occasion == Occasion::move;
-    end_share(moves && !state.has_been_moved ? Carry::everything : Carry::nothing);
+    end_shard(moves && !state.has_been_moved ? Carry::everything : Carry::nothing);
     state.has_been_moved = state.has_been_moved || moves;
     state.root = {};
 }
@@ -259,7 +261,7 @@ void leave_current_place(Occasion occasion) {
 int publish(Occasion occasion) {
     os::Scratch memory;
     stats::Source source;
-    Place place;
+    Destination place;
     const bool found = place.find(source, memory.allocator());
     // Turned off, it names no directory, and that must not be taken for the default one.
     if (!place.is_wanted) {
@@ -268,7 +270,7 @@ int publish(Occasion occasion) {
     }
     if (!found)
         return -ENOMEM;
-    if (run_lock.is_taken() && place != current_place && place.uid == current_place.uid)
+    if (run_lock.is_taken() && place != current_destination && place.uid == current_destination.uid)
         leave_current_place(Occasion::move);
     return publish_at(place, source, occasion);
 }
@@ -278,7 +280,7 @@ template <class Visit>
 void visit_service_to_be(Visit visit) {
     os::Scratch memory;
     stats::Source source;
-    Place place;
+    Destination place;
     if (!place.find(source, memory.allocator()) || !place.is_wanted)
         return;
     const os::File directory(place.open());
@@ -291,9 +293,9 @@ void visit_service_to_be(Visit visit) {
 
 bool has_become_a_daemon() {
     bool has = false;
-    if (has_forebear())
+    if (has_publishing_ancestor())
         visit_service_to_be(
-            [&](const ServiceDirectory &service) { has = succeeds_forebear(service); });
+            [&](const ServiceDirectory &service) { has = succeeds_publishing_ancestor(service); });
     return has;
 }
 
@@ -338,7 +340,7 @@ void adopt_service_rules() {
     visit_service_to_be([](const ServiceDirectory &service) {
         os::FileStatus status;
         if (os::status_of(service.descriptor(), rules_file, status) == 0)
-            apply_live_settings(service, term_of_this_run(service), {});
+            apply_live_settings(service, epoch_of_this_run(service), {});
     });
 }
 
@@ -357,7 +359,7 @@ void forget_published_files() {
     former_lock.forget();
     state = {};
     thread_note.store_relaxed(0);
-    forget_share();
+    forget_shard();
 }
 
 } // namespace latmet::service

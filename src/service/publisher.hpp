@@ -5,7 +5,7 @@
 
 namespace latmet::service {
 
-// Applies the live settings, and replaces the snapshot and the share. A failure is posted once,
+// Applies the live settings, and replaces the snapshot and the shard. A failure is posted once,
 // until it mends.
 void publish_run();
 // The same, as a last word before _exit or exec. Gives 0 or a negative errno.

@@ -135,7 +135,7 @@ void prune_dead_runs(int directory, Text name, size_t kept) {
         const LockState lock = state_of_lock(directory, stem);
         if (lock.is_held || !lock.exists)
             continue;
-        // The keeper has yet to learn of one that ended mute.
+        // The compactor has yet to learn of one that ended mute.
         if (lock.note.kind == Note::ended || lock.note.kind == Note::moved) {
             remove_run_files(directory, stem);
             continue;

@@ -30,7 +30,7 @@ int RunLock::try_take(int directory, Text stem) {
     if (result != 0)
         return result;
     void *mapping = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
-    // Some file systems share no mappings, and there the run goes without notes.
+    // Some file systems shard no mappings, and there the run goes without notes.
     if (mapping == MAP_FAILED && errno == ENODEV)
         mapping = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file.descriptor(), 0);
     if (mapping == MAP_FAILED)

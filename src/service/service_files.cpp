@@ -14,11 +14,11 @@ using format::Whole;
 constexpr Text endings[] = {"start", "past", "moment", "draft", "share", "tmp", "keep"};
 
 bool has_second(Entry::Kind kind) {
-    return kind == Entry::moment || kind == Entry::draft;
+    return kind == Entry::history_point || kind == Entry::draft;
 }
 
 bool has_run(Entry::Kind kind) {
-    return kind >= Entry::share;
+    return kind >= Entry::shard;
 }
 
 struct Writing {
@@ -55,13 +55,13 @@ bool Entry::parse(Text file) {
         if (file.ends_with(ending))
             kind = static_cast<Kind>(&ending - endings);
     }
-    if (!parse_number(next_part(file), term) || term == 0 ||
+    if (!parse_number(next_part(file), epoch) || epoch == 0 ||
         (has_second(kind) && !parse_number(next_part(file), second)))
         return false;
     if (has_run(kind)) {
         const bool has_pid = parse_number(next_part(file), pid);
         run = next_part(file);
-        if (!has_pid || run.size != 16 || !parse_number(next_part(file), stint))
+        if (!has_pid || run.size != 16 || !parse_number(next_part(file), join_number))
             return false;
     }
     return file == endings[kind] && second < uint64_t{1} << 34;
@@ -72,9 +72,9 @@ bool Entry::is_before(const Entry &other) const {
         return kind < other.kind;
     if (run != other.run)
         return memcmp(run.data, other.run.data, run.size) < 0;
-    if (stint != other.stint)
-        return stint < other.stint;
-    return term != other.term ? term < other.term : second < other.second;
+    if (join_number != other.join_number)
+        return join_number < other.join_number;
+    return epoch != other.epoch ? epoch < other.epoch : second < other.second;
 }
 
 Entry Entry::as(Kind other) const {
@@ -84,16 +84,16 @@ Entry Entry::as(Kind other) const {
     return entry;
 }
 
-RulesHeading::RulesHeading(uint64_t term_id) {
-    *this << "# term " << format::Hex{term_id, 16} << '\n';
+RulesHeading::RulesHeading(uint64_t epoch_id) {
+    *this << "# term " << format::Hex{epoch_id, 16} << '\n';
 }
 
 EntryName::EntryName(const Entry &entry) {
-    *this << Whole{entry.term} << '.';
+    *this << Whole{entry.epoch} << '.';
     if (has_second(entry.kind))
         *this << Whole{entry.second} << '.';
     if (has_run(entry.kind))
-        *this << Whole{entry.pid} << '.' << entry.run << '.' << Whole{entry.stint} << '.';
+        *this << Whole{entry.pid} << '.' << entry.run << '.' << Whole{entry.join_number} << '.';
     *this << endings[entry.kind];
 }
 
@@ -106,16 +106,16 @@ Slice<Entry> Listing::of(Entry::Kind kind) const {
     return found;
 }
 
-const Entry *Listing::newest(Entry::Kind kind, uint64_t of_term) const {
+const Entry *Listing::newest(Entry::Kind kind, uint64_t of_epoch) const {
     const Entry *found = nullptr;
     for (const Entry &entry : entries)
-        found = entry.kind == kind && entry.term == of_term ? &entry : found;
+        found = entry.kind == kind && entry.epoch == of_epoch ? &entry : found;
     return found;
 }
 
-bool Listing::is_superseded(const Entry &share) const {
-    const Entry *next = &share + 1;
-    return next != entries.end() && next->kind == share.kind && next->run == share.run;
+bool Listing::is_superseded(const Entry &shard) const {
+    const Entry *next = &shard + 1;
+    return next != entries.end() && next->kind == shard.kind && next->run == shard.run;
 }
 
 ServiceDirectory::ServiceDirectory(int outer, Text name, uint32_t uid, Opening opening)
@@ -149,8 +149,8 @@ void ServiceDirectory::put_directory_name(format::Output &out) const {
     out << name_ << '.' << Whole{uid_} << service_ending;
 }
 
-void ServiceDirectory::put_stem(format::Output &out, const Entry &share) const {
-    out << name_ << '.' << Whole{share.pid} << '.' << Whole{uid_} << '.' << share.run;
+void ServiceDirectory::put_stem(format::Output &out, const Entry &shard) const {
+    out << name_ << '.' << Whole{shard.pid} << '.' << Whole{uid_} << '.' << shard.run;
 }
 
 int ServiceDirectory::list(Listing &listing, Allocator allocator) const {
@@ -164,7 +164,7 @@ int ServiceDirectory::list(Listing &listing, Allocator allocator) const {
         Entry &entry = listing.entries[listing.entries.size];
         if (!entry.parse(name))
             continue;
-        listing.term = greater(listing.term, entry.term);
+        listing.epoch = greater(listing.epoch, entry.epoch);
         listing.entries.size++;
     }
     stats::sort(listing.entries, [](const Entry &a, const Entry &b) { return a.is_before(b); });
@@ -186,11 +186,11 @@ int ServiceDirectory::remove(const Entry &entry) const {
     return error == -ENOENT ? 0 : error;
 }
 
-uint64_t ServiceDirectory::identity_of(uint64_t term) const {
+uint64_t ServiceDirectory::identity_of(uint64_t epoch) const {
     os::FileStatus status;
-    if (os::status_of(descriptor(), EntryName({Entry::start, term}).terminated(), status) != 0)
+    if (os::status_of(descriptor(), EntryName({Entry::start, epoch}).terminated(), status) != 0)
         return 0;
-    return ((status.modified_ns + term) * 0x9e3779b97f4a7c15 + (status.inode << 1)) | 1;
+    return ((status.modified_ns + epoch) * 0x9e3779b97f4a7c15 + (status.inode << 1)) | 1;
 }
 
 int ServiceDirectory::read(const Entry &entry, Text &bytes, Allocator allocator) const {
@@ -231,17 +231,17 @@ int ServiceDirectory::write(const Entry &entry, const Entry &temporary, Text byt
                             EntryName(temporary).terminated(), fill, &writing);
 }
 
-LockState ServiceDirectory::lock_of(const Entry &share, const Listing &listing) const {
-    if (listing.is_superseded(share))
+LockState ServiceDirectory::lock_of(const Entry &shard, const Listing &listing) const {
+    if (listing.is_superseded(shard))
         return {};
     os::FileName stem;
-    put_stem(stem, share);
+    put_stem(stem, shard);
     return state_of_lock(outer_, stem.text());
 }
 
 bool ServiceDirectory::has_live_run(const Listing &listing) const {
-    for (const Entry &share : listing.of(Entry::share)) {
-        if (lock_of(share, listing).is_held)
+    for (const Entry &shard : listing.of(Entry::shard)) {
+        if (lock_of(shard, listing).is_held)
             return true;
     }
     return false;

@@ -9,32 +9,32 @@ namespace latmet::service {
 
 constexpr Text service_ending = ".service";
 constexpr const char *rules_file = "rules";
-constexpr const char *keepers_lock_file = "lock";
+constexpr const char *compactor_lock_file = "lock";
 constexpr const char *damaged_file = "damaged";
 
 // The first line of the rules, with its line end.
 struct RulesHeading : format::ShortString<31> {
-    explicit RulesHeading(uint64_t term_id);
+    explicit RulesHeading(uint64_t epoch_id);
 };
 
-// A file whose name begins with a term.
+// A file whose name begins with a epoch.
 struct Entry {
     enum Kind : uint8_t {
-        start,    // T.start
-        past,     // T.past
-        moment,   // T.SECOND.moment
-        draft,    // T.SECOND.draft
-        share,    // T.PID.RUN.K.share
-        unshared, // T.PID.RUN.K.tmp, on its way to being a share
-        unkept    // T.PID.RUN.K.keep, on its way to being one of the keeper's files
+        start,              // T.start
+        checkpoint,         // T.past
+        history_point,      // T.SECOND.moment
+        draft,              // T.SECOND.draft
+        shard,              // T.PID.RUN.K.share
+        shard_temporary,    // T.PID.RUN.K.tmp, on its way to being a shard
+        compactor_temporary // T.PID.RUN.K.keep, on its way to being one of the compactor's files
     };
     Kind kind = start;
-    uint64_t term = 0;
+    uint64_t epoch = 0;
     uint64_t second = 0;
     uint64_t pid = 0;
     Text run = {};
-    uint64_t stint = 0; // K: how often the run had joined before
-    Text name = {};     // once it has been listed; a NUL follows it
+    uint64_t join_number = 0; // K: how often the run had joined before
+    Text name = {};           // once it has been listed; a NUL follows it
 
     bool parse(Text file);
     bool is_before(const Entry &other) const;
@@ -52,13 +52,13 @@ Text next_part(Text &rest);
 
 // The directory at one instant. Shares are in the order of their runs, and the rest in time order.
 struct Listing {
-    uint64_t term = 0; // the current one, or 0 if there is none
+    uint64_t epoch = 0; // the current one, or 0 if there is none
     Slice<Entry> entries;
 
     Slice<Entry> of(Entry::Kind kind) const;
-    const Entry *newest(Entry::Kind kind, uint64_t of_term) const;
+    const Entry *newest(Entry::Kind kind, uint64_t of_epoch) const;
     // Whether its run has joined again since.
-    bool is_superseded(const Entry &share) const;
+    bool is_superseded(const Entry &shard) const;
 };
 
 class ServiceDirectory : os::Guard {
@@ -76,15 +76,15 @@ public:
     uint32_t uid() const { return uid_; }
 
     void put_directory_name(format::Output &out) const;
-    // Of the run that a share belongs to.
-    void put_stem(format::Output &out, const Entry &share) const;
+    // Of the run that a shard belongs to.
+    void put_stem(format::Output &out, const Entry &shard) const;
 
     int list(Listing &listing, Allocator allocator) const;
     bool has(const Entry &entry) const;
     int open(const Entry &entry) const;
     int remove(const Entry &entry) const;
-    // 0 if the term has no start.
-    uint64_t identity_of(uint64_t term) const;
+    // 0 if the epoch has no start.
+    uint64_t identity_of(uint64_t epoch) const;
 
     int read(const Entry &entry, Text &bytes, Allocator allocator) const;
     int read_heading(const Entry &entry, Heading &heading, Allocator allocator) const;
@@ -94,8 +94,8 @@ public:
     int write(const Entry &entry, const Entry &temporary, Text bytes,
               bool (*may_write)(const void *arg), const void *arg) const;
 
-    // Ask this before reading the share: if the lock is free by then, the share is its last.
-    LockState lock_of(const Entry &share, const Listing &listing) const;
+    // Ask this before reading the shard: if the lock is free by then, the shard is its last.
+    LockState lock_of(const Entry &shard, const Listing &listing) const;
     bool has_live_run(const Listing &listing) const;
 
 private:
@@ -114,7 +114,7 @@ bool parse_service_name(Text directory, Text &name, uint32_t &uid);
 // The whole of a regular file. Any other kind is -EBADMSG.
 int read_figures_file(const os::File &file, Text &bytes, Allocator allocator);
 
-// Adds to a share's heading what its lock tells.
+// Adds to a shard's heading what its lock tells.
 void settle(Heading &heading, const LockState &lock);
 
 // Of a service with no run left.

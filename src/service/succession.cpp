@@ -11,37 +11,37 @@ struct Parent {
     uint64_t heir; // this run's master, if that is the successor
 };
 
-struct Forebear {
+struct Ancestor {
     uint64_t pid;
     uint64_t session;
 };
 
 constinit Parent parent{};
-constinit Forebear forebear{};
+constinit Ancestor publishing_ancestor{};
 
-// The forebear became a daemon, and that has this worker but has timed nothing itself.
-bool has_passed_to_master(const Entry &share, const Heading &heading, const Kin &kin) {
+// The publishing_ancestor became a daemon, and that has this worker but has timed nothing itself.
+bool has_passed_to_master(const Entry &shard, const Heading &heading, const Family &kin) {
     const Process &master = kin.parent;
-    return share.pid == forebear.pid && heading.family == kin.family &&
+    return shard.pid == publishing_ancestor.pid && heading.family == kin.family &&
            master.session == kin.self.session && master.session != heading.session &&
            started_in_handover(master, heading);
 }
 
 // After two forks, only its family tells a daemon from a supervisor's next start of it.
-bool is_orphan_of(const Entry &share, const Heading &heading, const Kin &kin) {
+bool is_orphan_of(const Entry &shard, const Heading &heading, const Family &kin) {
     const bool forked_twice =
         kin.self.session != kin.self.pid && kin.self.session != heading.session;
-    return may_be_orphan_of(kin.self, kin.parent, share.pid, heading) &&
+    return may_be_orphan_of(kin.self, kin.parent, shard.pid, heading) &&
            (!forked_twice || heading.family == kin.family);
 }
 
 // A master that leaves several workers behind has crashed. Those of `heir` are not its own.
-bool has_live_sibling(const Member &member, const Listing &listing, const Kin &kin, uint64_t heir,
-                      Allocator allocator) {
-    for (const Entry &share : listing.of(Entry::share)) {
+bool has_live_sibling(const Member &member, const Listing &listing, const Family &kin,
+                      uint64_t heir, Allocator allocator) {
+    for (const Entry &shard : listing.of(Entry::shard)) {
         Heading heading;
-        if (share.run != member.source.run && member.service.lock_of(share, listing).is_held &&
-            member.service.read_heading(share, heading, allocator) == 0 &&
+        if (shard.run != member.source.run && member.service.lock_of(shard, listing).is_held &&
+            member.service.read_heading(shard, heading, allocator) == 0 &&
             heading.family == kin.family && (heir == 0 || heading.master != heir))
             return true;
     }
@@ -60,24 +60,24 @@ void replace(const Member &member, Text stem) {
 
 } // namespace
 
-void find_predecessor(const Member &member, const Listing &listing, const Kin &kin,
+void find_predecessor(const Member &member, const Listing &listing, const Family &kin,
                       Allocator allocator) {
     const Process &self = kin.self;
     const bool may_be_orphan = kin.parent.session != self.session;
     forget_predecessor();
-    for (const Entry &share : listing.of(Entry::share)) {
-        if (self.token == 0 || share.run == member.source.run ||
-            (!may_be_orphan && share.pid != self.group && share.pid != self.pid &&
-             share.pid != self.parent_pid && share.pid != forebear.pid))
+    for (const Entry &shard : listing.of(Entry::shard)) {
+        if (self.token == 0 || shard.run == member.source.run ||
+            (!may_be_orphan && shard.pid != self.group && shard.pid != self.pid &&
+             shard.pid != self.parent_pid && shard.pid != publishing_ancestor.pid))
             continue;
-        const bool is_held = member.service.lock_of(share, listing).is_held;
+        const bool is_held = member.service.lock_of(shard, listing).is_held;
         Heading heading;
-        if ((is_held && share.pid != self.parent_pid && share.pid != forebear.pid) ||
-            member.service.read_heading(share, heading, allocator) != 0 || heading.due_ns == 0)
+        if ((is_held && shard.pid != self.parent_pid && shard.pid != publishing_ancestor.pid) ||
+            member.service.read_heading(shard, heading, allocator) != 0 || heading.due_ns == 0)
             continue;
         os::FileName stem;
-        member.service.put_stem(stem, share);
-        const uint64_t heir = has_passed_to_master(share, heading, kin) ? kin.parent.token : 0;
+        member.service.put_stem(stem, shard);
+        const uint64_t heir = has_passed_to_master(shard, heading, kin) ? kin.parent.token : 0;
         if (is_held && (heading.process == kin.parent.token || heir != 0)) {
             // A child that was only forked and has lived longer is a worker, not a successor.
             const uint64_t until_ns = (heir != 0 ? kin.parent : self).started_ns + handover_ns;
@@ -85,14 +85,14 @@ void find_predecessor(const Member &member, const Listing &listing, const Kin &k
             parent.awaited_until_ns = heading.family != kin.family ? never : until_ns;
             parent.heir = heir;
         } else if (!is_held && (heading.process == self.token ||
-                                ((heir != 0 || is_orphan_of(share, heading, kin)) &&
+                                ((heir != 0 || is_orphan_of(shard, heading, kin)) &&
                                  !has_live_sibling(member, listing, kin, heir, allocator)))) {
             replace(member, stem.text());
         }
     }
 }
 
-void watch_predecessor(const Member &member, const Kin &kin) {
+void watch_predecessor(const Member &member, const Family &kin) {
     if (parent.awaited_until_ns == 0)
         return;
     if (!is_lock_held(member.service.outer(), parent.stem)) {
@@ -111,25 +111,26 @@ void forget_predecessor() {
     parent.awaited_until_ns = 0;
 }
 
-void note_forebear(const Process &process) {
-    forebear = {process.pid, process.session};
+void note_publishing_ancestor(const Process &process) {
+    publishing_ancestor = {process.pid, process.session};
 }
 
-bool has_forebear() {
-    return forebear.session != 0;
+bool has_publishing_ancestor() {
+    return publishing_ancestor.session != 0;
 }
 
-bool succeeds_forebear(const ServiceDirectory &service) {
-    const Kin kin = Kin::of_this_process();
+bool succeeds_publishing_ancestor(const ServiceDirectory &service) {
+    const Family kin = Family::of_this_process();
     os::Scratch memory;
     Listing listing;
-    if (kin.self.session == forebear.session || service.list(listing, memory.allocator()) != 0)
+    if (kin.self.session == publishing_ancestor.session ||
+        service.list(listing, memory.allocator()) != 0)
         return false;
-    for (const Entry &share : listing.of(Entry::share)) {
+    for (const Entry &shard : listing.of(Entry::shard)) {
         Heading heading;
-        if (share.pid == forebear.pid && !service.lock_of(share, listing).is_held &&
-            service.read_heading(share, heading, memory.allocator()) == 0 &&
-            is_orphan_of(share, heading, kin))
+        if (shard.pid == publishing_ancestor.pid && !service.lock_of(shard, listing).is_held &&
+            service.read_heading(shard, heading, memory.allocator()) == 0 &&
+            is_orphan_of(shard, heading, kin))
             return true;
     }
     return false;

@@ -8,16 +8,16 @@
 namespace latmet::service {
 
 // On joining.
-void find_predecessor(const Member &member, const Listing &listing, const Kin &kin,
+void find_predecessor(const Member &member, const Listing &listing, const Family &kin,
                       Allocator allocator);
 // Afterwards, for a parent that was still there.
-void watch_predecessor(const Member &member, const Kin &kin);
+void watch_predecessor(const Member &member, const Family &kin);
 void forget_predecessor();
 
 // In a fork child: the nearest ancestor that has published.
-void note_forebear(const Process &process);
-bool has_forebear();
+void note_publishing_ancestor(const Process &process);
+bool has_publishing_ancestor();
 // Whether this is the daemon that that one became. Then it must take over even with no calls.
-bool succeeds_forebear(const ServiceDirectory &service);
+bool succeeds_publishing_ancestor(const ServiceDirectory &service);
 
 } // namespace latmet::service

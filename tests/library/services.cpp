@@ -17,7 +17,7 @@ namespace stats = latmet::stats;
 
 namespace {
 
-// Of the past and the shares, once no run is at work.
+// Of the checkpoint and the shards, once no run is at work.
 const stats::Snapshot &total(latmet::Allocator allocator) {
     const latmet::os::File outer(latmet::os::open_file(AT_FDCWD, "runs", O_RDONLY));
     const service::ServiceDirectory service(outer.descriptor(), "daemon", geteuid());
@@ -27,7 +27,7 @@ const stats::Snapshot &total(latmet::Allocator allocator) {
         new (allocator.reserve<service::Adder>(1)) service::Adder(allocator, service::Scale::fine);
     for (const service::Entry &entry : listing.entries) {
         latmet::Text bytes;
-        if (entry.kind != service::Entry::past && entry.kind != service::Entry::share)
+        if (entry.kind != service::Entry::checkpoint && entry.kind != service::Entry::shard)
             continue;
         ck_assert_int_eq(service.read(entry, bytes, allocator), 0);
         ck_assert_int_eq(adder->add(bytes, {}, false), 0);
@@ -82,7 +82,7 @@ TEST(workers_that_exit_or_flush_leave_exact_figures) {
     ck_assert_uint_lt(files_in("runs/" + files_in("runs").at(0)).size(), 16);
 }
 
-TEST(a_run_whose_lock_was_removed_begins_a_new_share_with_only_its_new_calls) {
+TEST(a_run_whose_lock_was_removed_begins_a_new_shard_with_only_its_new_calls) {
     use_fake_clock_and_log("publish=runs; monitor=off; name=daemon; limit=1ns; log=none");
     for (int round = 0; round < 3; round++) {
         scope_taking("request", ms, "label");

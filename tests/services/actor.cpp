@@ -23,7 +23,7 @@ int64_t wall_offset_ns;
 int64_t skipped_s;
 long calls_until_signal = -1;
 int chosen_signal;
-bool stops_before_new_past;
+bool stops_before_new_checkpoint;
 std::vector<std::string> script;
 size_t place;
 // After its first worker, a master awaits this file and skips this long.
@@ -174,7 +174,7 @@ bool do_process(const std::string &verb) {
         chosen_signal = verb == "kill-at" ? SIGKILL : SIGSTOP;
         calls_until_signal = number();
     } else if (verb == "stop-before-new-past") {
-        stops_before_new_past = true;
+        stops_before_new_checkpoint = true;
     } else if (verb == "setuid") {
         require(setuid(static_cast<uid_t>(number())) == 0, "setuid");
     } else if (verb == "chroot") {
@@ -207,7 +207,8 @@ extern "C" [[gnu::used]] long __wrap_syscall(long call, long a, long b, long c, 
     if (calls_until_signal >= 0 && calls_until_signal-- == 0)
         raise(chosen_signal);
     const auto *new_name = reinterpret_cast<char *>(d); // NOLINT(performance-no-int-to-ptr)
-    if (stops_before_new_past && call == SYS_renameat2 && strstr(new_name, ".past") != nullptr)
+    if (stops_before_new_checkpoint && call == SYS_renameat2 &&
+        strstr(new_name, ".past") != nullptr)
         raise(SIGSTOP);
     return __real_syscall(call, a, b, c, d, e, f);
 }

@@ -108,7 +108,7 @@ TEST(with_history_off_there_is_none_and_a_window_says_so) {
     ASSERT_CONTAINS(test::latmet({"report", "--since=10s", "pub"}).err, "keeps no history");
 }
 
-TEST(a_moment_of_many_large_workers_is_made_in_steps_and_is_exact) {
+TEST(a_point_of_many_large_workers_is_made_in_steps_and_is_exact) {
     const Process workers(
         actor(start + "workers 30 30 calls 1 1 rows 50 tick await end", "history=off"));
     ck_assert(eventually([] { return total_calls() == 30; }));

@@ -13,8 +13,8 @@ namespace {
 
 const std::string start = "at 1700000000 ";
 
-// Eight ended runs, after others that are in the past. The next to come folds them.
-void prepare_fold() {
+// Eight ended runs, after others that are in the checkpoint. The next to come compacts them.
+void prepare_compaction() {
     for (int i = 0; i < 40; i++) {
         act(start + "calls 1 1 tick _exit");
         if (i > 8 && service_files(".share").size() == 8)
@@ -62,17 +62,17 @@ bool has_stopped(const Process &process) {
 
 } // namespace
 
-TEST(a_run_is_killed_at_each_step_of_an_exit_that_folds_and_makes_a_moment) {
-    prepare_fold();
+TEST(a_run_is_killed_at_each_step_of_an_exit_that_compacts_and_makes_a_point) {
+    prepare_compaction();
     kill_at_each_step("at 1700000011 calls 100 1", "");
 }
 
 TEST(a_run_is_killed_at_each_step_of_its_first_tick_and_its_exit) {
-    prepare_fold();
+    prepare_compaction();
     kill_at_each_step("at 1700000011 calls 100 1", "tick");
 }
 
-TEST(a_run_is_stopped_at_each_step_while_others_fold_and_its_lock_is_removed) {
+TEST(a_run_is_stopped_at_each_step_while_others_compact_and_its_lock_is_removed) {
     const Process master(actor("tick touch up await never"));
     await_file("up");
     uint64_t expected = 0;
@@ -97,19 +97,19 @@ TEST(a_run_is_stopped_at_each_step_while_others_fold_and_its_lock_is_removed) {
     ck_assert_uint_gt(expected, uint64_t{30} * 18111);
 }
 
-TEST(a_stopped_keeper_is_replaced_and_cannot_undo_the_work_of_the_next) {
+TEST(a_stopped_compactor_is_replaced_and_cannot_undo_the_work_of_the_next) {
     const Process master(actor("tick touch up await never"));
     await_file("up");
-    // With the master's own share, so that the next to come folds them.
+    // With the master's own shard, so that the next to come compacts them.
     uint64_t earlier = 0;
     for (; service_files(".share").size() < 9; earlier++)
         act("calls 1 1");
-    Process keeper(actor("calls 1000 1 stop-before-new-past"));
-    ck_assert(has_stopped(keeper));
+    Process compactor(actor("calls 1000 1 stop-before-new-past"));
+    ck_assert(has_stopped(compactor));
     act("skip 11 workers 100 1 calls 1 1");
     ck_assert_uint_le(service_files(".share").size(), 10);
-    kill(keeper.pid(), SIGCONT);
-    keeper.wait();
+    kill(compactor.pid(), SIGCONT);
+    compactor.wait();
     ck_assert_uint_eq(total_calls(), earlier + 1100);
 }
 

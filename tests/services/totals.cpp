@@ -1,4 +1,4 @@
-// Totals that outlive workers, and which runs share them.
+// Totals that outlive workers, and which runs shard them.
 #include "services/stage.hpp"
 
 #include <csignal>

@@ -17,7 +17,7 @@ void damage(const std::string &path) {
 
 } // namespace
 
-TEST(a_damaged_share_is_set_aside_counted_and_told_once) {
+TEST(a_damaged_shard_is_set_aside_counted_and_told_once) {
     const Process master(actor("tick touch up await never", "history=off"));
     await_file("up");
     Process worker(actor("calls 1000 1", "history=off"));
@@ -35,14 +35,14 @@ TEST(a_damaged_share_is_set_aside_counted_and_told_once) {
     ASSERT_CONTAINS(test::latmet({"report", "pub"}).err, "the calls in 1 damaged file are lost");
 }
 
-TEST(a_crashed_daemon_whose_only_share_is_damaged_is_still_dead) {
+TEST(a_crashed_daemon_whose_only_shard_is_damaged_is_still_dead) {
     act("calls 1 1 tick crash");
     write_file(service_files(".share").at(0), "junk");
     ASSERT_TEXT(states(), "dead");
     ck_assert_int_gt(the_service().last_word_ms, 0);
 }
 
-TEST(a_damaged_past_starts_the_totals_anew_and_live_runs_count_once) {
+TEST(a_damaged_checkpoint_starts_the_totals_anew_and_live_runs_count_once) {
     Process master(actor("calls 1000 1 tick touch up await go calls 100 1 tick"));
     await_file("up");
     act("workers 12 1 calls 1 1");

@@ -93,9 +93,9 @@ private:
             }
             return;
         }
-        uint64_t &term = terms_.try_emplace(service.address.key(), service.term).first->second;
+        uint64_t &epoch = epochs_.try_emplace(service.address.key(), service.epoch).first->second;
         std::vector<Snapshot> totals =
-            totals_of_ended_terms(service, std::exchange(term, service.term));
+            totals_of_ended_epochs(service, std::exchange(epoch, service.epoch));
         if (!service.is_incomplete)
             totals.push_back(std::move(service.total));
         for (Snapshot &total : totals) {
@@ -121,7 +121,7 @@ private:
     bool is_first_ = true;
     std::map<std::string, Stamp> seen_;
     std::map<std::string, Stamp> present_;
-    std::map<std::string, uint64_t> terms_;
+    std::map<std::string, uint64_t> epochs_;
     std::vector<Snapshot> news_;
 };
 

@@ -1,5 +1,5 @@
-// Windows of a service, from the moments that its runs have kept. A window begins and ends at a
-// moment, so it is seldom just what was asked for: its `time_ms` and `window_ns` say what it is.
+// Windows of a service, from the points that its runs have kept. A window begins and ends at a
+// point, so it is seldom just what was asked for: its `time_ms` and `window_ns` say what it is.
 #pragma once
 
 #include "tool/input/services.hpp"
@@ -10,7 +10,7 @@ namespace latmet::tool {
 struct Span {
     int64_t since_ms = INT64_MIN;
     int64_t until_ms = INT64_MAX;
-    // A window begins at the last moment up to `since_ms`, or with this at the next if there is
+    // A window begins at the last point up to `since_ms`, or with this at the next if there is
     // one. It ends at the last up to `until_ms`; if that leaves nothing, at the next, unless this
     // is set.
     bool stays_inside = false;
@@ -23,23 +23,23 @@ std::vector<Snapshot> windows_of(const Service &service, const Span &span);
 // Those, added.
 std::optional<Snapshot> window_of(const Service &service, const Span &span);
 
-// The last totals of those terms from `first_term` on that have ended, oldest first.
-std::vector<Snapshot> totals_of_ended_terms(const Service &service, uint64_t first_term);
+// The last totals of those epochs from `first_epoch` on that have ended, oldest first.
+std::vector<Snapshot> totals_of_ended_epochs(const Service &service, uint64_t first_epoch);
 
 // False with history=off, for one run, and for runs of latmet 0.1.0.
 bool has_history(const Service &service);
 
-// Each pair of neighbouring moments, oldest first, as totals that `subtract` takes. The last pair
+// Each pair of neighbouring points, oldest first, as totals that `subtract` takes. The last pair
 // ends in the service's total. `earlier` is null where the totals begin from zero. Moments outside
 // the span are not read.
-using OnMoment = std::function<void(const Snapshot *earlier, const Snapshot &later)>;
-void for_each_moment(const Service &service, const Span &span, const OnMoment &visit);
+using OnPoint = std::function<void(const Snapshot *earlier, const Snapshot &later)>;
+void for_each_history_point(const Service &service, const Span &span, const OnPoint &visit);
 
 // The same as windows: each lasts `window_ns` and ends at `time_ms`.
 void for_each_interval(const Service &service, const Span &span,
                        const std::function<void(const Snapshot &window)> &visit);
 
-// With histograms on the scale of history, so that a moment can be subtracted from it.
+// With histograms on the scale of history, so that a point can be subtracted from it.
 Snapshot coarsened(Snapshot snapshot);
 
 } // namespace latmet::tool

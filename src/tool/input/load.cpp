@@ -164,7 +164,7 @@ private:
         if (!since_ && span.until_ms > total.run_began_ms)
             span.since_ms = total.run_began_ms;
         if (on_step_)
-            for_each_moment(service, span, on_step_);
+            for_each_history_point(service, span, on_step_);
         if (!since_ && !until_)
             return {total};
         if (total.uptime_ns > 20 * second && !has_history(service))

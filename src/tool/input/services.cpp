@@ -132,7 +132,7 @@ private:
         std::vector<Snapshot> old_runs;
         for (Run &run : service_.runs) {
             if (run.is_of_first_release && exists(run) &&
-                !has(totals.runs_with_shares, run.snapshot.source.run) &&
+                !has(totals.runs_with_shards, run.snapshot.source.run) &&
                 read_run(directory_.descriptor(), run))
                 old_runs.push_back(run.snapshot);
             if (has(totals.runs_handing_over, run.snapshot.source.run))
@@ -178,7 +178,7 @@ private:
         }
         service_.last_word_ms = totals.snapshot.time_ms;
         service_.keeps_totals = true;
-        service_.term = totals.term;
+        service_.epoch = totals.epoch;
         service_.total = std::move(totals.snapshot);
         if (service_.total.source.name.empty())
             service_.total.source.name = decoded_name(service_.address.encoded_name);

@@ -40,7 +40,7 @@ struct Service {
     // False for one run, and for runs of latmet 0.1.0: then `total` is only the sum of those that
     // exist, or the last to die, and there is no history.
     bool keeps_totals = false;
-    uint64_t term = 0;
+    uint64_t epoch = 0;
     // A file could not be read just now, so `total` may be lower than it was.
     bool is_incomplete = false;
     // Sentences for each reason why calls are missing from `total`.

@@ -34,7 +34,7 @@ void copy_out(Value &value, const View &view) {
     }
 }
 
-bool has_orphan(uint64_t run_pid, const Heading &share) {
+bool has_orphan(uint64_t run_pid, const Heading &shard) {
     const os::File processes(os::open_file(AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY));
     os::DirectoryReader entries(processes.descriptor());
     while (const char *entry = entries.next()) {
@@ -42,15 +42,15 @@ bool has_orphan(uint64_t run_pid, const Heading &share) {
         service::Process process;
         service::Process parent;
         if (service::parse_number(entry, pid) && service::read_process(pid, process) &&
-            process.command == share.command && !process.is_ending &&
+            process.command == shard.command && !process.is_ending &&
             service::read_process(process.parent_pid, parent) &&
-            service::may_be_orphan_of(process, parent, run_pid, share))
+            service::may_be_orphan_of(process, parent, run_pid, shard))
             return true;
     }
     return false;
 }
 
-struct Share {
+struct Shard {
     std::string run;
     uint64_t pid = 0;
     service::LockState lock;
@@ -60,29 +60,29 @@ struct Share {
 
 class TotalsReader {
 public:
-    TotalsReader(const service::ServiceDirectory &service, uint64_t term)
-        : service_(service), wanted_term_(term) {}
+    TotalsReader(const service::ServiceDirectory &service, uint64_t epoch)
+        : service_(service), wanted_epoch_(epoch) {}
 
     std::optional<Totals> read(const std::vector<Snapshot> &others) {
         for (int attempt = 1; !gather(); attempt++) {
             if (attempt == max_attempts)
                 throw system_failure(directory_name(), EAGAIN);
         }
-        Heading ends = past_.heading;
-        for (Share *share : shares_)
-            settle(*share, ends);
+        Heading ends = checkpoint_.heading;
+        for (Shard *shard : shards_)
+            settle(*shard, ends);
         // With no run left, the calls that were open at the crash are what a reader is after.
         const bool shows_crash = ends.live_runs == 0 && service::has_crashed(ends);
         service::Adder adder(memory_.allocator(), service::Scale::fine);
-        if (has_past_)
-            add(adder, past_, false, {Entry::past, totals_.term});
-        for (size_t i = 0; i < shares_.size(); i++) {
-            const Share &share = *shares_[i];
-            add(adder, share,
-                share.lock.is_held ||
-                    (shows_crash && share.heading.crashed_by_ns > ends.crashed_ns),
+        if (has_checkpoint_)
+            add(adder, checkpoint_, false, {Entry::checkpoint, totals_.epoch});
+        for (size_t i = 0; i < shards_.size(); i++) {
+            const Shard &shard = *shards_[i];
+            add(adder, shard,
+                shard.lock.is_held ||
+                    (shows_crash && shard.heading.crashed_by_ns > ends.crashed_ns),
                 entries_[i]);
-            totals_.runs_with_shares.push_back(share.run);
+            totals_.runs_with_shards.push_back(shard.run);
         }
         std::vector<SnapshotView> views;
         views.reserve(others.size());
@@ -118,77 +118,77 @@ private:
     }
 
     // Gives false if the file has gone.
-    bool take(const os::File &file, Share &share) {
-        int error = service::read_figures_file(file, share.bytes, memory_.allocator());
+    bool take(const os::File &file, Shard &shard) {
+        int error = service::read_figures_file(file, shard.bytes, memory_.allocator());
         if (error == 0)
-            error = service::decode_heading(share.bytes, share.heading, memory_.allocator());
+            error = service::decode_heading(shard.bytes, shard.heading, memory_.allocator());
         if (error == -EBADMSG) {
-            share.bytes = {};
-            share.heading = {};
+            shard.bytes = {};
+            shard.heading = {};
         } else if (error != 0 && error != -ENOENT) {
             throw system_failure(directory_name(), error);
         }
         return error != -ENOENT;
     }
 
-    // Gives false if a keeper came between. What has been read is kept, so each try is shorter.
+    // Gives false if a compactor came between. What has been read is kept, so each try is shorter.
     bool gather() {
-        if (totals_.term == 0)
-            totals_.term = wanted_term_ != 0 ? wanted_term_ : list().term;
-        const Entry past{Entry::past, totals_.term};
-        const os::File past_file(service_.open(past));
+        if (totals_.epoch == 0)
+            totals_.epoch = wanted_epoch_ != 0 ? wanted_epoch_ : list().epoch;
+        const Entry checkpoint{Entry::checkpoint, totals_.epoch};
+        const os::File checkpoint_file(service_.open(checkpoint));
         const service::Listing listing = list();
         os::FileStatus status;
         const bool exists = os::status_of(service_.descriptor(),
-                                          service::EntryName(past).terminated(), status) == 0;
-        has_past_ = past_file.error() != -ENOENT;
-        if (exists != has_past_ ||
-            (past_file.error() == 0 && !os::is_open_on(past_file.descriptor(), status)))
+                                          service::EntryName(checkpoint).terminated(), status) == 0;
+        has_checkpoint_ = checkpoint_file.error() != -ENOENT;
+        if (exists != has_checkpoint_ ||
+            (checkpoint_file.error() == 0 && !os::is_open_on(checkpoint_file.descriptor(), status)))
             return false;
-        if (wanted_term_ == 0 && current_term(listing) != totals_.term) {
-            totals_.term = current_term(listing);
+        if (wanted_epoch_ == 0 && current_epoch(listing) != totals_.epoch) {
+            totals_.epoch = current_epoch(listing);
             return false;
         }
-        past_ = {};
-        take(past_file, past_);
-        shares_.clear();
+        checkpoint_ = {};
+        take(checkpoint_file, checkpoint_);
+        shards_.clear();
         entries_.clear();
         bool is_whole = true;
-        for (const Entry &entry : listing.of(Entry::share)) {
-            if (entry.term != totals_.term || past_.heading.has_taken(entry.name))
+        for (const Entry &entry : listing.of(Entry::shard)) {
+            if (entry.epoch != totals_.epoch || checkpoint_.heading.has_taken(entry.name))
                 continue;
             const auto [place, is_new] = known_.try_emplace(std::string(view_of(entry.name)));
-            Share &share = place->second;
+            Shard &shard = place->second;
             if (is_new) {
-                share = {std::string(view_of(entry.run)),
+                shard = {std::string(view_of(entry.run)),
                          entry.pid,
                          service_.lock_of(entry, listing),
                          {},
                          {}};
-                is_whole = take(os::File(service_.open(entry)), share) && is_whole;
+                is_whole = take(os::File(service_.open(entry)), shard) && is_whole;
             }
-            shares_.push_back(&share);
+            shards_.push_back(&shard);
             entries_.push_back(entry);
         }
         return is_whole;
     }
 
-    // A term whose first run has yet to publish does not hide the one before.
-    static uint64_t current_term(const service::Listing &listing) {
-        uint64_t term = 0;
+    // A epoch whose first run has yet to publish does not hide the one before.
+    static uint64_t current_epoch(const service::Listing &listing) {
+        uint64_t epoch = 0;
         for (const Entry &entry : listing.entries) {
-            if (entry.kind == Entry::share || entry.kind == Entry::past)
-                term = std::max(term, entry.term);
+            if (entry.kind == Entry::shard || entry.kind == Entry::checkpoint)
+                epoch = std::max(epoch, entry.epoch);
         }
-        return term != 0 ? term : listing.term;
+        return epoch != 0 ? epoch : listing.epoch;
     }
 
-    void settle(Share &share, Heading &ends) {
-        Heading &heading = share.heading;
-        if (!share.lock.is_held && share.lock.exists && heading.due_ns != 0 &&
-            share.lock.note.kind != service::Note::moved && goes_on(share))
-            share.lock = {};
-        service::settle(heading, share.lock);
+    void settle(Shard &shard, Heading &ends) {
+        Heading &heading = shard.heading;
+        if (!shard.lock.is_held && shard.lock.exists && heading.due_ns != 0 &&
+            shard.lock.note.kind != service::Note::moved && goes_on(shard))
+            shard.lock = {};
+        service::settle(heading, shard.lock);
         ends.live_runs += heading.live_runs;
         ends.ended_ns = std::max(ends.ended_ns, heading.ended_ns);
         ends.cleared_ns = std::max(ends.cleared_ns, heading.cleared_ns);
@@ -198,24 +198,24 @@ private:
 
     // Its successor publishes only after a timed call and a period, and must not be waited for in
     // vain if it is another program.
-    bool goes_on(const Share &share) {
-        const Heading &heading = share.heading;
-        const bool has_executed = service::lives(share.pid, heading.process);
-        const auto is_held = [](const Share *other) { return other->lock.is_held; };
-        if (!has_executed && (share.lock.note.is_farewell() ||
-                              std::any_of(shares_.begin(), shares_.end(), is_held) ||
-                              !has_orphan(share.pid, heading)))
+    bool goes_on(const Shard &shard) {
+        const Heading &heading = shard.heading;
+        const bool has_executed = service::lives(shard.pid, heading.process);
+        const auto is_held = [](const Shard *other) { return other->lock.is_held; };
+        if (!has_executed && (shard.lock.note.is_farewell() ||
+                              std::any_of(shards_.begin(), shards_.end(), is_held) ||
+                              !has_orphan(shard.pid, heading)))
             return false;
         service::Process process;
         if (!has_executed || os::wall_ns() < heading.due_ns + service::handover_ns ||
-            (service::read_process(share.pid, process) && process.command == heading.command))
-            totals_.runs_handing_over.push_back(share.run);
-        totals_.runs_replaced.push_back(share.run);
+            (service::read_process(shard.pid, process) && process.command == heading.command))
+            totals_.runs_handing_over.push_back(shard.run);
+        totals_.runs_replaced.push_back(shard.run);
         return true;
     }
 
-    void add(service::Adder &adder, const Share &share, bool is_present, const Entry &entry) {
-        const int error = adder.add(share.bytes, share.heading, is_present);
+    void add(service::Adder &adder, const Shard &shard, bool is_present, const Entry &entry) {
+        const int error = adder.add(shard.bytes, shard.heading, is_present);
         if (error == -EBADMSG)
             totals_.damaged.push_back(
                 fmt::format("{}/{}", directory_name(), view_of(service::EntryName(entry).text())));
@@ -224,13 +224,13 @@ private:
     }
 
     const service::ServiceDirectory &service_;
-    uint64_t wanted_term_;
+    uint64_t wanted_epoch_;
     Arena memory_;
     Totals totals_;
-    bool has_past_ = false;
-    Share past_;
-    std::map<std::string, Share> known_;
-    std::vector<Share *> shares_;
+    bool has_checkpoint_ = false;
+    Shard checkpoint_;
+    std::map<std::string, Shard> known_;
+    std::vector<Shard *> shards_;
     std::vector<Entry> entries_;
 };
 
@@ -243,9 +243,9 @@ Allocator Arena::allocator() {
             static_cast<std::pmr::memory_resource *>(&memory_)};
 }
 
-std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint64_t term,
+std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint64_t epoch,
                                   const std::vector<Snapshot> &others) {
-    return TotalsReader(service, term).read(others);
+    return TotalsReader(service, epoch).read(others);
 }
 
 Snapshot snapshot_of(const service::Figures &figures) {

@@ -19,21 +19,21 @@ private:
 };
 
 struct Totals {
-    uint64_t term = 0;
+    uint64_t epoch = 0;
     service::Heading heading; // with no lists
     Snapshot snapshot;
-    std::vector<std::string> runs_with_shares;
+    std::vector<std::string> runs_with_shards;
     // Of runs whose lock is free and whose process, or an orphan of it, is the same program still.
     std::vector<std::string> runs_handing_over;
     std::vector<std::string> runs_replaced; // those, and those that executed another program
     std::vector<std::string> damaged;       // files that were left out
 };
 
-// Of the current term, for 0. Nothing if no run has published in it. `others` are added in.
-std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint64_t term,
+// Of the current epoch, for 0. Nothing if no run has published in it. `others` are added in.
+std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint64_t epoch,
                                   const std::vector<Snapshot> &others = {});
 
-// A sum of runs as the command sees it: one source, with the uptime of its term.
+// A sum of runs as the command sees it: one source, with the uptime of its epoch.
 Snapshot snapshot_of(const service::Figures &figures);
 
 } // namespace latmet::tool

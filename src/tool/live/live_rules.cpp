@@ -146,10 +146,10 @@ std::optional<RulesFile> shared_file(const service::ServiceDirectory &files,
     Arena memory;
     service::Listing listing;
     os::FileStatus status;
-    if (files.error() != 0 || files.list(listing, memory.allocator()) != 0 || listing.term == 0 ||
+    if (files.error() != 0 || files.list(listing, memory.allocator()) != 0 || listing.epoch == 0 ||
         os::status_of(files.descriptor(), "", status) != 0)
         return {};
-    const service::RulesHeading heading(files.identity_of(listing.term));
+    const service::RulesHeading heading(files.identity_of(listing.epoch));
     return RulesFile{files.descriptor(), service::rules_file, status.owner,
                      std::string(view_of(heading.text())), printable(service.name)};
 }
