@@ -1,4 +1,4 @@
-// What the macros of <latmet/timers.h> call.
+// The entry points behind the macros of <latmet/timers.h>: classic timers and latency timers.
 #include "latmet/timers.h"
 #include "timers/latency.hpp"
 #include "timers/watch.hpp"

@@ -1,4 +1,4 @@
-// Settings, the logger, the clock and the tick.
+// The entry points for settings, the logger, the clock, ticking and flushing.
 #include "api/error.hpp"
 #include "latmet/latmet.h"
 #include "log/sink.hpp"
@@ -46,7 +46,8 @@ void latmet_tick(void) {
 int latmet_flush(void) {
     const os::Undisturbed undisturbed;
     runtime::start();
-    // Such a child has its parent's figures and files.
+    // A child whose fork handlers have not run would publish its parent's figures, in its parent's
+    // files.
     if (os::forked_unannounced())
         return api::fail(-EPERM, "cannot publish",
                          "the fork handlers have not run in this process");

@@ -1,13 +1,14 @@
+// How an entry point reports a failure or a null argument.
 #pragma once
 
 #include "os/health.hpp"
 
 namespace latmet::api {
 
-// Keeps "WHAT: CAUSE" for this thread's latmet_error, and gives `error` back.
+// Sets this thread's latmet_error to "WHAT: CAUSE", and returns `error`.
 int fail(int error, Text what, Text cause = {});
 
-// Counts a null argument as misuse.
+// Whether `argument` is null, which counts as misuse.
 inline bool is_missing(const void *argument) {
     if (argument != nullptr) [[likely]]
         return false;

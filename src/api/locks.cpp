@@ -1,4 +1,4 @@
-// Named locks, once a try has failed.
+// The entry points of named locks. The macros try the lock first, and come here only if that fails.
 #include "latmet/latmet.h"
 #include "timers/named_lock.hpp"
 

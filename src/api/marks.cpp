@@ -1,4 +1,4 @@
-// What an open scope or span can be marked with: a label, and failure.
+// The entry points that give an open scope or span a label, or mark it as failed.
 #include "api/error.hpp"
 #include "latmet/latmet.h"
 #include "timers/scope.hpp"

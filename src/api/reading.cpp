@@ -1,4 +1,4 @@
-// Snapshots, and one row's statistics.
+// The entry points that read statistics: a whole snapshot, or one row.
 #include "api/error.hpp"
 #include "format/escape.hpp"
 #include "latmet/latmet.h"
@@ -13,7 +13,7 @@ using namespace latmet;
 
 namespace {
 
-// The size of the first release's struct, which every caller has at least.
+// The size of latmet_stats in 0.1.0. No caller's struct is smaller.
 constexpr uint64_t least_stats_size = offsetof(latmet_stats, p999_ns) + sizeof(double);
 
 struct Callback {
@@ -21,7 +21,7 @@ struct Callback {
     void *arg;
 };
 
-// Whatever else a callback gives for a failure, the caller gets a negative errno.
+// A callback that fails should return a negative errno. A positive result becomes -EIO.
 int call_back(const char *data, size_t size, void *arg) {
     const Callback &callback = *static_cast<const Callback *>(arg);
     const int result = callback.fn(data, size, callback.arg);
@@ -29,7 +29,8 @@ int call_back(const char *data, size_t size, void *arg) {
 }
 
 int write_out(format::Output::Drain drain, void *arg, latmet_format format) {
-    // Through memory, since C may pass any int, and C++ may assume that it is one of the three.
+    // C may pass any int, but C++ may assume that an enum is in range and drop the check. So the
+    // value is copied as bytes.
     int number = 0;
     memcpy(&number, &format, sizeof number);
     if (number < LATMET_TEXT || number > LATMET_PROMETHEUS)
@@ -43,7 +44,7 @@ int write_out(format::Output::Drain drain, void *arg, latmet_format format) {
                        : api::fail(result, "cannot write the snapshot", os::describe_error(result));
 }
 
-// As it was passed to a macro, or as a snapshot shows it.
+// Finds a row by its exact path, or by a name as it was before being cut and made valid UTF-8.
 store::Row *row_at(const char *path) {
     char name[store::max_name_size];
     store::Row *row = store::find_row(path);
@@ -108,7 +109,7 @@ int latmet_get_stats(const char *path, latmet_stats *stats) {
     latmet::stats::Timer timer;
     if (!report::read_timer(*row, timer, memory.allocator()))
         return api::fail(-ENOMEM, "cannot read the statistics", os::describe_error(ENOMEM));
-    // `size` comes back as how much was filled in.
+    // On return, `size` is the number of bytes that were filled in.
     latmet_stats result = stats_of(timer);
     result.size = lesser(result.size, stats->size);
     memcpy(stats, &result, static_cast<size_t>(result.size));

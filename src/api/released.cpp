@@ -1,4 +1,4 @@
-// What only programs built with an earlier release's headers call.
+// Entry points that only programs built with an earlier release's headers call.
 #include "latmet/timers.h"
 #include "stats/basics.hpp"
 

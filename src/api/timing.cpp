@@ -1,4 +1,4 @@
-// Scopes, spans, recorded durations and counters.
+// The entry points of scopes, spans, recorded durations and counters.
 #include "api/error.hpp"
 #include "latmet/latmet.h"
 #include "runtime/start.hpp"
@@ -29,7 +29,8 @@ latmet_site *latmet_literal_site_(const char *name) {
 }
 
 latmet_scope_ latmet_scope_begin_(latmet_site *site, uint64_t limit_ns) {
-    latmet_scope_ scope; // it is the caller's own variable, whose address tells of jumps
+    // The result is built in the caller's own variable, whose address helps to detect a longjmp.
+    latmet_scope_ scope;
     timers::begin_scope(scope, site_in(site), limit_ns);
     return scope;
 }

@@ -6,7 +6,7 @@
 namespace latmet::format {
 namespace {
 
-// Besides C0 and C1, this takes in the line separators and what reverses the text's direction.
+// The C0 and C1 controls, Unicode's line separators, and the characters that change text direction.
 bool is_control(uint32_t code) {
     return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069);
@@ -39,14 +39,16 @@ void put_json(Output &out, const Character &character) {
         out << character.bytes;
 }
 
-// The format has no escape for other control characters, and making one up could merge two series.
+// Prometheus can escape no control character but the newline. An escape of latmet's own could make
+// two series equal.
 void put_label_value(Output &out, const Character &character) {
     out << (character.code == '\n' ? Text("\\n") : character.bytes);
 }
 
 Output &put_in_quotes(Output &out, Text text, void (*put)(Output &, const Character &)) {
     out << '"';
-    // Most text needs no escape at all, and a scrape has a million pieces of it.
+    // Most text needs no escape, and one scrape can have a million strings, so the plain start is
+    // copied at once.
     size_t plain = 0;
     while (plain < text.size && is_plain(text[plain]))
         plain++;

@@ -1,4 +1,5 @@
-// Users' text, made safe for where it is going. Each form is valid UTF-8, whatever it is given.
+// Escapes the user's text for each kind of output, as in `out << Quoted{label}`. The result is
+// valid UTF-8 whatever the input.
 #pragma once
 
 #include "format/output.hpp"
@@ -10,12 +11,12 @@ struct Printable {
     Text text;
 };
 
-// The same between double quotes, with quotes and backslashes escaped too.
+// Like Printable, but in double quotes, and with quotes and backslashes escaped too.
 struct Quoted {
     Text text;
 };
 
-// With its quotes.
+// A JSON string, with its quotes.
 struct JsonString {
     Text text;
 };

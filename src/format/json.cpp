@@ -14,10 +14,10 @@ void put(Output &out, const stats::Sum &number) {
     out << Whole{number};
 }
 
-// 0.07 is not 0.070000000000000007.
+// A fraction that is a whole number of hundredths is written as 0.07, not 0.070000000000000007.
 void put(Output &out, double number) {
     const long long hundredths = number < 1 ? __builtin_llround(number * 100) : 0;
-    const volatile double rounded = static_cast<double>(hundredths) / 100; // x87 has more digits
+    const volatile double rounded = static_cast<double>(hundredths) / 100; // drops x87's extra bits
     if (hundredths > 0 && rounded == number)
         out << Fixed{static_cast<uint64_t>(hundredths), 2};
     else
@@ -62,7 +62,7 @@ bool is_empty(const Value &value) {
         return value == Value();
 }
 
-// The inside of one object.
+// Writes the members of one object, with commas between them. The caller writes the braces.
 class Members {
 public:
     explicit Members(Output &out) : out_(out) {}

@@ -1,3 +1,4 @@
+// Writes a snapshot as JSON, in the format of latmet-snapshot(5).
 #pragma once
 
 #include "format/output.hpp"
@@ -5,7 +6,7 @@
 
 namespace latmet::format {
 
-// One line, with its line end, as latmet-snapshot(5) describes.
+// The output is a single line, with its newline.
 void write_json(Output &out, const stats::Snapshot &snapshot);
 
 } // namespace latmet::format

@@ -1,7 +1,9 @@
-// Prometheus's families and where their values come from, whatever the encoding.
+// The metric families that latmet exports to Prometheus, and where their values come from. The text
+// format and the command's protobuf both follow this list.
 //
-// An encoder has `begin(family)`, and then for that family's series `sample(labels, row, value)`,
-// where the value is Whole or Seconds, or `histogram(labels, timer)`.
+// Each encoding is a class with three methods. `begin(family)` starts a family. `sample(labels,
+// row, value)` adds a series to it, with a value of type Whole or Seconds, and `histogram(labels,
+// timer)` adds a histogram.
 #pragma once
 
 #include "format/numbers.hpp"
@@ -24,47 +26,49 @@ struct Family {
 
 constexpr Family durations{"duration_seconds", "histogram", "How long finished calls took."};
 
-// The same for every row, so that a fleet can be summed.
-inline constexpr uint64_t ladder_ns[] = {1 * microsecond,    2500,
-                                         5 * microsecond,    10 * microsecond,
-                                         25 * microsecond,   50 * microsecond,
-                                         100 * microsecond,  250 * microsecond,
-                                         500 * microsecond,  1 * millisecond,
-                                         2500 * microsecond, 5 * millisecond,
-                                         10 * millisecond,   25 * millisecond,
-                                         50 * millisecond,   100 * millisecond,
-                                         250 * millisecond,  500 * millisecond,
-                                         1 * second,         2500 * millisecond,
-                                         5 * second,         10 * second,
-                                         25 * second,        50 * second,
-                                         100 * second};
+// The upper bounds of a classic histogram's buckets. Every row has the same, so that a fleet's
+// histograms can be added up.
+inline constexpr uint64_t classic_bounds_ns[] = {1 * microsecond,    2500,
+                                                 5 * microsecond,    10 * microsecond,
+                                                 25 * microsecond,   50 * microsecond,
+                                                 100 * microsecond,  250 * microsecond,
+                                                 500 * microsecond,  1 * millisecond,
+                                                 2500 * microsecond, 5 * millisecond,
+                                                 10 * millisecond,   25 * millisecond,
+                                                 50 * millisecond,   100 * millisecond,
+                                                 250 * millisecond,  500 * millisecond,
+                                                 1 * second,         2500 * millisecond,
+                                                 5 * second,         10 * second,
+                                                 25 * second,        50 * second,
+                                                 100 * second};
 
-// Calls `visit(step_ns, calls)` with the calls up to each step.
+// Calls `visit(bound_ns, calls)` for each bound, with the cumulative number of calls up to it.
 template <class Visit>
-void climb_ladder(stats::Histogram histogram, Visit visit) {
+void for_each_classic_bucket(stats::Histogram histogram, Visit visit) {
     uint64_t below = 0;
     const stats::Bucket *bucket = histogram.begin();
-    for (const uint64_t step_ns : ladder_ns) {
-        for (; bucket != histogram.end() && bucket->lowest_ns <= step_ns; bucket++)
+    for (const uint64_t bound_ns : classic_bounds_ns) {
+        for (; bucket != histogram.end() && bucket->lowest_ns <= bound_ns; bucket++)
             below = saturating_add(below, bucket->count);
-        visit(step_ns, below);
+        visit(bound_ns, below);
     }
 }
 
-// The histogram may be ahead by calls that ended during the read, or lack some.
+// The count to export. The histogram may have more calls than the totals, if some ended while the
+// row was read, or fewer, if memory ran out.
 inline uint64_t calls_of(const stats::Timer &timer) {
     return greater(timer.totals.count, stats::count_of(timer.histogram));
 }
 
-// A process or a service.
+// The process or service that a group of series describes.
 struct Subject {
     Labels labels;
     const stats::Snapshot *snapshot = nullptr;
-    // Whether a row with no open call has an oldest age of 0, in place of none.
+    // If true, a row with no open call exports an oldest age of 0. Otherwise it has no such series.
     bool has_every_series = false;
 };
 
-// Every family of a snapshot but `durations`. None of them needs a histogram.
+// Writes every family but `durations`. The snapshots need not have histograms.
 template <class Encoder>
 void put_counts(Encoder &encoder, Slice<const Subject> subjects) {
     const auto by_timer = [&](const Family &family, auto value_of, bool needs_open_call = false) {

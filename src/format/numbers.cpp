@@ -12,7 +12,7 @@ char digit(uint64_t value) {
     return static_cast<char>('0' + value);
 }
 
-// Writes backwards from `end`, and gives the digits.
+// Writes backwards from `end`, and returns the digits.
 Text digits_of(stats::Sum value, size_t min_digits, char *end) {
     char *begin = end;
     while (value.word[1] != 0)
@@ -84,7 +84,8 @@ Output &operator<<(Output &out, const Whole &number) {
     return out << digits_of(number.value, number.min_digits, buffer + sizeof buffer);
 }
 
-// Most of a snapshot is these, so short ones are written in place.
+// Most of a snapshot is histogram buckets, so a pair of 32-bit numbers is written straight into the
+// output's buffer.
 Output &operator<<(Output &out, Pair pair) {
     if ((pair.first | pair.second) > UINT32_MAX ||
         out.room() < Text("[4294967295,4294967295]").size)
@@ -156,7 +157,8 @@ Output &operator<<(Output &out, Readable duration) {
                << unit->name;
 }
 
-// By hand, because gmtime_r takes a lock that a fork child may inherit held.
+// The date is worked out here because gmtime_r takes a lock, which may be held for ever in a fork
+// child.
 Output &operator<<(Output &out, UtcTime time) {
     constexpr int64_t end_of_9999 = 253402300799999;
     constexpr uint64_t day_ms = 86400000;

@@ -17,7 +17,7 @@ struct Pair {
     uint64_t second;
 };
 
-// `value` over 10 to the power `decimals`, with every decimal written.
+// A fixed-point number: Fixed{1250, 3} is "1.250".
 struct Fixed {
     stats::Sum value;
     unsigned decimals;
@@ -28,7 +28,7 @@ struct Seconds {
     stats::Sum ns;
 };
 
-// A finite value that is not negative, with the digits that it takes to read it back unchanged.
+// A finite value, not negative, with enough digits to be read back unchanged.
 struct Precise {
     double value;
 };

@@ -1,14 +1,15 @@
+// Builds text in a fixed buffer, with no allocation. Everything that latmet writes goes through it.
 #pragma once
 
 #include "stats/basics.hpp"
 
 namespace latmet::format {
 
-// Collects bytes in the caller's buffer. When it is full they go to `drain`, or with no drain the
-// rest is left out. The first failure is kept and ends the output.
+// Collects bytes in the caller's buffer, and passes each full buffer to `drain`. With no drain,
+// text that does not fit is cut, and the error is -ENAMETOOLONG. The first error ends the output.
 class Output {
 public:
-    // Gives 0 or a negative errno.
+    // Returns 0 or a negative errno.
     using Drain = int (*)(const char *data, size_t size, void *arg);
 
     explicit Output(Slice<char> buffer, Drain drain = nullptr, void *arg = nullptr)
@@ -25,13 +26,13 @@ public:
     }
     Output &operator<<(char byte) { return *this << Text(&byte, 1); }
     void repeat(char byte, size_t count);
-    // The next `size` bytes, for the caller to fill in place. There must be room.
+    // Returns the next `size` bytes for the caller to fill. The caller checks `room` first.
     char *claim(size_t size) {
         used_ += size;
         return buffer_.data + used_ - size;
     }
 
-    // Drains what is left, and gives 0 or the first failure.
+    // Drains what is left, and returns 0 or the first error.
     int finish();
 
     // What has not been drained.
@@ -52,7 +53,7 @@ private:
     int error_ = 0;
 };
 
-// A string of at most `Capacity` bytes. `finish` tells whether any were left out.
+// An Output with its own buffer of `Capacity` bytes. `finish` fails if the text was cut.
 template <size_t Capacity>
 class ShortString : public Output {
 public:

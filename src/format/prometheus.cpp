@@ -10,7 +10,7 @@ void PrometheusText::begin(const Family &family) {
          << family.type << '\n';
 }
 
-Output &PrometheusText::series(Labels labels, Label row, Text suffix, Label step) {
+Output &PrometheusText::series(Labels labels, Label row, Text suffix, Label bound) {
     out_ << "latmet_" << name_ << suffix;
     char separator = '{';
     const auto put_label = [&](Label label) {
@@ -22,16 +22,16 @@ Output &PrometheusText::series(Labels labels, Label row, Text suffix, Label step
     for (const Label &label : labels)
         put_label(label);
     put_label(row);
-    put_label(step);
+    put_label(bound);
     return out_ << (separator == ',' ? "} " : " ");
 }
 
 void PrometheusText::histogram(Labels labels, const stats::Timer &timer) {
     const Label row{"timer", timer.path};
-    climb_ladder(timer.histogram, [&](uint64_t step_ns, uint64_t calls) {
-        ShortString<16> step;
-        step << Seconds{step_ns};
-        series(labels, row, "_bucket", {"le", step.text()}) << Whole{calls} << '\n';
+    for_each_classic_bucket(timer.histogram, [&](uint64_t bound_ns, uint64_t calls) {
+        ShortString<16> bound;
+        bound << Seconds{bound_ns};
+        series(labels, row, "_bucket", {"le", bound.text()}) << Whole{calls} << '\n';
     });
     const Whole count{calls_of(timer)};
     series(labels, row, "_bucket", {"le", "+Inf"}) << count << '\n';

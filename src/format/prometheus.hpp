@@ -1,11 +1,11 @@
-// Prometheus's text format.
+// Writes a snapshot in Prometheus's text format.
 #pragma once
 
 #include "format/metrics.hpp"
 
 namespace latmet::format {
 
-// An encoder, as metrics.hpp describes it.
+// An encoding of the families in metrics.hpp, which describes these methods.
 class PrometheusText {
 public:
     explicit PrometheusText(Output &out) : out_(out) {}
@@ -18,13 +18,13 @@ public:
     void histogram(Labels labels, const stats::Timer &timer);
 
 private:
-    Output &series(Labels labels, Label row, Text suffix = {}, Label step = {});
+    Output &series(Labels labels, Label row, Text suffix = {}, Label bound = {});
 
     Output &out_;
     Text name_;
 };
 
-// Each series begins with the `labels`.
+// Every series gets `labels`, before its own.
 void write_prometheus(Output &out, const stats::Snapshot &snapshot, Labels labels = {});
 
 } // namespace latmet::format

@@ -13,7 +13,7 @@ using stats::Node;
 using stats::Snapshot;
 
 constexpr size_t cell_width = 9;
-// A longer name pushes its own row to the right, and leaves the others alone.
+// A longer name pushes its own row's cells to the right, and does not widen the column.
 constexpr size_t widest_name_column = 48;
 constexpr const char *headings[] = {"count", "total", "self", "mean", "p50",
                                     "p99",   "max",   "slow", "slow%"};
@@ -97,8 +97,8 @@ void put_tree(Output &out, const Node *root) {
     }
 }
 
-void put_rough_rows(Output &out, Slice<const stats::Timer> timers) {
-    RoughRows rows;
+void put_inaccurate_rows(Output &out, Slice<const stats::Timer> timers) {
+    InaccurateRows rows;
     for (const stats::Timer &timer : timers)
         rows.add(timer.path, timer.totals.count != 0 ? timer.percentile_error : 0);
     if (rows.count != 0)
@@ -187,14 +187,14 @@ void put_health(Output &out, const stats::Health &health) {
 
 } // namespace
 
-void RoughRows::add(Text path, double percentile_error) {
+void InaccurateRows::add(Text path, double percentile_error) {
     if (percentile_error <= stats::usual_percentile_error)
         return;
     first_path = count++ == 0 ? path : first_path;
     worst_error = greater(worst_error, percentile_error);
 }
 
-Output &operator<<(Output &out, const RoughRows &rows) {
+Output &operator<<(Output &out, const InaccurateRows &rows) {
     out << "the percentiles of " << Quoted{rows.first_path};
     if (rows.count > 1)
         out << " and " << Whole{rows.count - 1} << (rows.count == 2 ? " more row" : " more rows");
@@ -218,7 +218,7 @@ bool write_report(Output &out, const Snapshot &snapshot, Allocator scratch) {
         out << "\nNo timed calls.\n";
     else
         put_tree(out, root);
-    put_rough_rows(out, snapshot.timers);
+    put_inaccurate_rows(out, snapshot.timers);
     put_failures(out, snapshot.timers);
     put_slowest(out, root);
     put_open_calls(out, snapshot);

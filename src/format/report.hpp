@@ -1,3 +1,4 @@
+// Writes a snapshot as a table for people: LATMET_TEXT, and the default form of the exit report.
 #pragma once
 
 #include "format/output.hpp"
@@ -5,19 +6,20 @@
 
 namespace latmet::format {
 
-// The text form, for people. Gives false, having written nothing, if there is no memory for it.
+// Returns false, having written nothing, if `scratch` has no memory.
 bool write_report(Output &out, const stats::Snapshot &snapshot, Allocator scratch);
 
-// Rows whose percentiles are worse than usual. It is written as a sentence that says why.
-struct RoughRows {
+// Counts the rows whose percentiles are less accurate than usual. `<<` writes a sentence about
+// them, with the remedy.
+struct InaccurateRows {
     uint64_t count = 0;
     Text first_path;
     double worst_error = 0;
 
-    // Any other row is ignored.
+    // Ignores a row of the usual accuracy.
     void add(Text path, double percentile_error);
 };
 
-Output &operator<<(Output &out, const RoughRows &rows);
+Output &operator<<(Output &out, const InaccurateRows &rows);
 
 } // namespace latmet::format

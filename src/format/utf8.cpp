@@ -13,7 +13,7 @@ bool is_continuation(uint32_t byte) {
     return (byte & 0xc0) == 0x80;
 }
 
-// Gives the length of the valid character of several bytes that starts `text`, or 0.
+// Decodes the multi-byte character that starts `text`. Returns its length, or 0 if it is invalid.
 size_t decode(Text text, uint32_t &code) {
     static constexpr uint32_t least_code[] = {0, 0, 0x80, 0x800, 0x10000};
     const uint32_t lead = byte_at(text, 0);
@@ -77,7 +77,7 @@ Text clean_terminated(const char *text, Slice<char> buffer) {
 
 Text clean_marking_cut(Text text, Slice<char> buffer) {
     constexpr Text mark = "...";
-    // With room left for any character, nothing was cut.
+    // If there is still room for the longest character, nothing was cut.
     if (const Text whole = clean(text, buffer); whole.size + longest_character <= buffer.size)
         return whole;
     size_t size = 0;

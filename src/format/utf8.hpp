@@ -1,3 +1,4 @@
+// Decodes, repairs and cuts UTF-8. Names and labels come from the host, and may hold any bytes.
 #pragma once
 
 #include "stats/basics.hpp"
@@ -12,16 +13,16 @@ struct Character {
 // Takes the first character off `text`, which is not empty. An invalid byte gives U+FFFD.
 Character take_character(Text &text);
 
-// Copies `text` to `buffer` as valid UTF-8, cut between characters where it does not fit.
+// Copies `text` to `buffer` as valid UTF-8. Text that does not fit is cut between characters.
 Text clean(Text text, Slice<char> buffer);
 
-// The same for a C string, of which it reads no more than it needs.
+// Like `clean`, for a C string. It reads little more of the string than can fit.
 Text clean_terminated(const char *text, Slice<char> buffer);
 
-// The same as `clean`, but text that is cut ends in "...".
+// Like `clean`, but text that is cut ends in "...".
 Text clean_marking_cut(Text text, Slice<char> buffer);
 
-// The longest start of valid `text` that has at most `size` bytes and whole characters.
+// The longest prefix of valid `text` that has at most `size` bytes and only whole characters.
 Text cut(Text text, size_t size);
 
 // The columns that a terminal gives to printable `text`, near enough to align a table.

@@ -149,7 +149,7 @@ void PrometheusProtobuf::histogram(Labels labels, const stats::Timer &timer) {
     message.add_uint64(Histogram::sample_count, count);
     message.add_double(Histogram::sample_sum, seconds_of(timer.totals.total_ns.to_double()));
     // For a scraper that speaks protobuf and keeps no native histograms.
-    format::climb_ladder(timer.histogram, [&](uint64_t step_ns, uint64_t calls) {
+    format::for_each_classic_bucket(timer.histogram, [&](uint64_t step_ns, uint64_t calls) {
         pbf_builder<Bucket> bucket(message, Histogram::bucket);
         bucket.add_uint64(Bucket::cumulative_count, calls);
         bucket.add_double(Bucket::upper_bound, seconds_of(static_cast<double>(step_ns)));

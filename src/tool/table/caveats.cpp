@@ -33,7 +33,7 @@ Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines) {
         if (const std::optional<size_t> column = table.find_own_column(name))
             columns.push_back(*column);
     }
-    format::RoughRows kinds[2];
+    format::InaccurateRows kinds[2];
     for (const Line &line : lines) {
         const Row &row = table.rows[line.row];
         double error = 0;
@@ -42,7 +42,7 @@ Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines) {
         kinds[error < stats::unknown_percentile_error ? 0 : 1].add(text_of(row.path), error);
     }
     Caveats caveats;
-    for (const format::RoughRows &rows : kinds) {
+    for (const format::InaccurateRows &rows : kinds) {
         if (rows.count != 0 && table.is_from_history && &rows == kinds)
             caveats.emplace_back(history_caveat);
         else if (rows.count != 0)
