@@ -9,7 +9,7 @@
 using namespace fuzz;
 using namespace latmet::format;
 
-// What a reader of quoted text makes of it.
+// Removes the quotes and undoes the escapes, as a parser would.
 static std::wstring unquoted(const std::string &quoted) {
     const std::wstring all = decoded(quoted).value_or(L"");
     REQUIRE(all.size() >= 2 && all.front() == '"' && all.back() == '"');
@@ -53,7 +53,7 @@ FUZZ_TARGET(input) {
     const latmet::Text text = text_of(input);
     const std::string whole = cleaned(input, 3 * input.size());
     const std::optional<std::wstring> characters = decoded(whole);
-    REQUIRE(characters);
+    REQUIRE(characters.has_value());
     REQUIRE((whole == input) == decoded(input).has_value());
     check_cutting(input, whole, input.empty() ? 0 : static_cast<unsigned char>(input[0]));
 

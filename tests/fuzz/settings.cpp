@@ -1,5 +1,5 @@
-// Any text parses to an end. A refusal is one clean line, and a rule that is written down, as live
-// settings are, reads back the same.
+// The parser of settings reaches the end of any text. Each error is one printable line. A rule that
+// is written out, as live settings are, reads back the same.
 #include "fuzz/target.hpp"
 #include "fuzz/text.hpp"
 #include "settings/glob.hpp"
@@ -10,7 +10,7 @@ using namespace latmet::settings;
 
 static void check_reads_back(const Rule &rule) {
     const std::string text = written(rule);
-    // After a line end, since a BOM counts only at the very start.
+    // The rule follows a newline, since the parser drops a byte order mark at the very start.
     const std::string file = "\n" + text;
     Parser parser(text_of(file), Keys::all);
     Rule again;

@@ -1,4 +1,4 @@
-// Judges text without the code that wrote it.
+// Checks text with libc's UTF-8 decoder, so that latmet's own code is not its own judge.
 #pragma once
 
 #include "format/output.hpp"
@@ -18,7 +18,7 @@ inline std::string_view view_of(latmet::Text text) {
     return {text.data, text.size};
 }
 
-// Through a small buffer, so that characters and escapes straddle its end.
+// What `out << value` writes. The buffer is small, so that characters and escapes straddle its end.
 template <class Value>
 std::string written(const Value &value) {
     std::string all;
@@ -32,7 +32,7 @@ std::string written(const Value &value) {
     return all;
 }
 
-// By libc's decoder. Nothing if it is not valid UTF-8.
+// Returns nothing if `text` is not valid UTF-8.
 inline std::optional<std::wstring> decoded(std::string_view text) {
     static const char *const locale = setlocale(LC_CTYPE, "C.UTF-8");
     std::wstring characters;

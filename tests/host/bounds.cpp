@@ -1,4 +1,4 @@
-// Each bound, at the bound and at ten times it.
+// Each of latmet's fixed bounds, tested just at the bound and at ten times the bound.
 #include "host/host.hpp"
 
 #include <csignal>
@@ -130,7 +130,7 @@ TEST(spans_past_65536_are_untracked_and_still_measured) {
     latmet_cancel(&again);
 }
 
-// All of them are alive at once, so none takes over another's cells.
+// The threads are all alive at once, so none can reuse the cells of one that has ended.
 static void record_on_threads(int threads, int rows) {
     pthread_barrier_t all_done;
     pthread_barrier_init(&all_done, nullptr, static_cast<unsigned>(threads));
@@ -145,8 +145,7 @@ static void expect_calls_in_each_row(const Snapshot &snapshot, size_t rows, uint
     for (const latmet::stats::Timer &timer : snapshot.timers) {
         ck_assert_uint_eq(timer.totals.count, calls);
         ASSERT_SUM(timer.totals.total_ns, calls * ms);
-        // Threads may take the last of the memory first, and then some calls are in a coarse
-        // bucket.
+        // If the threads' own cells have used up the memory, some calls are in a coarse bucket.
         const bool is_coarse = timer.percentile_error == latmet::stats::coarse_percentile_error;
         ck_assert_uint_le(timer.histogram.size, is_coarse ? 2 : 1);
         ck_assert_uint_eq(count_of(timer.histogram), calls);
@@ -177,7 +176,7 @@ TEST(a_thousand_threads_on_two_hundred_rows_lose_no_call) {
     ck_assert_uint_le(snapshot.health.memory_bytes, 64 << 20);
 }
 
-// Each step of the cap lets one more cache line through, so each allocation is refused in turn.
+// Each step raises the cap by one cache line, so that each allocation in turn is the one refused.
 TEST(under_any_memory_cap_every_call_is_counted) {
     const int step = is_instrumented() ? 1024 : 64;
     int status = 0;
@@ -204,7 +203,7 @@ TEST(under_any_memory_cap_every_call_is_counted) {
                              0);
             if (snapshot.health.overflow != 0)
                 return;
-            // With nothing told, nothing may be missing.
+            // No overflow was reported, so nothing may be missing.
             expect_every_timer_used(2);
             ck_assert_uint_gt(cap, 4096);
             _exit(3);
@@ -213,7 +212,7 @@ TEST(under_any_memory_cap_every_call_is_counted) {
     ck_assert_int_eq(status, 3);
 }
 
-// Counted by stepping, since a time would depend on what else the machine is doing.
+// Counts instructions by single-stepping, since a time would depend on the machine's load.
 static long instructions_for_names(int first, int end) {
     const pid_t child = start_child([&] {
         configure("log=none");

@@ -1,4 +1,4 @@
-// Loggers that call back in, and settings and loggers that change under threads that record.
+// Loggers that call back into latmet, and settings and loggers that change while threads record.
 #include "host/host.hpp"
 
 #include <fcntl.h>
@@ -94,7 +94,7 @@ TEST(a_replaced_logger_is_never_called_again) {
         advance(11 * sec);
         make_slow_call();
     });
-    // On a busy machine each change can take a second, to write the others' lines.
+    // On a busy machine each change can take a second, since it writes the other threads' lines.
     const time_t deadline = time(nullptr) + 10;
     for (int changes = 0; (changes < rounds(400) && time(nullptr) < deadline) || lines < 100;
          usleep(100)) {
@@ -124,7 +124,8 @@ TEST(a_thread_gets_out_of_a_slow_sink_that_others_keep_fed) {
     ck_assert_uint_eq(Snapshot().totals("slow").count, before + 1);
 }
 
-// The thread that ticks has descriptors of its own, so there a logger's would be closed ones.
+// The ticker has its own table of descriptors, so a logger that ran on it would find its files
+// closed.
 TEST(a_tick_that_outlives_the_monitor_does_not_call_the_logger) {
     static const int descriptor = creat("log", 0600);
     static std::atomic<int> lines;
@@ -146,9 +147,9 @@ TEST(a_tick_that_outlives_the_monitor_does_not_call_the_logger) {
     now_ns = 11 * sec;
     configure("monitor=on; period=1ms");
     wait_for(ticking);
-    configure("monitor=off"); // gives up on the tick, which then finds the stuck call
+    configure("monitor=off"); // abandons the held tick, which later finds the stuck call
     stopped = true;
-    // Whichever thread is next in latmet writes it.
+    // The next thread to call into latmet writes the line.
     ck_assert(eventually([] { return usleep(20000) == 0 && take_snapshot() == 0 && lines == 1; }));
     ck_assert_int_eq(lines_without, 0);
     latmet_cancel(&span);

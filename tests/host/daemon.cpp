@@ -132,7 +132,7 @@ TEST(setuid_reaches_the_monitors_threads_and_publishing_goes_on_as_the_new_user)
     ck_assert_int_eq(status, 0);
 }
 
-// Check's own descriptor goes too, so the child can only give a status.
+// The child closes Check's descriptor too, so it can report only by its exit status.
 TEST(closing_and_reusing_every_descriptor_disturbs_neither_side) {
     skip_if_instrumented("has descriptors of its own");
     const int status = status_of_child([] {
@@ -229,7 +229,7 @@ TEST(the_monitors_threads_take_none_of_the_hosts_signals) {
     sigset_t signals;
     sigfillset(&signals);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-    // A thread that had one of these unblocked would die of it.
+    // If any thread had one of these unblocked, the signal would kill the process.
     for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGPIPE, SIGALRM, SIGRTMAX}) {
         kill(getpid(), number);
         usleep(2000);

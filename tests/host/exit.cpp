@@ -1,4 +1,4 @@
-// A process always gets to end, with the status that it chose.
+// A process can always exit, and with the status that it chose.
 #include "host/host.hpp"
 
 #include <csignal>
@@ -98,7 +98,8 @@ TEST(a_logger_may_exit) {
     }
 }
 
-// It is not async-signal-safe, but many daemons do it, and one that then hangs cannot be stopped.
+// exit is not async-signal-safe, but many daemons call it from a handler. If it hung, the daemon
+// could not be stopped.
 TEST(exit_from_a_signal_handler_that_interrupts_latmet_does_not_hang) {
     skip_if_instrumented("takes locks of its own at exit");
     const Work close_a_window = [] {
@@ -129,7 +130,8 @@ TEST(exit_during_a_slow_tick_still_removes_the_published_files) {
         const auto clock = [](void *) -> uint64_t {
             if (!slow || gettid() == getpid() || slow_readings != 0)
                 return 0;
-            // A tick reads it for the snapshot, once it has a lock and before it has a file.
+            // A tick reads the clock for its snapshot, after it has made its lock file and before
+            // it writes.
             if (!run_files_in("runs").empty() && slow_readings++ == 0)
                 usleep(300000);
             return 0;

@@ -1,5 +1,5 @@
-// Fails each of the library's calls into libc and the kernel in turn. The linker's --wrap brings
-// them here.
+// Makes each of the library's calls into libc and the kernel fail in turn. The linker's --wrap
+// sends those calls here.
 #include "host/host.hpp"
 
 #include <cerrno>
@@ -12,7 +12,8 @@ using namespace test;
 
 namespace {
 
-// The calls from the first number up to the second fail. Only the test's own thread is counted.
+// Calls are numbered from 0, and those from first_to_fail to last_to_fail fail. Only the test's own
+// thread is counted.
 thread_local long calls, first_to_fail = -1, last_to_fail = -1;
 thread_local int injected_error;
 thread_local const char *failed_call = "";
@@ -29,7 +30,7 @@ bool fails(const char *name, long number = 0) {
 
 } // namespace
 
-// Every argument here travels as a word. mmap's offset, which may take two, is always 0.
+// Every argument of these functions fits a long, except mmap's offset, which is always 0.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define WRAP(name, failure)                                                                        \
     extern "C" long __real_##name(long, long, long, long, long, long, long);                       \
@@ -51,14 +52,15 @@ WRAP(pthread_setspecific, ENOMEM)
 
 extern "C" long __real_syscall(long number, ...);
 extern "C" [[gnu::used]] long __wrap_syscall(long number, long a, long b, long c, long d, long e) {
-    // libc's own locks could not do without a futex either, and only a filter fails gettid.
+    // Two calls never fail here. Not even libc's locks work without futex, and only a seccomp
+    // filter can make gettid fail.
     if (number != SYS_futex && number != SYS_gettid && fails("system call", number))
         return -1;
     return __real_syscall(number, a, b, c, d, e, 0L);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
-// Gives whether any call said that it had failed.
+// Returns whether any of latmet's functions returned an error.
 static bool use_every_feature(int output) {
     errno = EDOM;
     bool refused = latmet_set_logger([](int, const char *, void *) {}, nullptr) != 0;
@@ -78,13 +80,13 @@ static bool use_every_feature(int output) {
     return refused;
 }
 
-// Valgrind translates the code afresh in each child, so it takes a sample.
+// Valgrind translates the code again in each child, which is slow, so it tries every seventh call.
 static const long step = under_valgrind() ? 7 : 1;
 
 enum { went_on = 0, nothing_failed = 3 };
 
 static int status_after_failing(long first, long last, int error) {
-    // What earlier runs have left would change the number of calls.
+    // Files left by earlier runs would change the number of calls.
     std::filesystem::remove_all("runs");
     std::filesystem::remove_all("again");
     return status_of_child([&] {
@@ -104,13 +106,13 @@ static int status_after_failing(long first, long last, int error) {
             ck_assert(!refused && snapshot.health.failures == 0);
             _exit(nothing_failed);
         }
-        // A run's id does without randomness.
+        // A run's ID has a fallback for getrandom, so that call's failure is not counted.
         ck_assert_msg(snapshot.health.failures != 0 || failed_number == SYS_getrandom,
                       "health is silent on call %ld, %s", first, call.c_str());
         if (first == last && failed_number != SYS_close)
             ck_assert_uint_eq(files_in("/proc/self/fd").size(), descriptors);
 
-        // It mends.
+        // Once calls work again, so does publishing.
         configure("log=none; monitor=off; publish=again");
         latmet_tick();
         ck_assert_uint_eq(run_files_in("again").size(), 2);

@@ -97,7 +97,8 @@ TEST(calls_open_on_the_forking_thread_end_in_the_child_and_those_of_others_vanis
     ck_assert_int_eq(wait_for_child(child), 0);
 }
 
-// Gives how many children wrote their line. One drops it only if the sink outlasted its fork.
+// Returns how many children wrote their line. A child drops its line only if the fork gave up
+// waiting for the sink.
 static int fork_amid_threads(int forks) {
     use_fake_clock();
     configure("limit=off; slow:limit=1s; child:limit=1s; interval=1s; cause=on");
@@ -118,7 +119,7 @@ static int fork_amid_threads(int forks) {
             if (calls_in(snapshot) != std::size(timer_rows) + 1 || !snapshot.open.empty() ||
                 latmet_configure("burst=6") != 0)
                 _exit(1);
-            // A leak checker would miss the threads that the fork left behind.
+            // A leak checker would report the memory of the threads that the child does not have.
             (is_instrumented() ? _exit : exit)(snapshot.health.lines_dropped == 0 ? 0 : 2);
         });
         if (status != 0 && status != 2)
@@ -154,7 +155,7 @@ TEST(children_forked_while_a_logger_holds_its_own_lock_can_log) {
 TEST(a_blocked_sink_delays_only_the_first_fork_and_the_children_drop_their_lines) {
     const int status = status_of_child([] {
         block_the_sink();
-        // At a second each, these would not end before the alarm.
+        // If each fork waited a second, the loop would not end before the child's alarm.
         for (int i = 0; i < 45; i++) {
             const int dropped = status_of_child([] {
                 make_slow_call();

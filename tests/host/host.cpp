@@ -15,7 +15,7 @@ pid_t start_child(const Work &work) {
         ck_abort_msg("cannot fork: %s", strerror(errno));
     if (child > 0)
         return child;
-    // Check's own handler would kill the whole test.
+    // Check's SIGALRM handler would kill the whole test, not just this child.
     signal(SIGALRM, SIG_DFL);
     alarm(40);
     work();

@@ -1,4 +1,4 @@
-// The things that a host daemon does, for tests that try to hurt one.
+// Helpers that act as a host daemon does: forking, starting threads, logging and using timers.
 #pragma once
 
 #include "support/build.hpp"
@@ -14,13 +14,14 @@ namespace test {
 
 using Work = std::function<void()>;
 
-// The child ends with _exit(0) if `work` returns, and with SIGALRM if it hangs.
+// Runs `work` in a fork child. The child calls _exit(0) if `work` returns, and dies of SIGALRM if
+// it hangs.
 pid_t start_child(const Work &work);
 inline int status_of_child(const Work &work) {
     return wait_for_child(start_child(work));
 }
 
-// Each runs `work` once, and is joined when this is destroyed.
+// Threads that each run `work` once. The destructor joins them.
 class Threads {
 public:
     Threads(int count, Work work, size_t stack_size = size_t{256} * 1024);
@@ -34,7 +35,7 @@ private:
     std::vector<pthread_t> handles_;
 };
 
-// Threads that repeat `step` until this is destroyed. Each has done so once by the time it is made.
+// Threads that repeat `step` until the destructor. The constructor waits for each one's first step.
 class Repeaters {
 public:
     Repeaters(int count, const Work &step);
@@ -48,20 +49,20 @@ private:
 
 void wait_for(const std::atomic<bool> &flag);
 [[noreturn]] void sleep_for_good();
-// Fewer where a checker or an emulator makes each round slow.
+// The number of rounds to run: fewer under a sanitizer, Valgrind or an emulator, which are slow.
 inline int rounds(int natively) {
     return is_instrumented() ? natively / 20 : natively;
 }
 
-// One call in each of `timer_rows`, and one count of "counter".
+// Makes one call in each of `timer_rows`, and adds 1 to the counter "counter".
 void use_every_timer();
 inline constexpr const char *timer_rows[] = {"scope",   "scope/inner", "span",
                                              "classic", "recorded",    "use_every_timer"};
 void expect_every_timer_used(uint64_t times);
-// Of all rows, `(other)` too.
+// The calls in all rows, including `(other)`.
 uint64_t calls_in(const Snapshot &snapshot);
 
-// Gives a warning, unless the rate limit holds it back.
+// Records a call that logs a warning, unless the rate limit suppresses it.
 inline void make_slow_call(const char *name = "slow") {
     LATMET_RECORD(name, 5 * sec);
 }
@@ -71,17 +72,17 @@ void set_logger(std::function<void(const char *line)> work);
 // Sets a logger that never returns, and makes a thread call it.
 void block_the_sink();
 
-// Exports to nowhere. Gives 0 or a negative errno.
+// Exports a snapshot and discards it. Returns 0 or a negative errno.
 int take_snapshot(latmet_format format = LATMET_JSON);
 
 size_t thread_count();
-// Where checkers have threads of their own, or cannot follow.
+// Skips the test under a sanitizer, Valgrind or qemu-user. `because` says what that tool does.
 void skip_if_instrumented(const std::string &because);
 void skip_unless_child_can_start_threads();
 
 // Gives the process an empty /dev of its own, or skips the test. Call it before any thread starts.
 void use_private_dev();
-// With that: binds /dev/log, and gives the socket.
+// Calls use_private_dev, binds /dev/log there, and returns the socket.
 int listen_to_syslog();
 
 } // namespace test

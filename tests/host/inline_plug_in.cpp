@@ -2,7 +2,7 @@
 #include <latmet/latmet.h>
 #include <latmet/timers.h>
 
-// Visible, as it is without -fvisibility=hidden.
+// This has default visibility, as in a plug-in built without -fvisibility=hidden.
 struct Connection {
     [[gnu::noinline]] static void send() {
         DECL_LATENCY_TIMER;

@@ -1,4 +1,5 @@
-// Scopes that are left without their ends: by longjmp, and by suspending a fiber or a coroutine.
+// Scopes that the host leaves without ending them: by longjmp, or by suspending a fiber or a
+// coroutine.
 #include "host/host.hpp"
 
 #include <coroutine>

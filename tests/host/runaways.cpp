@@ -1,4 +1,5 @@
-// Too many rows, too little memory, and readers amid writers: the numbers stay right, or say not.
+// Too many rows, too little memory, and snapshots taken during writes. The figures stay right, or
+// say that they are not.
 #include "host/host.hpp"
 
 #include <map>
@@ -32,13 +33,27 @@ void name_at_run_time(int names) {
     }
 }
 
+// Expects one line for each of `bounds`, in order, and no other line.
+void expect_bounds_reached(const std::vector<std::string> &bounds) {
+    const std::vector<LogLine> lines = take_lines();
+    ck_assert_uint_eq(lines.size(), bounds.size());
+    for (size_t i = 0; i < lines.size(); i++)
+        ASSERT_CONTAINS(lines[i].text, "reached the bound on " + bounds[i] + ": ");
+}
+
+std::string take_only_line() {
+    const std::vector<LogLine> lines = take_lines();
+    ck_assert_uint_eq(lines.size(), 1);
+    return lines[0].text;
+}
+
 void expect_fsync_to_warn(const std::string &path) {
     {
         LATMET_SCOPE("fsync");
         advance(200 * ms);
     }
     ASSERT_SUM(Snapshot().totals(path).total_ns, 200 * ms);
-    ASSERT_CONTAINS(take_lines().back().text, "processing time from " + path + ": usec=200000 ");
+    ASSERT_CONTAINS(take_only_line(), "processing time from " + path + ": usec=200000 ");
 }
 
 void start(const std::string &settings) {
@@ -50,15 +65,12 @@ void start(const std::string &settings) {
 } // namespace
 
 TEST(runaway_recursion_and_names_leave_a_literal_name_its_row_and_its_warning) {
-    start("");
+    start("memory=256MiB"); // so that only the bound on rows is reached
     branch(3);
     ck_assert_uint_eq(Snapshot().totals("left/right/left").count, 1);
     branch(14);
     name_at_run_time(is_instrumented() ? 21000 : 200000);
-    // So many rows may reach the bound on memory too.
-    const std::vector<LogLine> lines = take_lines();
-    ck_assert_uint_le(lines.size(), 2);
-    ASSERT_CONTAINS(lines.at(0).text, "reached the bound on rows: ");
+    expect_bounds_reached({"rows"});
     expect_fsync_to_warn("fsync");
     LATMET_SCOPE(std::string("one more name"));
     expect_fsync_to_warn("(other)/fsync");
@@ -67,6 +79,7 @@ TEST(runaway_recursion_and_names_leave_a_literal_name_its_row_and_its_warning) {
 TEST(run_time_names_cannot_take_the_last_of_the_memory_either) {
     start("memory=1MiB");
     name_at_run_time(2000);
+    expect_bounds_reached({"memory"});
     ck_assert_uint_gt(Snapshot().totals("(other)").count, 1000);
     expect_fsync_to_warn("fsync");
 }
@@ -74,13 +87,14 @@ TEST(run_time_names_cannot_take_the_last_of_the_memory_either) {
 TEST(a_scope_with_no_memory_for_its_own_node_still_nests_and_its_steps_add_up) {
     start("memory=1MiB; outer:limit=1ms");
     name_at_run_time(2000);
+    expect_bounds_reached({"memory"});
     {
         LATMET_SCOPE("outer");
         LATMET_SCOPE("inner");
         ASSERT_TEXT(str(Snapshot().open[1].path), "outer/inner");
         advance(3 * ms);
     }
-    ASSERT_CONTAINS(take_lines().back().text, " self_usec=0 steps=\"(other)=3000\"");
+    ASSERT_CONTAINS(take_only_line(), " self_usec=0 steps=\"(other)=3000\"");
 }
 
 TEST(past_the_memory_cap_each_call_is_in_a_histogram_and_the_error_is_told) {
@@ -117,14 +131,18 @@ TEST(a_periodic_line_says_when_its_percentiles_are_coarse_or_not_known) {
     start("interval=1s");
     LATMET_RECORD("call", 1 * us);
     configure("memory=1B");
-    for (const char *error : {" percentile_error=0.07", " percentile_error=1.00"}) {
-        advance(1 * sec);
-        LATMET_RECORD("call", 50 * ms);
-        ASSERT_CONTAINS(take_lines().back().text, error);
-    }
+    advance(1 * sec);
+    LATMET_RECORD("call", 50 * ms);
+    const std::vector<LogLine> lines = take_lines();
+    ck_assert_uint_eq(lines.size(), 2);
+    ASSERT_CONTAINS(lines[0].text, "reached the bound on memory: ");
+    ASSERT_CONTAINS(lines[1].text, " percentile_error=0.07");
+    advance(1 * sec);
+    LATMET_RECORD("call", 50 * ms);
+    ASSERT_CONTAINS(take_only_line(), " percentile_error=1.00");
 }
 
-// Prometheus takes a bucket that falls for a restart.
+// Prometheus would read any fall in a bucket as a restart.
 TEST(amid_writers_no_bucket_falls_and_the_sums_stay_a_pair) {
     const Repeaters writers(3, [] {
         for (uint64_t step = 1; step <= 7; step++) {
@@ -151,7 +169,7 @@ TEST(with_the_monitor_on_a_call_leaves_its_periodic_line_to_the_ticker) {
     static std::atomic<uint64_t> now_ns{0};
     static const pthread_t host = pthread_self();
     capture_log();
-    // The ticker reads the clock before it builds a line.
+    // The ticker reads the clock before it builds a line, so this clock can hold it back.
     latmet_set_clock(
         [](void *) {
             if (pthread_equal(pthread_self(), host) == 0)
@@ -166,5 +184,5 @@ TEST(with_the_monitor_on_a_call_leaves_its_periodic_line_to_the_ticker) {
         LATMET_RECORD("call", 1 * us);
     may_go_on = true;
     ck_assert(eventually([] { return lines_waiting() == 1; }));
-    ASSERT_CONTAINS(take_lines()[0].text, " count=6 ");
+    ASSERT_CONTAINS(take_only_line(), " count=6 ");
 }

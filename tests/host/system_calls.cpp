@@ -1,5 +1,4 @@
-// Each feature under a seccomp filter that allows just the system calls that latmet(7) lists for
-// it.
+// Runs each feature under a seccomp filter that allows only what latmet(7) lists for that feature.
 #include "host/host.hpp"
 #include "store/rows.hpp"
 
@@ -109,7 +108,8 @@ const Calls monitor{SYS_clone3, SYS_clone,   SYS_mprotect, SYS_rt_sigaction,    
                     SYS_rseq,   SYS_madvise, SYS_prctl,    SYS_set_robust_list, SYS_close_range,
                     SYS_exit,   SYS_brk,     SYS_getrandom};
 
-// It also sees that the feature does need more than timing does.
+// Checks that `work` survives with `calls` allowed beside those of timing, and is killed without
+// them.
 void expect_needs(const Calls &calls, const char *settings, const Work &work) {
     const Work set_up = [&] {
         setenv("LATMET", settings, 1);
@@ -164,7 +164,7 @@ TEST(system_calls_of_cause) {
 
 TEST(a_scope_that_starts_half_way_through_a_change_of_settings_reads_no_usage) {
     expect_needs({}, "log=none", [] {
-        // As while another thread is switching the row on.
+        // This is the row's state while another thread is enabling it.
         latmet::store::find_row("scope")->starts_plainly.store_relaxed(false);
         use_every_timer();
     });
@@ -203,7 +203,7 @@ TEST(system_calls_of_the_monitor) {
 
 namespace {
 
-// Threads with no filter of their own block on a mutex, a named lock and a pipe.
+// Starts unfiltered threads that block on a mutex, a named lock and a pipe.
 void start_waiters() {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     static int ends[2];
@@ -223,7 +223,7 @@ void start_waiters() {
     dup2(creat("output", 0600), STDERR_FILENO);
 }
 
-// The thread that starts the monitor has the filter, and so the monitor has it too.
+// The monitor inherits the filter from the thread that starts it.
 std::string log_of_waiters_with_only(const Calls &calls, const std::string &settings) {
     const std::string all = "stuck=5ms; period=5ms; limit=1ms; burst=100;" + settings;
     const int status = status_with_only(timing + calls, start_waiters, [&] {
@@ -241,7 +241,7 @@ std::string log_of_waiters_with_only(const Calls &calls, const std::string &sett
 
 } // namespace
 
-TEST(looking_into_calls_needs_no_system_call_beyond_those_listed) {
+TEST(observing_threads_needs_no_system_call_beyond_those_listed) {
     const Calls cause{SYS_getrusage};
     log_of_waiters_with_only({}, "");
     log_of_waiters_with_only(cause, "cause=on");
@@ -254,8 +254,8 @@ TEST(looking_into_calls_needs_no_system_call_beyond_those_listed) {
     ASSERT_CONTAINS(log, " runqueue_usec=");
 }
 
-// A filter that refuses in place of killing. The clock, futexes and a thread's own start and end
-// are beyond anything that a library can do without.
+// This filter returns an error instead of killing. It spares the calls that no library can do
+// without: the clock, futexes, and those that start and end a thread.
 TEST(the_host_goes_on_when_a_filter_refuses_any_one_system_call) {
     skip_if_instrumented("makes system calls of its own");
     use_private_dev();

@@ -1,4 +1,4 @@
-// Threads that come and go, are cancelled, or leave a scope by the back door.
+// Threads that start and end, are cancelled, or leave a scope by longjmp or an exception.
 #include "host/host.hpp"
 
 #include <csetjmp>
@@ -9,7 +9,7 @@ using namespace test;
 
 TEST(a_hundred_thousand_short_threads_lose_nothing_and_need_no_more_memory_than_a_hundred) {
     constexpr int at_once = 4;
-    // The barrier makes the first batch reach the peak.
+    // The barrier keeps the first batch alive together, so that memory is at its peak from then on.
     pthread_barrier_t all_alive;
     pthread_barrier_init(&all_alive, nullptr, at_once);
     const int count = rounds(100000);
@@ -75,7 +75,8 @@ TEST(timers_work_in_every_round_of_thread_exit_handlers_and_leak_nothing) {
     ck_assert_uint_eq(snapshot.health.memory_bytes, memory_bytes);
 }
 
-// libc calls them while latmet starts up, inside the sink, and after a thread's last exit handler.
+// libc calls malloc and free while latmet starts up, inside the sink, and after a thread's last
+// exit handler.
 TEST(a_host_may_time_malloc_and_free) {
     skip_if_instrumented("replaces malloc, or cannot start the program");
     const Outcome outcome =
@@ -86,11 +87,11 @@ TEST(a_host_may_time_malloc_and_free) {
     const std::string report = read_file("report.json");
     const std::string key = "\"memory_bytes\":";
     ASSERT_CONTAINS(report, key);
-    // Each of its thousand threads would leave over a kilobyte behind.
+    // A leak would cost over a kilobyte for each of the program's thousand threads.
     ck_assert_uint_lt(std::stoul(report.substr(report.find(key) + key.size())), 300000);
 }
 
-// What LATMET_SCOPE comes to in C, where nothing is unwound.
+// Acts as LATMET_SCOPE does in C when a jump or a thread's exit skips its cleanup.
 static void begin_scope_with_no_end(const char *name) {
     latmet_scope_begin_(LATMET_SITE(name), 0);
 }

@@ -1,4 +1,4 @@
-// cause=on
+// cause=on: the verdict on why a call was slow, for real calls and for made-up figures.
 #include "timers/cause.hpp"
 #include "library/fixture.hpp"
 #include "os/time.hpp"
@@ -11,46 +11,86 @@ using namespace test;
 
 namespace {
 
-void spin() {
-    spin_for(40 * ms);
-}
+constexpr uint64_t sleep_ns = 50 * ms;
 
-// Shorter than a time slice, so that it can be had whole on a busy machine.
-void spin_briefly() {
-    usleep(3000);
-    LATMET_SCOPE("call");
-    spin_for(1500 * us);
-}
+// A call that got a slow line, with its times as the test measured them from outside.
+struct MeasuredCall {
+    std::string line;
+    uint64_t wall_ns;
+    uint64_t cpu_ns;
 
-// Other programs compete for the CPU too, and then `preempted` is the right verdict.
-template <class Call>
-bool gets_verdict(const std::string &verdict, Call call) {
-    // Within the 100 lines that a process may write.
-    for (int attempt = 0; attempt < 90; attempt++) {
-        call();
-        if (take_lines().at(0).text.find(" cause=" + verdict) != std::string::npos)
-            return true;
+    // Whether so much of the time went one way that no other verdict can be right.
+    bool is_mostly(uint64_t part_ns) const {
+        const uint64_t timed_ns = std::stoull(line.substr(line.find(" usec=") + 6)) * us;
+        return std::min(part_ns, timed_ns) >= wall_ns / 5 * 4;
     }
-    return false;
+};
+
+MeasuredCall measure(void (*call)()) {
+    // On a busy machine, a thread that has just slept is the most likely to keep its CPU.
+    usleep(3000);
+    const uint64_t began_ns = latmet::os::monotonic_ns();
+    const uint64_t cpu_before_ns = latmet::os::read_clock(CLOCK_THREAD_CPUTIME_ID);
+    call();
+    const uint64_t cpu_ns = latmet::os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    const uint64_t wall_ns = latmet::os::monotonic_ns() - began_ns;
+    const std::vector<LogLine> lines = take_lines();
+    ck_assert_uint_eq(lines.size(), 1);
+    return {lines[0].text, wall_ns, std::min(cpu_ns, wall_ns)};
+}
+
+// These two return the only right verdict on a call, or nothing if it was a close thing.
+std::string judge_spinning(const MeasuredCall &call) {
+    ASSERT_LACKS(call.line, " cause=waiting");
+    if (call.is_mostly(call.cpu_ns))
+        return "cpu";
+    return call.is_mostly(call.wall_ns - call.cpu_ns) ? "preempted" : "";
+}
+
+std::string judge_sleeping(const MeasuredCall &call) {
+    ASSERT_LACKS(call.line, " cause=cpu");
+    return call.is_mostly(sleep_ns) ? "waiting" : "";
+}
+
+// Other programs compete for the CPU, so the right verdict differs from call to call. Every call
+// must get its own right verdict, and calls go on until three have deserved `wanted`.
+void expect_verdicts(const std::string &wanted, void (*call)(),
+                     std::string (*judge)(const MeasuredCall &)) {
+    static int lines_left = 90; // a process may write 100 in ten seconds
+    for (int deserved = 0; deserved < 3;) {
+        if (lines_left-- == 0)
+            skip("the machine is too busy for three calls to deserve the verdict " + wanted);
+        const MeasuredCall measured = measure(call);
+        const std::string right = judge(measured);
+        if (!right.empty())
+            ASSERT_CONTAINS(measured.line, " cause=" + right);
+        deserved += right == wanted ? 1 : 0;
+    }
+}
+
+template <uint64_t Ns>
+void spin_in_scope() {
+    LATMET_SCOPE("call");
+    spin_for(Ns);
 }
 
 void sleep_in_classic_timer() {
     DEF_TIMERS;
     START_TIMER;
-    usleep(50000);
+    usleep(sleep_ns / us);
     END_TIMER2("classic");
 }
 
 void sleep_in_latency_timer() {
     DECL_LATENCY_TIMER;
     START_LATENCY_TIMER();
-    usleep(50000);
+    usleep(sleep_ns / us);
     END_LATENCY_TIMER({9, 0});
 }
 
 void sleep_in_scope() {
     LATMET_SCOPE("scope");
-    usleep(50000);
+    usleep(sleep_ns / us);
 }
 
 void time_an_inner_call() {
@@ -70,7 +110,7 @@ std::string guess(uint64_t cpu_ms, uint32_t waits, uint32_t preemptions, uint32_
         100 * ms, {cpu_ms * ms, latmet::never, 100 * ms, waits, preemptions, faults}));
 }
 
-// Of a call of `usec`, between readings that were `between_usec` apart.
+// The verdict on a call of `usec`, whose two readings of usage were `between_usec` apart.
 std::string verdict(uint64_t usec, uint64_t between_usec, uint64_t cpu_usec, uint64_t runqueue_usec,
                     uint32_t waits = 1, uint32_t faults = 0) {
     return str(latmet::timers::verdict_on(
@@ -81,38 +121,37 @@ std::string verdict(uint64_t usec, uint64_t between_usec, uint64_t cpu_usec, uin
 
 TEST(a_call_that_spins_gets_the_verdict_cpu) {
     watch_causes();
-    ck_assert(gets_verdict("cpu", spin_briefly));
+    expect_verdicts("cpu", spin_in_scope<2500 * us>, judge_spinning); // within one time slice
 }
 
 TEST(a_call_that_sleeps_gets_the_verdict_waiting_from_every_kind_of_macro) {
     watch_causes();
-    ck_assert(gets_verdict("waiting", sleep_in_classic_timer));
-    ck_assert(gets_verdict("waiting", sleep_in_latency_timer));
-    ck_assert(gets_verdict("waiting", sleep_in_scope));
+    for (const auto call : {sleep_in_classic_timer, sleep_in_latency_timer, sleep_in_scope})
+        expect_verdicts("waiting", call, judge_sleeping);
     sleep_in_scope();
     const std::string line = take_lines().at(0).text;
     ASSERT_CONTAINS(line, "began=TIME cpu_usec=");
     ASSERT_LACKS(line, " waits=0 ");
 }
 
-TEST(a_call_that_spins_against_a_competitor_gets_the_verdict_preempted) {
+TEST(a_call_that_spins_against_competitors_gets_the_verdict_preempted) {
     cpu_set_t one_cpu;
     CPU_ZERO(&one_cpu);
     CPU_SET(static_cast<unsigned>(sched_getcpu()), &one_cpu);
     ck_assert_int_eq(sched_setaffinity(0, sizeof one_cpu, &one_cpu), 0);
     watch_causes();
     std::atomic<bool> stop{false};
-    std::thread competitor([&] {
-        while (!stop)
-            spin();
-    });
-    const bool found = gets_verdict("preempted", [] {
-        LATMET_SCOPE("call");
-        spin();
-    });
+    std::vector<std::thread> competitors(7);
+    for (std::thread &competitor : competitors) {
+        competitor = std::thread([&] {
+            while (!stop)
+                spin_for(ms);
+        });
+    }
+    expect_verdicts("preempted", spin_in_scope<150 * ms>, judge_spinning);
     stop = true;
-    competitor.join();
-    ck_assert(found);
+    for (std::thread &competitor : competitors)
+        competitor.join();
 }
 
 TEST(an_inner_start_leaves_the_outer_calls_baseline_alone) {

@@ -33,7 +33,7 @@ void check_dialect(const std::string &compiler, const std::string &standard) {
         output_of(compile + Command{mode, "-O2", every_macro, "-o", "program"} + libraries);
         output_of({"./program"});
     }
-    // Clang refuses its goto with this flag.
+    // With this flag, Clang refuses the goto in every_macro.c.
     if (!is_c || compiler != "clang")
         output_of(compile + Command{"-DLATMET_WATCH_TIMERS", "-fsyntax-only", every_macro});
 }

@@ -37,7 +37,8 @@ static void step_wall_clock(const char *offset) {
         exit(1);
 }
 
-/* Prints how far the wall clock moved in the calls that it stepped in, and the longest call. */
+/* Times calls during which the wall clock steps. Prints the size of the steps, and the longest
+ * call. */
 static void time_across_steps(void) {
     long longest = 0;
     for (int i = 0; i < 440; i++) {
@@ -96,7 +97,7 @@ static void deadlock(void) {
     pause();
 }
 
-/* Until a file called "stop" appears. */
+/* Works until a file called "stop" appears. */
 static void keep_working(void) {
     while (access("stop", F_OK) != 0)
         serve();
@@ -183,7 +184,7 @@ static void leave_main_to_a_thread(void) {
     pthread_exit(NULL);
 }
 
-/* The one that it runs with. */
+/* Prints which C library this program runs with. */
 static void name_libc(void) {
     char name[32] = "musl";
 #ifdef __GLIBC__

@@ -1,4 +1,4 @@
-// Runs subject.c, and programs in namespaces of their own.
+// Runs the test program subject.c, and runs commands in their own namespaces.
 #pragma once
 
 #include "support/files.hpp"
@@ -22,8 +22,8 @@ inline Command subject(const std::string &scene, const std::string &settings) {
     return {"env", "LATMET=" + settings, subject_path, scene};
 }
 
-// The start of a command that runs with the namespaces that `flags` name. Skips the test if it
-// cannot.
+// Returns a prefix that runs a command in the new namespaces that `flags` name. Skips the test if
+// they cannot be made.
 inline Command unshared(const Command &flags) {
     require_program("unshare");
     Command command = {"unshare"};
@@ -42,7 +42,8 @@ inline Command operator+(Command start, const Command &rest) {
     return start;
 }
 
-// Runs a script that has mounts of its own, the subject in $subject, and `until_true COMMAND`.
+// Runs a shell script in its own mount namespace. The script gets the test program as $subject, and
+// a function `until_true COMMAND` that waits for COMMAND to succeed.
 inline std::string output_with_private_mounts(const std::string &script) {
     const std::string prelude = R"(set -e; subject=$0
         until_true() { for _ in $(seq 2000); do "$@" && return; sleep 0.01; done; echo "never: $*"; false; }

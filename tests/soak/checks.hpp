@@ -1,4 +1,4 @@
-// What the soaks share: their argument, and their verdicts in TAP.
+// What the soak tests share: parsing their argument, measuring memory, and reporting in TAP.
 #pragma once
 
 #include "support/build.hpp"
@@ -34,7 +34,7 @@ inline long resident_kib(pid_t pid) {
     return pages * (sysconf(_SC_PAGESIZE) / 1024);
 }
 
-// The least, since a snapshot under way has memory of its own.
+// Takes the least of many samples, since a snapshot that is under way has working memory.
 inline long least_resident_kib_for(pid_t pid, Clock::duration time) {
     long least = resident_kib(pid);
     for (const auto end = Clock::now() + time; Clock::now() < end; usleep(20000))

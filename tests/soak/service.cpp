@@ -37,7 +37,7 @@ Tally &map_tally(const char *path) {
     return *static_cast<Tally *>(memory);
 }
 
-// One that is killed may lose its last period, so it has a row of its own.
+// A worker that will be killed may lose its last period's calls, so it records in a separate row.
 [[noreturn]] void be_a_worker(Tally &tally, uint64_t number) {
     std::minstd_rand random(static_cast<unsigned>(number + 1));
     random.discard(3);
@@ -134,7 +134,7 @@ int main(int argc, char **argv) {
             before = now;
         }
     });
-    // A reload gives the master new memory, so only the first half has them.
+    // A reload resets the master's memory, so reloads stop half way, before memory is measured.
     const Clock::duration tenth = std::chrono::milliseconds(100 * seconds);
     std::this_thread::sleep_for(5 * tenth);
     tally.may_reload = false;

@@ -20,7 +20,7 @@ namespace {
 using soak::Clock;
 using Count = std::atomic<uint64_t>;
 
-constexpr int lanes_of_workers = 4;
+constexpr int worker_loops = 4;
 constexpr uint64_t rounds_per_thread = 2000;
 constexpr const char *rows[] = {"request", "request/db", "span", "classic", "with_latency_timer"};
 
@@ -32,7 +32,7 @@ pid_t parent;
 
 void logger(int /*priority*/, const char * /*line*/, void * /*arg*/) {
     LATMET_SCOPE("logger");
-    // Now and then for longer than anything waits for the sink.
+    // The sink stalls on every 50th line, and sometimes for longer than latmet waits for it.
     if (++lines % 50 == 0 && getpid() == parent)
         usleep(++stalls % 8 == 0 ? 1200000 : 50000);
 }
@@ -99,7 +99,7 @@ void be_the_child() {
         right = right && stats_of(row).count == 10;
     right = right && latmet_write_callback(discard, nullptr, LATMET_JSON) == 0;
     latmet_configure("log=none");
-    // A leak checker would miss the threads that the fork left behind.
+    // A leak checker would report the memory of the threads that the child does not have.
     (test::is_instrumented() ? _exit : exit)(right ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
@@ -190,8 +190,8 @@ int main(int argc, char **argv) {
     latmet_set_logger(logger, nullptr);
 
     std::vector<std::thread> loops;
-    loops.reserve(lanes_of_workers + 3);
-    for (int lane = 0; lane < lanes_of_workers; lane++)
+    loops.reserve(worker_loops + 3);
+    for (int loop = 0; loop < worker_loops; loop++)
         loops.push_back(repeat(run_a_thread, 10000));
     loops.push_back(repeat(fork_a_child, 30000));
     loops.push_back(repeat(reload, 130000));

@@ -1,4 +1,4 @@
-// What this build's tests run under.
+// Tells a test whether it runs under a sanitizer, Valgrind or an emulator.
 #pragma once
 
 #include <cstdlib>
@@ -34,12 +34,13 @@ inline bool under_valgrind() {
     return preloaded != nullptr && strstr(preloaded, "vgpreload") != nullptr;
 }
 
-// Whether something shares the process, with memory and system calls of its own.
+// Whether a tool shares the process, and so adds its own memory, threads and system calls.
 inline bool is_instrumented() {
     return under_asan || under_tsan || emulator() != nullptr || under_valgrind();
 }
 
-// ThreadSanitizer and qemu-user both die of it, and AddressSanitizer can deadlock.
+// If the child of a threaded process starts a thread, ThreadSanitizer and qemu-user both die, and
+// AddressSanitizer can deadlock.
 inline bool child_of_threads_can_start_threads() {
     return !under_tsan && !under_asan && emulator() == nullptr;
 }

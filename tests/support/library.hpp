@@ -1,4 +1,4 @@
-// For tests that link the static library and look inside it.
+// Helpers for tests that link the static library: a fake clock, captured log lines, and snapshots.
 #pragma once
 
 #include "latmet/latmet.h"
@@ -24,17 +24,17 @@ void advance(uint64_t ns);
 // Fails the test if a rule is refused.
 void configure(const std::string &settings);
 
-// Sets the replaced clock, and ticks.
+// Sets the fake clock, and calls latmet_tick.
 void tick_at(uint64_t seconds);
 
-// Computes for that long by the real clock.
+// Keeps the CPU busy for `ns` of real time.
 void spin_for(uint64_t ns);
 
 struct LogLine {
     int priority;
-    std::string text; // with the time after "began=" replaced by TIME, and without `thread`
-    // The pairs at its end that tell of the thread: from `thread` in a slow line, and from
-    // `thread_name` in a stuck one.
+    std::string text; // with TIME for the time after "began=", and without the pairs below
+    // The last pairs of the line, which describe the thread. They start at `thread=` in a slow
+    // line, and at `thread_name=` in a stuck line.
     std::string thread = {};
 
     std::string whole() const { return text + thread; }
@@ -53,23 +53,23 @@ class Snapshot : public latmet::stats::Snapshot {
 public:
     Snapshot();
 
-    // Null if it is not listed.
+    // Returns null if the snapshot has no such row.
     const latmet::stats::Timer *find(const std::string &path) const;
-    // These fail the test if it is not listed.
+    // These fail the test if the snapshot has no such row or counter.
     const latmet::stats::Timer &timer(const std::string &path) const;
     const latmet::stats::Totals &totals(const std::string &path) const {
         return timer(path).totals;
     }
     uint64_t counter(const std::string &path) const;
 
-    // In order, separated by spaces.
+    // The rows' paths in order, separated by spaces.
     std::string paths() const;
 
 private:
     latmet::os::Scratch memory_;
 };
 
-// Through latmet_write_callback.
+// The output of latmet_write_callback.
 std::string exported(latmet_format format);
 
 inline std::string str(latmet::Text text) {

@@ -1,4 +1,4 @@
-// POSIX extended regular expressions, since <regex> adds seconds to each file that uses it.
+// Matches POSIX extended regular expressions. <regex> would add seconds to each file's compilation.
 #pragma once
 
 #include <functional>
@@ -7,10 +7,10 @@
 
 namespace test {
 
-// The first group of each match; empty text for a pattern with none.
+// Returns the first group of each match, or empty text for each if the pattern has no group.
 std::vector<std::string> matches_in(const std::string &text, const std::string &pattern);
 
-// Waits until the text has a match, and gives the first as above.
+// Waits until `text()` has a match, and returns that match's first group.
 std::string await_match(const std::function<std::string()> &text, const std::string &pattern);
 
 } // namespace test

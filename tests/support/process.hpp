@@ -1,4 +1,4 @@
-// Real programs, for tests.
+// Runs other programs from a test, and collects their output.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ namespace test {
 using Command = std::vector<std::string>;
 
 struct Outcome {
-    int status = 0; // the exit status, or 128 and the signal
+    int status = 0; // the exit status, or 128 plus the number of the fatal signal
     std::string out;
     std::string err;
 };
@@ -46,11 +46,11 @@ std::string output_of(const Command &command, const std::string &input = "");
 // Waits for a child, and gives its status as Outcome does.
 int wait_for_child(pid_t pid);
 
-// Skips the test if the program is not on PATH. With LATMET_TEST_REQUIRE_PROGRAMS set, as it is by
-// contrib/dev, that is a failure.
+// Skips the test if the program is not on PATH. If LATMET_TEST_REQUIRE_PROGRAMS is set, as
+// contrib/dev sets it, the test fails instead.
 void require_program(const std::string &name);
 
-// Polls for what a real thread or process will do in its own time. Gives false after 20 s.
+// Polls until another thread or process has made `condition` true. Returns false after 20 s.
 bool eventually(const std::function<bool()> &condition);
 
 } // namespace test

@@ -1,3 +1,4 @@
+// Parses snapshots from memory, with the command's own reader.
 #pragma once
 
 #include "os/files.hpp"
@@ -9,7 +10,6 @@
 
 namespace latmet::tool {
 
-// Every snapshot in some bytes.
 inline std::vector<Snapshot> read_snapshots(const std::string &name, std::string_view bytes) {
     const os::File file(memfd_create("snapshots", MFD_CLOEXEC));
     write_bytes(file.descriptor(), bytes, name);

@@ -57,7 +57,8 @@ std::vector<pid_t> children() {
     return pids;
 }
 
-// Check kills the test's process group. What left the group comes to us, as the subreaper.
+// Check kills the test's process group. Any process that left the group becomes this one's child,
+// since this is a subreaper. Returns whether one had to be killed.
 bool killed_leftovers() {
     for (int attempt = 0; attempt < 200; attempt++) {
         pid_t reaped = 0;
@@ -74,7 +75,7 @@ bool killed_leftovers() {
     return true;
 }
 
-// Gives why it failed, or nothing.
+// Returns why the test failed, or nothing.
 std::string run_in_check(const TTest &test) {
     TCase *test_case = tcase_create(test.name);
     tcase_set_timeout(test_case, timeout_sec);

@@ -1,6 +1,5 @@
-// The runner that all Check suites share. Each test runs in a process and a scratch directory of
-// its own, and fails if it leaves a process behind. `PROGRAM WORD` runs the tests whose name has
-// WORD.
+// The runner that all Check suites share. Each test gets its own process and scratch directory, and
+// fails if it leaves a process behind. `PROGRAM WORD` runs the tests with WORD in their name.
 #pragma once
 
 #include <check.h>

@@ -33,7 +33,7 @@ uint64_t now() {
     return cycles.convert(ticks(), ns) ? ns : cycles.compare_and_read({ticks, monotonic});
 }
 
-// The largest relative error among calls that follow one another.
+// Times `calls` consecutive calls of `ns` each, and returns the largest relative error.
 double worst_error(int calls, uint64_t ns) {
     double worst = 0;
     for (int i = 0; i < calls; i++) {

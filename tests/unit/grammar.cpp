@@ -8,7 +8,7 @@ using namespace latmet::settings;
 
 namespace {
 
-// Each rule as "PATTERN|key|meaning", or each problem, between angle brackets.
+// Returns each rule as "<PATTERN|key|meaning>", and each error as "<message>".
 std::string parsed(const std::string &text, Keys keys = Keys::all) {
     Parser parser({text.data(), text.size()}, keys);
     std::string result;

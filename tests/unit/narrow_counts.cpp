@@ -1,4 +1,5 @@
-// Counts that wrap, tried with 8 bits in place of 32.
+// Histogram counts that wrap. The tests use 8 bits in place of 32, so that wrapping takes few
+// calls.
 #include "store/bands.hpp"
 #include "store/coarse_histogram.hpp"
 #include "support/runner.hpp"

@@ -1,3 +1,4 @@
+// Captures formatted output as a string, for unit tests.
 #pragma once
 
 #include "format/output.hpp"
