@@ -16,7 +16,7 @@ using store::Waiting;
 constexpr size_t many_threads = 32;
 constexpr uint64_t rest_factor = 30;
 
-bool is_overdue(const store::Sighting &seen, uint64_t now_ns) {
+bool is_overdue(const store::CallView &seen, uint64_t now_ns) {
     return seen.row->enabled.load_relaxed() &&
            (seen.age_ns(now_ns) > seen.limit_ns || store::is_stuck(seen, now_ns));
 }
@@ -24,7 +24,7 @@ bool is_overdue(const store::Sighting &seen, uint64_t now_ns) {
 // Null if there are none.
 Looks *list_overdue_threads(uint64_t now_ns, Allocator allocator) {
     Looks *looks = nullptr;
-    store::for_each_open_call([&](const store::Sighting &seen, const store::Thread *) {
+    store::for_each_open_call([&](const store::CallView &seen, const store::Thread *) {
         if (seen.is_span || !is_overdue(seen, now_ns))
             return;
         looks = looks != nullptr ? looks : allocator.make<Looks>();

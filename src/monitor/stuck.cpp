@@ -10,7 +10,7 @@
 namespace latmet::monitor {
 namespace {
 
-using store::Sighting;
+using store::CallView;
 
 // In the order of their lines. All but the last are culprits.
 enum class Role { first_cause, oldest, holder, other };
@@ -20,9 +20,9 @@ enum class Role { first_cause, oldest, holder, other };
 template <class Visit>
 void for_each_stuck_call(uint64_t now_ns, Visit visit) {
     // Held back until it is clear that no deeper scope of its thread is overdue.
-    Sighting deepest;
+    CallView deepest;
     const store::Thread *its_nest = nullptr;
-    store::for_each_open_call([&](const Sighting &seen, const store::Thread *nest) {
+    store::for_each_open_call([&](const CallView &seen, const store::Thread *nest) {
         if (!seen.row->enabled.load_relaxed() || !store::is_stuck(seen, now_ns))
             return;
         if (deepest.call != nullptr && (nest == nullptr || nest != its_nest))
@@ -35,8 +35,8 @@ void for_each_stuck_call(uint64_t now_ns, Visit visit) {
 }
 
 // Whether the age has reached a mark that it had not at the call's last line.
-bool has_passed_new_mark(const Sighting &seen, uint64_t age_ns) {
-    const store::OpenCall &call = *seen.call;
+bool has_passed_new_mark(const CallView &seen, uint64_t age_ns) {
+    const store::CallSlot &call = *seen.call;
     const uint64_t reported_ns =
         call.reported_generation == seen.generation ? call.reported_age_ns : 0;
     uint64_t mark_ns = seen.row->stuck_ns.load_relaxed();
@@ -45,12 +45,12 @@ bool has_passed_new_mark(const Sighting &seen, uint64_t age_ns) {
     return mark_ns != never && age_ns >= mark_ns;
 }
 
-const store::Look *look_during(const Sighting &seen) {
+const store::Look *look_during(const CallView &seen) {
     const store::Look *look = seen.is_span ? nullptr : store::last_look_at(seen.thread);
     return look != nullptr && look->latest.was_seen_since(seen.start_ns) ? look : nullptr;
 }
 
-Role role_of(const Sighting &seen, const Sighting &oldest) {
+Role role_of(const CallView &seen, const CallView &oldest) {
     const store::Look *look = look_during(seen);
     const bool is_holder = look != nullptr && look->is_awaited;
     if (is_holder && (look->holder == nullptr || look->is_deadlocked))
@@ -61,7 +61,7 @@ Role role_of(const Sighting &seen, const Sighting &oldest) {
 }
 
 // Gives false for a culprit whose line must wait for a later tick.
-bool post_line(const Sighting &seen, Role role, const stats::OpenCall &call, uint64_t now_ns) {
+bool post_line(const CallView &seen, Role role, const stats::OpenCall &call, uint64_t now_ns) {
     constexpr log::Severity warning = log::Severity::warning;
     store::Row &row = *seen.row;
     const os::LockGuard guard(row.lock);
@@ -77,7 +77,7 @@ bool post_line(const Sighting &seen, Role role, const stats::OpenCall &call, uin
     return admitted || !is_culprit;
 }
 
-void report_if_due(const Sighting &seen, Role role, uint64_t now_ns) {
+void report_if_due(const CallView &seen, Role role, uint64_t now_ns) {
     const uint64_t stuck_age_ns = store::stuck_age_ns(seen, now_ns);
     if (!has_passed_new_mark(seen, stuck_age_ns))
         return;
@@ -97,9 +97,9 @@ void report_if_due(const Sighting &seen, Role role, uint64_t now_ns) {
 } // namespace
 
 void post_stuck_calls(uint64_t now_ns) {
-    Sighting oldest;
+    CallView oldest;
     bool any_is_due = false;
-    for_each_stuck_call(now_ns, [&](const Sighting &seen) {
+    for_each_stuck_call(now_ns, [&](const CallView &seen) {
         if (oldest.call == nullptr || seen.start_ns < oldest.start_ns)
             oldest = seen;
         any_is_due = any_is_due || has_passed_new_mark(seen, store::stuck_age_ns(seen, now_ns));
@@ -108,7 +108,7 @@ void post_stuck_calls(uint64_t now_ns) {
         return;
     constexpr Role roles[] = {Role::first_cause, Role::oldest, Role::holder, Role::other};
     for (const Role role : roles) {
-        for_each_stuck_call(now_ns, [&](const Sighting &seen) {
+        for_each_stuck_call(now_ns, [&](const CallView &seen) {
             if (role_of(seen, oldest) == role)
                 report_if_due(seen, role, now_ns);
         });

@@ -17,7 +17,7 @@ namespace latmet::report {
 namespace {
 
 struct SeenCall {
-    store::Sighting seen;
+    store::CallView seen;
     Text label;
     SeenCall *next = nullptr;
     bool is_stuck = false;
@@ -34,7 +34,7 @@ struct Reading {
 template <class ReadingOf>
 bool find_open_calls(Allocator allocator, ReadingOf reading_of) {
     bool complete = true;
-    store::for_each_open_call([&](const store::Sighting &seen, const store::Thread *) {
+    store::for_each_open_call([&](const store::CallView &seen, const store::Thread *) {
         Reading *reading = complete ? reading_of(*seen.row) : nullptr;
         if (reading == nullptr)
             return;
@@ -55,7 +55,7 @@ void read_totals(Reading &reading, uint64_t now_ns) {
     stats::Timer &timer = reading.timer;
     timer.path = reading.row->path;
     for (SeenCall **link = &reading.open_calls; *link != nullptr;) {
-        const store::Sighting &seen = (*link)->seen;
+        const store::CallView &seen = (*link)->seen;
         (*link)->is_stuck = store::is_stuck(seen, now_ns);
         if (!seen.is_still_open()) {
             *link = (*link)->next;
@@ -116,8 +116,8 @@ struct Listed {
 
 // Of two that began together, the shorter path is the outer scope.
 bool is_older(const Listed &a, const Listed &b) {
-    const store::Sighting &one = a.call->seen;
-    const store::Sighting &other = b.call->seen;
+    const store::CallView &one = a.call->seen;
+    const store::CallView &other = b.call->seen;
     return one.start_ns != other.start_ns ? one.start_ns < other.start_ns
                                           : one.row->path.size < other.row->path.size;
 }
@@ -137,7 +137,7 @@ void keep_what_fits(Slice<Listed> &listed) {
 }
 
 bool describe(const SeenCall &found, uint64_t now_ns, stats::OpenCall &call, Allocator allocator) {
-    const store::Sighting &seen = found.seen;
+    const store::CallView &seen = found.seen;
     call = {seen.row->path, found.label, seen.thread, seen.age_ns(now_ns), found.is_stuck};
     if (seen.is_span)
         return true;

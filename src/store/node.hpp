@@ -1,14 +1,14 @@
 #pragma once
 
+#include "store/call_slot.hpp"
 #include "store/cell.hpp"
-#include "store/open_call.hpp"
 
 namespace latmet::store {
 
 struct Site;
 
 // Where in the host a call began.
-struct Place {
+struct StackPosition {
     uintptr_t variable = 0; // the address of the caller's variable
     uintptr_t stack = 0;    // the caller's stack pointer
 };
@@ -34,8 +34,8 @@ struct alignas(os::cache_line) Node {
     CallSums step;
     uint64_t inside = 0; // the time of the scopes that have ended directly inside this call
 
-    Place place;
-    OpenCall call;
+    StackPosition position;
+    CallSlot call;
     os::Usage baseline;
 
     // The extras.

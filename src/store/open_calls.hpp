@@ -7,8 +7,8 @@
 namespace latmet::store {
 
 // Gives false if no call is open, or it ended during the look.
-inline bool sight(OpenCall &call, const os::Atomic<uint32_t> &thread, Sighting &seen) {
-    // Acquire, all of them: pairs with OpenCall::open.
+inline bool read_slot(CallSlot &call, const os::Atomic<uint32_t> &thread, CallView &seen) {
+    // Acquire, all of them: pairs with CallSlot::open.
     const uint64_t generation = call.generation.load_acquire();
     Row *row = generation != 0 ? call.row.load_acquire() : nullptr;
     if (row == nullptr)
@@ -22,8 +22,8 @@ inline bool sight(OpenCall &call, const os::Atomic<uint32_t> &thread, Sighting &
     return seen.is_still_open();
 }
 
-inline bool sight(OpenCall &call, Thread &owner, Sighting &seen) {
-    const bool is_open = sight(call, owner.id, seen);
+inline bool read_slot(CallSlot &call, Thread &owner, CallView &seen) {
+    const bool is_open = read_slot(call, owner.id, seen);
     seen.owner = &owner;
     return is_open;
 }
@@ -33,8 +33,8 @@ template <class Visit>
 void for_each_nested_call(Thread &thread, Visit visit) {
     Watch *watch = thread.watches.first();
     const auto visit_watches_before = [&](uint64_t start_ns) {
-        for (Sighting seen; watch != nullptr; watch = watch->inner.load_acquire()) { // as in first
-            if (!sight(watch->call, thread, seen))
+        for (CallView seen; watch != nullptr; watch = watch->inner.load_acquire()) { // as in first
+            if (!read_slot(watch->call, thread, seen))
                 continue;
             if (seen.start_ns >= start_ns)
                 return;
@@ -43,8 +43,8 @@ void for_each_nested_call(Thread &thread, Visit visit) {
     };
     Node *nodes[max_scope_depth];
     size_t depth = thread.tree.list_open_scopes(nodes);
-    for (Sighting seen; depth > 0;) {
-        if (!sight(nodes[--depth]->call, thread, seen))
+    for (CallView seen; depth > 0;) {
+        if (!read_slot(nodes[--depth]->call, thread, seen))
             continue;
         visit_watches_before(seen.start_ns);
         visit(seen);
@@ -54,10 +54,11 @@ void for_each_nested_call(Thread &thread, Visit visit) {
 
 template <class Visit>
 void for_each_latency_call(Thread &thread, Visit visit) {
-    Sighting seen;
-    for (Lane *lane = thread.first_lane.load_acquire(); lane != nullptr; // pairs with add_lane
-         lane = lane->next_in_thread) {
-        if (sight(lane->call, thread, seen))
+    CallView seen;
+    for (LatencyCell *cell = thread.first_latency_cell.load_acquire();
+         cell != nullptr; // pairs with add_cell
+         cell = cell->next_in_thread) {
+        if (read_slot(cell->call, thread, seen))
             visit(seen);
     }
 }
@@ -66,14 +67,14 @@ void for_each_latency_call(Thread &thread, Visit visit) {
 // as their `nest`. Other calls have null.
 template <class Visit>
 void for_each_open_call(Visit visit) {
-    Sighting seen;
+    CallView seen;
     for (Thread *thread = first_thread(); thread != nullptr; thread = thread->next) {
-        for_each_nested_call(*thread, [&](const Sighting &nested) { visit(nested, thread); });
-        for_each_latency_call(*thread, [&](const Sighting &flat) { visit(flat, nullptr); });
+        for_each_nested_call(*thread, [&](const CallView &nested) { visit(nested, thread); });
+        for_each_latency_call(*thread, [&](const CallView &flat) { visit(flat, nullptr); });
     }
     for (uint32_t number = 1, count = span_slot_count(); number <= count; number++) {
         SpanSlot &slot = span_slot(number);
-        if (sight(slot.call, slot.thread, seen)) {
+        if (read_slot(slot.call, slot.thread, seen)) {
             seen.is_span = true;
             visit(seen, nullptr);
         }

@@ -15,7 +15,7 @@ struct alignas(os::cache_line) SpanSlot {
     os::Atomic<uint32_t> thread; // that began the span
     uint64_t uses = 0;           // for generations
     os::Atomic<bool> failed;
-    OpenCall call;
+    CallSlot call;
 };
 
 // Null if all are taken, or there is no memory.

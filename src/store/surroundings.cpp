@@ -30,10 +30,10 @@ void for_each_call_of(Thread &thread, Visit visit) {
 }
 
 // When the thread entered a scope inside this call that is meant to last, if it is in one now.
-uint64_t lasting_since(const Sighting &seen) {
+uint64_t lasting_since(const CallView &seen) {
     uint64_t since_ns = never;
     bool is_inside = false;
-    for_each_nested_call(*seen.owner, [&](const Sighting &scope) {
+    for_each_nested_call(*seen.owner, [&](const CallView &scope) {
         if ((is_inside || scope.start_ns > seen.start_ns) &&
             scope.row->stuck_ns.load_relaxed() == settings::meant_to_last)
             since_ns = lesser(since_ns, scope.start_ns);
@@ -42,7 +42,7 @@ uint64_t lasting_since(const Sighting &seen) {
     return since_ns;
 }
 
-uint64_t excused_ns(const Sighting &seen) {
+uint64_t excused_ns(const CallView &seen) {
     // Acquire: pairs with excuse_open_calls.
     const Excuses *excuses = seen.owner->excuses.load_acquire();
     Excuses::Words words;
@@ -66,20 +66,20 @@ Thread *thread_with_id(uint32_t id) {
 }
 
 Text innermost_path_of(Thread &thread) {
-    Sighting last;
-    for_each_call_of(thread, [&](const Sighting &seen) {
+    CallView last;
+    for_each_call_of(thread, [&](const CallView &seen) {
         if (seen.start_ns >= last.start_ns)
             last = seen;
     });
     return last.row != nullptr ? last.row->path : Text();
 }
 
-Label label_round(const Sighting &seen) {
+Label label_round(const CallView &seen) {
     Label nearest;
     if (seen.owner == nullptr)
         return nearest;
     bool is_outside = true;
-    for_each_nested_call(*seen.owner, [&](const Sighting &scope) {
+    for_each_nested_call(*seen.owner, [&](const CallView &scope) {
         is_outside = is_outside && scope.call != seen.call && scope.start_ns <= seen.start_ns;
         const Label label = is_outside && scope.row->shows_labels.load_relaxed()
                                 ? scope.call->label.read()
@@ -90,7 +90,7 @@ Label label_round(const Sighting &seen) {
     return nearest;
 }
 
-uint64_t stuck_age_ns(const Sighting &seen, uint64_t now_ns) {
+uint64_t stuck_age_ns(const CallView &seen, uint64_t now_ns) {
     uint64_t age_ns = seen.age_ns(now_ns);
     if (seen.owner != nullptr) {
         // In this order, since a scope is excused before it closes.
@@ -100,7 +100,7 @@ uint64_t stuck_age_ns(const Sighting &seen, uint64_t now_ns) {
     return saturating_subtract(age_ns, paused_since(seen.start_ns));
 }
 
-bool is_stuck(const Sighting &seen, uint64_t now_ns) {
+bool is_stuck(const CallView &seen, uint64_t now_ns) {
     const uint64_t stuck_ns = seen.row->stuck_ns.load_relaxed();
     return stuck_ns < settings::meant_to_last && seen.age_ns(now_ns) >= stuck_ns &&
            stuck_age_ns(seen, now_ns) >= stuck_ns;
@@ -117,7 +117,7 @@ void excuse_open_calls(Thread &thread, uint64_t start_ns, uint64_t ns) {
     size_t used = 0;
     // Scopes inside it that are meant to last have been counted already.
     ns = saturating_subtract(ns, Excuses::ns_for(before, start_ns));
-    for_each_call_of(thread, [&](const Sighting &seen) {
+    for_each_call_of(thread, [&](const CallView &seen) {
         if (used == Excuses::size || seen.start_ns > start_ns)
             return;
         after[used++] = seen.start_ns;

@@ -28,15 +28,15 @@ void discard_open_calls(Thread &thread) {
         thread.tree.leave();
     thread.watches.close_all();
     thread.lock_wait.end();
-    thread.tree.innermost().place.stack = UINTPTR_MAX;
-    for (Lane *lane = thread.first_lane.load_relaxed(); lane != nullptr;
-         lane = lane->next_in_thread)
-        lane->call.close();
+    thread.tree.innermost().position.stack = UINTPTR_MAX;
+    for (LatencyCell *cell = thread.first_latency_cell.load_relaxed(); cell != nullptr;
+         cell = cell->next_in_thread)
+        cell->call.close();
 }
 
 void return_to_pool(Thread &thread) {
     discard_open_calls(thread);
-    thread.id.store_release(0); // as in OpenCall::open
+    thread.id.store_release(0); // as in CallSlot::open
     const os::LockGuard guard(pool_lock);
     thread.next_free = free_threads;
     free_threads = &thread;
@@ -51,7 +51,7 @@ Thread *take_from_pool() {
     }
     thread = os::lasting_memory.make<Thread>(os::Need::structure);
     if (thread != nullptr) {
-        thread->last_generation = (++thread_count << 48) % OpenCall::has_baseline;
+        thread->last_generation = (++thread_count << 48) % CallSlot::has_baseline;
         thread->next = all_threads.load_relaxed();
         all_threads.store_release(thread); // pairs with first_thread
     }
@@ -70,7 +70,7 @@ void on_thread_exit(void *thread) {
 }
 
 void take_identity(Thread &thread, uint32_t id) {
-    thread.id.store_release(id); // as in OpenCall::open
+    thread.id.store_release(id); // as in CallSlot::open
     thread.usage_expiry_ns = 0;
 }
 
@@ -127,10 +127,10 @@ void restart_threads(Thread *heir, uint32_t heirs_id) {
     for (Thread *thread = first_thread(); thread != nullptr; thread = thread->next) {
         thread->cells = {};
         thread->failed_cells = {};
-        thread->last_lane = &no_lane;
-        thread->lanes = {};
+        thread->last_latency_cell = &no_latency_cell;
+        thread->latency_cells = {};
         thread->tallies = {};
-        thread->first_lane.store_relaxed(nullptr);
+        thread->first_latency_cell.store_relaxed(nullptr);
         if (thread == heir) {
             take_identity(*thread, heirs_id);
             thread->tree.keep_only_open_scopes();

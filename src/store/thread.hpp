@@ -2,7 +2,7 @@
 // the peak number of threads.
 #pragma once
 
-#include "store/lane.hpp"
+#include "store/latency_cell.hpp"
 #include "store/lock_wait.hpp"
 #include "store/table.hpp"
 #include "store/tree.hpp"
@@ -15,9 +15,9 @@ struct SpanSlot;
 struct Tally;
 
 struct alignas(os::cache_line) Thread {
-    uint64_t last_generation = 0; // even, and far from any other thread's
-    Lane *last_lane = &no_lane;   // that it started a call in
-    Table<Lane> lanes;
+    uint64_t last_generation = 0;                      // even, and far from any other thread's
+    LatencyCell *last_latency_cell = &no_latency_cell; // that it started a call in
+    Table<LatencyCell> latency_cells;
     Table<Tally> tallies;
     os::Atomic<uint32_t> id; // 0 while it is in the pool
 
@@ -34,7 +34,7 @@ struct alignas(os::cache_line) Thread {
     LockWait lock_wait;
     os::Atomic<Excuses *> excuses; // see surroundings.cpp
 
-    os::Atomic<Lane *> first_lane;
+    os::Atomic<LatencyCell *> first_latency_cell;
     Thread *next = nullptr; // among all
     Thread *next_free = nullptr;
 

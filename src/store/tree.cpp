@@ -6,7 +6,7 @@ namespace {
 void attach(Node &node, Node &parent, Site &site, Row &row) {
     node.site = &site;
     node.depth = parent.depth + 1;
-    // Release, both: as in OpenCall::open.
+    // Release, both: as in CallSlot::open.
     node.parent.store_release(&parent);
     node.call.row.store_release(&row);
 }
@@ -104,7 +104,7 @@ void Tree::keep_only_open_scopes() {
         if (node == nullptr && (node = borrow(innermost(), *old.site, row)) == nullptr)
             return;
         node->inside = old.inside;
-        node->place = old.place;
+        node->position = old.position;
         node->with_extras().failed = old.failed;
         node->unlisted = old.unlisted;
         node->call.label.write(old.call.label.read(), os::run_memory);

@@ -24,7 +24,7 @@ public:
             slot.node = &no_node;
         outside_.key = never;
         outside_.inner_key = inner_key_for(node_count_);
-        outside_.place = {UINTPTR_MAX, UINTPTR_MAX};
+        outside_.position = {UINTPTR_MAX, UINTPTR_MAX};
     }
 
     Node &innermost() const { return *innermost_.load_as_writer(); }

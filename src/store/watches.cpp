@@ -15,7 +15,7 @@ Watch *Watches::make_room() {
 
 Watch *Watches::find(uintptr_t variable) const {
     for (Watch *watch = top_; watch != &outside_; watch = watch->outer) {
-        if (watch->place.variable == variable && watch->call.is_open())
+        if (watch->position.variable == variable && watch->call.is_open())
             return watch;
     }
     return nullptr;
@@ -31,7 +31,7 @@ void Watches::close_all() {
 void Watches::forget_scopes(Node &stand_in) {
     for (Watch *watch = first(); watch != nullptr; watch = watch->inner.load_as_writer()) {
         watch->scope = &stand_in;
-        watch->scopes_stack = stand_in.place.stack;
+        watch->scopes_stack = stand_in.position.stack;
     }
 }
 

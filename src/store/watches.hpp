@@ -8,30 +8,30 @@ namespace latmet::store {
 struct alignas(os::cache_line) Watch {
     Watch *outer = nullptr;
     os::Atomic<Watch *> inner;
-    Place place;
+    StackPosition position;
     // The scope that it began in. Meanwhile that has this one's stack pointer, so that a scope
     // which begins after a jump out of the timer takes the slow path.
     Node *scope = nullptr;
     uintptr_t scopes_stack = 0;
-    OpenCall call;
+    CallSlot call;
     uint32_t depth = 0;
 };
 
 // A stack, which is no part of the tree: a timer may end before or after a scope that began later.
 class Watches {
 public:
-    constexpr Watches() { outside_.place = {UINTPTR_MAX, UINTPTR_MAX}; }
+    constexpr Watches() { outside_.position = {UINTPTR_MAX, UINTPTR_MAX}; }
 
     bool is_empty() const { return top_ == &outside_; }
     Watch &top() const { return *top_; }
 
     // For the one above the top. The caller then opens its call.
-    [[gnu::always_inline]] void push(Watch &watch, Row &row, Place place, Node &scope) {
-        watch.place = place;
+    [[gnu::always_inline]] void push(Watch &watch, Row &row, StackPosition position, Node &scope) {
+        watch.position = position;
         watch.scope = &scope.with_extras();
-        watch.scopes_stack = scope.place.stack;
-        scope.place.stack = place.stack;
-        watch.call.row.store_release(&row); // as in OpenCall::open
+        watch.scopes_stack = scope.position.stack;
+        scope.position.stack = position.stack;
+        watch.call.row.store_release(&row); // as in CallSlot::open
         top_ = &watch;
     }
 
@@ -39,8 +39,8 @@ public:
     [[gnu::always_inline]] void close(Watch &watch) {
         watch.call.close();
         for (; !is_empty() && top_->call.generation.load_as_writer() == 0; top_ = top_->outer) {
-            if (top_->scope->place.stack == top_->place.stack)
-                top_->scope->place.stack = top_->scopes_stack;
+            if (top_->scope->position.stack == top_->position.stack)
+                top_->scope->position.stack = top_->scopes_stack;
         }
     }
 

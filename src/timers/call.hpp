@@ -21,7 +21,7 @@ struct Particulars {
     const char *name_as_passed = nullptr; // if set, the slow line has this, and no label
     uint64_t began_wall_ns = 0;           // 0 to work it out
     os::Usage baseline{};
-    const store::OpenCall *call = nullptr; // the one that has just closed, if the call was listed
+    const store::CallSlot *call = nullptr; // the one that has just closed, if the call was listed
     uint64_t generation = 0;               // which it had
     bool failed = false;
     bool is_span = false;

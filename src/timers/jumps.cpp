@@ -25,21 +25,22 @@ void note_sign(uint32_t sign) {
 }
 
 // A coroutine keeps its variables on the heap, and so may a sanitizer.
-bool is_on_stack(store::Place place) {
+bool is_on_stack(store::StackPosition position) {
     constexpr uintptr_t largest_frame = uintptr_t{8} << 20;
-    return place.variable - place.stack < largest_frame;
+    return position.variable - position.stack < largest_frame;
 }
 
 // A thread that libc made has its own variables at the top of its stack, so what lies above that is
 // a fiber's stack, and no outer frame.
-bool has_left_own_stack(const store::Thread &thread, store::Place then, store::Place here) {
+bool has_left_own_stack(const store::Thread &thread, store::StackPosition then,
+                        store::StackPosition here) {
     constexpr uintptr_t largest_stack = uintptr_t{1} << 30;
     const auto top = reinterpret_cast<uintptr_t>(&errno);
     return top - then.stack < largest_stack && here.stack > top &&
            thread.id.load_relaxed() != static_cast<uint32_t>(getpid());
 }
 
-bool is_gone(const store::Thread &thread, store::Place then, store::Place here) {
+bool is_gone(const store::Thread &thread, store::StackPosition then, store::StackPosition here) {
     // A function's stack pointer varies a little, as it pushes arguments.
     constexpr uintptr_t slack = 512;
     if (!is_on_stack(then))
@@ -48,10 +49,10 @@ bool is_gone(const store::Thread &thread, store::Place then, store::Place here) 
            (then.variable < here.stack && !has_left_own_stack(thread, then, here));
 }
 
-bool close_gone_watches(store::Thread &thread, store::Place here) {
+bool close_gone_watches(store::Thread &thread, store::StackPosition here) {
     bool any = false;
     for (store::Watch *watch = &thread.watches.top(); watch->depth != 0; watch = watch->outer) {
-        if (watch->call.is_open() && is_gone(thread, watch->place, here)) {
+        if (watch->call.is_open() && is_gone(thread, watch->position, here)) {
             thread.watches.close(*watch);
             any = true;
         }
@@ -61,18 +62,18 @@ bool close_gone_watches(store::Thread &thread, store::Place here) {
 
 } // namespace
 
-void close_watches_left(store::Thread &thread, store::Place here) {
+void close_watches_left(store::Thread &thread, store::StackPosition here) {
     if (close_gone_watches(thread, here))
         os::health.misuse.add_fetch(1);
 }
 
-void notice_jumps(store::Thread &thread, store::Place here) {
+void notice_jumps(store::Thread &thread, store::StackPosition here) {
     // These first, since they give their scopes' stack pointers back.
     const bool any_watch = close_gone_watches(thread, here);
     const store::Node *survivor = nullptr;
     for (const store::Node *node = &thread.tree.innermost(); node->depth != 0;
          node = node->parent.load_relaxed()) {
-        if (is_gone(thread, node->place, here))
+        if (is_gone(thread, node->position, here))
             survivor = node->parent.load_relaxed();
     }
     if (survivor != nullptr)

@@ -11,10 +11,10 @@ namespace latmet::timers {
 }
 
 // Discards the scopes and watched timers that a call from `here` shows to be gone, as one misuse.
-void notice_jumps(store::Thread &thread, store::Place here);
+void notice_jumps(store::Thread &thread, store::StackPosition here);
 
 // The same for watched timers alone, at the end of a scope.
-void close_watches_left(store::Thread &thread, store::Place here);
+void close_watches_left(store::Thread &thread, store::StackPosition here);
 
 // For the end of a scope that is not the innermost. Discards those inside it, as one misuse.
 void discard_scopes_inside(store::Thread &thread, const store::Node &scope);

@@ -8,8 +8,8 @@
 namespace latmet::timers {
 namespace {
 
-// A plug-in's timers are new each time that it is loaded. Past this, they do without lanes.
-constexpr uint32_t max_timers_with_lanes = 65535;
+// A plug-in's timers are new each time that it is loaded. Past this, they do without cells.
+constexpr uint32_t max_timers_with_cells = 65535;
 constexpr unsigned lock_bits = 6;
 
 struct alignas(os::cache_line) SpacedLock : os::Lock {};
@@ -31,7 +31,7 @@ bool is_begun(const Metric &metric) {
 void begin(Metric &metric, uint64_t start_ns) {
     if (is_begun(metric))
         return;
-    metric.lanes = nullptr;
+    metric.cells = nullptr;
     metric.count = 0;
     metric.total_ns = {};
     metric.interval_began_ns.store_relaxed(start_ns);
@@ -48,31 +48,32 @@ store::Site *name_metric(Metric &metric, const char *name) {
     const bool has_own_row = &store::row_of(*site) != &store::other_row();
     const os::LockGuard guard(lock_of(metric));
     if (metric.site.load_relaxed() == nullptr) {
-        // With no lane, each call comes this way and is counted as an overflow.
-        if (has_own_row && timers_numbered.load_relaxed() < max_timers_with_lanes)
+        // With no cell, each call comes this way and is counted as an overflow.
+        if (has_own_row && timers_numbered.load_relaxed() < max_timers_with_cells)
             metric.index.store_relaxed(timers_numbered.add_fetch(1));
         metric.site.store_release(site);
     }
     return metric.site.load_relaxed();
 }
 
-store::Lane *add_lane(store::Thread &thread, const Metric &metric, store::Site &site) {
-    store::Lane *lane =
-        metric.index.load_relaxed() != 0 ? thread.lanes.make(metric.index.load_relaxed()) : nullptr;
-    if (lane != nullptr) {
-        lane->index = metric.index.load_relaxed();
-        lane->site = &site;
-        lane->call.row.store_relaxed(&store::row_of(site));
-        lane->next_in_thread = thread.first_lane.load_relaxed();
-        thread.first_lane.store_release(lane); // pairs with for_each_open_call
+store::LatencyCell *add_cell(store::Thread &thread, const Metric &metric, store::Site &site) {
+    store::LatencyCell *cell = metric.index.load_relaxed() != 0
+                                   ? thread.latency_cells.make(metric.index.load_relaxed())
+                                   : nullptr;
+    if (cell != nullptr) {
+        cell->index = metric.index.load_relaxed();
+        cell->site = &site;
+        cell->call.row.store_relaxed(&store::row_of(site));
+        cell->next_in_thread = thread.first_latency_cell.load_relaxed();
+        thread.first_latency_cell.store_release(cell); // pairs with for_each_open_call
     }
-    return lane;
+    return cell;
 }
 
-// With the metric's lock held. A lane that cannot be read just now goes into the next interval.
-void collect_lanes(Metric &metric) {
-    for (store::Lane *lane = metric.lanes; lane != nullptr; lane = lane->next_in_timer) {
-        const store::CallSums sums = lane->sums.take();
+// With the metric's lock held. A cell that cannot be read just now goes into the next interval.
+void collect_cells(Metric &metric) {
+    for (store::LatencyCell *cell = metric.cells; cell != nullptr; cell = cell->next_in_timer) {
+        const store::CallSums sums = cell->sums.take();
         metric.count += sums.count;
         metric.total_ns += sums.ns;
     }
@@ -80,7 +81,7 @@ void collect_lanes(Metric &metric) {
 
 // With the metric's lock held. Gives the interval's mean in seconds.
 double close_interval(Metric &metric, uint64_t now_ns, latmet_closed_fn_ *closed) {
-    collect_lanes(metric);
+    collect_cells(metric);
     const double mean_ns = metric.total_ns.to_double() / static_cast<double>(metric.count);
     const uint32_t nsec = metric.total_ns.divide(second);
     closed(reinterpret_cast<latmet_metric_ *>(&metric), metric.total_ns.saturated(), nsec,
@@ -110,61 +111,62 @@ double add_to_interval(Metric &metric, const Timing &timing, uint64_t interval_n
     return due ? close_interval(metric, timing.end_ns, closed) : 0;
 }
 
-[[gnu::always_inline]] inline uint64_t open_with_cause(store::Thread &thread, store::Lane &lane) {
-    const uint64_t now_ns = take_baseline(thread, lane.baseline, os::now());
-    lane.call.open((now_ns + 1) | store::OpenCall::has_baseline, now_ns);
+[[gnu::always_inline]] inline uint64_t open_with_cause(store::Thread &thread,
+                                                       store::LatencyCell &cell) {
+    const uint64_t now_ns = take_baseline(thread, cell.baseline, os::now());
+    cell.call.open((now_ns + 1) | store::CallSlot::has_baseline, now_ns);
     return now_ns;
 }
 
 // Gives the time of the start. The call is not open if its row is switched off.
-uint64_t open_lane(store::Thread &thread, store::Lane &lane) {
-    const store::Row &row = *lane.call.row.load_as_writer();
-    thread.last_lane = &lane;
-    lane.call.close();
+uint64_t open_cell(store::Thread &thread, store::LatencyCell &cell) {
+    const store::Row &row = *cell.call.row.load_as_writer();
+    thread.last_latency_cell = &cell;
+    cell.call.close();
     if (!row.enabled.load_relaxed())
         return os::now();
     if (row.cause.load_relaxed())
-        return open_with_cause(thread, lane);
+        return open_with_cause(thread, cell);
     const uint64_t now_ns = os::now();
-    lane.call.open(now_ns + 1, now_ns);
+    cell.call.open(now_ns + 1, now_ns);
     return now_ns;
 }
 
-[[gnu::cold]] void start_without_lane(Metric &metric, void *start, const char *name) {
+[[gnu::cold]] void start_without_cell(Metric &metric, void *start, const char *name) {
     store::begin_timing();
     store::Site *site = name != nullptr ? name_metric(metric, name) : nullptr;
     store::Thread *thread = site != nullptr ? store::this_thread() : nullptr;
     // A logger called just now may have made one.
-    if (thread != nullptr && lane_of(*thread, metric) != nullptr)
+    if (thread != nullptr && cell_of(*thread, metric) != nullptr)
         return start_any_latency(metric, start, name);
-    store::Lane *lane = thread != nullptr ? add_lane(*thread, metric, *site) : nullptr;
-    if (site != nullptr && lane == nullptr && site->row.load_relaxed() != nullptr)
+    store::LatencyCell *cell = thread != nullptr ? add_cell(*thread, metric, *site) : nullptr;
+    if (site != nullptr && cell == nullptr && site->row.load_relaxed() != nullptr)
         store::note_bound(metric.index.load_relaxed() != 0 ? stats::Bound::memory
                                                            : stats::Bound::rows);
 
-    const uint64_t now_ns = lane != nullptr ? open_lane(*thread, *lane) : os::now();
+    const uint64_t now_ns = cell != nullptr ? open_cell(*thread, *cell) : os::now();
     store_start(start, now_ns + 1);
-    if (is_begun(metric) && lane == nullptr)
+    if (is_begun(metric) && cell == nullptr)
         return;
     const os::LockGuard guard(lock_of(metric));
     begin(metric, now_ns);
-    if (lane != nullptr) {
-        lane->next_in_timer = metric.lanes;
-        metric.lanes = lane;
+    if (cell != nullptr) {
+        cell->next_in_timer = metric.cells;
+        metric.cells = cell;
     }
 }
 
 // Takes no lock unless the interval may be over. Gives its mean if this call closes it.
-double add_to_average(const LatencyEnd &end, store::Lane *lane, const Timing &timing) {
+double add_to_average(const LatencyEnd &end, store::LatencyCell *cell, const Timing &timing) {
     const uint64_t began_ns = end.metric.interval_began_ns.load_relaxed();
-    if (lane != nullptr)
-        lane->closes_ns = 0;
-    if (lane == nullptr || lane->interval_ns != end.interval_ns ||
+    if (cell != nullptr)
+        cell->closes_ns = 0;
+    if (cell == nullptr || cell->interval_ns != end.interval_ns ||
         timing.end_ns - began_ns >= end.interval_ns ||
-        timing.ns >= store::LaneSums::total_limit_ns / 2)
+        timing.ns >= store::IntervalSums::total_limit_ns / 2)
         return add_to_interval(end.metric, timing, end.interval_ns, end.closed);
-    lane->closes_ns = saturating_add(began_ns, end.interval_ns);
-    lane->sums.add(timing.ns);
+    cell->closes_ns = saturating_add(began_ns, end.interval_ns);
+    cell->sums.add(timing.ns);
     return 0;
 }
 
@@ -172,44 +174,44 @@ void book_in_row(const LatencyEnd &end, store::Site &site, const Timing &timing,
     store::begin_timing();
     store::Row &row = store::row_of(site);
     store::Tree &tree = store::own_state->tree;
-    store::Lane *lane = lane_of(*store::own_state, end.metric);
-    if (lane == nullptr || lane->interval_ns != end.interval_ns)
+    store::LatencyCell *cell = cell_of(*store::own_state, end.metric);
+    if (cell == nullptr || cell->interval_ns != end.interval_ns)
         report::set_interval_in_code(row, end.metric.index.load_relaxed(), end.interval_ns);
     uint64_t generation = 0;
     os::Usage baseline;
-    if (lane != nullptr) {
-        lane->interval_ns = end.interval_ns;
-        if ((generation = lane->call.generation.load_as_writer()) == 0)
+    if (cell != nullptr) {
+        cell->interval_ns = end.interval_ns;
+        if ((generation = cell->call.generation.load_as_writer()) == 0)
             return;
-        baseline = lane->call.if_taken(lane->baseline);
-        lane->call.close();
+        baseline = cell->call.if_taken(cell->baseline);
+        cell->call.close();
         if (store::Node *node = tree.find(tree.innermost(), site, store::Kind::flat))
-            lane->node = node;
+            cell->node = node;
         if (try_to_book(tree, site, timing, false))
             return;
     }
     Particulars particulars{.baseline = baseline,
-                            .call = lane != nullptr ? &lane->call : nullptr,
+                            .call = cell != nullptr ? &cell->call : nullptr,
                             .generation = generation};
     book_flat_call(site, row, timing, particulars, stack);
 }
 
 } // namespace
 
-void start_with_cause(store::Thread &thread, store::Lane &lane, void *start) {
-    store_start(start, open_with_cause(thread, lane) + 1);
+void start_with_cause(store::Thread &thread, store::LatencyCell &cell, void *start) {
+    store_start(start, open_with_cause(thread, cell) + 1);
 }
 
 void start_any_latency(Metric &metric, void *start, const char *name) {
-    store::Lane *lane = name != nullptr ? lane_of(*store::own_state, metric) : nullptr;
+    store::LatencyCell *cell = name != nullptr ? cell_of(*store::own_state, metric) : nullptr;
     // Only the macro's start variable is known to have begun as zero.
     if (name != nullptr && load_start(start) != 0) {
         os::health.misuse.add_fetch(1);
         store_start(start, 0);
     }
-    if (lane == nullptr)
-        return start_without_lane(metric, start, name);
-    store_start(start, open_lane(*store::own_state, *lane) + 1);
+    if (cell == nullptr)
+        return start_without_cell(metric, start, name);
+    store_start(start, open_cell(*store::own_state, *cell) + 1);
 }
 
 latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uintptr_t stack) {
@@ -220,7 +222,7 @@ latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uin
     }
     store_start(end.start, 0);
     const Timing timing{duration_between(started - 1, now_ns), now_ns};
-    const double average_sec = add_to_average(end, lane_of(*store::own_state, end.metric), timing);
+    const double average_sec = add_to_average(end, cell_of(*store::own_state, end.metric), timing);
     if (store::Site *site = end.metric.site.load_acquire()) // pairs with name_metric
         book_in_row(end, *site, timing, stack);
     return {timing.ns, bit_cast<uint64_t>(average_sec)};

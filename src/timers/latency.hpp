@@ -1,4 +1,4 @@
-// Latency timers and their rolling averages. Each thread adds to a lane of its own, and the call
+// Latency timers and their rolling averages. Each thread adds to a cell of its own, and the call
 // that closes an interval collects from all of them.
 #pragma once
 
@@ -14,11 +14,11 @@ namespace latmet::timers {
 // nothing points to it. A lock chosen by its address guards all but the atomics.
 struct [[gnu::may_alias]] Metric {
     os::Atomic<uint64_t> interval_began_ns;
-    os::Atomic<uint32_t> index;           // of its lanes; 0 where it has none
+    os::Atomic<uint32_t> index;           // of its cells; 0 where it has none
     os::Atomic<uint32_t> fork_generation; // in which it was begun; 0 before that
     os::Atomic<store::Site *> site;
-    store::Lane *lanes;
-    // The open interval's calls that are in no lane.
+    store::LatencyCell *cells;
+    // The open interval's calls that are in no cell.
     uint64_t count;
     stats::Sum total_ns;
 };
@@ -46,53 +46,53 @@ struct LatencyEnd {
 };
 
 void start_any_latency(Metric &metric, void *start, const char *name);
-// For a lane that is closed, of a row that is switched on and has cause=on.
-void start_with_cause(store::Thread &thread, store::Lane &lane, void *start);
+// For a cell that is closed, of a row that is switched on and has cause=on.
+void start_with_cause(store::Thread &thread, store::LatencyCell &cell, void *start);
 latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uintptr_t stack);
 
-[[gnu::always_inline]] inline store::Lane *lane_of(const store::Thread &thread,
-                                                   const Metric &metric) {
-    return thread.lanes.find(metric.index.load_relaxed());
+[[gnu::always_inline]] inline store::LatencyCell *cell_of(const store::Thread &thread,
+                                                          const Metric &metric) {
+    return thread.latency_cells.find(metric.index.load_relaxed());
 }
 
-// A thread has a lane only after it has begun timing, in this process.
+// A thread has a cell only after it has begun timing, in this process.
 [[gnu::always_inline]] inline void start_latency(Metric &metric, void *start, const char *name) {
     store::Thread &thread = *store::own_state;
-    store::Lane *lane = thread.last_lane;
-    if (lane->index != metric.index.load_relaxed()) {
-        if ((lane = lane_of(thread, metric)) == nullptr) [[unlikely]]
+    store::LatencyCell *cell = thread.last_latency_cell;
+    if (cell->index != metric.index.load_relaxed()) {
+        if ((cell = cell_of(thread, metric)) == nullptr) [[unlikely]]
             return start_any_latency(metric, start, name);
-        thread.last_lane = lane;
+        thread.last_latency_cell = cell;
     }
-    if (name == nullptr || lane->call.generation.load_as_writer() != 0) [[unlikely]]
+    if (name == nullptr || cell->call.generation.load_as_writer() != 0) [[unlikely]]
         return start_any_latency(metric, start, name);
-    if (const store::Row &row = *lane->call.row.load_as_writer();
+    if (const store::Row &row = *cell->call.row.load_as_writer();
         !row.starts_plainly.load_relaxed()) [[unlikely]] {
         if (!row.cause.load_relaxed() || !row.enabled.load_relaxed() || load_start(start) != 0)
             return start_any_latency(metric, start, name);
-        return start_with_cause(thread, *lane, start);
+        return start_with_cause(thread, *cell, start);
     }
     const uint64_t now_ns = os::now();
-    lane->call.open(now_ns + 1, now_ns);
+    cell->call.open(now_ns + 1, now_ns);
     store_start(start, now_ns + 1);
 }
 
 [[gnu::always_inline]] inline latmet_latency_bits_ end_latency(const LatencyEnd &end) {
     const uint64_t now_ns = os::now();
     const store::Thread &thread = *store::own_state;
-    store::Lane *lane = thread.last_lane;
-    if (lane->index != end.metric.index.load_relaxed() ||
-        lane->call.generation.load_as_writer() == 0 || lane->interval_ns != end.interval_ns ||
-        now_ns >= lane->closes_ns) [[unlikely]]
+    store::LatencyCell *cell = thread.last_latency_cell;
+    if (cell->index != end.metric.index.load_relaxed() ||
+        cell->call.generation.load_as_writer() == 0 || cell->interval_ns != end.interval_ns ||
+        now_ns >= cell->closes_ns) [[unlikely]]
         return end_any_latency(end, now_ns, callers_stack());
-    const uint64_t ns = now_ns - lane->call.start_ns.load_as_writer();
+    const uint64_t ns = now_ns - cell->call.start_ns.load_as_writer();
     const store::Node &scope = thread.tree.innermost();
-    store::Node &node = *lane->node;
+    store::Node &node = *cell->node;
     if (node.parent.load_as_writer() != &scope || !is_ordinary(node, {ns, now_ns})) [[unlikely]]
         return end_any_latency(end, now_ns, callers_stack());
     store_start(end.start, 0);
-    lane->call.close();
-    lane->sums.add(ns);
+    cell->call.close();
+    cell->sums.add(ns);
     book_ordinary_call(node, scope, ns);
     return {ns, 0};
 }

@@ -156,7 +156,7 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node) 
     // `starts_plainly` lags behind a change, and a filter may forbid getrusage without `cause`.
     if (!node.call.row.load_as_writer()->cause.load_relaxed())
         return node.call.open(scope.private_[scope_token], os::now());
-    scope.private_[scope_token] |= store::OpenCall::has_baseline;
+    scope.private_[scope_token] |= store::CallSlot::has_baseline;
     node.call.open(scope.private_[scope_token], take_baseline(thread, node.baseline, os::now()));
 }
 
@@ -200,7 +200,7 @@ store::Node *scope_in_hand(uintptr_t stack) {
     store::Thread *thread = store::thread_with_open_calls();
     if (thread == nullptr)
         return nullptr;
-    if (stack > thread->tree.innermost().place.stack) [[unlikely]]
+    if (stack > thread->tree.innermost().position.stack) [[unlikely]]
         notice_jumps(*thread, {0, stack});
     store::Node &node = thread->tree.innermost();
     return node.depth != 0 && node.unlisted == 0 ? &node.with_extras() : nullptr;

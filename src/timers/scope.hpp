@@ -39,8 +39,8 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack
                                                uintptr_t stack) {
     scope.private_[scope_token] = thread.new_generation();
     node.inside = 0;
-    node.place = {reinterpret_cast<uintptr_t>(&scope), stack};
-    node.call.below_limit_ns.store_release(limit_ns - 1); // as in OpenCall::open
+    node.position = {reinterpret_cast<uintptr_t>(&scope), stack};
+    node.call.below_limit_ns.store_release(limit_ns - 1); // as in CallSlot::open
     thread.tree.enter(node);
 }
 
@@ -55,7 +55,7 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
     store::Node *node =
         site != nullptr ? thread.tree.find(outer, *site, store::Kind::scope) : nullptr;
     // A call from above the outer scope's frame has jumped out of it.
-    if (node == nullptr || stack > outer.place.stack) [[unlikely]]
+    if (node == nullptr || stack > outer.position.stack) [[unlikely]]
         return begin_any_scope(scope, site, limit_ns, stack);
     const store::Row &row = *node->call.row.load_as_writer();
     if (!row.starts_plainly.load_relaxed()) [[unlikely]] {

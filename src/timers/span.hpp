@@ -32,7 +32,7 @@ enum : uint64_t { span_has_ended, span_is_open, span_has_failed };
         return begin_untracked_span(site, row);
     slot->call.label.clear();
     slot->failed.store_relaxed(false);
-    // Release, both: as in OpenCall::open.
+    // Release, both: as in CallSlot::open.
     slot->call.row.store_release(row);
     slot->thread.store_release(thread->id.load_relaxed());
     const uint64_t generation = ++slot->uses;

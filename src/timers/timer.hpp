@@ -83,7 +83,7 @@ inline bool is_started(const latmet_timer_ &timer) {
     timer.measured = timer.ended = 1;
     store::Thread &thread = *store::own_state;
     store::Watches &watches = thread.watches;
-    if (watches.top().place.variable == reinterpret_cast<uintptr_t>(&timer))
+    if (watches.top().position.variable == reinterpret_cast<uintptr_t>(&timer))
         watches.close(watches.top());
     else if (!watches.is_empty()) [[unlikely]]
         return end_any_timer(timer, end, now_ns, callers_stack());

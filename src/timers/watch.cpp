@@ -6,7 +6,7 @@ namespace latmet::timers {
 namespace {
 
 // Null if the timer cannot be watched.
-store::Watch *push_watch(store::Thread &thread, store::Site &function, store::Place here) {
+store::Watch *push_watch(store::Thread &thread, store::Site &function, store::StackPosition here) {
     store::Row &row = store::row_of(function);
     if (!row.enabled.load_relaxed())
         return nullptr;
@@ -22,7 +22,7 @@ store::Watch *push_watch(store::Thread &thread, store::Site &function, store::Pl
 } // namespace
 
 void start_any_watched_timer(latmet_timer_ &timer, store::Site *function, uintptr_t stack) {
-    const store::Place here{reinterpret_cast<uintptr_t>(&timer), stack};
+    const store::StackPosition here{reinterpret_cast<uintptr_t>(&timer), stack};
     store::begin_timing();
     store::Thread *thread = store::this_thread();
     store::Watch *watch = nullptr;

@@ -15,15 +15,15 @@ void start_any_watched_timer(latmet_timer_ &timer, store::Site *function, uintpt
 
 [[gnu::always_inline]] inline void start_watched_timer(latmet_timer_ &timer,
                                                        store::Site *function) {
-    const store::Place here{reinterpret_cast<uintptr_t>(&timer), callers_stack()};
+    const store::StackPosition here{reinterpret_cast<uintptr_t>(&timer), callers_stack()};
     store::Thread &thread = *store::own_state;
     const store::Watch &top = thread.watches.top();
     store::Node &scope = thread.tree.innermost();
     store::Watch *watch = top.inner.load_as_writer();
     // Acquire: pairs with find_or_add_row.
     store::Row *row = function != nullptr ? function->row.load_acquire() : nullptr;
-    if (watch == nullptr || row == nullptr || here.stack >= top.place.stack ||
-        here.stack > scope.place.stack || !row->starts_plainly.load_relaxed() ||
+    if (watch == nullptr || row == nullptr || here.stack >= top.position.stack ||
+        here.stack > scope.position.stack || !row->starts_plainly.load_relaxed() ||
         store::any_cause.load_relaxed()) [[unlikely]]
         return start_any_watched_timer(timer, function, here.stack);
     thread.watches.push(*watch, *row, here, scope);

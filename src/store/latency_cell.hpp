@@ -7,7 +7,7 @@ namespace latmet::store {
 
 // A count and a total, with one writer that never waits. The total has the count's lowest bits
 // below it, so a reader can tell how far apart the two words are. It wraps after two years.
-class LaneSums {
+class IntervalSums {
 public:
     static constexpr unsigned count_bits = 8;
     static constexpr uint64_t total_limit_ns = uint64_t{1} << (64 - count_bits);
@@ -41,20 +41,20 @@ private:
 };
 
 // One thread's part of one latency timer.
-struct alignas(os::cache_line) Lane {
-    LaneSums sums;                          // the timer's lock guards `take`
+struct alignas(os::cache_line) LatencyCell {
+    IntervalSums sums;                      // the timer's lock guards `take`
     uint64_t interval_ns = settings::unset; // as last passed on to the row
     uint64_t closes_ns = 0;                 // no later than the open interval does
     uint32_t index = UINT32_MAX;            // the timer's
     Site *site = nullptr;
     Node *node = &no_node; // of its last call
-    OpenCall call;         // its generation is made from its start
+    CallSlot call;         // its generation is made from its start
     os::Usage baseline;
 
-    Lane *next_in_timer = nullptr;
-    Lane *next_in_thread = nullptr;
+    LatencyCell *next_in_timer = nullptr;
+    LatencyCell *next_in_thread = nullptr;
 };
 
-inline constinit Lane no_lane;
+inline constinit LatencyCell no_latency_cell;
 
 } // namespace latmet::store

@@ -10,7 +10,7 @@ struct Thread;
 
 // A call that has begun, in the library's own memory, where any thread may look at it. The same one
 // serves call after call.
-struct OpenCall {
+struct CallSlot {
     // Set in the generation of a call that took a baseline for `cause`, so the rest clear nothing.
     static constexpr uint64_t has_baseline = uint64_t{1} << 63;
 
@@ -33,7 +33,7 @@ struct OpenCall {
     void open(uint64_t new_generation, uint64_t now_ns) {
         // Release: whoever sees this also sees that the last call was closed.
         start_ns.store_release(now_ns);
-        generation.store_release(new_generation); // pairs with the first load in sight
+        generation.store_release(new_generation); // pairs with the first load in read_slot
     }
 
     os::Usage if_taken(const os::Usage &baseline) const {
@@ -44,8 +44,8 @@ struct OpenCall {
 };
 
 // An open call as another thread saw it.
-struct Sighting {
-    OpenCall *call = nullptr;
+struct CallView {
+    CallSlot *call = nullptr;
     uint64_t generation = 0;
     Row *row = nullptr;
     uint64_t start_ns = 0;
