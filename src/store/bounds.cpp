@@ -22,8 +22,11 @@ void note_bound(stats::Bound bound) {
 }
 
 void read_bounds(stats::Health &health) {
-    for (size_t index = 0; index < stats::bound_count; index++)
-        health.overflow += health.*stats::bound_words[index].calls = counts[index].load_relaxed();
+    for (size_t index = 0; index < stats::bound_count; index++) {
+        const uint64_t calls = counts[index].load_relaxed();
+        health.*stats::bound_words[index].calls = calls;
+        health.overflow += calls;
+    }
 }
 
 void forget_bounds() {

@@ -20,6 +20,7 @@ uint64_t lowest_in(unsigned band) {
     return stats::lowest_of(band * stats::band_size);
 }
 
+// Adds `amount` to a number of `Count` words, whose least significant word is first.
 template <size_t Count>
 void add_words(uint64_t *words, const stats::Wide<2> &amount) {
     bool carry = false;
@@ -41,15 +42,20 @@ bool Cell::add(uint64_t ns, uint64_t nested_ns) {
         book(far_count, 1, ns, nested_ns, stats::multiply(ns, ns));
         return true;
     }
-    const unsigned band = stats::band_of(ns);
+    choose_usual_range(stats::band_of(ns));
+    enqueue(ns, nested_ns);
+    return true;
+}
+
+// The usual range is the unbroken run of ready near bands that includes `band`, cut to the minimum
+// and the maximum so far.
+void Cell::choose_usual_range(unsigned band) {
     const uint64_t gaps = ~bands_.ready() | uint64_t{1} << near_band_count;
     const uint64_t gaps_below = gaps % (uint64_t{1} << band);
     const unsigned first = gaps_below != 0 ? stats::top_bit_of(gaps_below) + 1 : 0;
     const unsigned end = band + static_cast<unsigned>(__builtin_ctzll(gaps >> band));
     usual_from_ns_ = greater(lowest_in(first), min_.load_relaxed());
     usual_width_ns_ = lesser(lowest_in(end) - 1, max_.load_relaxed()) + 1 - usual_from_ns_;
-    enqueue(ns, nested_ns);
-    return true;
 }
 
 void Cell::book_queue() {
@@ -68,6 +74,7 @@ void Cell::book_queue() {
     book(near_count, queue_size, both & UINT32_MAX, both >> 32, squares_sums[0] + squares_sums[1]);
 }
 
+// Adds to the sums. `count` is near_count or far_count.
 [[gnu::always_inline]] inline void Cell::book(size_t count, uint64_t calls, uint64_t total_ns,
                                               uint64_t nested_ns, stats::Sum square) {
     Sums::Words sums;
@@ -81,17 +88,19 @@ void Cell::book_queue() {
     sums_.write(sums);
     if (sums[count] % Bands::quarter == 0) [[unlikely]] {
         bands_.carry();
-        usual_width_ns_ = 0;
+        usual_width_ns_ = 0; // a band may have stopped being ready
     }
 }
 
-// It tries again only when the writer has booked meanwhile, so a preempted one holds up no one.
+// This tries again only if the writer has finished a booking meanwhile, so it never waits for a
+// writer that is preempted.
 void Cell::read(Reading &reading) const {
     for (;;) {
         const uint64_t version = sums_.version();
         if (!sums_.try_read(reading.sums))
             continue;
-        // Acquire, both: pairs with enqueue.
+        // Both acquire loads pair with the stores in `enqueue`. So if an entry has been reused, the
+        // test below sees the booking that came before that.
         reading.waiting = lesser(queue_size, enqueued_.load_acquire() -
                                                  static_cast<uint32_t>(reading.sums[near_count]));
         for (uint32_t i = 0; i < reading.waiting; i++)
@@ -120,17 +129,23 @@ stats::Moments Cell::moments() const {
     return moments;
 }
 
-// The writer may be half-way through the queue. It books in order, so the number of calls in the
-// bands says how far it has come, once two copies agree on that.
+// The writer may be half-way through booking the queue, so some queued calls may be in the bands
+// already. It books them in order. So the calls that the bands have beyond the sums are the first
+// ones of the queue, and only the rest must be added here.
+//
+// A copy of the bands is not taken at one instant. It can be trusted if the writer booked nothing
+// since the previous copy, or had booked the whole queue before this copy began.
 void Cell::add_histogram_to(DenseHistogram &histogram, Bands::Copy &copy) const {
     Reading reading;
     read(reading);
     uint32_t booked = 0;
-    for (bool agreed = false; !agreed;) {
+    for (bool is_trusted = false; !is_trusted;) {
         bands_.copy_to(copy);
         const uint32_t before = booked;
         booked = copy.near_calls() - static_cast<uint32_t>(reading.sums[near_count]);
-        agreed = booked == before || before >= queue_size;
+        const bool writer_stood_still = booked == before;
+        const bool queue_was_booked = before >= queue_size;
+        is_trusted = writer_stood_still || queue_was_booked;
     }
     copy.add_to(histogram);
     for (uint32_t i = booked; i < reading.waiting; i++)

@@ -5,12 +5,13 @@
 
 namespace latmet::store {
 
-// What a row has from its birth, so that a lack of memory costs precision and never calls. The
-// row's lock guards it. Zeroed memory is an empty one, whose pages need not be resident.
+// The histogram of last resort. Every row gets one when it is made, so that a later lack of memory
+// loses precision but no calls. The row's lock guards it. It needs no constructor, since zeroed
+// memory is an empty histogram, and so its pages are not resident until it is used.
 template <class Count>
 class BasicCoarseHistogram {
 public:
-    // Gives false if a full bucket has no memory to carry into.
+    // Returns false if the bucket is full and there is no memory to count its wraps.
     bool add(unsigned bucket) {
         if (counts_[bucket] == static_cast<Count>(~Count())) {
             if (wraps_ == nullptr)
@@ -33,7 +34,7 @@ public:
 
 private:
     Count counts_[stats::coarse_bucket_count];
-    BasicCoarseHistogram *wraps_;
+    BasicCoarseHistogram *wraps_; // how often each count has wrapped; null until one does
 };
 
 using CoarseHistogram = BasicCoarseHistogram<uint32_t>;

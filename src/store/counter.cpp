@@ -29,7 +29,8 @@ void apply_settings_to_counter(Counter &counter) {
         settings::site_values(settings::InForce(), counter.path, {}).enabled);
 }
 
-// By its path too, in case a fork came between adding it and telling its site.
+// The caller holds registry_lock. The counter may exist though its site does not point to it, if
+// the process forked between those two steps. Returns null if there is no room.
 Counter *find_or_add_counter(Text path, Origin origin) {
     if (path == stats::other_name)
         return &other_counter;
@@ -47,13 +48,15 @@ Counter *find_or_add_counter(Text path, Origin origin) {
     return counter;
 }
 
+// Returns the site's counter. If it cannot have one, this notes the bound and returns `(other)`.
 Counter &counter_of(Site &site) {
     const Origin origin = site.origin.load_relaxed();
-    if (site.counter.load_relaxed() == nullptr && site.index != 0 &&
-        counter_quotas.has_room(origin)) {
+    const bool lacks_counter = site.counter.load_relaxed() == nullptr;
+    const bool may_have_one = site.index != 0 && counter_quotas.has_room(origin);
+    if (lacks_counter && may_have_one) {
         const os::LockGuard guard(registry_lock);
-        site.counter.store_release(
-            find_or_add_counter(site.name, origin)); // pairs with add_to_counter
+        // This pairs with the loads below and in add_to_counter.
+        site.counter.store_release(find_or_add_counter(site.name, origin));
     }
     if (Counter *counter = site.counter.load_acquire())
         return *counter;

@@ -11,7 +11,8 @@ void for_each_band(uint64_t bands, Visit visit) {
         visit(static_cast<unsigned>(__builtin_ctzll(bands)));
 }
 
-// Where a reader adds histograms up. It touches only the bands in use, so `clear` it first.
+// The histogram in which a reader adds up the others. It is large, so it zeroes each band only when
+// that is first used. Call `clear` before anything else.
 class DenseHistogram {
 public:
     using Band = uint64_t[stats::band_size];
@@ -30,7 +31,7 @@ public:
         band(bucket / stats::band_size)[bucket % stats::band_size] += count;
     }
 
-    // `buckets` has room for stats::bucket_count.
+    // Lists the buckets that have calls. `buckets` must have room for stats::bucket_count.
     stats::Histogram list(stats::Bucket *buckets) const {
         size_t size = 0;
         for_each_band(used_, [&](unsigned number) {
@@ -43,7 +44,7 @@ public:
     }
 
 private:
-    uint64_t used_;
+    uint64_t used_; // a bit for each band that has been zeroed
     Band counts_[stats::band_count];
 };
 

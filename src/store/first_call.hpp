@@ -1,21 +1,23 @@
-// The one way from the recording code up to src/runtime.
+// latmet sets itself up at a process's first timed call. This hook is the only way in which the
+// recording code calls up into src/runtime.
 #pragma once
 
 #include "os/atomic.hpp"
 
 namespace latmet::store {
 
-// Cleared in a fork child, whose first timed call has work to do too.
+// Whether that setup is complete. A fork child clears it, since the child needs a setup of its own.
 inline constinit os::Atomic<bool> timing_has_begun;
 
-// While that is put off for `monitor_delay`, the start of a scope must come to begin_timing too.
+// Set while `monitor_delay` postpones the end of the setup. The start of every scope then calls
+// begin_timing too, so that the monitor can start even if that scope never ends.
 inline constinit os::Atomic<bool> starts_are_watched;
 
-// Defined in src/runtime. It may write lines, so hold no lock.
+// Defined in src/runtime. It may write log lines, so the caller must hold no lock.
 [[gnu::cold]] void on_first_timed_call();
 
 inline void begin_timing() {
-    // Acquire: pairs with on_first_timed_call, which sets everything up first.
+    // The acquire load pairs with the store that on_first_timed_call makes after the setup.
     if (!timing_has_begun.load_acquire()) [[unlikely]]
         on_first_timed_call();
 }

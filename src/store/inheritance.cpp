@@ -16,7 +16,7 @@ namespace {
 
 constinit os::Lock dropping;
 constinit os::Atomic<bool> has_inheritance;
-// The forking thread's state, and that thread's id here.
+// The state of the thread that called fork, and that thread's ID in the child.
 constinit Thread *forking_thread;
 constinit uint32_t forking_threads_id;
 
@@ -43,6 +43,7 @@ void drop_inheritance() {
     for_each_row([](Row &row) { row.restart(); });
     keep_spans_of_thread(forking_thread != nullptr ? forking_thread->id.load_relaxed() : 0,
                          forking_threads_id);
+    // The parent's memory is freed last, because restart_threads copies the open scopes out of it.
     os::Chunk *parents = os::run_memory.detach();
     restart_threads(forking_thread, forking_threads_id);
     os::Scratch::free(parents);

@@ -1,13 +1,14 @@
-// What a fork child has of its parent's statistics. Dropping that touches every row, and most
-// children only exec, so it waits for the child's first use of latmet.
+// A fork child inherits its parent's statistics, and must drop them. That touches every row, and
+// most children only exec, so the child does it at its first use of latmet.
 #pragma once
 
 namespace latmet::store {
 
-// In the fork handler. It sends every call down a slow path, each of which comes here next.
+// The child's fork handler calls this. It sends the next call of every kind down a slow path, and
+// each of those paths calls drop_inheritance.
 void note_fork();
 
-// Does nothing unless there has been a fork since. Hold no lock.
+// Drops the parent's statistics, if this process still has them. The caller must hold no lock.
 void drop_inheritance();
 
 } // namespace latmet::store

@@ -21,7 +21,8 @@ bool SharedLabel::write(const Label &label, os::Arena &arena) {
     for (size_t offset = 0; offset < label.size_; offset += word_size) {
         uint64_t word = 0;
         memcpy(&word, label.bytes_ + offset, lesser(word_size, Label::longest - offset));
-        // Release: a reader that sees the word also sees that the state has moved on.
+        // This pairs with the load of the word in `read`. A reader that sees the new word also sees
+        // that the state has changed, and discards what it read.
         room->words[offset / word_size].store_release(word);
     }
     state_.store_release(empty + label.size_); // pairs with the first load in read
@@ -30,7 +31,7 @@ bool SharedLabel::write(const Label &label, os::Arena &arena) {
 
 Label SharedLabel::read() const {
     Label label;
-    const uint32_t state = state_.load_acquire();
+    const uint32_t state = state_.load_acquire(); // pairs with the last store in `write`
     const size_t size = state % state_step;
     for (size_t offset = 0; offset < size; offset += word_size) {
         const uint64_t word = room_.load_relaxed()->words[offset / word_size].load_acquire();

@@ -1,3 +1,4 @@
+// A label is the host's own text about one call, such as a query or a user's name.
 #pragma once
 
 #include "format/utf8.hpp"
@@ -11,7 +12,7 @@ public:
     static constexpr size_t longest = 255;
 
     constexpr Label() = default;
-    // In both, `text` may be null. They read no more of it than they need.
+    // `text` may be null. However long it is, these read at most 256 bytes of it.
     explicit Label(const char *text) : Label(text, text != nullptr ? strnlen(text, enough) : 0) {}
     Label(const char *text, size_t size) {
         if (text != nullptr) {
@@ -31,24 +32,31 @@ private:
     char bytes_[longest] = {};
 };
 
-// The label of an open call, which other threads read while its owner may be changing it.
+// The label of an open call, which other threads read while its owner may be changing it. It is a
+// sequence lock whose readers never try again.
+//
+//   Operation      Caller                 May run at the same time as
+//   write, clear   one thread at a time   any number of readers
+//   read, is_set   any thread             the writer, and other readers
+//
+// A read that overlaps a change returns the old label, the new one or none, but never a mixture.
 class SharedLabel {
 public:
     bool is_set() const { return state_.load_relaxed() % state_step != 0; }
 
     void clear() {
         if (is_set()) [[unlikely]]
-            state_.store_release(next_state());
+            state_.store_release(next_state()); // pairs with the first load in `read`
     }
 
-    // The first takes room from `arena`. With none it notes the bound and gives false, and the
-    // caller flushes.
+    // The first write allocates from `arena`. If there is no memory, it notes the bound and returns
+    // false, and the caller must then call log::flush.
     bool write(const Label &label, os::Arena &arena);
-    // Empty if it is changing just now.
     Label read() const;
 
 private:
-    // The state is a serial number times this, plus the size.
+    // `state_` is a serial number times this step, plus the label's size. The serial number rises
+    // at each change.
     static constexpr uint32_t state_step = Label::longest + 1;
     static constexpr size_t word_size = sizeof(uint64_t);
 

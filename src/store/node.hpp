@@ -7,7 +7,7 @@ namespace latmet::store {
 
 struct Site;
 
-// Where in the host a call began.
+// Where on the host's stack a call began. It shows timers/jumps which calls were jumped out of.
 struct StackPosition {
     uintptr_t variable = 0; // the address of the caller's variable
     uintptr_t stack = 0;    // the caller's stack pointer
@@ -18,18 +18,21 @@ struct CallSums {
     uint64_t ns = 0;
 };
 
-// One thread's calls of one site, directly inside one of its scopes. For a scope it is also the
-// open call, since a path is open at most once on a thread. Only `parent` and `call` are for other
-// threads to read.
+// A node of one thread's call tree. It stands for that thread's calls of one site directly inside
+// one scope, which is its parent. A scope's node also holds the open call, since a path is open at
+// most once on a thread. Other threads may read only `parent` and `call`.
 struct alignas(os::cache_line) Node {
-    // Set in `inside` when one of the extras below, or the label, is not at rest.
+    // This bit is set in `inside` when the open call may have a label or one of the extras below.
+    // It makes the nested time look too long, so the scope's end takes the slow path.
     static constexpr uint64_t has_extras = uint64_t{1} << 63;
 
-    uint64_t key = 0; // its parent's `inner_key`, its site's number and its kind; 0 if borrowed
-    uint64_t inner_key = 0; // what its children's keys start from
+    // The node's key in its tree is the sum of its parent's `inner_key`, its site's number and its
+    // kind. A borrowed node has the key 0.
+    uint64_t key = 0;
+    uint64_t inner_key = 0;
     os::Atomic<Node *> parent;
     Cell *cell = &no_cell;
-    // Its share of the parent's call that had this generation.
+    // `step` sums this node's calls within one call of the parent, whose generation is `stamp`.
     uint64_t stamp = 0;
     CallSums step;
     uint64_t inside = 0; // the time of the scopes that have ended directly inside this call
@@ -38,29 +41,31 @@ struct alignas(os::cache_line) Node {
     CallSlot call;
     os::Usage baseline;
 
-    // The extras.
+    // The extras, which few calls have. Set them through with_extras.
     bool failed = false;
-    // Open scopes inside this one that have no node, so that their labels do not land here.
+    // How many scopes with no node are open inside this one. While there are any, a label or a
+    // failure is meant for one of them, and must not be given to this call.
     uint32_t unlisted = 0;
     uint64_t id = 0;
-    CallSums other_steps; // those that had no node of their own
+    CallSums other_steps; // the steps that had no node of their own
 
     uint32_t depth = 0;
     Site *site = nullptr;
     Node *next_in_slot = nullptr;
     Node *first_child = nullptr;
-    Node *next_sibling = nullptr; // or the next spare one
+    Node *next_sibling = nullptr; // in a spare node, the next spare one
 
     bool is_borrowed() const { return key == 0; }
     uint64_t nested_ns() const { return inside & ~has_extras; }
 
-    // Gives the node, for setting an extra.
+    // Marks the open call as having extras, and returns this node.
     Node &with_extras() {
         inside |= has_extras;
         return *this;
     }
 
-    // It stops well short of the flag, which the fast path then cannot carry into.
+    // The sum saturates far below `has_extras`, so that the fast path's plain additions cannot
+    // carry into that bit.
     void add_nested(uint64_t ns) {
         inside = (inside & has_extras) | lesser(saturating_add(nested_ns(), ns), has_extras / 2);
     }
@@ -69,13 +74,14 @@ struct alignas(os::cache_line) Node {
         with_extras().other_steps = {other_steps.count + 1, saturating_add(other_steps.ns, ns)};
     }
 
-    // The stamp tells whether the sums are of an earlier call, so no scope's start clears any.
+    // Counts a call as a step of `outer`. Sums from an earlier call of `outer` are dropped here, so
+    // that the start of a scope need not clear those of its children.
     [[gnu::always_inline]] void add_step(const Node &outer, uint64_t ns) {
         if (stamp != outer.call.generation.load_as_writer()) {
             stamp = outer.call.generation.load_as_writer();
             step = {};
         }
-        // Or the compiler would share the additions between the branches, in more instructions.
+        // Without this the compiler merges the additions into both branches, in more instructions.
         asm("" : "+m"(step));
         step.count++;
         step.ns += ns;

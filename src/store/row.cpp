@@ -14,7 +14,8 @@ void Row::apply(const settings::SiteValues &values) {
     starts_plainly.store_relaxed(values.enabled && !values.cause &&
                                  !starts_are_watched.load_relaxed());
     limit_ns.store_relaxed(values.limit_ns);
-    // A scope that is meant to last has those round it to excuse.
+    // Time in a scope with `stuck=off` must not make its enclosing scopes look stuck. The slow path
+    // sees to that, so every such call of over a millisecond takes it.
     const uint64_t usual_ns = values.stuck_ns == settings::meant_to_last ? millisecond : never;
     unusual_from_ns.store_relaxed(
         values.enabled ? saturating_add(lesser(usual_ns, effective_limit_ns(0)), 1) : 0);
@@ -42,7 +43,8 @@ Calls *Row::failed_calls() {
 stats::Totals Row::read_totals(stats::FailedCalls &failed) {
     stats::Totals totals;
     {
-        // First, since a call is counted before it is found slow.
+        // A call is counted first and marked as slow afterwards. Reading in the opposite order
+        // keeps the slow count from exceeding the count.
         const os::LockGuard guard(lock);
         totals.slow_count = state.slow_count;
         totals.slow_ns = state.slow_ns;

@@ -12,24 +12,25 @@ constexpr uint64_t default_limit_ns = second;
 
 struct EarlierCounts;
 
-// The calls since a row's last periodic line.
+// The time since a row's last periodic line. The next line is the row's figures minus those that it
+// had when the window began.
 struct Window {
     bool has_begun = false;
     uint64_t began_ns = 0;
-    // These belong to whoever is building that line.
+    // Only the thread that is building the line uses the members below.
     stats::Totals totals_before;
     uint64_t failures_before = 0;
     EarlierCounts *counts_before = nullptr;
     bool lacks_counts_before = false;
 };
 
-// What a fork child starts again. The row's lock guards all but the atomics.
+// The part of a row that a fork child resets. The row's lock guards all of it but the atomics.
 struct RowState {
     constexpr explicit RowState(CoarseHistogram *coarse) : calls(coarse) {}
 
     Calls calls;
-    os::Atomic<Calls *> failed_calls; // they are not among `calls`
-    // Failed calls that are among `calls`, since there was no memory for the above.
+    os::Atomic<Calls *> failed_calls; // these are not in `calls`; null until a call fails
+    // The failed calls that went into `calls`, because there was no memory for `failed_calls`.
     uint64_t unsorted_failures = 0;
     stats::Sum unsorted_failures_ns;
 
@@ -38,7 +39,7 @@ struct RowState {
     Slowest slowest;
     log::RateLimit rate_limit;
     Window window;
-    os::Atomic<bool> average_is_due; // and someone has been told
+    os::Atomic<bool> average_is_due; // the periodic line is due, and its writer has been told
 };
 
 // A path, with its statistics.
@@ -49,13 +50,14 @@ struct alignas(os::cache_line) Row {
     uint32_t index = 0;
     os::Atomic<bool> enabled{true};
     os::Atomic<bool> cause;
-    os::Atomic<bool> starts_plainly{true}; // it is on, and wants no cause
+    os::Atomic<bool> starts_plainly{true}; // a scope's start only has to read the clock
     os::Atomic<bool> shows_labels{true};
-    // A call this long takes the slow path. So does any while the row is off.
+    // A call that lasts at least this long takes the slow path. It is 0 while the row is off.
     os::Atomic<uint64_t> unusual_from_ns;
-    // So does one that ends at or after this time: a line is due, or the row is new.
+    // A call that ends at or after this time takes the slow path, because a line is due. It is 0
+    // when the row is new or its settings have changed.
     os::Atomic<uint64_t> due_ns;
-    // A labelled call this long is among the slowest.
+    // A labelled call that lasts at least this long joins the row's list of slowest calls.
     os::Atomic<uint64_t> slowest_from_ns;
     os::Atomic<uint64_t> limit_ns{settings::unset};
     os::Atomic<uint64_t> stuck_ns{settings::SiteValues().stuck_ns};
@@ -64,21 +66,22 @@ struct alignas(os::cache_line) Row {
     alignas(os::cache_line) os::Lock lock;
     uint32_t hash = 0;
     Origin origin = Origin::literal;
-    uint8_t first_name_size = 0;
+    uint8_t first_name_size = 0; // the length of the name of the site that made the row
     settings::SiteValues settings;
-    // The interval that a latency timer gave, and which one it was.
+    // The latency timer that gave the row an interval for its periodic line, and that interval.
     uint32_t interval_giver = 0;
     uint64_t interval_in_code_ns = never;
-    settings::OwnNames own_names; // guarded by the registry's lock
+    settings::OwnNames own_names; // guarded by registry_lock
     RowState state;
 
-    // `in_code_ns` is 0 where the code gives none. Gives `unset` if there is no limit but the
-    // default.
+    // The limit from the settings, or else from the code, or else `unset`. Here and below,
+    // `in_code_ns` is the limit that the host's code passed, or 0 if it passed none.
     uint64_t given_limit_ns(uint64_t in_code_ns) const {
         const uint64_t set = limit_ns.load_relaxed();
         return set == settings::unset && in_code_ns != 0 ? in_code_ns : set;
     }
 
+    // The same, but with the default limit in place of `unset`.
     uint64_t effective_limit_ns(uint64_t in_code_ns) const {
         const uint64_t set = limit_ns.load_relaxed();
         const uint64_t fallback = in_code_ns != 0 ? in_code_ns : default_limit_ns;
@@ -89,24 +92,26 @@ struct alignas(os::cache_line) Row {
         return ns > effective_limit_ns(in_code_ns);
     }
 
-    // For a stats::OpenCall or SlowCall of this row, on its way to a line or a snapshot.
+    // With `labels=off`, removes the host's own text from a call before it is logged or published.
     template <class Call>
     void hide_secrets_of(Call &call) const {
         if (!shows_labels.load_relaxed())
             call.label = call.in = call.file = {};
     }
 
-    // None of these is called with the lock held.
+    // The caller of any method below must not hold the row's lock.
+
     void apply(const settings::SiteValues &values);
-    // Null if there is no memory.
+
+    // Allocates the set of failed calls on first use. Returns null if there is no memory.
     Calls *failed_calls();
 
-    // Count and total are a consistent pair, and the count never falls.
+    // The count and the total cover the same calls, and the count never falls.
     stats::Totals read_totals(stats::FailedCalls &failed);
 
-    // Leaves the histogram in the room's sum, and gives its relative error. Read after the totals,
-    // it has all of their calls. If any have failed, it calls `with_failed` while the sum has
-    // those.
+    // Leaves the histogram of all calls in `room.sum`, and returns its relative error. It includes
+    // every call that an earlier read_totals counted. If any calls have failed, this first calls
+    // `with_failed()` while `room.sum` holds only those.
     template <class WithFailed>
     double read_histogram(HistogramRoom &room, WithFailed with_failed) {
         room.sum.clear();
@@ -118,7 +123,7 @@ struct alignas(os::cache_line) Row {
         return greater(error, state.calls.add_histogram_to(room, lock));
     }
 
-    // In a fork child.
+    // Drops the parent's statistics in a fork child.
     void restart();
 };
 

@@ -17,7 +17,7 @@ struct OtherRow : Row {
 constinit OtherRow other;
 constinit RowQuotas quotas;
 
-// A parent's path and a name, not yet joined.
+// A path in its parts, so that a row can be looked up without copying them into one string.
 struct Path {
     Text parent;
     Text slash;
@@ -42,6 +42,8 @@ struct Path {
     }
 };
 
+// Chooses the quota that a new row counts against. A row inherits its parent's origin, so that
+// literal names under a run-time name cannot use up the quota of literal names.
 Origin origin_of(const Row *parent, const Site &site, bool recurs) {
     if (recurs)
         return Origin::recursion;
@@ -49,9 +51,9 @@ Origin origin_of(const Row *parent, const Site &site, bool recurs) {
                    parent != nullptr ? parent->origin : Origin::literal);
 }
 
-// With the registry's lock held. Null if there is no memory.
+// The caller holds registry_lock. Returns null if there is no memory.
 Row *add_row(const Path &path, Origin origin) {
-    // Kept from an attempt that failed half-way.
+    // An arena cannot free, so if the row's allocation fails, this is kept for the next attempt.
     static constinit CoarseHistogram *coarse;
     if (coarse == nullptr)
         coarse = static_cast<CoarseHistogram *>(
@@ -74,14 +76,20 @@ Row *add_row(const Path &path, Origin origin) {
     return row;
 }
 
-// Where it gives null, `bound` says why.
+// If this returns null, `bound` says which bound was met.
 Row *find_or_add(const Row *parent, Site &site, Origin origin, stats::Bound &bound) {
     const Path path(parent, site.name);
     bound = stats::Bound::rows;
-    // A flood of new names must not queue on the lock.
+    // The quota is read before the search, so that a row which has just taken the last place is
+    // found. Once the quota is used up, a flood of new names does not queue on the lock.
     const bool has_room = quotas.has_room(origin);
     Row *row = path.find();
-    if (row != nullptr ? row->first_name_size == site.name.size : !has_room)
+    if (row == nullptr && !has_room)
+        return nullptr;
+    // Two names can lead to one path: "a/b" at the top level, and "b" inside "a". Rules match a
+    // row by any of its names, so another name must be added to the row below.
+    const bool has_this_name = row != nullptr && row->first_name_size == site.name.size;
+    if (has_this_name)
         return row;
 
     const os::LockGuard guard(registry_lock);
@@ -120,9 +128,8 @@ Row *find_or_add_row(const Row *parent, Site &site, bool recurs) {
 
 Row &stand_in_row(Site &site, bool recurs) {
     stats::Bound noted_already{};
-    Row *row = !recurs && site.origin.load_relaxed() == Origin::literal
-                   ? find_or_add(&other, site, Origin::literal, noted_already)
-                   : nullptr;
+    const bool keeps_its_name = !recurs && site.origin.load_relaxed() == Origin::literal;
+    Row *row = keeps_its_name ? find_or_add(&other, site, Origin::literal, noted_already) : nullptr;
     return row != nullptr ? *row : other;
 }
 

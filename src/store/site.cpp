@@ -7,9 +7,10 @@
 namespace latmet::store {
 namespace {
 
-// Enough for each row and each counter to have a name of its own.
+// These quotas let every row and every counter have a name of its own.
 constinit Quotas<20000, 20000> site_quotas;
 constinit NameIndex<Site, decltype(site_quotas)::total> sites;
+// The stand-ins for names that met a bound.
 constinit Site past_quota{0, {}, {}, stats::other_name};
 constinit Site past_memory{0, {}, {}, stats::other_name};
 
@@ -42,12 +43,15 @@ Site *site_named(const char *name, Origin origin) {
     char buffer[max_name_size];
     const Text cleaned = format::clean_terminated(name, {buffer, sizeof buffer});
     const uint32_t hash = hash_of(cleaned);
-    // Asked first, so that a name which has just taken the last place is found.
+    // The quota is read before the search, so that a name which has just taken the last place is
+    // found.
     const bool has_room = site_quotas.has_room(origin);
     Site *site = find_site(cleaned, hash);
     if (site == nullptr)
         site = has_room ? add_site(cleaned, hash, origin) : &past_quota;
-    if (origin == Origin::literal && site->index != 0 && site->origin.load_relaxed() != origin)
+    // A name counts as literal from the first time that any code uses it as a literal.
+    const bool is_stand_in = site->index == 0;
+    if (origin == Origin::literal && !is_stand_in && site->origin.load_relaxed() != origin)
         site->origin.store_relaxed(origin);
     return site;
 }

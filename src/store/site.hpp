@@ -1,3 +1,4 @@
+// Sites, which are the names that the host's code uses, and the quotas on how many there may be.
 #pragma once
 
 #include "os/memory.hpp"
@@ -10,8 +11,8 @@ struct Counter;
 
 constexpr size_t max_name_size = settings::OwnNames::longest;
 
-// What gave rise to a name, a row or a counter. Each origin has a quota of its own, so that a
-// runaway uses up only that.
+// Where a site, a row or a counter came from. Each origin has a quota of its own, so that a flood
+// of run-time names or a deep recursion leaves room for the names that are literals in the code.
 enum class Origin : uint8_t { literal, run_time, recursion };
 
 template <uint32_t Literal, uint32_t RunTime, uint32_t Recursion = 0>
@@ -24,7 +25,8 @@ public:
         return used_[index(origin)].load_acquire() < most[index(origin)]; // pairs with spend
     }
 
-    // With the registry's lock held, once the item can be found.
+    // Call this with registry_lock held, after adding the item to its index. A thread that finds
+    // the quota used up can then also find the item.
     void spend(Origin origin) {
         used_[index(origin)].store_release(used_[index(origin)].load_relaxed() + 1);
     }
@@ -35,30 +37,33 @@ private:
     os::Atomic<uint32_t> used_[3];
 };
 
-// Under the memory cap too, the last room is for literal names.
+// Near the memory cap, run-time names and recursion are refused before literal names are.
 inline os::Need need_for(Origin origin) {
     return origin == Origin::literal ? os::Need::structure : os::Need::open_ended;
 }
 
-// A cleaned name, and what it has led to. Every place in the code with that name shares it.
+// A name, cleaned to valid UTF-8, with its top-level row and its counter once it has them. All
+// places in the code that use the name share one site.
 struct Site {
-    uint64_t index = 0; // 0 for the two that stand for every name past a bound
+    uint64_t index = 0; // 0 in the two stand-ins for names that met a bound
     os::Atomic<Row *> row;
     os::Atomic<Counter *> counter;
     Text name;
     os::Atomic<Origin> origin{Origin::run_time};
 };
 
-// Held to add a site, a row or a counter, and to apply settings to them.
+// A thread holds this to add a site, a row or a counter, and to apply settings to them.
 inline constinit os::Lock registry_lock;
 
-// Null for a null or empty name.
+// Finds or adds the site. Returns a stand-in if there is no room, and null for a null or empty
+// name.
 Site *site_named(const char *name, Origin origin);
 
-// For a site with no index: counts the call against the bound that it met.
+// Counts a call of a stand-in site against the bound that its name met.
 void note_bound_of(const Site &site);
 
-// A `T` in lasting memory, followed by room for its name. Null if there is no memory.
+// Makes a `T` in lasting memory, and points `name` at room for its name. Returns null if there is
+// no memory.
 template <class T>
 T *make_named(size_t name_size, char *&name, Origin origin) {
     void *memory = os::lasting_memory.allocate(sizeof(T) + name_size, need_for(origin));

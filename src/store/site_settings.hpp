@@ -1,4 +1,4 @@
-// Changes that reach every row at once. Hold no lock.
+// Changes that reach every row at once. The caller must hold no lock.
 #pragma once
 
 namespace latmet::store {
@@ -6,7 +6,8 @@ namespace latmet::store {
 // Brings every row and counter up to date with the rules in force.
 void apply_site_settings();
 
-// Sets or clears `starts_are_watched`, and has the rows follow it.
+// Sets `starts_are_watched` if timing has not begun, and clears it otherwise. Then it updates each
+// row's `starts_plainly` to match.
 void watch_starts_until_timing_begins();
 
 } // namespace latmet::store

@@ -13,7 +13,8 @@ constinit os::Lock adding;
 constinit os::Atomic<Block *> blocks[max_span_slots / block_size];
 constinit os::Atomic<uint32_t> slot_count;
 
-// The top slot's number, under a count of changes: a slot that left and came back looks different.
+// The stack of free slots. The low half is the top slot's number. The high half counts changes, so
+// that compare_exchange fails if that slot was taken and returned meanwhile (the ABA problem).
 constinit os::Atomic<uint64_t> stack_top;
 
 SpanSlot *slot_on(uint64_t top) {
@@ -51,7 +52,8 @@ SpanSlot *take_shared_slot() {
         SpanSlot *slot = slot_on(top);
         if (slot == nullptr)
             return add_slot();
-        // If the slot has been taken meanwhile, this may be any slot, and the replacement fails.
+        // This pairs with the stores in return_slot and return_shared_slot. If another thread has
+        // taken the slot meanwhile, `next` may be any slot, but then compare_exchange fails.
         const SpanSlot *next = slot->next_spare.load_acquire();
         if (stack_top.compare_exchange(top, top_after(top, next)))
             return slot;
@@ -60,8 +62,8 @@ SpanSlot *take_shared_slot() {
 
 void return_shared_slot(SpanSlot &slot) {
     for (;;) {
-        const uint64_t top = stack_top.load_acquire();
-        slot.next_spare.store_release(slot_on(top));
+        const uint64_t top = stack_top.load_acquire(); // pairs with compare_exchange on it
+        slot.next_spare.store_release(slot_on(top));   // pairs with take_shared_slot
         if (stack_top.compare_exchange(top, top_after(top, &slot)))
             return;
     }

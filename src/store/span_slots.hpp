@@ -1,5 +1,5 @@
-// Where open spans are tracked. A thread keeps a few spare slots, and the rest wait in a lock-free
-// stack, so a span may end on any thread.
+// The slots in which open spans are tracked. A span may end on any thread, so slots belong to no
+// thread. Each thread keeps a few spare ones, and the other free slots wait in a lock-free stack.
 #pragma once
 
 #include "store/thread.hpp"
@@ -9,16 +9,25 @@ namespace latmet::store {
 constexpr uint32_t max_span_slots = 65536;
 constexpr uint32_t max_spare_span_slots = 32;
 
+// One slot serves span after span, and is never freed. The host may copy a span, so every copy
+// carries the generation of its call. A copy is stale once the slot has another generation.
+//
+//   Operation         Caller                          May run at the same time as
+//   begin             the thread that took the slot   readers, and anything on a stale copy
+//   end, cancel       any thread with a copy          everything: one wins, and returns the slot
+//   fail              any thread with a copy          readers, fail and label
+//   label             one thread at a time            readers and fail
+//   read (read_slot)  any thread                      everything
 struct alignas(os::cache_line) SpanSlot {
     os::Atomic<SpanSlot *> next_spare;
     uint32_t number = 0;         // from 1
-    os::Atomic<uint32_t> thread; // that began the span
-    uint64_t uses = 0;           // for generations
+    os::Atomic<uint32_t> thread; // the ID of the thread that began the span
+    uint64_t uses = 0;           // the generation of the latest span
     os::Atomic<bool> failed;
     CallSlot call;
 };
 
-// Null if all are taken, or there is no memory.
+// Returns null if all slots are taken, or there is no memory.
 [[gnu::cold]] SpanSlot *take_shared_slot();
 [[gnu::cold]] void return_shared_slot(SpanSlot &slot);
 
@@ -40,10 +49,11 @@ inline void return_slot(Thread *thread, SpanSlot &slot) {
 }
 
 uint32_t span_slot_count();
-// From 1 to span_slot_count().
+// `number` is from 1 to span_slot_count().
 SpanSlot &span_slot(uint32_t number);
 
-// In a fork child. Spans that other threads began are no longer listed, though they can still end.
+// A fork child calls this. The spans of the thread that forked get that thread's new ID. The spans
+// of other threads are no longer listed as open, though the child can still end them.
 void keep_spans_of_thread(uint32_t id_in_parent, uint32_t id_in_child);
 
 } // namespace latmet::store

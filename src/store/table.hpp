@@ -4,7 +4,8 @@
 
 namespace latmet::store {
 
-// A thread's own pointers, by the number of a row, a counter or a latency timer.
+// A growing array of one thread's items, indexed by the number of a row, a counter or a latency
+// timer. Only that thread uses it.
 template <class T>
 class Table {
 public:
@@ -12,7 +13,7 @@ public:
         return __builtin_expect(index < size_, 1) ? entries_[index].item : nullptr;
     }
 
-    // Makes the item for `index`, which has none. Null if there is no memory.
+    // Makes the item for `index`, which must have none yet. Returns null if there is no memory.
     T *make(uint32_t index) {
         if (index >= size_ && !grow(index))
             return nullptr;
@@ -24,7 +25,7 @@ private:
         T *item;
     };
 
-    // The old array is left behind; doubling keeps that waste below the size of the new one.
+    // An arena cannot free the old array. Doubling keeps all such waste below the new array's size.
     bool grow(uint32_t index) {
         uint32_t size = greater<uint32_t>(size_, 8);
         while (size <= index)

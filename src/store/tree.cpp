@@ -6,7 +6,8 @@ namespace {
 void attach(Node &node, Node &parent, Site &site, Row &row) {
     node.site = &site;
     node.depth = parent.depth + 1;
-    // Release, both: as in CallSlot::open.
+    // These pair with the loads in list_open_scopes and read_slot. A reader that sees the new
+    // values also sees that the node's previous call was closed.
     node.parent.store_release(&parent);
     node.call.row.store_release(&row);
 }
@@ -26,7 +27,8 @@ void Tree::insert(Node &node) {
     slot.node = &node;
 }
 
-// The old table is left behind. With no memory for a new one, the chains only get longer.
+// An arena cannot free the old table. If there is no memory for a new one, the old one still works,
+// with longer chains.
 void Tree::grow() {
     const auto count = static_cast<size_t>(slot_mask_ + 1);
     auto *slots =
@@ -86,7 +88,8 @@ void Tree::leave() {
 
 size_t Tree::list_open_scopes(Node *(&nodes)[max_scope_depth]) const {
     size_t count = 0;
-    // Acquire, both: pairs with enter and attach. Borrowed nodes move, so the way up may not end.
+    // The acquire loads pair with `enter` and `attach`. The owner may give a borrowed node another
+    // parent meanwhile, so the walk could go in a circle without the bound on `count`.
     for (Node *node = innermost_.load_acquire(); node != &outside_ && count < max_scope_depth;
          node = node->parent.load_acquire())
         nodes[count++] = node;

@@ -1,5 +1,6 @@
-// A thread's call tree: a node for each path that it has taken, and the way down to its innermost
-// open scope.
+// A thread's call tree. It has a node for each path that the thread has taken, and knows which node
+// is the innermost open scope. A hash table finds a node from its parent and its site. Other
+// threads may call only list_open_scopes.
 #pragma once
 
 #include "store/name_index.hpp"
@@ -10,8 +11,9 @@ namespace latmet::store {
 
 constexpr uint32_t max_scope_depth = 100;
 
-// A scope's row is under its parent's. The other kinds of timer have top-level rows, and a node
-// only so as to be steps.
+// A scope's row is under its parent's row. Every other kind of timer is flat: its row is at the top
+// level, and it has a node only so that it can be listed as a step of the enclosing scope. The
+// value is added to a node's key, so that one site can have a node of each kind.
 enum class Kind : uint32_t { scope = 0, flat = 0x40015555 };
 
 // What an empty slot points to, so that a look-up needs no test for null.
@@ -30,7 +32,8 @@ public:
     Node &innermost() const { return *innermost_.load_as_writer(); }
     bool is_in_scope() const { return &innermost() != &outside_; }
 
-    // Null if there is none. A cache of the last child would miss at each step of a request.
+    // Returns null if there is no such node. There is no cache of the last child, because it would
+    // miss at each step of a request.
     [[gnu::always_inline]] Node *find(const Node &parent, const Site &site, Kind kind) const {
         const uint64_t key = key_of(parent, site, kind);
         Node *node = slots_[key & slot_mask_].node;
@@ -42,29 +45,30 @@ public:
         return node;
     }
 
-    // Null if there is no memory, or the parent is borrowed.
+    // Adds a lasting child. Returns null if there is no memory, or if the parent is borrowed.
     Node *add(Node &parent, Site &site, Kind kind, Row &row);
-    // For one call of a scope that cannot have a node of its own. Null if there is no memory.
+    // Lends a spare node, for one call, to a scope that cannot have its own. `leave` takes it back.
+    // Returns null if there is no memory.
     Node *borrow(Node &parent, Site &site, Row &row);
 
-    // For a child of the innermost scope, whose call has been opened.
+    // Makes a child of the innermost scope the innermost one.
     void enter(Node &node) { innermost_.store_release(&node); } // pairs with list_open_scopes
 
-    // For the innermost scope, if it has no extras and is not borrowed.
+    // Leaves the innermost scope, which must have no extras and must not be borrowed.
     [[gnu::always_inline]] void leave_plain(Node &node, Node &parent) {
         node.call.close();
-        innermost_.store_release(&parent);
+        innermost_.store_release(&parent); // pairs with list_open_scopes
     }
 
     // Leaves the innermost scope, whatever it is, and records nothing.
     void leave();
 
-    // From any thread, innermost first. Gives how many.
+    // Lists the open scopes, innermost first, and returns their number. Any thread may call it.
     size_t list_open_scopes(Node *(&nodes)[max_scope_depth]) const;
 
-    // In a fork child, whose parent's nodes are about to be unmapped.
+    // Forgets every node. A fork child calls this before it unmaps its parent's nodes.
     void clear() { new (this) Tree(); }
-    // The same, but the open scopes move to new nodes.
+    // Does the same for the thread that forked, but first copies its open scopes to new nodes.
     void keep_only_open_scopes();
 
 private:
@@ -74,8 +78,10 @@ private:
 
     static constexpr size_t first_slot_count = 8;
 
-    // Siblings' keys differ by their sites' numbers, so they take different slots. The lower half
-    // only spreads families over the table, and leaves room to add a site's number and a kind.
+    // The base of the keys of a node's children. Its high half is the node's number, which makes
+    // the keys unique. Its low half is a hash, which spreads different parents' children over the
+    // table. The hash has only 30 bits, so adding a site's number and a kind cannot carry out of
+    // that half.
     static constexpr uint64_t inner_key_for(uint32_t number) {
         return uint64_t{number} << 32 | place_of(number, 30);
     }
@@ -94,7 +100,7 @@ private:
     uint32_t node_count_ = 1;
     Node *spare_ = nullptr;
     Slot first_slots_[first_slot_count] = {};
-    Node outside_; // stands for being in no scope
+    Node outside_; // the root, which is the innermost node while no scope is open
 };
 
 } // namespace latmet::store
