@@ -44,9 +44,7 @@ SpanSlot *add_slot() {
     return &slot;
 }
 
-} // namespace
-
-SpanSlot *take_shared_slot() {
+SpanSlot *pop_or_add_slot() {
     for (;;) {
         const uint64_t top = stack_top.load_acquire(); // pairs with return_shared_slot
         SpanSlot *slot = slot_on(top);
@@ -60,10 +58,21 @@ SpanSlot *take_shared_slot() {
     }
 }
 
+} // namespace
+
+SpanSlot *take_shared_slot() {
+    SpanSlot *slot = pop_or_add_slot();
+    if (slot == nullptr || !slot->is_being_marked())
+        return slot;
+    SpanSlot *other = take_shared_slot();
+    return_shared_slot(*slot);
+    return other;
+}
+
 void return_shared_slot(SpanSlot &slot) {
     for (;;) {
         const uint64_t top = stack_top.load_acquire(); // pairs with compare_exchange on it
-        slot.next_spare.store_release(slot_on(top));   // pairs with take_shared_slot
+        slot.next_spare.store_release(slot_on(top));   // pairs with pop_or_add_slot
         if (stack_top.compare_exchange(top, top_after(top, &slot)))
             return;
     }

@@ -15,8 +15,8 @@ constexpr uint32_t max_spare_span_slots = 32;
 //   Operation         Caller                          May run at the same time as
 //   begin             the thread that took the slot   readers, and anything on a stale copy
 //   end, cancel       any thread with a copy          everything: one wins, and returns the slot
-//   fail              any thread with a copy          readers, fail and label
-//   label             one thread at a time            readers and fail
+//   fail (`mark`)     any thread with a copy          everything
+//   label (`mark`)    one thread at a time            everything but another label of that span
 //   read (read_slot)  any thread                      everything
 struct alignas(os::cache_line) SpanSlot {
     os::Atomic<SpanSlot *> next_spare;
@@ -24,7 +24,24 @@ struct alignas(os::cache_line) SpanSlot {
     os::Atomic<uint32_t> thread; // the ID of the thread that began the span
     uint64_t uses = 0;           // the generation of the latest span
     os::Atomic<bool> failed;
+    os::Atomic<uint32_t> markers; // how many threads are inside `mark`
     CallSlot call;
+
+    // Calls `change()` if the span with this generation is still open. Another thread may end that
+    // span meanwhile, but no new span gets the slot until the change is over.
+    //
+    // The end clears the generation, and then take_slot reads `markers`. This does the reverse, and
+    // all four accesses are sequentially consistent. So either this sees the end and changes
+    // nothing, or take_slot sees the marker and takes another slot.
+    template <class Change>
+    void mark(uint64_t generation, Change change) {
+        markers.add_fetch(1);
+        if (call.generation.load_seq_cst() == generation)
+            change();
+        markers.sub_fetch(1);
+    }
+
+    bool is_being_marked() const { return markers.load_seq_cst() != 0; }
 };
 
 // Returns null if all slots are taken, or there is no memory.
@@ -33,7 +50,7 @@ struct alignas(os::cache_line) SpanSlot {
 
 inline SpanSlot *take_slot(Thread &thread) {
     SpanSlot *slot = thread.spare_spans;
-    if (slot == nullptr) [[unlikely]]
+    if (slot == nullptr || slot->is_being_marked()) [[unlikely]]
         return take_shared_slot();
     thread.spare_spans = slot->next_spare.load_relaxed();
     thread.spare_span_count--;
@@ -43,7 +60,7 @@ inline SpanSlot *take_slot(Thread &thread) {
 inline void return_slot(Thread *thread, SpanSlot &slot) {
     if (thread == nullptr || thread->spare_span_count >= max_spare_span_slots) [[unlikely]]
         return return_shared_slot(slot);
-    slot.next_spare.store_release(thread->spare_spans); // pairs with take_shared_slot
+    slot.next_spare.store_release(thread->spare_spans); // pairs with pop_or_add_slot
     thread->spare_spans = &slot;
     thread->spare_span_count++;
 }

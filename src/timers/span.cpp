@@ -4,17 +4,6 @@
 #include "store/bounds.hpp"
 
 namespace latmet::timers {
-namespace {
-
-// Null if the span has no slot, or a copy of it has ended.
-store::SpanSlot *open_slot_of(const latmet_span &span) {
-    store::SpanSlot *slot = slot_of(span);
-    return slot != nullptr && slot->call.generation.load_relaxed() == span.private_[span_generation]
-               ? slot
-               : nullptr;
-}
-
-} // namespace
 
 latmet_span begin_untracked_span(store::Site *site, store::Row *row) {
     if (site == nullptr)
@@ -44,17 +33,21 @@ uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns, ui
 }
 
 void label_span(const latmet_span &span, const store::Label &label) {
-    store::SpanSlot *slot = open_slot_of(span);
-    if (slot != nullptr && !slot->call.label.write(label, os::lasting_memory))
+    bool had_memory = true;
+    if (store::SpanSlot *slot = slot_of(span)) {
+        slot->mark(span.private_[span_generation],
+                   [&] { had_memory = slot->call.label.write(label, os::lasting_memory); });
+    }
+    if (!had_memory)
         log::flush();
 }
 
-// In the slot too, so that it holds whichever copy is ended.
+// The failure is noted in the slot too, so that it counts whichever copy of the span is ended.
 void fail_span(latmet_span &span) {
     if (span.private_[span_state] == span_is_open)
         span.private_[span_state] = span_has_failed;
-    if (store::SpanSlot *slot = open_slot_of(span))
-        slot->failed.store_relaxed(true);
+    if (store::SpanSlot *slot = slot_of(span))
+        slot->mark(span.private_[span_generation], [&] { slot->failed.store_relaxed(true); });
 }
 
 void cancel_span(latmet_span &span) {

@@ -30,6 +30,7 @@ test(
     'jumps.cpp',
     'plug_ins.cpp',
     'runaways.cpp',
+    'span_copies.cpp',
     'system_calls.cpp',
     'threads.cpp',
     cpp_pch: '../support/pch.hpp',
