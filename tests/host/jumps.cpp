@@ -178,3 +178,91 @@ TEST(a_whole_scope_on_a_stack_above_its_threads_own_is_no_jump) {
     ASSERT_TEXT(Snapshot().paths(), "loop loop/task");
     ck_assert_uint_eq(Snapshot().health.misuse, 0);
 }
+
+namespace {
+
+void run_leaves_for_good() {
+    for (;;) {
+        {
+            LATMET_SCOPE("leaf");
+            advance(1 * ms);
+        }
+        Fiber::suspend();
+    }
+}
+
+[[gnu::noinline]] void run_one_round(std::vector<Fiber> &fibers, uint64_t idle_ns) {
+    LATMET_SCOPE("loop");
+    advance(idle_ns);
+    for (Fiber &fiber : fibers)
+        fiber.resume();
+}
+
+// Runs 100 rounds of 8 fibers, whose stacks lie above the scope "loop" on this thread's own stack.
+void schedule_fibers_on_local_stacks(int slow_round = -1) {
+    alignas(16) char stacks[8][size_t{24} * 1024];
+    std::vector<Fiber> fibers;
+    fibers.reserve(std::size(stacks));
+    for (auto &stack : stacks)
+        fibers.emplace_back(run_leaves_for_good, stack, sizeof stack);
+    for (int round = 0; round < 100; round++)
+        run_one_round(fibers, round == slow_round ? 5 * sec : 0);
+}
+
+// The scopes that this jumps out of are as far below its caller as a scheduler's would be.
+[[gnu::noinline]] void jump_from_far_below() {
+    if (sigsetjmp(main_loop, 0) != 0)
+        return;
+    char buffer[size_t{64} * 1024];
+    asm volatile("" : : "r"(buffer) : "memory");
+    query(true);
+}
+
+} // namespace
+
+TEST(a_scope_round_fibers_whose_stacks_are_local_arrays_is_no_jump) {
+    skip_if_instrumented("does not follow swapcontext");
+    use_fake_clock();
+    configure("log=none");
+    schedule_fibers_on_local_stacks(50);
+    {
+        const Threads one(
+            1, [] { schedule_fibers_on_local_stacks(); }, size_t{1} << 20);
+    }
+    const Snapshot snapshot;
+    ASSERT_TEXT(snapshot.paths(), "loop loop/leaf");
+    ck_assert_uint_eq(snapshot.totals("loop").count, 200);
+    ck_assert_uint_eq(snapshot.totals("loop/leaf").count, 1600);
+    ck_assert_uint_eq(snapshot.health.misuse, 0);
+}
+
+TEST(a_scheduler_that_is_taken_for_a_jump_loses_only_its_first_round) {
+    skip_if_instrumented("does not follow swapcontext");
+    use_fake_clock();
+    configure("log=none");
+    schedule_fibers_on_local_stacks(0);
+    ck_assert_uint_eq(Snapshot().totals("loop").count, 99);
+    ck_assert_uint_eq(Snapshot().totals("loop/leaf").count, 792);
+}
+
+TEST(only_the_first_jump_from_far_below_can_pass_for_a_fiber) {
+    use_fake_clock();
+    for (int i = 0; i < 100; i++) {
+        jump_from_far_below();
+        LATMET_SCOPE("rollback");
+        advance(20 * ms);
+        if (i == 0)
+            ck_assert_uint_eq(Snapshot().open.size, 3);
+    }
+    ck_assert_uint_eq(Snapshot().totals("rollback").count, 99);
+    ck_assert(Snapshot().open.empty());
+}
+
+TEST(a_jump_from_far_below_passes_for_a_fiber_for_a_second_at_most) {
+    use_fake_clock();
+    jump_from_far_below();
+    advance(1 * sec);
+    { LATMET_SCOPE("rollback"); }
+    ASSERT_TEXT(Snapshot().paths(), "rollback");
+    ck_assert(Snapshot().open.empty());
+}
