@@ -1,4 +1,5 @@
-/* What the calls of <latmet/latmet.h> become with -DLATMET_DISABLE. That header includes this. */
+/* With -DLATMET_DISABLE, these empty functions take the place of the library's. Include
+ * <latmet/latmet.h>, and not this file. See LATMET_DISABLE(3). */
 #include "latmet.h"
 
 #if defined(LATMET_DISABLE) && !defined(LATMET_DISABLED_H)

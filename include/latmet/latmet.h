@@ -1,7 +1,17 @@
-/* latmet: latency of calls in a daemon. See latmet(7).
+/* latmet measures the latency of calls in a daemon. latmet(7) is the overview.
  *
- * There is no set-up call. Durations are nanoseconds. A call that can fail gives 0 or a negative
- * errno. Names that end in an underscore serve the macros: do not use them yourself. */
+ * The macros that most code needs are defined at the end of this file:
+ *
+ *   LATMET_SCOPE(name)        times the rest of the block
+ *   LATMET_BEGIN(name)        starts a span, which latmet_end ends on any thread
+ *   LATMET_LOCK(name, mutex)  locks a mutex, and times the wait for it
+ *   LATMET_RECORD(name, ns)   records a duration that you measured yourself
+ *   LATMET_COUNT(name, n)     adds to a counter
+ *
+ * START_TIMER and the latency timers are in <latmet/timers.h>.
+ *
+ * There is no set-up call. Durations are in nanoseconds. A function that can fail returns 0 or a
+ * negative errno. Names that end in an underscore are there for the macros: do not use them. */
 #ifndef LATMET_LATMET_H
 #define LATMET_LATMET_H
 
@@ -23,7 +33,8 @@
 #define LATMET_CAST_(type, value) ((type)(value))
 #endif
 
-/* GCC's noplt saves a jump at each call into the shared library. */
+/* Declares a function of the library. GCC's noplt saves a jump at each call into the shared
+ * library. With LATMET_DISABLE, disabled.h defines each function as an empty inline one. */
 #if defined(LATMET_DISABLE)
 #define LATMET_API_ static inline
 #elif defined(LATMET_BUILDING_STATIC_)
@@ -38,27 +49,27 @@
 extern "C" {
 #endif
 
-/* A name that the library has looked up. It stays valid for the life of the process. */
+/* The library's handle for a name. It stays valid for the life of the process. */
 typedef struct latmet_site latmet_site;
 
-/* A call that may end on any thread. A zeroed span is one that has ended. */
+/* A timed call that may end on any thread. A zeroed span behaves as one that has ended. */
 typedef struct latmet_span {
     uint64_t private_[6];
 } latmet_span;
 
-/* What LATMET_SCOPE keeps on the stack. While the first word is 0, there is nothing to end. */
+/* The variable that LATMET_SCOPE declares. If its first word is 0, there is no scope to end. */
 typedef struct latmet_scope_ {
     uint64_t private_[6];
 } latmet_scope_;
 
 enum latmet_format { LATMET_TEXT, LATMET_JSON, LATMET_PROMETHEUS };
 
-/* Set `size` to the size of the struct before use. Later versions add members at the end. Where
- * there is no data, a member of type double is NaN. */
+/* The result of latmet_get_stats(3). Set `size` to the size of the struct before the call, because
+ * a later release may add members at the end. A double that has no data is NaN. */
 struct latmet_stats {
     uint64_t size;
     uint64_t count;
-    uint64_t total_ns; /* the sums stop at UINT64_MAX; a snapshot has them in full */
+    uint64_t total_ns; /* a sum that does not fit is UINT64_MAX */
     uint64_t self_ns;
     uint64_t slow_count;
     uint64_t slow_ns;
@@ -74,12 +85,15 @@ struct latmet_stats {
     double p999_ns;
 };
 
+/* Looks up a name that is known only at run time. See LATMET_SITE(3). */
 LATMET_API_ latmet_site *latmet_get_site(const char *name);
 
+/* These act on the calling thread's innermost scope. See LATMET_SCOPE(3). */
 LATMET_API_ void latmet_scope_label(const char *label);
 LATMET_API_ void latmet_scope_label_n(const char *text, size_t size);
 LATMET_API_ void latmet_scope_fail(void);
 
+/* Spans. The two ends return the span's duration. See LATMET_BEGIN(3). */
 LATMET_API_ latmet_span latmet_begin(latmet_site *site);
 LATMET_API_ void latmet_span_label(latmet_span *span, const char *label);
 LATMET_API_ void latmet_span_label_n(latmet_span *span, const char *text, size_t size);
@@ -88,10 +102,12 @@ LATMET_API_ uint64_t latmet_end(latmet_span *span);
 LATMET_API_ uint64_t latmet_end_limit(latmet_span *span, uint64_t limit_ns);
 LATMET_API_ void latmet_cancel(latmet_span *span);
 
+/* Durations that were measured elsewhere, and counters. See LATMET_RECORD(3). */
 LATMET_API_ void latmet_record(latmet_site *site, uint64_t ns);
 LATMET_API_ void latmet_record_failed(latmet_site *site, uint64_t ns);
 LATMET_API_ void latmet_count(latmet_site *site, uint64_t n);
 
+/* Control of the library. Each function has a manual page. */
 LATMET_API_ int latmet_configure(const char *settings);
 LATMET_API_ const char *latmet_error(void);
 LATMET_API_ int latmet_set_logger(void (*fn)(int priority, const char *line, void *arg), void *arg);
@@ -99,6 +115,7 @@ LATMET_API_ void latmet_set_clock(uint64_t (*now_ns)(void *arg), void *arg);
 LATMET_API_ void latmet_tick(void);
 LATMET_API_ int latmet_flush(void);
 
+/* Reading the statistics. See latmet_write(3) and latmet_get_stats(3). */
 LATMET_API_ int latmet_write(int fd, enum latmet_format format);
 LATMET_API_ int latmet_write_callback(int (*fn)(const char *data, size_t size, void *arg),
                                       void *arg, enum latmet_format format);
@@ -106,17 +123,21 @@ LATMET_API_ int latmet_get_stats(const char *path, struct latmet_stats *stats);
 
 LATMET_API_ const char *latmet_version(void);
 
+/* The rest of this file implements the macros. */
+
 #ifndef LATMET_DISABLE
 
-/* For a name that is fixed in the source, and so cannot run away. */
+/* latmet_get_site for a string literal or __func__. A program has only so many of those, so their
+ * rows come from a quota that run-time names cannot use up. */
 LATMET_API_ latmet_site *latmet_literal_site_(const char *name);
 LATMET_API_ latmet_scope_ latmet_scope_begin_(latmet_site *site, uint64_t limit_ns);
 LATMET_API_ void latmet_scope_end_(latmet_scope_ *scope);
 
+/* Returns the site for `name`. A fixed name is looked up once, and its site is kept in *cache. */
 static inline latmet_site *latmet_site_of_(latmet_site **cache, int spelled_fixed, int is_array,
                                            const char *name) {
     const int fixed = spelled_fixed && is_array;
-    /* Acquire: pairs with the store below, which follows the site's making. */
+    /* Acquire: pairs with the release below, so that a cached site is fully initialised. */
     latmet_site *site = fixed ? __atomic_load_n(cache, __ATOMIC_ACQUIRE) : LATMET_NULL_;
     if (__builtin_expect(!site, 0)) {
         site = fixed ? latmet_literal_site_(name) : latmet_get_site(name);
@@ -126,6 +147,7 @@ static inline latmet_site *latmet_site_of_(latmet_site **cache, int spelled_fixe
     return site;
 }
 
+/* The compiler calls this when a scope's variable goes out of scope. */
 static inline void latmet_scope_leave_(latmet_scope_ *scope) {
     if (scope->private_[0])
         latmet_scope_end_(scope);
@@ -141,8 +163,10 @@ static inline void latmet_scope_leave_(latmet_scope_ *scope) {
 #define LATMET_JOIN_(a, b) a##b
 #define LATMET_UNIQUE_(prefix, number) LATMET_JOIN_(prefix, number)
 
-/* A name is looked up once only if it is an array that is spelled as a literal or as __func__.
- * That depends on the source alone, never on the optimiser. */
+/* A macro may cache its site only if the name is the same at every call. A name counts as fixed if
+ * the argument is spelled as a string literal or as __func__, and if its type is an array. The
+ * second test rules out an expression such as "abc" + i. Both tests depend on the source alone, so
+ * a name is treated in the same way at every level of optimisation. */
 #define LATMET_IS_QUOTED_(name) (LATMET_SPELLING_(name)[0] == '"')
 #define LATMET_IS_SPELLED_FIXED_(name)                                                             \
     (LATMET_IS_QUOTED_(name) | (__builtin_strcmp(LATMET_SPELLING_(name), "__func__") == 0))
@@ -156,7 +180,8 @@ extern "C++" {
 namespace latmet {
 namespace detail {
 
-/* The bytes of a name, from a C string or from anything with c_str(). */
+/* A name that came from an array, a pointer, or anything with c_str(). Callers pass 0 as the second
+ * argument of name_of, so the overloads that take an int win over the one that takes a long. */
 struct Name {
     const char *text;
     bool is_array;
@@ -176,7 +201,8 @@ inline Name name_of(const char *text, long) {
     return {text, false};
 }
 
-/* <latmet/latmet.hpp> adds the std::chrono durations. */
+/* Converts a duration or a count to uint64_t. <latmet/latmet.hpp> specialises this for the
+ * std::chrono durations. */
 template <class Number>
 struct Amount {
     static uint64_t of(Number number) {
@@ -190,8 +216,11 @@ uint64_t amount_of(Number number) {
 }
 
 #ifndef LATMET_DISABLE
-/* Hidden, or GCC would make one cache serve every plug-in that has the same inline function, and
- * keep them all loaded for good. */
+/* Returns the cache of one use of a macro. Each use passes a lambda, whose type is unique, and so
+ * gets its own instance of the static variable.
+ *
+ * The function must be hidden. Otherwise GCC would share the variable between all plug-ins that
+ * contain the same inline function, and dlclose could never unload them. */
 template <class Place>
 __attribute__((visibility("hidden"))) inline latmet_site **cache_for(Place) {
     static latmet_site *cache;
@@ -211,7 +240,7 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
 #if defined(LATMET_DISABLE)
 
 #define LATMET_CACHE_ LATMET_NULL_
-/* The arguments count as used, and are not evaluated. */
+/* Does not evaluate `value`, but keeps the compiler from warning that it is unused. */
 #define LATMET_UNUSED_(value) (0 ? ((void)(value), 0) : 0)
 #define LATMET_SITE(name) latmet_no_site_(LATMET_UNUSED_(name))
 #define LATMET_SCOPE_AT(site, limit_ns)                                                            \
@@ -223,7 +252,8 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
 
 #else
 
-/* LATMET_AMOUNT_ makes a negative number 0, where a plain conversion would make it centuries. */
+/* LATMET_CACHE_ is the address of a static variable that belongs to one use of a macro.
+ * LATMET_AMOUNT_ turns a negative number into 0, where a cast would turn it into centuries. */
 #ifdef __cplusplus
 #define LATMET_CACHE_ ::latmet::detail::cache_for([] {})
 #define LATMET_SITE(name)                                                                          \

@@ -12,14 +12,16 @@
 
 namespace latmet {
 
-// Code built with and without LATMET_DISABLE can be linked together.
+// The two builds define the same inline functions differently. Separate namespaces let files that
+// are built with and without LATMET_DISABLE be linked together.
 #ifdef LATMET_DISABLE
 inline namespace disabled {
 #else
 inline namespace enabled {
 #endif
 
-// For the C calls and macros. A negative duration gives 0, and one too long gives UINT64_MAX.
+// Converts a duration for the C functions. A negative one gives 0, and one that is too long gives
+// UINT64_MAX.
 template <class Rep, class Period>
 uint64_t to_ns(std::chrono::duration<Rep, Period> duration) noexcept {
     const double rough = std::chrono::duration<double, std::nano>(duration).count();
@@ -30,10 +32,11 @@ uint64_t to_ns(std::chrono::duration<Rep, Period> duration) noexcept {
     return std::chrono::duration_cast<std::chrono::duration<uint64_t, std::nano>>(duration).count();
 }
 
+// Owns a latmet_span, and ends it in the destructor.
 class Span {
 public:
     Span() noexcept : span_(), limit_ns_(0) {}
-    // With LATMET_SITE("name"), the name is looked up only once.
+    // Pass LATMET_SITE("name") to have the name looked up only once.
     explicit Span(latmet_site *site) noexcept : span_(latmet_begin(site)), limit_ns_(0) {}
     explicit Span(const char *name) noexcept : Span(latmet_get_site(name)) {}
     explicit Span(const std::string &name) noexcept : Span(name.c_str()) {}
@@ -68,7 +71,7 @@ public:
     void label(const std::string &text) noexcept {
         latmet_span_label_n(&span_, text.data(), text.size());
     }
-    // The parentheses keep out a macro of this name, such as Check's.
+    // The parentheses stop a macro called fail from expanding here. The Check library has one.
     void(fail)() noexcept { latmet_span_fail(&span_); }
 
     std::chrono::nanoseconds end() noexcept {
@@ -98,7 +101,9 @@ inline void scope_label(const char *label) noexcept {
     latmet_scope_label(label);
 }
 
-// For LATMET_SCOPE_TRY. A scope that is only passed through by a destructor has not failed.
+// Marks the innermost scope as failed if an exception leaves it. A scope can also run in a
+// destructor while an older exception unwinds the stack. That scope has not failed, so this class
+// compares the number of exceptions in flight at its start and at its end.
 class FailOnException_ {
 public:
     FailOnException_() noexcept : before_(in_flight()) {}
@@ -137,6 +142,7 @@ struct Amount<std::chrono::duration<Rep, Period>> {
 } // namespace detail
 } // namespace latmet
 
+// LATMET_SCOPE, except that an exception which leaves the block marks the call as failed.
 #define LATMET_SCOPE_TRY(name)                                                                     \
     LATMET_SCOPE(name);                                                                            \
     const ::latmet::FailOnException_ LATMET_UNIQUE_(latmet_try_, __COUNTER__)

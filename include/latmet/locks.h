@@ -1,5 +1,5 @@
-/* Named locks: see LATMET_LOCK(3). <latmet/latmet.h> includes this, and <pthread.h> is yours to
- * include. */
+/* Macros that take a pthread lock and time the wait for it. See LATMET_LOCK(3). To use them,
+ * include <latmet/latmet.h> and <pthread.h>. */
 #include "latmet.h"
 
 #ifndef LATMET_LOCKS_H
@@ -15,13 +15,15 @@
 extern "C" {
 #endif
 
+/* The values of `how`: which kind of lock is taken, and in which mode. */
 enum { LATMET_MUTEX_, LATMET_READING_, LATMET_WRITING_ };
 
-/* Finishes taking a lock, whose try gave the error `tried`. */
+/* Called when a trylock has failed with the error `tried`. If the lock was busy, this waits for it
+ * in a scope. It returns what the pthread function that blocks would have returned. */
 LATMET_API_ int latmet_lock_(latmet_site *site, void *lock, int how, int tried);
 
-/* For a caller that opens the scope and waits by itself. `lock` is null if it is no pthread lock.
- */
+/* The C++ guards open the scope and wait by themselves, and call these around the wait so that
+ * latmet can find the holder. `lock` is null if the mutex is not a pthread lock. */
 LATMET_API_ void latmet_lock_wait_begin_(const void *lock, int how);
 LATMET_API_ void latmet_lock_wait_end_(void);
 
@@ -29,6 +31,7 @@ LATMET_API_ void latmet_lock_wait_end_(void);
 }
 #endif
 
+/* Tries the lock inline, so that a free lock costs no call into the library. */
 #define LATMET_TAKE_(name, type, lock, how, attempt, take)                                         \
     __extension__({                                                                                \
         __typeof__(type) *const latmet_wanted_ = (lock);                                           \

@@ -1,4 +1,5 @@
-// Named locks for the standard mutexes: see LATMET_LOCK(3). <latmet/latmet.hpp> includes this.
+// Guards that lock a C++ mutex and time the wait for it. See LATMET_LOCK(3). Include
+// <latmet/latmet.hpp>, and not this file.
 #ifndef LATMET_LOCKS_HPP
 #define LATMET_LOCKS_HPP
 
@@ -9,6 +10,7 @@
 namespace latmet {
 namespace detail {
 
+// Exclusive and Shared are the two modes in which a Guard can hold a mutex.
 struct Exclusive {
     template <class Mutex>
     static bool try_lock(Mutex &mutex) {
@@ -39,6 +41,7 @@ struct Shared {
     }
 };
 
+// Unlocks the mutex at the end of the block, if this guard locked it.
 template <class Mode, class Reference>
 class Guard {
 public:
@@ -64,7 +67,8 @@ private:
 
 #ifndef LATMET_DISABLE
 
-// Tells latmet which pthread lock is behind a mutex, where that can be known.
+// While a LockWait exists, latmet knows that this thread is waiting for the mutex. The overloads
+// find the pthread lock inside the mutex, or pass null if it has none.
 class LockWait {
 public:
     template <class Mutex>
@@ -91,7 +95,8 @@ private:
         latmet_lock_wait_begin_(handle, LATMET_MUTEX_);
     }
 
-    // libstdc++'s shared_mutex is a bare rwlock, whose handle has no type.
+    // libstdc++'s shared_mutex returns its handle as a void pointer. The mutex is taken for a
+    // pthread rwlock if it has the size of one, and the handle points to the mutex itself.
     template <class Mutex>
     static auto begin_at(void *handle, Mutex &mutex) -> decltype(void(mutex.try_lock_shared())) {
         const bool is_rwlock = sizeof(Mutex) == sizeof(pthread_rwlock_t) && handle == &mutex;
@@ -104,6 +109,7 @@ private:
     }
 };
 
+// The slow path. It is kept out of line, so that taking a free lock stays small.
 template <class AnyGuard>
 __attribute__((noinline)) void wait_to_lock(AnyGuard &guard, latmet_site *site) {
     LATMET_SCOPE_AT(site, 0);

@@ -1,7 +1,22 @@
-/* The classic timer macros. See DEF_TIMERS(3) and DECL_LATENCY_TIMER(3).
+/* Two kinds of timer, each a pair of macros around a call. They are defined at the end of the file.
  *
- * The inline functions here only convert between whole nanoseconds and the caller's time types,
- * whose size varies on 32-bit systems. The compiler drops whatever the caller never reads. */
+ * A classic timer warns when the call is slow. See DEF_TIMERS(3).
+ *
+ *   DEF_TIMERS;
+ *   START_TIMER;
+ *   save_state();
+ *   END_TIMER3("save_state", 250000);
+ *
+ * A latency timer also keeps a rolling average. See DECL_LATENCY_TIMER(3).
+ *
+ *   DECL_LATENCY_TIMER;
+ *   START_LATENCY_TIMER();
+ *   serve_request();
+ *   latency_metric_rc_t rc = END_LATENCY_TIMER(interval);
+ *
+ * The library works in whole nanoseconds. The inline functions here convert to and from timeval and
+ * timespec. That is done in the caller, because on a 32-bit system the size of those types depends
+ * on how the caller is compiled. The compiler drops any conversion whose result is never read. */
 #ifndef LATMET_TIMERS_H
 #define LATMET_TIMERS_H
 
@@ -12,7 +27,7 @@
 #include <sys/time.h>
 #include <time.h>
 
-/* Strict C99 hides struct timespec from <time.h>, and POSIX has <sched.h> define it. */
+/* In strict C99, <time.h> does not define struct timespec. POSIX requires <sched.h> to. */
 #include <sched.h>
 
 #ifdef __cplusplus
@@ -22,16 +37,16 @@ extern "C" {
 typedef struct timespec timespec_t;
 
 typedef struct {
-    double avg; /* seconds; 0 unless this call closed an interval */
-    timespec_t delay;
+    double avg;       /* the interval's mean in seconds if this call closed it, and otherwise 0 */
+    timespec_t delay; /* the duration of this call */
 } latency_metric_rc_t;
 
-/* What a latency timer keeps between calls. */
+/* The library's state for one latency timer. */
 struct latmet_metric_ {
     uint64_t private_[16] __attribute__((aligned(8)));
 };
 
-/* Zero it before use. The public members describe the last closed interval. */
+/* Zero a metric before its first use. The public members describe the last interval that closed. */
 typedef struct {
     timespec_t total;
     uint64_t count;
@@ -39,60 +54,68 @@ typedef struct {
     struct latmet_metric_ private_;
 } latency_metric_t;
 
+/* The state of one classic timer, which DEF_TIMERS declares. */
 struct latmet_timer_ {
     uint64_t elapsed_ns; /* the last measurement */
-    uint64_t wall_ns;    /* the start, since the Unix epoch */
-    uint32_t measured;   /* whether there has been a measurement */
-    uint32_t ended;      /* whether there has been one since the start */
+    uint64_t wall_ns;    /* the time of the start, since the Unix epoch */
+    uint32_t measured;   /* whether the timer has ever been ended */
+    uint32_t ended;      /* whether it has been ended since its latest start */
     uint64_t private_[7];
 };
 
+/* The result of a latency timer's end, for programs that were built with the headers of 0.1.0. */
 struct latmet_latency_ {
     uint64_t delay_ns;
     double average_sec;
 };
 
-/* The same with the double's bits, so that the fast path needs no vector register. */
+/* The result of a latency timer's end. average_sec holds the bits of a double, so that the
+ * library's fast path needs no vector register. */
 struct latmet_latency_bits_ {
     uint64_t delay_ns;
     uint64_t average_sec;
 };
 
-/* Called when an interval closes, by one thread at a time. */
+/* The library calls this when an interval closes, from one thread at a time. */
 typedef void latmet_closed_fn_(struct latmet_metric_ *metric, uint64_t total_sec,
                                uint32_t total_nsec, uint64_t count, uint64_t now_ns);
 
+/* START_TIMER and END_TIMER. They only measure. */
 LATMET_API_ void latmet_timer_start_(struct latmet_timer_ *timer);
 LATMET_API_ void latmet_timer_stop_(struct latmet_timer_ *timer);
 #ifndef LATMET_DISABLE
-/* For LATMET_WATCH_TIMERS: a start that opens a call, which any end closes, or else the second. */
+/* With LATMET_WATCH_TIMERS, the first starts the timer and lists it as an open call in `function`.
+ * Any end takes it off that list. The second does so if the block is left with no end. */
 LATMET_API_ void latmet_timer_watch_(struct latmet_timer_ *timer, latmet_site *function);
 LATMET_API_ void latmet_timer_unwatch_(const struct latmet_timer_ *timer);
 #endif
-/* Records under `name`, which `cache` remembers unless it is null. Any other `from` is a label. */
+/* Measures, and records the call in the row `name`. Stores that row's site in *cache, unless
+ * `cache` is null. If `from` is a different string from `name`, it becomes the call's label. */
 LATMET_API_ void latmet_timer_end_(struct latmet_timer_ *timer, latmet_site **cache,
                                    const char *name, const char *from, int64_t limit_us);
-/* The same for a `from` that is the name, once its site is known. */
+/* A faster latmet_timer_end_, for a literal `from` whose site has been cached. */
 LATMET_API_ void latmet_timer_finish_(struct latmet_timer_ *timer, latmet_site *site,
                                       const char *from, uint64_t limit_ns);
-/* As latmet_timer_end_, for a timer that the caller has filled in; not `measured` if time ran
- * backwards. */
+/* Like latmet_timer_end_, but records a measurement that the caller has put in *timer. The caller
+ * sets `measured` to 0 if its end time was before its start time. */
 LATMET_API_ void latmet_timer_report_(const struct latmet_timer_ *timer, latmet_site **cache,
                                       const char *name, const char *from, int64_t limit_us);
 
-/* `start` is at least 8 bytes, zero when no call is open. With no `name` there is no row. */
+/* The start and the end of a latency timer. `start` points to at least 8 bytes, which are zero
+ * while no call is open. If `name` is null, the calls are not recorded in any row. */
 LATMET_API_ void latmet_latency_start_(struct latmet_metric_ *metric, void *start,
                                        const char *name);
 LATMET_API_ struct latmet_latency_bits_ latmet_latency_finish_(struct latmet_metric_ *metric,
                                                                void *start, uint64_t interval_ns,
                                                                latmet_closed_fn_ *closed);
 #ifndef LATMET_DISABLE
+/* Programs that were built with the headers of 0.1.0 call this in place of the one above. */
 LATMET_API_ struct latmet_latency_ latmet_latency_end_(struct latmet_metric_ *metric, void *start,
                                                        uint64_t interval_ns,
                                                        latmet_closed_fn_ *closed);
 #endif
 
-/* An explicit cast is useless on some targets and needed on others. */
+/* Some of the casts below are needed on one target and useless on another. */
 #if defined(__cplusplus) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wuseless-cast"
@@ -127,7 +150,7 @@ static inline uint64_t latmet_timeval_ns_(const struct timeval *time) {
     return latmet_ns_(time->tv_sec, LATMET_CAST_(int64_t, time->tv_usec) * 1000);
 }
 
-/* 0 stands for none. */
+/* Converts a limit. A result of 0 means that the code gives no limit. */
 static inline uint64_t latmet_limit_ns_(int64_t us) {
     if (us <= 0)
         return 0;
@@ -138,7 +161,7 @@ static inline long latmet_delta_(uint64_t ns) {
     return ns / 1000 > LONG_MAX ? LONG_MAX : LATMET_CAST_(long, ns / 1000);
 }
 
-/* Writes "usec=N" within `size` bytes. */
+/* Writes "usec=N" in at most `size` bytes, including the terminator. */
 static inline char *latmet_usec_text_(char *text, size_t size, uint64_t ns) {
     char whole[32];
     char *begin = whole + sizeof whole;
@@ -170,6 +193,7 @@ static inline void latmet_classic_watch_(struct latmet_timer_ *timer, struct tim
     *start = latmet_timeval_(timer->wall_ns / 1000);
 }
 
+/* The compiler calls this when a watched timer goes out of scope. */
 static inline void latmet_classic_leave_(const struct latmet_timer_ *timer) {
     if (!timer->ended && timer->wall_ns != 0)
         latmet_timer_unwatch_(timer);
@@ -188,6 +212,7 @@ static inline void latmet_classic_stop_(struct latmet_timer_ *timer, struct time
     latmet_classic_read_(timer, end, delta);
 }
 
+/* Ends the timer unless it has been ended, and returns the measurement. */
 static inline long latmet_classic_settle_(struct latmet_timer_ *timer, struct timeval *end,
                                           long *delta) {
     if (!timer->ended)
@@ -201,7 +226,9 @@ static inline char *latmet_classic_text_(const struct latmet_timer_ *timer, char
     return timer->measured ? latmet_usec_text_(text, size, timer->elapsed_ns) : text;
 }
 
-/* Where a classic call is recorded: under a literal `from`, or else under the function. */
+/* Says where a classic call is recorded. The row's `name` is `from` if that is spelled as a string
+ * literal, and otherwise the name of the function. `cache` is null if the name can change from call
+ * to call, as it can for "abc" + i. */
 struct latmet_from_ {
     latmet_site **cache;
     const char *name;
@@ -219,7 +246,7 @@ static inline struct latmet_from_ latmet_from_of_(latmet_site **cache, int quote
 
 static inline void latmet_classic_end_(struct latmet_timer_ *timer, struct timeval *end,
                                        long *delta, struct latmet_from_ where, int64_t limit_us) {
-    /* Acquire: pairs with the library's store, which follows the site's making. */
+    /* Acquire: pairs with the library's release store, so that the site is fully initialised. */
     latmet_site *site = where.cache && where.from == where.name
                             ? __atomic_load_n(where.cache, __ATOMIC_ACQUIRE)
                             : LATMET_NULL_;
@@ -261,6 +288,7 @@ static inline int slurm_delta_tv(struct timeval *tv) {
 }
 #endif
 
+/* Fills in the public members of the latency_metric_t that contains `state`. */
 static inline void latmet_metric_closed_(struct latmet_metric_ *state, uint64_t total_sec,
                                          uint32_t total_nsec, uint64_t count, uint64_t now_ns) {
     void *bytes = state;
@@ -308,7 +336,8 @@ static inline latmet_from_ from_of(latmet_site **cache, int quoted, Name from,
     return latmet_from_of_(cache, quoted, from.is_array, from.text, function);
 }
 
-/* A variable of a hidden type is hidden too, as with cache_for. */
+/* The type of DECL_LATENCY_TIMER's static variables. A variable of a hidden type is itself hidden,
+ * so plug-ins do not share it: see cache_for in latmet.h. */
 template <class Base>
 struct __attribute__((visibility("hidden"))) Own : Base {
     using Base::operator=;
@@ -372,7 +401,7 @@ int64_t int64_of(Number number) {
 
 #define START_LATENCY_TIMER()                                                                      \
     latmet_latency_start_(&latency_metric.private_, &latency_metric_start, __func__)
-/* Variadic, for the commas of a compound literal. */
+/* This is variadic so that the interval can be a compound literal, which has commas in it. */
 #define END_LATENCY_TIMER(...)                                                                     \
     latency_metric_end(&latency_metric, &latency_metric_start, __VA_ARGS__)
 

@@ -1,11 +1,11 @@
-/* The classic macros as plain measurement, for -DLATMET_DISABLE. <latmet/timers.h> includes this.
- */
+/* With -DLATMET_DISABLE, these functions take the place of the library's. They still measure, but
+ * record and log nothing. Include <latmet/timers.h>, and not this file. See LATMET_DISABLE(3). */
 #include "timers.h"
 
 #if defined(LATMET_DISABLE) && !defined(LATMET_TIMERS_DISABLED_H)
 #define LATMET_TIMERS_DISABLED_H
 
-/* Strict ISO C hides it, and libc has it all the same. */
+/* In strict ISO C the headers do not declare clock_gettime, but libc still has it. */
 #ifndef CLOCK_MONOTONIC
 #define LATMET_MONOTONIC_ 1
 extern int clock_gettime(int clock, struct timespec *time);
@@ -13,7 +13,7 @@ extern int clock_gettime(int clock, struct timespec *time);
 #define LATMET_MONOTONIC_ CLOCK_MONOTONIC
 #endif
 
-/* Never 0, which stands for no start. */
+/* The result is never 0, because a start time of 0 means that the timer was not started. */
 static inline uint64_t latmet_plain_now_(void) {
     struct timespec now = {0, 0};
     clock_gettime(LATMET_MONOTONIC_, &now);
@@ -58,11 +58,12 @@ static inline void latmet_timer_report_(const struct latmet_timer_ *timer LATMET
                                         const char *from LATMET_IGNORED_,
                                         int64_t limit_us LATMET_IGNORED_) {}
 
-/* The words of a metric. They lie past those that the library uses. */
+/* Indexes into a metric's private words. They come after the words that the library uses, so files
+ * that are built with and without LATMET_DISABLE can share a metric without corrupting it. */
 enum { LATMET_PLAIN_LOCK_ = 12, LATMET_PLAIN_BEGAN_, LATMET_PLAIN_COUNT_, LATMET_PLAIN_TOTAL_ };
 
 static inline void latmet_plain_lock_(uint64_t *words) {
-    /* Acquire: pairs with latmet_plain_unlock_. */
+    /* Acquire: pairs with the release in latmet_plain_unlock_. */
     while (__atomic_exchange_n(&words[LATMET_PLAIN_LOCK_], 1, __ATOMIC_ACQUIRE))
         sched_yield();
 }
