@@ -62,7 +62,7 @@ void work_on(Job &job) {
 } // namespace
 
 int main(int argc, char **argv) {
-    // LATMET=report=times.json overrides this.
+    // These are defaults. A user can override them, as with LATMET=report=times.json.
     latmet_configure("report=-; slowest=3; log=stderr");
 
     std::vector<Job> jobs;

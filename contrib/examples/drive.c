@@ -4,7 +4,7 @@
  *   drive SOCKET --load SECONDS        two clients send gets and puts, at a gentle pace
  *   drive SOCKET --flood SECONDS       one client sends gets as fast as they are answered
  *
- * The last two print how many requests were answered. */
+ * With --load or --flood, it prints how many requests were answered. */
 #include "unix_socket.h"
 
 #include <pthread.h>

@@ -1,12 +1,12 @@
-/* One thread and one event loop, timed with spans, since its requests overlap.
+/* A server with one thread and an event loop. Its requests overlap, so it times them with spans.
  *
  *   epoll-server SOCKET
  *
- * One request a line, and one at a time on each connection:
- *   sleep MS   is answered that much later, while other connections are served
- *   report     gives latmet's report, and then hangs up
+ * Each line is one request, and a connection has one request at a time:
+ *   sleep MS   is answered that much later, while the server goes on with other connections
+ *   report     is answered with latmet's report, and then the server hangs up
  *   quit       ends the server
- * Anything else is echoed. The loop calls latmet_tick, so latmet needs no thread here. */
+ * The server echoes any other line. Its loop calls latmet_tick, so latmet needs no thread. */
 #include "unix_socket.h"
 
 #include <latmet/latmet.h>
@@ -22,7 +22,7 @@
 
 enum { MAX_CLIENTS = 64, LISTENER = 2 * MAX_CLIENTS, TICKER };
 
-/* Its socket's event is numbered twice its index, and its timer's one more. */
+/* In epoll, the socket of clients[i] has the number 2 * i, and its timer has 2 * i + 1. */
 static struct client {
     bool connected;
     int socket;
@@ -65,7 +65,7 @@ static void accept_client(int listener) {
         close(socket);
 }
 
-/* A request that was never answered is no sample of latency. */
+/* A request that was never answered has no latency, so its spans are cancelled and not ended. */
 static void hang_up(struct client *client) {
     latmet_cancel(&client->backend);
     latmet_cancel(&client->request);
@@ -88,7 +88,7 @@ static void read_request(struct client *client) {
         return;
     }
     line[strcspn(line, "\r\n")] = '\0';
-    /* This request takes the place of one that has not been answered. */
+    /* If the previous request has not been answered, this one replaces it. */
     latmet_cancel(&client->backend);
     latmet_cancel(&client->request);
     client->request = LATMET_BEGIN("request");

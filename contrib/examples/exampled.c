@@ -2,19 +2,22 @@
  *
  *   exampled SOCKET JOURNAL
  *
- * Worker threads serve a Unix socket, one request a line. These are the real work:
- *   get KEY, put KEY VALUE, compact   a put is synced to the journal
- * and these are trouble on demand:
- *   fetch MS     waits for a slow peer
- *   backup MS    does that with the table locked, so that gets and puts queue behind it
- *   spin MS      keeps a CPU busy
- *   starve MS    does that on a CPU that others want too
- *   lag MS       makes each get ask a peer that takes this long, until "lag 0"
- *   transfer     deadlocks with the next transfer
- * It logs to syslog, and runs until SIGINT or SIGTERM.
+ * Worker threads serve a Unix socket, and each line is one request. These requests do real work:
+ *   get KEY         reads a value
+ *   put KEY VALUE   stores a value, and syncs it to the journal
+ *   compact         rewrites the journal
+ * These requests cause trouble on demand:
+ *   fetch MS        waits for a slow peer
+ *   backup MS       waits for that peer with the table locked, so gets and puts queue behind it
+ *   spin MS         keeps a CPU busy
+ *   starve MS       computes on a CPU that other threads also want
+ *   lag MS          makes every get wait this long for a peer, until "lag 0"
+ *   transfer        deadlocks with the next transfer
+ * The daemon logs to syslog, and runs until it gets SIGINT or SIGTERM.
  *
- * All of a request's time is in scopes under "request". A classic timer and a latency timer have
- * top-level rows, so they time what is outside it, and no time is counted twice. */
+ * Scopes time the work of a request, so their rows nest under "request". Classic timers and latency
+ * timers always have top-level rows. This daemon uses them only outside a request's scope, so that
+ * no time appears in two rows of a report. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "trouble.h"
 #include "unix_socket.h"
@@ -46,7 +49,7 @@ static atomic_long lag_ms;
 static int journal;
 static int listener;
 
-/* A cache: a new key takes the place of whichever had its slot. */
+/* The table is a cache, so a new key replaces any key that has the same slot. */
 static struct entry *slot_for(const char *key) {
     unsigned hash = 0;
     while (*key)
@@ -54,7 +57,7 @@ static struct entry *slot_for(const char *key) {
     return &table[hash % SLOTS];
 }
 
-/* The classic pair: with no limit of its own, a note above 1 s and a warning above 3 s. */
+/* A classic timer with the default limit: a note above 1 s, and a warning above 3 s. */
 static void open_journal(const char *path) {
     DEF_TIMERS;
     START_TIMER;
@@ -119,7 +122,7 @@ static void back_up(long ms) {
     pthread_mutex_unlock(&table_lock);
 }
 
-/* Gives false if the verb is no kind of trouble. */
+/* Causes the trouble that `verb` names. Returns false if it names none. */
 static bool stage(const char *verb, long ms) {
     if (strcmp(verb, "fetch") == 0)
         ask_peer(ms);
@@ -138,7 +141,7 @@ static bool stage(const char *verb, long ms) {
     return true;
 }
 
-/* Gives the number of fields. */
+/* Returns the number of fields in the request. */
 static int parse(const char *request, char verb[16], struct entry *entry) {
     LATMET_SCOPE("parse");
     return sscanf(request, "%15s %63s %63s", verb, entry->key, entry->value);
@@ -161,7 +164,7 @@ static void answer(const char *request, char *reply) {
         snprintf(reply, FIELD_SIZE, "error: unknown request");
 }
 
-/* A latency timer: an average line every five seconds, for all the workers together. */
+/* A latency timer. Every five seconds it logs one average, over the calls of all the workers. */
 static bool send_reply(int connection, const char *reply) {
     DECL_LATENCY_TIMER;
     START_LATENCY_TIMER();

@@ -1,5 +1,5 @@
-/* A logger for a daemon that has log levels of its own. Copy level_of and log_latmet_line, and put
- * the daemon's levels and log function in place of these.
+/* A logger for a daemon that has log levels of its own. Copy level_of and log_latmet_line, and
+ * change them to use your daemon's levels and its log function.
  *
  * Slow calls, stuck calls and latmet's own trouble all come at LOG_WARNING. The first words of a
  * line tell them apart, and stay the same in every release: see LOG LINES in latmet(7). */
@@ -21,7 +21,7 @@ static int begins(const char *line, const char *prefix) {
     return strncmp(line, prefix, strlen(prefix)) == 0;
 }
 
-/* A later release may add kinds of line, so the rest go by their priority. */
+/* A later release may add kinds of line, so an unknown line goes by its priority. */
 static enum level level_of(int priority, const char *line) {
     if (begins(line, "Still running in "))
         return LEVEL_ERROR;
@@ -34,13 +34,13 @@ static enum level level_of(int priority, const char *line) {
     return priority < LOG_DEBUG ? LEVEL_INFO : LEVEL_DEBUG;
 }
 
-/* The line may hold a %, so it must never be a format. */
+/* The line may contain a %, so never use it as a format string. */
 static void log_latmet_line(int priority, const char *line, void *unused) {
     (void)unused;
     daemon_log(level_of(priority, line), line);
 }
 
-/* Stages a line of each level. For latmet's own trouble, run it with LATMET=nonsense. */
+/* Causes a line at each level. To see one about latmet's own trouble, set LATMET=nonsense. */
 int main(void) {
     if (latmet_set_logger(log_latmet_line, NULL) != 0 ||
         latmet_configure("monitor=off; hang:stuck=1ms; save:limit=1s; save:interval=1min") != 0)

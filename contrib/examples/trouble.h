@@ -1,17 +1,17 @@
-/* Trouble on demand, for exampled. Each is timed as real work of its kind would be. */
+/* The incidents that exampled can stage. Each is timed as real work of its kind would be. */
 #ifndef TROUBLE_H
 #define TROUBLE_H
 
-/* Asks a peer, over a socket, that takes this long to answer. */
+/* Waits on a socket for a peer that takes `ms` milliseconds to answer. */
 void ask_peer(long ms);
 
-/* Keeps the CPU busy. */
+/* Keeps the CPU busy for `ms` milliseconds. */
 void compress(long ms);
 
-/* The same, on a CPU that three other threads want too. */
+/* Calls compress on a CPU that three other threads also want. */
 void compress_on_crowded_cpu(long ms);
 
-/* Takes two locks. Every second caller takes them in the other order, and neither returns. */
+/* Takes two locks. The next caller takes them in the opposite order, so the two deadlock. */
 void transfer(void);
 
 #endif

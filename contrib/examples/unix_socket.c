@@ -31,7 +31,7 @@ int listen_on(const char *path) {
     struct sockaddr_un address;
     struct stat status;
     const int listener = open_socket(path, &address);
-    /* One left by an earlier run. */
+    /* Remove a socket that an earlier run left behind. */
     if (lstat(path, &status) == 0 && S_ISSOCK(status.st_mode))
         unlink(path);
     if (bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||

@@ -1,4 +1,4 @@
-/* Socket chores that the examples share. The two that open one end the program on a failure. */
+/* Socket code that the examples share. listen_on and connect_to end the program if they fail. */
 #ifndef UNIX_SOCKET_H
 #define UNIX_SOCKET_H
 
@@ -6,12 +6,12 @@
 
 int listen_on(const char *path);
 
-/* Waits a few seconds for a server that is still starting. */
+/* Tries for several seconds, in case the server is still starting. */
 int connect_to(const char *path);
 
 bool send_line(int socket, const char *text);
 
-/* Prints "WHAT: the errno's message", and exits. */
+/* Calls perror, and exits. */
 __attribute__((noreturn)) void die(const char *what);
 
 #endif

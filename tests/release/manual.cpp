@@ -42,6 +42,36 @@ std::string example_in(const std::string &page) {
          page});
 }
 
+// The lines inside the README's `number`th fenced block, counting from 1.
+std::vector<std::string> readme_block(int number) {
+    return lines_from("awk '/^```/ { fences++; next } fences == " + std::to_string(2 * number - 1) +
+                      "' README.md");
+}
+
+void require_cc_can_use_the_library() {
+    if (test::output_of({"nm", "-D", BUILD_ROOT "/src/liblatmet.so"}).find("san_") !=
+        std::string::npos)
+        test::skip("a plain program cannot load a sanitized library");
+    if (sizeof(void *) != 8)
+        test::skip("cc may not build for this target");
+}
+
+// Builds a program in the current directory, runs it, and returns what it printed and logged.
+std::string build_and_run(const std::string &source, const std::string &program) {
+    const std::string headers = SOURCE_ROOT "/include";
+    const std::string libraries = BUILD_ROOT "/src";
+    test::output_of({source.ends_with(".cpp") ? "c++" : "cc", "-Wall", "-Wextra", "-Werror",
+                     "-pthread", source, "-I" + headers, "-L" + libraries, "-llatmet", "-o",
+                     program});
+    return test::output_of({"env", "LATMET=log=stderr", "LD_LIBRARY_PATH=" + libraries, "sh", "-c",
+                            "./" + program + " 2>&1"});
+}
+
+std::string without_digits(std::string text) {
+    std::erase_if(text, [](char byte) { return byte >= '0' && byte <= '9'; });
+    return text;
+}
+
 } // namespace
 
 TEST(every_export_has_a_page) {
@@ -76,24 +106,25 @@ TEST(every_setting_is_described) {
 }
 
 TEST(the_examples_compile_and_run) {
-    const std::string headers = SOURCE_ROOT "/include";
-    const std::string libraries = BUILD_ROOT "/src";
-    if (test::output_of({"nm", "-D", libraries + "/liblatmet.so"}).find("san_") !=
-        std::string::npos)
-        test::skip("a plain program cannot load a sanitized library");
-    if (sizeof(void *) != 8)
-        test::skip("cc may not build for this target");
+    require_cc_can_use_the_library();
     for (const std::string &page : pages_in("37")) {
         if (page.ends_with("-why.7"))
             continue;
         const bool is_cpp = page.ends_with("_cpp.3");
         const std::string name = page.substr(page.rfind('/') + 1) + (is_cpp ? ".cpp" : ".c");
         test::write_file(name, example_in(page));
-        test::output_of({is_cpp ? "c++" : "cc", "-Wall", "-Wextra", "-Werror", "-pthread", name,
-                         "-I" + headers, "-L" + libraries, "-llatmet", "-o", name + ".out"});
-        test::output_of(
-            {"env", "LATMET=log=stderr", "LD_LIBRARY_PATH=" + libraries, "./" + name + ".out"});
+        build_and_run(name, name + ".out");
     }
+}
+
+TEST(the_readme_opens_with_an_example_program_and_its_output) {
+    require_cc_can_use_the_library();
+    const std::string source = SOURCE_ROOT "/contrib/examples/timers.c";
+    for (const std::string &line : readme_block(1))
+        ASSERT_CONTAINS(test::read_file(source), line + '\n');
+    const std::string output = without_digits(build_and_run(source, "timers"));
+    for (const std::string &line : readme_block(2))
+        ASSERT_CONTAINS(output, without_digits(line) + '\n');
 }
 
 TEST(mandoc_finds_no_fault) {

@@ -5,7 +5,7 @@ if SYSTEM_LATMET
 saver_CPPFLAGS = $(LATMET_CFLAGS)
 saver_LDADD = $(LATMET_LIBS)
 else
-# In an archive of its own, so that automake still links the program with the C compiler.
+# latmet.cpp goes in an archive of its own, so that automake links the program with the C compiler.
 noinst_LIBRARIES = vendor/liblatmet.a
 vendor_liblatmet_a_SOURCES = vendor/latmet.cpp
 vendor_liblatmet_a_CXXFLAGS = -std=c++20 -fPIC -fno-exceptions -fno-plt -fno-lto

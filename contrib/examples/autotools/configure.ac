@@ -1,4 +1,4 @@
-# latmet in an autoconf and automake project, in either of two ways:
+# An autoconf and automake project that can use a copy of latmet or the installed library:
 #
 #   contrib/dev single-file THIS-DIRECTORY/vendor
 #   autoreconf --install

@@ -1,6 +1,6 @@
 /* An nginx module that times each request with a span.
  *
- * With latmet installed, and Debian's nginx-dev and make, in this directory:
+ * To build it, install latmet and Debian's nginx-dev and make. Then run this in this directory:
  *
  *     module=$PWD
  *     cp -r /usr/share/nginx/src /tmp/nginx-src && cd /tmp/nginx-src
@@ -8,12 +8,13 @@
  *     make -f objs/Makefile modules
  *     sudo install -D -t /usr/lib/nginx/modules objs/ngx_http_latmet_module.so
  *
- * Then put this at the top of nginx.conf, since nginx clears its workers' environment:
+ * Put these lines at the top of nginx.conf. nginx clears the environment of its workers, so the
+ * settings must come from its env directive.
  *
  *     load_module modules/ngx_http_latmet_module.so;
  *     env LATMET=publish=on;
  *
- * `sudo latmet top nginx` shows all the workers as one service, through reloads. */
+ * `sudo latmet top nginx` shows all the workers as one service, across reloads. */
 #include <ngx_config.h>
 #include <ngx_core.h>
 #include <ngx_http.h>
@@ -24,7 +25,8 @@ static void end_request(void *span) {
     latmet_end(span);
 }
 
-/* A request's pool is freed however the request ends, so no span stays open. */
+/* The span ends when nginx frees the request's pool. nginx does that however the request ends, so
+ * no span stays open. */
 static ngx_int_t begin_request(ngx_http_request_t *request) {
     ngx_pool_cleanup_t *cleanup = ngx_pool_cleanup_add(request->pool, sizeof(latmet_span));
     if (cleanup == NULL)
@@ -33,14 +35,14 @@ static ngx_int_t begin_request(ngx_http_request_t *request) {
     *span = LATMET_BEGIN("request");
     cleanup->handler = end_request;
 
-    /* The path alone: a query may hold secrets. */
+    /* The label is the path without the query string, which may hold secrets. */
     u_char path[128];
     ngx_cpystrn(path, request->uri.data, ngx_min(request->uri.len + 1, sizeof path));
     latmet_span_label(span, (const char *)path);
     return NGX_DECLINED;
 }
 
-/* This phase comes once for each request, even if it is redirected inside nginx. */
+/* nginx runs the POST_READ phase once for each request, even one that it redirects internally. */
 static ngx_int_t add_handler(ngx_conf_t *conf) {
     ngx_http_core_main_conf_t *core =
         ngx_http_conf_get_module_main_conf(conf, ngx_http_core_module);
