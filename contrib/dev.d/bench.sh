@@ -1,31 +1,103 @@
-# usage: bench [WORD]     run the benchmarks; with WORD, the library's that have it in their title
+# usage: bench [WORDS]    run the benchmarks, or the library's scenes with one of WORDS in their title
+# usage: bench --calibrate library|command  run them ten times on release 0.2.0, and suggest bounds
 # shellcheck shell=bash disable=SC2154
 
-need_packages "${library_packages[@]}" "${tool_packages[@]}" "${bench_packages[@]}" check curl valgrind
-# Debian 12 has no HdrHistogram_c. It is measured if pkg-config finds it when Meson is first run.
-if ! pkg-config --exists hdr_histogram && command -v micromamba >/dev/null; then
-    hdr=$PWD/build-hdr-histogram
-    [ -d "$hdr" ] || micromamba create -q -y -p "$hdr" -c conda-forge hdrhistogram-c
-    export PKG_CONFIG_PATH=${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$hdr/lib/pkgconfig
-fi
-configure build-bench -Dtests=enabled -Dtool=enabled -Dman=disabled "${ci_options[@]}"
-echo "Building the benchmarks..."
-build() {
-    meson compile -C build-bench "$@" >build-bench/bench.log || { cat build-bench/bench.log >&2 && exit 1; }
+bounds=tests/bench/bounds.txt
+programs=build-bench/tests/bench
+output=build-bench/figures.txt
+old=$PWD/build-bench-0.2.0
+status=0
+
+# Debian 12 has no HdrHistogram_c. Meson looks for it only when the build directory is first set up.
+find_hdr_histogram() {
+    local prefix=$PWD/build-hdr-histogram
+    if ! pkg-config --exists hdr_histogram && command -v micromamba >/dev/null; then
+        [ -d "$prefix" ] || micromamba create -q -y -p "$prefix" -c conda-forge hdrhistogram-c
+        export PKG_CONFIG_PATH=${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$prefix/lib/pkgconfig
+    fi
 }
 
-status=0
-build bench-library src/tool/latmet:executable exampled exampled-without-latmet
-build-bench/tests/bench/library/bench-library "$@" || status=$?
-if [ $# = 0 ]; then
-    build bench-tool
-    echo
-    build-bench/tests/bench/bench-tool || status=$?
-    build bench-serve
-    echo
-    build-bench/tests/bench/bench-serve || status=$?
-    build bench-views
-    echo
-    build-bench/tests/bench/bench-views || status=$?
+# build_old TARGET: builds it from release 0.2.0, with the same options as today's.
+build_old() {
+    [ -d "$old" ] || unpack_release 0.2.0 "$old"
+    configure "$old/build" "$old" -Dtests=disabled -Dtool=enabled -Dman=disabled -Ddebug=false
+    quietly meson compile -C "$old/build" "$1"
+}
+
+build_library_benchmark() {
+    quietly meson compile -C build-bench bench-library src/tool/latmet:executable exampled{,-without-latmet}
+    # Some scenes compare today's library with this one.
+    build_old latmet:shared_library
+    export LATMET_BENCH_OLD_LIBRARY=$old/build/src
+}
+
+build_command_benchmarks() {
+    quietly meson compile -C build-bench bench-{tool,serve,views}
+}
+
+measure_library() {
+    "$programs/library/bench-library" "$@" >>"$output" || status=1
+}
+
+measure_command() {
+    local name
+    for name in tool serve views; do
+        "$programs/bench-$name" >>"$output" || status=1
+    done
+}
+
+# judge [AWK OPTIONS]
+judge() {
+    awk -f tests/bench/judge.awk "$@" "$bounds" "$output" || status=1
+}
+
+calibrate_library() {
+    local exact varying run
+    build_library_benchmark
+    mapfile -t exact < <(sed -n 's/^exact: *//p' "$bounds")
+    mapfile -t varying < <(sed -n 's/^varies: *//p' "$bounds")
+    local -x LD_LIBRARY_PATH=$LATMET_BENCH_OLD_LIBRARY
+    expect_text "$LD_LIBRARY_PATH/liblatmet.so.0" ldd "$programs/library/bench-library"
+    SECONDS=0
+    measure_library "${exact[@]}"
+    for run in {1..10}; do
+        measure_library "${varying[@]}"
+        echo "Run $run of 10 ended after $SECONDS s."
+    done
+}
+
+calibrate_command() {
+    local run
+    build_command_benchmarks
+    build_old src/tool/latmet:executable
+    local -x LATMET_BENCH_COMMAND=$old/build/src/tool/latmet LD_LIBRARY_PATH=$old/build/src
+    SECONDS=0
+    for run in {1..10}; do
+        measure_command
+        echo "Run $run of 10 ended after $SECONDS s."
+    done
+}
+
+[[ ${1:-} != -* || $* =~ ^--calibrate\ (library|command)$ ]] || { usage >&2 && exit 2; }
+need_packages "${library_packages[@]}" "${tool_packages[@]}" "${bench_packages[@]}" check curl git valgrind
+find_hdr_histogram
+configure build-bench -Dtests=enabled -Dtool=enabled -Dman=disabled "${ci_options[@]}"
+: >"$output"
+echo "Building and measuring. The figures gather in $output."
+
+if [ "${1:-}" = --calibrate ]; then
+    if [ "$2" = library ]; then calibrate_library; else calibrate_command; fi
+    judge -v suggest=build-bench/bounds.txt
+    echo "Those are the worst figures of release 0.2.0. build-bench/bounds.txt has bounds that fit them."
+elif [ $# -gt 0 ]; then
+    build_library_benchmark
+    measure_library "$@"
+    judge
+else
+    build_library_benchmark
+    build_command_benchmarks
+    measure_library
+    measure_command
+    judge -v whole=1
 fi
 exit "$status"

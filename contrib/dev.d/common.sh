@@ -1,13 +1,15 @@
 # What the commands of contrib/dev share. They run in the project's root.
 # shellcheck shell=bash disable=SC2034
 
-# Without dpkg-dev, Meson installs in lib64, where Debian does not look.
+declare -A release_commits=([0.1.0]=6532aba [0.2.0]=21647e6)
 first_release=6532aba
 
+# Without dpkg-dev, Meson installs in lib64, where Debian does not look.
 library_packages=(dpkg-dev gcc g++ libc6-dev meson ninja-build pkg-config)
 tool_packages=(libcli11-dev libsimdjson-dev libfmt-dev zlib1g-dev libncurses-dev
     libmicrohttpd-dev libprotozero-dev)
-test_packages=(check clang binutils curl faketime jq logrotate mandoc mount prometheus python3 rsyslog tmux util-linux)
+test_packages=(check clang binutils curl elfutils faketime jq libdw-dev logrotate mandoc mount
+    prometheus python3 rsyslog tmux util-linux)
 bench_packages=(prometheus-cpp-dev jq)
 
 fail() {
@@ -21,6 +23,21 @@ expect_text() {
     shift
     output=$("$@" 2>&1) || fail "$* gave status $?: $output"
     [[ $output == *"$text"* ]] || fail "$* did not print '$text', but: $output"
+}
+
+# quietly COMMAND...: shows the end of the command's output, and only if the command fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        printf '%s\nFailed: %s\n' "$output" "$*" | tail -n 60 >&2
+        return 1
+    }
+}
+
+# unpack_release VERSION DIRECTORY: takes that release's sources from git.
+unpack_release() {
+    mkdir -p "$2"
+    git archive "${release_commits[$1]}" | tar -x -C "$2"
 }
 
 as_root() {

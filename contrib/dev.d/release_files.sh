@@ -4,15 +4,6 @@
 release_packages=("${library_packages[@]}" "${tool_packages[@]}" build-essential debhelper git jq
     xz-utils)
 
-# Shows the end of what the command printed, only if it fails.
-quietly() {
-    local output
-    output=$("$@" 2>&1) || {
-        printf '%s\nFailed: %s\n' "$output" "$*" | tail -n 60 >&2
-        return 1
-    }
-}
-
 # make_tarball DIRECTORY: puts the last commit there, and sets `version` and `tarball`.
 make_tarball() {
     quietly meson setup "$1/dist" -Dtool=disabled -Dtests=disabled

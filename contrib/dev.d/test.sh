@@ -2,4 +2,4 @@
 # shellcheck shell=bash
 
 configure_everything
-run_suites build --no-suite external "$@"
+run_suites build --no-suite external --no-suite released "$@"

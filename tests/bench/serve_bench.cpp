@@ -1,5 +1,5 @@
 // latmet serve's scrape routes: what other clients add to a scrape, and memory over many scrapes.
-// It fails if a target is missed.
+#include "figures.hpp"
 #include "live/clients.hpp"
 #include "scratch.hpp"
 
@@ -79,7 +79,7 @@ public:
             });
         const Child &server = children_.emplace_back([](int ready) {
             dup2(ready, STDOUT_FILENO);
-            execl(LATMET_TOOL, "latmet", "serve", "--listen", "0", "./published", nullptr);
+            execl(bench::command(), "latmet", "serve", "--listen", "0", "./published", nullptr);
             _exit(127);
         });
         port = std::stoi(server.said.substr(server.said.rfind(':') + 1));
@@ -115,15 +115,6 @@ private:
     std::list<Child> children_;
 };
 
-bool all_met = true;
-
-void show(const std::string &what, double figure, const char *unit, double most) {
-    printf("%-62s %7.2f%-3s  at most %g%s  %s\n", what.c_str(), figure, unit, most, unit,
-           figure <= most ? "ok" : "MISSED");
-    fflush(stdout);
-    all_met = all_met && figure <= most;
-}
-
 void measure_other_clients(const char *kind, bool dribble) {
     const Scene scene(1, 200, 1000);
     const auto median_ms = [&] {
@@ -146,12 +137,12 @@ void measure_other_clients(const char *kind, bool dribble) {
         }
     });
     const double among = median_ms();
-    const std::string what = std::string("a scrape of 200 rows among 200 ") + kind + " connections";
-    show(what, among / alone, "x", 1.5);
-    show("  which is longer by", among - alone, " ms", 100);
+    bench::print_title(std::string("A scrape of 200 rows among 200 ") + kind + " connections");
+    bench::report("over one alone", among / alone);
+    bench::report("less one alone", among - alone, "ms");
 }
 
-void measure_memory(const std::string &what, const Scene &scene, double most_mb) {
+void measure_memory(const std::string &what, const Scene &scene) {
     const auto peak_after = [&](int rounds) {
         for (int i = 0; i < rounds; i++) {
             scene.scrape_ms("/", gzip);
@@ -163,8 +154,9 @@ void measure_memory(const std::string &what, const Scene &scene, double most_mb)
     };
     const double early = peak_after(2);
     const double late = peak_after(6);
-    show("peak memory, scrapes and a page of " + what, late, " MB", most_mb);
-    show("  after eight rounds against two", late / early, "x", 1.1);
+    bench::print_title("Scrapes and a page of " + what);
+    bench::report("peak memory", late, "MB");
+    bench::report("after eight rounds, over that after two", late / early);
 }
 
 } // namespace
@@ -173,8 +165,7 @@ int main() {
     return run_in_scratch_directory([] {
         measure_other_clients("idle", false);
         measure_other_clients("dribbling", true);
-        measure_memory("10,000 rows", Scene(1, 10000, 100), 150);
-        measure_memory("200 daemons of 200 rows", Scene(200, 200, 1000), 300);
-        return all_met;
+        measure_memory("10,000 rows", Scene(1, 10000, 100));
+        measure_memory("200 daemons of 200 rows", Scene(200, 200, 1000));
     });
 }

@@ -1,5 +1,6 @@
 // The latmet command against jq on the same data, and against itself on ten times as much. It
-// compares CPU time, the best of a few runs, and fails if a target is missed.
+// compares CPU time, the best of a few runs.
+#include "figures.hpp"
 #include "scratch.hpp"
 #include "tool/known_run.hpp"
 
@@ -99,42 +100,31 @@ Command with_files(Command command, unsigned count) {
     return command;
 }
 
-bool show(const char *what, double ratio, bool at_least, double target) {
-    const bool met = at_least ? ratio >= target : ratio <= target;
-    printf("%-58s %6.1fx  %s %4.1fx  %s\n", what, ratio, at_least ? "at least" : "at most ", target,
-           met ? "ok" : "MISSED");
-    fflush(stdout);
-    return met;
-}
-
-bool compare() {
+void compare() {
     // In a child, since this process's size would count towards the peaks of later ones.
     cost_of("writing the data", [] {
         write_data();
         _exit(0);
     });
     const auto report = [](unsigned length) {
-        return measure({LATMET_TOOL, "report", recording(length)});
+        return measure({bench::command(), "report", recording(length)});
     };
     const auto merge = [](unsigned count) {
-        return measure(with_files({LATMET_TOOL, "merge"}, count)).seconds;
+        return measure(with_files({bench::command(), "merge"}, count)).seconds;
     };
     const Cost short_report = report(few);
     const Cost long_report = report(many);
-    const bool met[] = {
-        show("report of 360 snapshots of 200 rows, faster than jq by",
-             measure({"jq", "-c", ".time", recording(snapshots)}).seconds /
-                 report(snapshots).seconds,
-             true, 5),
-        show("merge of 360 files of 200 rows, faster than jq by",
-             measure(with_files({"jq", "-c", ".time"}, snapshots)).seconds / merge(snapshots), true,
-             5),
-        show("report, time for ten times the snapshots", long_report.seconds / short_report.seconds,
-             false, 12),
-        show("merge, time for ten times the files", merge(many) / merge(few), false, 12),
-        show("report, memory for ten times the snapshots",
-             long_report.peak_kib / short_report.peak_kib, false, 1.2)};
-    return std::count(std::begin(met), std::end(met), false) == 0;
+    bench::print_title("The command, on snapshots of 200 rows");
+    bench::report("report of 360, over jq",
+                  report(snapshots).seconds /
+                      measure({"jq", "-c", ".time", recording(snapshots)}).seconds);
+    bench::report("merge of 360, over jq",
+                  merge(snapshots) / measure(with_files({"jq", "-c", ".time"}, snapshots)).seconds);
+    bench::report("report, time for ten times the snapshots",
+                  long_report.seconds / short_report.seconds);
+    bench::report("merge, time for ten times the files", merge(many) / merge(few));
+    bench::report("report, memory for ten times the snapshots",
+                  long_report.peak_kib / short_report.peak_kib);
 }
 
 } // namespace

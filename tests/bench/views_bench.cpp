@@ -1,6 +1,7 @@
 // bench-views [SECONDS]
 // What latmet serve with one open page, and latmet top, cost beside real daemons with many rows.
-// Each scene lasts that long, 90 s by default. It fails if a target is missed.
+// Each scene lasts that long, 90 s by default.
+#include "figures.hpp"
 #include "scratch.hpp"
 
 #include <latmet/latmet.h>
@@ -30,10 +31,9 @@ struct Scene {
     unsigned daemons;
     unsigned rows;
     unsigned period_sec; // 200 daemons that published each second would need the whole machine
-    double most_mb;
 };
 
-// Killed when it goes, or when the benchmark does.
+// The process is killed when this object is destroyed, or when the benchmark ends.
 class Child {
 public:
     template <class Work>
@@ -118,16 +118,8 @@ std::string refresh(const std::string &query) {
     return contents_of("answer");
 }
 
-bool show(const char *what, double figure, double target, const char *unit) {
-    printf("  %-46s %7.2f%s  at most %g%s  %s\n", what, figure, unit, target, unit,
-           figure <= target ? "ok" : "MISSED");
-    fflush(stdout);
-    return figure <= target;
-}
-
-bool measure(const Scene &scene, std::chrono::seconds length) {
-    printf("%s\n", scene.title);
-    fflush(stdout);
+void measure(const Scene &scene, std::chrono::seconds length) {
+    bench::print_title(scene.title);
     std::filesystem::remove_all("published");
     std::filesystem::remove("address");
     std::vector<std::unique_ptr<Child>> daemons;
@@ -137,7 +129,7 @@ bool measure(const Scene &scene, std::chrono::seconds length) {
 
     const Child server([] {
         dup2(creat("address", 0600), STDOUT_FILENO);
-        execl(LATMET_TOOL, "latmet", "serve", "--listen", "0", "published", nullptr);
+        execl(bench::command(), "latmet", "serve", "--listen", "0", "published", nullptr);
     });
     int terminal = -1;
     int screen = -1;
@@ -148,7 +140,7 @@ bool measure(const Scene &scene, std::chrono::seconds length) {
         dup2(screen, STDIN_FILENO);
         dup2(screen, STDOUT_FILENO);
         setenv("TERM", "xterm", 1);
-        execl(LATMET_TOOL, "latmet", "top", "published", nullptr);
+        execl(bench::command(), "latmet", "top", "published", nullptr);
     });
     const Child watcher([&] {
         for (char bytes[4096]; read(terminal, bytes, sizeof bytes) > 0;) {
@@ -172,17 +164,15 @@ bool measure(const Scene &scene, std::chrono::seconds length) {
         std::this_thread::sleep_for(pause);
     }
     const std::chrono::duration<double> elapsed = Clock::now() - start;
-    const bool met[] = {
-        show("serve, peak memory", server.peak_mb(), scene.most_mb, " MB"),
-        show("serve, that over its peak at two thirds", server.peak_mb() / earlier_mb, 1.1, "x"),
-        show("serve, CPU", 100 * server.cpu_seconds() / elapsed.count(), 10, "%"),
-        show("the largest refresh, uncompressed", static_cast<double>(largest) / 1e3, 300, " KB"),
-        show("top, peak memory", top.peak_mb(), scene.most_mb, " MB")};
-    printf("  the page refreshed every %.1f s at the end\n",
-           std::chrono::duration<double>(pause).count());
+    bench::report("serve, peak memory", server.peak_mb(), "MB");
+    bench::report("serve, that over its peak at two thirds", server.peak_mb() / earlier_mb);
+    bench::report("serve, CPU", 100 * server.cpu_seconds() / elapsed.count(), "% of a core");
+    bench::report("the largest refresh, uncompressed", static_cast<double>(largest) / 1e3, "KB");
+    bench::report("top, peak memory", top.peak_mb(), "MB");
+    bench::report("the page's last pause between refreshes",
+                  std::chrono::duration<double>(pause).count(), "s");
     close(terminal);
     close(screen);
-    return std::count(std::begin(met), std::end(met), false) == 0;
 }
 
 } // namespace
@@ -194,8 +184,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     return run_in_scratch_directory([&] {
-        const bool one = measure({"One daemon of 10,000 rows", 1, 10000, 1, 150}, length);
-        const bool many = measure({"200 daemons of 200 rows", 200, 200, 5, 300}, length);
-        return one && many;
+        measure({"Views of one daemon of 10,000 rows", 1, 10000, 1}, length);
+        measure({"Views of 200 daemons of 200 rows", 200, 200, 5}, length);
     });
 }

@@ -2,7 +2,6 @@
 #include "measure.hpp"
 
 #include <cmath>
-#include <cstdio>
 #include <random>
 #include <vector>
 
@@ -14,33 +13,35 @@ struct Costs {
     double on_two;
 };
 
-Costs on_one_and_two_threads(const Kind &kind, double at_most) {
+Costs on_one_and_two_threads(const Kind &kind) {
     const Ratio one = compare(kind.work, two_clock_reads, 1);
     const Ratio two = compare(kind.work, two_clock_reads, 2);
-    report(kind.name + ", 1 thread", one, at_most);
-    report(kind.name + ", 2 threads", two, at_most);
+    report(kind.name + ", 1 thread", one);
+    report(kind.name + ", 2 threads", two);
     return {one.value, two.value};
 }
 
-void measure_main_kinds(double at_most) {
+void measure_main_kinds() {
     for (const Kind &kind : main_kinds()) {
-        const Costs costs = on_one_and_two_threads(kind, at_most);
-        report(kind.name + ", 2 threads over 1", costs.on_two / costs.on_one, "", 1.05);
+        const Costs costs = on_one_and_two_threads(kind);
+        report(kind.name + ", 2 threads over 1", costs.on_two / costs.on_one);
     }
 }
 
 void against_hdr_histogram() {
     const Work hdr = hdr_histogram_for_each_thread();
-    if (!hdr)
+    if (!hdr) {
+        skip("HdrHistogram_c is not installed.");
         return;
+    }
     for (const int threads : {1, 2}) {
         const std::string on = threads == 1 ? ", 1 thread" : ", 2 threads";
         const Ratio own = compare(hdr, two_clock_reads, threads);
         report("HdrHistogram_c" + on, own);
-        // They take turns with each other, so that the difference is of one moment.
+        // The two take turns with each other, so that both meet the machine in the same state.
         for (const Kind &kind : main_kinds()) {
             report(kind.name + " above it" + on,
-                   (compare(kind.work, hdr, threads).value - 1) * own.value, "", 0.05);
+                   (compare(kind.work, hdr, threads).value - 1) * own.value);
         }
     }
 }
@@ -54,27 +55,27 @@ void off_inside_another(int times) {
 
 void default_clock() {
     report("two clock reads", compare(two_clock_reads, two_clock_reads, 1));
-    measure_main_kinds(1.15);
+    measure_main_kinds();
     on_one_and_two_threads(
-        { "span", BENCH_WORK(latmet_span span = LATMET_BEGIN("span"); latmet_end(&span)) }, 1.6);
-    on_one_and_two_threads({"switched-off scope", BENCH_WORK(LATMET_SCOPE("off"))}, 0.15);
-    on_one_and_two_threads({"switched-off scope inside another", off_inside_another}, 0);
-    on_one_and_two_threads({"counter", BENCH_WORK(LATMET_COUNT("counter", 1))}, 0.15);
+        { "span", BENCH_WORK(latmet_span span = LATMET_BEGIN("span"); latmet_end(&span)) });
+    on_one_and_two_threads({"switched-off scope", BENCH_WORK(LATMET_SCOPE("off"))});
+    on_one_and_two_threads({"switched-off scope inside another", off_inside_another});
+    on_one_and_two_threads({"counter", BENCH_WORK(LATMET_COUNT("counter", 1))});
 }
 
 void cycle_counter() {
     if (exported(LATMET_JSON).find(R"("clock":"tsc")") == std::string::npos) {
-        printf("  The kernel does not keep time with the counter here.\n");
+        skip("the kernel does not keep time with the counter here.");
         return;
     }
 #ifdef __x86_64__
     report("two bare rdtsc",
            compare(BENCH_WORK(__builtin_ia32_rdtsc(); __builtin_ia32_rdtsc()), two_clock_reads, 1));
 #endif
-    measure_main_kinds(0.60);
+    measure_main_kinds();
 }
 
-// Changing a setting takes too long for one turn, so each side is set against the clock reads.
+// Changing a setting takes too long for one turn, so each side is compared with clock reads.
 void report_cost_of(const char *on, const char *off) {
     for (const Kind &kind : main_kinds()) {
         const auto cost_with = [&](const char *setting) {
@@ -83,7 +84,7 @@ void report_cost_of(const char *on, const char *off) {
         };
         const double before = cost_with(off);
         const double with = cost_with(on);
-        report(kind.name + ", " + on, 2 * with / (before + cost_with(off)), "", 1.05);
+        report(kind.name + ", " + on, 2 * with / (before + cost_with(off)));
     }
 }
 
@@ -126,10 +127,9 @@ Work recording(const char *name, double decades) {
 void harder_work() {
     for (const int threads : {1, 2}) {
         const std::string on = threads == 1 ? ", 1 thread" : ", 2 threads";
-        report("scopes ten deep" + on, compare(ten_deep, BENCH_WORK(LATMET_SCOPE("one")), threads),
-               1.5);
+        report("scopes ten deep" + on, compare(ten_deep, BENCH_WORK(LATMET_SCOPE("one")), threads));
         report("durations over six decades" + on,
-               compare(recording("spread", 6), recording("same", 0), threads), 1.5);
+               compare(recording("spread", 6), recording("same", 0), threads));
     }
 }
 

@@ -8,7 +8,7 @@
 namespace bench {
 namespace {
 
-constexpr int times = 400000;
+constexpr int times = 128000;
 const std::string bare = "two clock reads";
 
 double instructions_in_all(const std::string &kind, int repeats) {
@@ -19,7 +19,7 @@ double instructions_in_all(const std::string &kind, int repeats) {
     FILE *output = popen(command.c_str(), "r");
     double count = 0;
     if (output == nullptr || fscanf(output, "%lf", &count) != 1 || pclose(output) != 0) {
-        printf("  Valgrind gave no count.\n");
+        fputs("Valgrind gave no count.\n", stderr);
         exit(1);
     }
     return count;
@@ -33,7 +33,7 @@ double instructions_for(const std::string &kind) {
 void instructions() {
     const double clock_reads = instructions_for(bare);
     for (const Kind &kind : main_kinds())
-        report(kind.name, instructions_for(kind.name) - clock_reads, "", 130);
+        report(kind.name, instructions_for(kind.name) - clock_reads);
 }
 
 } // namespace

@@ -41,11 +41,10 @@ void thousand_sites() {
     for (const int threads : {1, 2}) {
         const std::string on = threads == 1 ? ", 1 thread" : ", 2 threads";
         report("END_TIMER2" + on,
-               compare(EACH_IN_TURN(CALL_CLASSIC), BENCH_WORK(classic_000()), threads), 1.5);
+               compare(EACH_IN_TURN(CALL_CLASSIC), BENCH_WORK(classic_000()), threads));
         report("latency timer" + on,
-               compare(EACH_IN_TURN(CALL_LATENCY), BENCH_WORK(latency_000()), threads), 1.5);
-        report("scope" + on, compare(EACH_IN_TURN(CALL_SCOPE), BENCH_WORK(scope_000()), threads),
-               1.5);
+               compare(EACH_IN_TURN(CALL_LATENCY), BENCH_WORK(latency_000()), threads));
+        report("scope" + on, compare(EACH_IN_TURN(CALL_SCOPE), BENCH_WORK(scope_000()), threads));
     }
 }
 

@@ -12,25 +12,52 @@
 namespace bench {
 namespace {
 
-constexpr size_t warm_rounds = 40;
-constexpr size_t rounds = 201;
+constexpr size_t warm_rounds = 10;
+constexpr size_t rounds = 61;
 
-std::string chosen_word;
-int missed;
+struct Waiting {
+    std::string title;
+    std::string settings;
+    Scene scene;
+    FILE *output = nullptr;
+    pid_t child = -1;
+};
+
+std::vector<std::string> chosen_words;
+std::vector<Waiting> waiting_scenes;
+bool has_failed;
 
 double median(std::vector<double> values) {
     std::sort(values.begin(), values.end());
     return values[values.size() / 2];
 }
 
-void print_verdict(double value, double at_most) {
-    if (at_most != 0)
-        printf("  at most %g%s", at_most, value > at_most ? "  MISSED" : "");
-    printf("\n");
-    missed += at_most != 0 && value > at_most ? 1 : 0;
+bool is_chosen(const std::string &title) {
+    return chosen_words.empty() || std::ranges::any_of(chosen_words, [&](const std::string &word) {
+               return title.find(word) != std::string::npos;
+           });
 }
 
-// So that two threads are on two CPUs from the first round.
+pid_t start_scene(const std::string &settings, const Scene &scene, FILE *output) {
+    fflush(stdout);
+    const pid_t child = fork();
+    if (child != 0)
+        return child;
+    dup2(fileno(output), STDOUT_FILENO);
+    setenv("LATMET", ("log=none;" + settings).c_str(), 1);
+    scene();
+    exit(0);
+}
+
+void await_scene(const std::string &title, pid_t child) {
+    int status = -1;
+    if (child < 0 || waitpid(child, &status, 0) != child || status != 0) {
+        fprintf(stderr, "\"%s\" failed, with the wait status %d.\n", title.c_str(), status);
+        has_failed = true;
+    }
+}
+
+// Without this, two threads could share one CPU for their first rounds.
 void keep_to_cpu(const cpu_set_t &allowed, int nth) {
     for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         if (CPU_ISSET(cpu, &allowed) && nth-- == 0) {
@@ -97,40 +124,44 @@ Ratio compare(const Work &measured, const Work &reference, int threads, int time
     return {median(ratios), median(costs)};
 }
 
-void report(const std::string &what, Ratio ratio, double at_most) {
-    printf("  %-46s %6.3f %10.1f ns", what.c_str(), ratio.value, ratio.cost_ns);
-    print_verdict(ratio.value, at_most);
+void report(const std::string &name, Ratio ratio) {
+    char cost[32];
+    snprintf(cost, sizeof cost, "(%.1f ns)", ratio.cost_ns);
+    report(name, ratio.value, cost);
 }
 
-void report(const std::string &what, double value, const char *unit, double at_most) {
-    printf("  %-46s %6.3f %-13s", what.c_str(), value, unit);
-    print_verdict(value, at_most);
-}
-
-void play(const std::string &title, const std::string &settings, void (*scene)()) {
-    if (title.find(chosen_word) == std::string::npos)
+void play(const std::string &title, const std::string &settings, const Scene &scene) {
+    if (!is_chosen(title))
         return;
-    printf("\n%s\n", title.c_str());
-    fflush(stdout);
-    if (fork() == 0) {
-        missed = 0;
-        setenv("LATMET", ("log=none;" + settings).c_str(), 1);
-        scene();
-        exit(missed);
+    print_title(title);
+    await_scene(title, start_scene(settings, scene, stdout));
+}
+
+void play_later(const std::string &title, const std::string &settings, const Scene &scene) {
+    if (is_chosen(title))
+        waiting_scenes.push_back({title, settings, scene});
+}
+
+void choose_scenes(const std::vector<std::string> &words) {
+    chosen_words = words;
+}
+
+bool finish_scenes() {
+    for (Waiting &each : waiting_scenes) {
+        each.output = tmpfile();
+        if (each.output == nullptr)
+            abort();
+        each.child = start_scene(each.settings, each.scene, each.output);
     }
-    int status = 0;
-    wait(&status);
-    if (!WIFEXITED(status))
-        printf("  It ended with signal %d.\n", WTERMSIG(status));
-    missed += WIFEXITED(status) ? WEXITSTATUS(status) : 1;
-}
-
-void choose_scenes(const std::string &word) {
-    chosen_word = word;
-}
-
-int targets_missed() {
-    return missed;
+    for (const Waiting &each : waiting_scenes) {
+        await_scene(each.title, each.child);
+        print_title(each.title);
+        rewind(each.output);
+        for (char line[256]; fgets(line, sizeof line, each.output) != nullptr;)
+            fputs(line, stdout);
+        fclose(each.output);
+    }
+    return !has_failed;
 }
 
 } // namespace bench

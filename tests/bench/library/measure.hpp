@@ -1,6 +1,8 @@
-// Every figure is a ratio of two things that take turns within one run, so that the machine's mood
-// cancels out.
+// What the scenes of the library's benchmark share. A time is a ratio of two things that take turns
+// within one run, so that changes in the machine's speed cancel out.
 #pragma once
+
+#include "bench/figures.hpp"
 
 #include <latmet/latmet.h>
 #include <latmet/timers.h>
@@ -22,7 +24,7 @@ struct Kind {
 
 // END_TIMER2, a latency timer and a scope, each round an empty block.
 std::vector<Kind> main_kinds();
-// The same with HdrHistogram_c. Empty, with a message, if that is not installed.
+// The same with HdrHistogram_c. Empty if that is not installed.
 Work hdr_histogram_for_each_thread();
 
 struct Ratio {
@@ -30,17 +32,23 @@ struct Ratio {
     double cost_ns; // of the measured work, done once
 };
 
-// Each thread does both, and all start each turn together.
-Ratio compare(const Work &measured, const Work &reference, int threads, int times = 20000);
+// Each thread does both kinds of work, and all threads start each turn together.
+Ratio compare(const Work &measured, const Work &reference, int threads, int times = 5000);
 
-// Prints the figure, beside its target if it has one.
-void report(const std::string &what, Ratio ratio, double at_most = 0);
-void report(const std::string &what, double value, const char *unit, double at_most = 0);
+void report(const std::string &name, Ratio ratio);
 
-// Runs the scene in a child with its own latmet and these settings, if `word` is in its title.
-void play(const std::string &title, const std::string &settings, void (*scene)());
-void choose_scenes(const std::string &word);
-int targets_missed();
+using Scene = std::function<void()>;
+
+// Runs the scene, if it was chosen, in a child process that has these settings in LATMET.
+void play(const std::string &title, const std::string &settings, const Scene &scene);
+// The same for a scene that mostly sleeps and measures only its own CPU time. All such scenes run
+// side by side, in finish_scenes.
+void play_later(const std::string &title, const std::string &settings, const Scene &scene);
+
+// Chooses the scenes that have one of the words in their title. With no words, chooses all.
+void choose_scenes(const std::vector<std::string> &words);
+// Returns false if a scene crashed or failed.
+bool finish_scenes();
 
 std::string exported(latmet_format format);
 

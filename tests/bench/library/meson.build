@@ -23,7 +23,7 @@ executable(
   'watched.cpp',
   'why.cpp',
   '../../../contrib/examples/unix_socket.c',
-  include_directories: include_directories('../../../contrib/examples'),
+  include_directories: include_directories('../..', '../../../contrib/examples'),
   cpp_args: bench_arguments,
   dependencies: bench_parts,
   build_by_default: false,

@@ -8,8 +8,6 @@
 #include <hdr/hdr_histogram.h>
 #endif
 
-#include <cstdio>
-
 namespace bench {
 namespace {
 
@@ -39,7 +37,7 @@ void prometheus_cpp() {
     measure("prometheus-cpp",
             [&](int64_t ns) { histogram.Observe(static_cast<double>(ns) / 1e9); });
 #else
-    printf("  prometheus-cpp is not installed.\n");
+    skip("prometheus-cpp is not installed.");
 #endif
 }
 
@@ -68,7 +66,6 @@ Work hdr_histogram_for_each_thread() {
         hdr_record_value(own, ns);
     });
 #else
-    printf("  HdrHistogram_c is not installed.\n");
     return {};
 #endif
 }

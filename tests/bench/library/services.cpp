@@ -60,7 +60,7 @@ void fill_rows(int rows) {
     }
 }
 
-// Gives the CPU time of each from its call of exit, in ms and sorted.
+// Gives the CPU time that each worker took from its call of exit, in ms and sorted.
 std::vector<double> run_workers(int count, int at_once, const std::function<void()> &work) {
     struct Start {
         pid_t pid;
@@ -94,9 +94,9 @@ std::vector<double> run_workers(int count, int at_once, const std::function<void
 }
 
 std::string output_of_report(const Directory &directory) {
-    const std::string command =
-        LATMET_TOOL " report --format csv --columns count " + directory.path();
-    FILE *output = popen(command.c_str(), "r");
+    const std::string line =
+        command() + (" report --format csv --columns count " + directory.path());
+    FILE *output = popen(line.c_str(), "r");
     char text[256] = {};
     if (output == nullptr || fread(text, 1, sizeof text - 1, output) == 0 || pclose(output) != 0)
         abort();
@@ -118,34 +118,34 @@ void many_workers() {
         const std::string text = output_of_report(*directory);
         lost += std::abs(5.0 * count - std::stod(text.substr(text.rfind(',') + 1)));
     }
-    report("calls lost or counted twice", lost, "", 0.5);
-    report("latmet report, over that after 100 workers",
-           compare([&](int) { output_of_report(many); }, [&](int) { output_of_report(few); }, 1, 1),
-           1.1);
+    report("calls lost or counted twice", lost);
+    report(
+        "latmet report, over that after 100 workers",
+        compare([&](int) { output_of_report(many); }, [&](int) { output_of_report(few); }, 1, 1));
 }
 
 void leaving() {
     const Directory directory;
-    const std::vector<double> plain = run_workers(100, 1, [] { fill_rows(50); });
-    const std::vector<double> costs = run_workers(400, 1, [&] {
+    const std::vector<double> plain = run_workers(30, 1, [] { fill_rows(50); });
+    const std::vector<double> costs = run_workers(150, 1, [&] {
         latmet_configure("monitor=off");
         directory.publish();
         fill_rows(50);
     });
     report("the median exit, less one with no publishing",
-           costs[costs.size() / 2] - plain[plain.size() / 2], "ms of CPU", 2);
-    report("the longest exit", costs.back(), "ms of CPU", 20);
+           costs[costs.size() / 2] - plain[plain.size() / 2], "ms of CPU");
+    report("the longest exit", costs.back(), "ms of CPU");
 }
 
-// Gives the greatest share of a core that one of them took, in percent.
+// Gives the greatest share of a core that any one worker took, in percent.
 double publish_among(const Directory &directory, int workers) {
-    constexpr unsigned seconds = 20;
+    constexpr unsigned seconds = 10; // one step of the history
     auto *shares = static_cast<double *>(
         mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
     run_workers(workers, workers, [&] {
         fill_rows(200);
         directory.publish();
-        sleep(3);
+        sleep(2);
         const double before = cpu_ms();
         sleep(seconds);
         const double share = (cpu_ms() - before) / 10 / seconds;
@@ -154,16 +154,12 @@ double publish_among(const Directory &directory, int workers) {
     return *std::max_element(shares, shares + 512);
 }
 
-void siblings() {
-    for (const int workers : {1, 8, 48}) {
-        const Directory directory;
-        report("the busiest of " + std::to_string(workers), publish_among(directory, workers),
-               "% of a core", 2);
-        // 30 moments for 5 minutes, and 55 for the rest.
-        if (workers == 8)
-            report("an hour of their history", directory.most_bytes(".moment") * 85 / (1 << 20),
-                   "MiB", 8);
-    }
+void siblings(int workers) {
+    const Directory directory;
+    report("the busiest", publish_among(directory, workers), "% of a core");
+    // An hour has 30 history points for its last 5 minutes, and 55 for the rest.
+    if (workers == 8)
+        report("an hour of their history", directory.most_bytes(".moment") * 85 / (1 << 20), "MiB");
 }
 
 } // namespace
@@ -171,7 +167,10 @@ void siblings() {
 void measure_services() {
     play("A service of 10,000 workers that live 50 ms", "limit=off", many_workers);
     play("Leaving a service, with 50 busy rows", "limit=off", leaving);
-    play("A service's workers that each publish 200 busy rows", "limit=off", siblings);
+    for (const int workers : {1, 8, 48}) {
+        play_later("Workers that each publish 200 busy rows: " + std::to_string(workers),
+                   "limit=off", [workers] { siblings(workers); });
+    }
 }
 
 } // namespace bench

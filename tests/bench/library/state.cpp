@@ -56,15 +56,14 @@ void memory() {
     const double row_and_cell = growth_kib([] { fill_rows(200); }, 200);
     const double thread = growth_kib([] { std::jthread([] { LATMET_SCOPE(nullptr); }); }, 1);
     const double cell = growth_kib([] { fill_on_threads(200, 1); }, 200);
-    report("a thread's state for a row of 1 us to 1 ms", cell, "KiB", 4);
+    report("a thread's state for a row of 1 us to 1 ms", cell, "KiB");
     report("a row", row_and_cell - cell, "KiB");
     report("a thread", thread, "KiB");
     fill_on_threads(200, 15);
     report("200 such rows on 16 threads", static_cast<double>(memory_bytes()) / kib / kib, "MiB");
     fill_on_threads(200, 63);
     report("on 64 threads", static_cast<double>(memory_bytes()) / kib / kib, "MiB");
-    report("calls that had to share, at the default cap", static_cast<double>(health("overflow")),
-           "", 0.5);
+    report("calls that had to share, at the default cap", static_cast<double>(health("overflow")));
 }
 
 void write_json(int times) {
@@ -79,15 +78,18 @@ Ratio snapshot_over_memcpy() {
         write_json, [&](int) { memcpy(to.data(), from.data(), from.size()); }, 1, 1);
 }
 
+Ratio snapshot_over_clock_reads() {
+    return compare(
+        write_json, [](int) { two_clock_reads(5000); }, 1, 1);
+}
+
 void snapshots() {
     fill_on_threads(50, 4);
-    const Ratio small = compare(
-        write_json, [](int) { two_clock_reads(20000); }, 1, 1);
+    const Ratio small = snapshot_over_clock_reads();
     fill_on_threads(200, 16);
-    const Ratio large = compare(
-        write_json, [](int) { two_clock_reads(20000); }, 1, 1);
-    report("200 rows on 16 threads, over a memcpy", snapshot_over_memcpy(), 10);
-    report("the same, over 50 rows on 4 threads", large.value / small.value, "", 16);
+    const Ratio large = snapshot_over_clock_reads();
+    report("200 rows on 16 threads, over a memcpy", snapshot_over_memcpy());
+    report("the same, over 50 rows on 4 threads", large.value / small.value);
 }
 
 double cpu_seconds() {
@@ -110,7 +112,7 @@ void monitor() {
         abort();
     latmet_configure("publish=off");
     std::filesystem::remove_all(directory);
-    report("publishing 200 rows on 16 threads", 100 * used / seconds, "% of a core", 2);
+    report("publishing 200 rows on 16 threads", 100 * used / seconds, "% of a core");
 }
 
 template <void (*Body)()>
@@ -131,10 +133,9 @@ void time_scope() {
 }
 
 void short_threads() {
-    report("END_TIMER2", compare(run_threads<time_classic>, run_threads<do_nothing>, 1, 100), 1.05);
-    report("latency timer", compare(run_threads<time_latency>, run_threads<do_nothing>, 1, 100),
-           1.05);
-    report("scope", compare(run_threads<time_scope>, run_threads<do_nothing>, 1, 100), 1.05);
+    report("END_TIMER2", compare(run_threads<time_classic>, run_threads<do_nothing>, 1, 30));
+    report("latency timer", compare(run_threads<time_latency>, run_threads<do_nothing>, 1, 30));
+    report("scope", compare(run_threads<time_scope>, run_threads<do_nothing>, 1, 30));
 }
 
 double ns_per_new_name(int first, int count) {
@@ -148,7 +149,7 @@ double ns_per_new_name(int first, int count) {
 void new_names() {
     const double early = ns_per_new_name(0, 10000);
     const double late = ns_per_new_name(10000, 990000);
-    report("a million, over the first ten thousand", {late / early, late}, 1);
+    report("a million, over the first ten thousand", {late / early, late});
 }
 
 template <pid_t (*Fork)()>
@@ -165,7 +166,7 @@ void forks() {
     for (int row = 0; row < 10000; row++) {
         LATMET_SCOPE("row " + std::to_string(row));
     }
-    report("with 10,000 rows", compare(fork_and_wait<fork>, fork_and_wait<_Fork>, 1, 2), 1.5);
+    report("with 10,000 rows", compare(fork_and_wait<fork>, fork_and_wait<_Fork>, 1, 2));
 }
 
 } // namespace
@@ -176,7 +177,7 @@ void measure_state() {
     play("A fork, over one that runs no handlers", "", forks);
     play("Memory", "", memory);
     play("A JSON snapshot", "", snapshots);
-    play("The monitor", "", monitor);
+    play_later("The monitor", "", monitor);
 }
 
 } // namespace bench

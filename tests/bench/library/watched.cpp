@@ -13,8 +13,8 @@ void watched(int times) {
 
 void watched_timers() {
     const Work scope = BENCH_WORK(LATMET_SCOPE("scope"));
-    report("1 thread", compare(watched, scope, 1), 1);
-    report("2 threads", compare(watched, scope, 2), 1);
+    report("1 thread", compare(watched, scope, 1));
+    report("2 threads", compare(watched, scope, 2));
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-// What it costs to say why: named locks, cause=on, and looking at stuck threads.
+// What it costs to say why: named locks, cause=on, and observing stuck threads.
 #include "measure.hpp"
 
 #include <latmet/latmet.hpp>
@@ -21,7 +21,7 @@ void named_locks() {
     // glibc leaves out the atomic instructions until there is a second thread.
     std::thread(pause).detach();
     const auto report_lock = [](const char *what, const Work &named, const Work &bare) {
-        report(what, compare(named, bare, 1), 1.3);
+        report(what, compare(named, bare, 1));
     };
     report_lock("LATMET_LOCK",
                 BENCH_WORK(LATMET_LOCK("lock", &mutex); pthread_mutex_unlock(&mutex)),
@@ -49,10 +49,10 @@ void cause_on_a_thread_that_sleeps() {
         };
     };
     report("scope, with a sleep every 20,000 calls",
-           compare(calls_then_sleep("with"), calls_then_sleep("without"), 1), 1.05);
+           compare(calls_then_sleep("with"), calls_then_sleep("without"), 1, 20000));
 }
 
-void look_at_stuck_threads(void (*block)()) {
+void observe_stuck_threads(void (*block)()) {
     constexpr unsigned seconds = 4;
     latmet_set_logger([](int, const char *, void *) {}, nullptr);
     for (int i = 0; i < 1000; i++) {
@@ -67,7 +67,7 @@ void look_at_stuck_threads(void (*block)()) {
         const clock_t before = clock();
         sleep(seconds);
         const double used = static_cast<double>(clock() - before) / CLOCKS_PER_SEC;
-        report("period=" + period, 100 * used / seconds, "% of a core", 5);
+        report("period=" + period, 100 * used / seconds, "% of a core");
     }
     if (exported(LATMET_JSON).find("\"syscall\":") == std::string::npos)
         abort();
@@ -75,14 +75,14 @@ void look_at_stuck_threads(void (*block)()) {
 
 void stuck_on_a_mutex() {
     pthread_mutex_lock(&mutex);
-    look_at_stuck_threads([] { pthread_mutex_lock(&mutex); });
+    observe_stuck_threads([] { pthread_mutex_lock(&mutex); });
 }
 
 void stuck_on_a_pipe() {
     static int ends[2];
     if (pipe(ends) != 0)
         abort();
-    look_at_stuck_threads([] {
+    observe_stuck_threads([] {
         char byte = 0;
         _exit(static_cast<int>(read(ends[0], &byte, 1)));
     });
@@ -93,8 +93,8 @@ void stuck_on_a_pipe() {
 void measure_why() {
     play("A free named lock, over the bare lock and unlock", "", named_locks);
     play("cause=on, over the same without", "with:cause=on", cause_on_a_thread_that_sleeps);
-    play("Looking at 1,000 threads stuck on a mutex", "stuck=100ms", stuck_on_a_mutex);
-    play("Looking at 1,000 threads stuck on a pipe", "stuck=100ms", stuck_on_a_pipe);
+    play_later("Observing 1,000 threads stuck on a mutex", "stuck=100ms", stuck_on_a_mutex);
+    play_later("Observing 1,000 threads stuck on a pipe", "stuck=100ms", stuck_on_a_pipe);
 }
 
 } // namespace bench
