@@ -17,6 +17,7 @@ subdir('fuzz')
 subdir('soak')
 subdir('host')
 subdir('incidents')
+subdir('stacks')
 
 valgrind = find_program('valgrind', required: false, native: true)
 if valgrind.found()
