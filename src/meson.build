@@ -1,6 +1,6 @@
 private_includes = include_directories('.')
 
-# What the tool shares with the library. None of it keeps state.
+# What the tool shares with the library.
 shared_sources = files(
   'stats/histogram.cpp',
   'stats/moments.cpp',
@@ -16,14 +16,16 @@ shared_sources = files(
   'os/error_text.cpp',
   'os/files.cpp',
   'os/guards.cpp',
+  'os/mapped_lock.cpp',
   'os/proc.cpp',
+  'os/process.cpp',
   'settings/glob.cpp',
   'settings/parser.cpp',
   'settings/quantity.cpp',
   'settings/rule.cpp',
   'settings/words.cpp',
   'service/format.cpp',
-  'service/family.cpp',
+  'service/liveness.cpp',
   'service/run_files.cpp',
   'service/service_files.cpp',
   'service/sums.cpp',
@@ -107,11 +109,11 @@ inner_sources = files(
   'monitor/tick.cpp',
   'service/compactor.cpp',
   'service/destination.cpp',
+  'service/family.cpp',
   'service/history.cpp',
   'service/live_settings.cpp',
   'service/member.cpp',
   'service/publisher.cpp',
-  'service/run_lock.cpp',
   'service/succession.cpp',
   'runtime/configure.cpp',
   'runtime/exit.cpp',

@@ -7,7 +7,7 @@ namespace latmet::runtime {
 // latmet_configure. Gives 0, or a negative errno with the cause in `problem`.
 int configure(Text rules, format::Output &problem);
 
-// Passes the rules in force on to all that follows them, apart from the monitor's threads.
+// Applies the rules in force to every part of the library except the monitor's threads.
 void apply_settings();
 
 // Logs the first pattern that is probably a slip. Its rule still applies, since a name may be any

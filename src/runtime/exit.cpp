@@ -28,7 +28,8 @@ bool has_work() {
     return armed.load_relaxed() && has_started() && !os::forked_unannounced();
 }
 
-// Daemons call exit from signal handlers. One that has interrupted latmet would wait for itself.
+// Daemons call exit from signal handlers. A handler that has interrupted latmet would wait for a
+// lock that its own thread holds.
 bool may_take_locks() {
     return !os::LockGuard::any_here();
 }
@@ -55,7 +56,7 @@ void finish_logging() {
     if (!has_work())
         return;
     const os::Undisturbed undisturbed;
-    // These first, as the sink may never return.
+    // The figures and the report come first, since the sink may never return.
     withdraw_for_good(os::monotonic_ns() + tick_patience_ns, may_take_locks());
     if (!may_take_locks())
         return;

@@ -7,8 +7,8 @@ namespace latmet::runtime {
 // This call is also what draws that work into a static link.
 void watch_exit();
 
-// Has the last lines written before whatever the host has constructed so far is destroyed, since
-// the logger that it has just set may need those things.
+// For a host that has just set a logger. Registers an exit handler that writes the last lines
+// before the objects that the logger may use are destroyed.
 void finish_logging_early();
 
 } // namespace latmet::runtime

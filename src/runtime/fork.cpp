@@ -2,11 +2,11 @@
 
 #include "log/sink.hpp"
 #include "os/health.hpp"
+#include "os/mapped_lock.hpp"
 #include "report/due_lines.hpp"
 #include "report/run.hpp"
 #include "runtime/threads.hpp"
 #include "service/publisher.hpp"
-#include "service/run_lock.hpp"
 #include "store/inheritance.hpp"
 
 namespace latmet::runtime {
@@ -14,12 +14,12 @@ namespace {
 
 // It takes no lock: a thread that holds one of the host's may be about to need ours.
 void before_fork() {
-    service::note_fork_step();
+    os::note_fork_step();
     log::before_fork();
 }
 
 void after_fork_in_parent() {
-    service::note_fork_step();
+    os::note_fork_step();
     log::after_fork_in_parent();
     // The sink could block, or need a lock that the host's handlers still hold. So lines that were
     // put off for the fork are left to the next timed call.

@@ -21,7 +21,7 @@ namespace latmet::runtime {
 namespace {
 
 constinit os::Lock once_lock;
-// What is done once calls malloc, and the host may be timing that.
+// The one-time work calls malloc. If the host times malloc, that comes back into latmet.
 constinit thread_local bool inside_once;
 
 constinit os::Atomic<bool> handlers_installed;

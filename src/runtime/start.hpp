@@ -7,7 +7,7 @@ namespace latmet::runtime {
 // It reads no setting.
 void install_handlers();
 
-// That, and reads LATMET and begins the run. Whatever it posts, the caller flushes.
+// Installs the handlers, reads LATMET and begins the run. The caller must flush the log.
 void start();
 
 // Whether there is anything to see to at exit.

@@ -1,7 +1,6 @@
 #include "service/compactor.hpp"
 
 #include "os/time.hpp"
-#include "service/family.hpp"
 #include "service/history.hpp"
 #include "service/sums.hpp"
 
@@ -11,13 +10,16 @@
 namespace latmet::service {
 namespace {
 
-// Fewer are not worth rewriting the checkpoint for, and a step takes this many whatever their size.
+// Fewer ended shards are not worth rewriting the checkpoint for. A step takes this many, whatever
+// their size.
 constexpr size_t batch_size = 8;
 constexpr size_t most_compacted = 256;
 constexpr size_t most_sampled = 128;
+// In the budget of a step, opening a file counts as reading this many bytes.
 constexpr size_t cost_of_a_file = size_t{16} * 1024;
 constexpr uint64_t most_draft_seconds = 60;
-// With such a backlog, a compactor that has done nothing for so long is taken to be stopped.
+// With this many ended shards, a compactor that has done nothing for `patience_ns` is taken to be
+// stopped.
 constexpr size_t backlog_size = most_sampled / 2;
 constexpr uint64_t patience_ns = 10 * second;
 
@@ -27,11 +29,12 @@ public:
         : service_(service), step_(step), allocator_(allocator) {}
 
     int run() {
-        if (const int error = look())
+        if (const int error = list_files())
             return error;
         const size_t ended = count_ended();
-        if (!needs_point() && ended < batch_size &&
-            (step_.history_bytes != 0 || listing_.of(Entry::history_point).empty()))
+        const bool has_unwanted_history =
+            step_.history_bytes == 0 && !listing_.of(Entry::history_point).empty();
+        if (!needs_point() && ended < batch_size && !has_unwanted_history)
             return 0;
         const CompactorLock lock(service_);
         if (lock.error() == -EWOULDBLOCK && ended >= backlog_size && has_stalled())
@@ -41,12 +44,12 @@ public:
         lock_ = &lock;
         const int error = work(ended >= backlog_size);
         lock_ = nullptr;
-        // It means that another run has taken over, or that the directory has gone.
+        // -ENOENT means that another run has taken over, or that the directory has gone.
         return error == -ENOENT ? 0 : error;
     }
 
 private:
-    int look() {
+    int list_files() {
         const int error = service_.list(listing_, allocator_);
         now_second_ = os::wall_ns() / second;
         const Entry *newest = listing_.newest(Entry::history_point, listing_.epoch);
@@ -61,7 +64,8 @@ private:
                                     listing_.newest(Entry::checkpoint, listing_.epoch) != nullptr);
     }
 
-    // Of a sample, where there are many. One of an earlier epoch counts as a batch.
+    // Counts the shards of ended runs, in a sample if there are many. An ended shard of an earlier
+    // epoch counts as a whole batch.
     size_t count_ended() const {
         const Slice<Entry> shards = listing_.of(Entry::shard);
         const auto first = static_cast<size_t>(os::monotonic_ns() / microsecond);
@@ -92,30 +96,30 @@ private:
     }
 
     int work(bool has_backlog) {
-        int error = look();
+        int error = list_files();
         if (error == 0 && !listing_.of(Entry::compactor_temporary).empty()) {
-            // An earlier compactor was killed, or is stopped and must not finish.
+            // An earlier compactor was killed, or is stopped and must not finish its write.
             for (const Entry &file : listing_.of(Entry::compactor_temporary))
                 service_.remove(file);
-            error = look();
+            error = list_files();
         }
         if (error != 0)
             return error;
         remove_abandoned_temporaries();
-        // A draft holds up compaction, which a backlog needs first.
+        // A draft holds up compaction, so a backlog drops the draft and puts off the history point.
         const Entry *draft = usable_draft(has_backlog);
         if (needs_point() && !has_backlog)
             error = make_point(draft);
-        const bool has_draft =
-            has_draft_ || (draft != nullptr && !needs_point() && !step_.has_point);
-        // A full disk may refuse the point, and compaction makes room.
+        const bool leaves_old_draft = draft != nullptr && !needs_point() && !step_.has_point;
+        const bool has_draft = has_draft_ || leaves_old_draft;
+        // Compaction goes on after an error: a full disk may refuse the point, and this makes room.
         for (uint64_t epoch = next_epoch(0); epoch != 0; epoch = next_epoch(epoch)) {
             const int compact_error = epoch == listing_.epoch && has_draft ? 0 : compact(epoch);
             error = error != 0 ? error : compact_error;
             if (spent_ > step_.bytes && epoch != listing_.epoch)
                 break;
         }
-        if (look() == 0)
+        if (list_files() == 0)
             thin_history(service_, listing_, step_.history_bytes, allocator_);
         return error;
     }
@@ -127,13 +131,14 @@ private:
         }
     }
 
-    // Removes the others.
+    // Returns the draft to go on with, if there is one, and removes all others.
     const Entry *usable_draft(bool has_backlog) const {
         const Entry *usable = nullptr;
         for (const Entry &draft : listing_.of(Entry::draft)) {
-            if (usable == nullptr && draft.epoch == listing_.epoch && !step_.has_point &&
-                !has_backlog && now_second_ - draft.second <= most_draft_seconds &&
-                !service_.has(draft.as(Entry::history_point)))
+            const bool is_recent =
+                draft.epoch == listing_.epoch && now_second_ - draft.second <= most_draft_seconds;
+            const bool is_wanted = usable == nullptr && !step_.has_point && !has_backlog;
+            if (is_recent && is_wanted && !service_.has(draft.as(Entry::history_point)))
                 usable = &draft;
             else
                 service_.remove(draft);
@@ -141,7 +146,7 @@ private:
         return usable;
     }
 
-    // Of those that have a shard.
+    // The next epoch that has a shard, or 0.
     uint64_t next_epoch(uint64_t after) const {
         uint64_t next = 0;
         for (const Entry &shard : listing_.of(Entry::shard))
@@ -154,7 +159,7 @@ private:
                (step_.is_leaving != nullptr && step_.is_leaving->load_relaxed());
     }
 
-    // For a shard, `lock` is its run's. `heading` gets the file's own.
+    // Adds a file to the sum, and gives its `heading`. `lock` is null unless the file is a shard.
     int add(Adder &adder, const Entry &entry, const LockState *lock, Heading &heading) {
         Text bytes;
         int error = service_.read(entry, bytes, allocator_);
@@ -193,10 +198,7 @@ private:
         if (error != -EBADMSG)
             return error == -ENOENT ? 0 : error;
         if (epoch == listing_.epoch) {
-            os::File(os::open_file(service_.descriptor(),
-                                   EntryName({Entry::start, epoch + 1}).terminated(),
-                                   O_WRONLY | O_CREAT | O_EXCL, 0644))
-                .close();
+            service_.create({Entry::start, epoch + 1});
             Adder next(allocator_, Scale::fine);
             count_damage(next);
             write({Entry::checkpoint, epoch + 1}, next.finish());
@@ -250,7 +252,8 @@ private:
         return error == -ENOENT ? 0 : error;
     }
 
-    // Those after `last`, which follows along.
+    // Adds the shards that come after `last`, and moves `last` along. If the budget runs out first,
+    // the sum is a draft.
     int add_shards(Adder &adder, const Heading &checkpoint, Entry &last) {
         size_t added = 0;
         for (const Entry &shard : listing_.of(Entry::shard)) {
@@ -305,16 +308,17 @@ private:
         return remove_shards(taken);
     }
 
-    // Gives whether the checkpoint has changed.
+    // Takes the shard if its run has ended. Returns whether the sum has changed.
     bool take(Adder &adder, const Entry &shard, Slice<Text> &taken) {
         LockState lock = service_.lock_of(shard, listing_);
-        // A run that has lost its lock unawares can no longer replace the shard after this.
+        // Removing the temporary file fences off a run that has lost its lock without knowing it.
         if (lock.is_held || service_.remove(shard.as(Entry::shard_temporary)) != 0)
             return false;
         Heading heading;
+        // A process that outlives its lock has executed another program, which is no crash.
         if (lock.exists && lock.note.kind != Note::moved &&
             service_.read_heading(shard, heading, allocator_) == 0 &&
-            lives(shard.pid, heading.process)) {
+            os::process_lives(shard.pid, heading.process)) {
             os::FileName stem;
             service_.put_stem(stem, shard);
             remove_run_files(service_.outer(), stem.text());

@@ -1,4 +1,5 @@
-// Where a run's files go. It is worked out each time, since the user and the settings can change.
+// Where a run's files go. Each publication works it out anew, since the user and the settings can
+// change.
 #pragma once
 
 #include "os/files.hpp"
@@ -12,18 +13,18 @@ struct Destination {
     char stem[256];
     uint32_t uid;
     bool is_default;
-    bool is_wanted;
+    bool is_wanted; // false with publish=off
 
-    // Gives false if there is no memory. `source` gets the run's.
+    // Fills in this and the run's `source`. Returns false if there is no memory.
     bool find(stats::Source &source, Allocator allocator);
 
-    // Encoded.
+    // The service's name, encoded as in file names.
     Text name() const;
     // These give a descriptor or a negative errno.
     int open() const;
     int open_or_make() const;
-    // Anyone can make a name in /dev/shm, so the default directory must be the user's own. Gives
-    // why it may not be used, if that is not told by an error in opening it.
+    // Anyone can make a name in /dev/shm, so the default directory must be the user's own. Returns
+    // why `opened` must not be used, or empty text if the error in opening it says all.
     Text refusal_of(const os::File &opened) const;
 
     bool operator==(const Destination &other) const {

@@ -1,121 +1,23 @@
 #include "service/family.hpp"
 
-#include "format/numbers.hpp"
-#include "os/atomic.hpp"
-#include "os/proc.hpp"
-#include "os/time.hpp"
-
-#include <sys/auxv.h>
+#include "os/guards.hpp"
 
 namespace latmet::service {
-namespace {
-
-constexpr uint64_t exiting = 0x4;              // PF_EXITING
-constexpr uint64_t forked_without_exec = 0x40; // PF_FORKNOEXEC
-
-// SipHash-2-4 of nothing. The key is what libc makes its stack canary from, so it must not show.
-uint64_t keyed_hash(const uint64_t (&key)[2]) {
-    uint64_t v[] = {key[0] ^ 0x736f6d6570736575, key[1] ^ 0x646f72616e646f6d,
-                    key[0] ^ 0x6c7967656e657261, key[1] ^ 0x7465646279746573};
-    const auto rotated = [](uint64_t word, int bits) { return word << bits | word >> (64 - bits); };
-    const auto mix = [&](size_t into, size_t from, int bits) {
-        v[into] += v[from];
-        v[from] = rotated(v[from], bits) ^ v[into];
-    };
-    for (int round = 0; round < 6; round++) {
-        v[2] ^= round == 2 ? 0xff : 0;
-        mix(0, 1, 13);
-        v[0] = rotated(v[0], 32);
-        mix(2, 3, 16);
-        mix(0, 3, 21);
-        mix(2, 1, 17);
-        v[2] = rotated(v[2], 32);
-    }
-    return v[0] ^ v[1] ^ v[2] ^ v[3];
-}
-
-uint64_t family_of_this_process() {
-    uint64_t key[2] = {};
-    const auto *random = os::pointer_in<const void>(getauxval(AT_RANDOM));
-    if (random == nullptr)
-        return 0;
-    memcpy(key, random, sizeof key);
-    return keyed_hash(key);
-}
-
-uint64_t token_of(uint64_t pid, uint64_t started_ticks) {
-    char buffer[40];
-    const Text boot = os::read_proc("/proc/sys/kernel/random/boot_id", {buffer, sizeof buffer});
-    return keyed_hash({pid << 32 | hash_of(boot), started_ticks});
-}
-
-} // namespace
-
-bool read_process(uint64_t pid, Process &process) {
-    os::ProcPath path;
-    if (pid == 0)
-        path << "/proc/self/stat";
-    else
-        path << "/proc/" << format::Whole{pid} << "/stat";
-    char buffer[512];
-    const Text line = os::read_proc(path.terminated(), {buffer, sizeof buffer});
-    size_t close = line.size;
-    while (close > 0 && line[close - 1] != ')')
-        close--;
-    const Text pid_text = os::Fields(line).next();
-    os::Fields fields(line.after(close));
-    uint64_t flags = 0;
-    uint64_t ticks = 0;
-    process = {};
-    if (!os::Fields(pid_text).next_number(process.pid) ||
-        !fields.skip(1).next_number(process.parent_pid) || !fields.next_number(process.group) ||
-        !fields.next_number(process.session) || !fields.skip(2).next_number(flags) ||
-        !fields.skip(12).next_number(ticks))
-        return false;
-    const uint64_t since_boot_ns = ticks * (second / greater(getauxval(AT_CLKTCK), 1UL));
-    process.started_ns = os::wall_ns() - os::read_clock(CLOCK_BOOTTIME) + since_boot_ns;
-    process.token = token_of(process.pid, ticks);
-    process.command = hash_of(line.first(close).after(pid_text.size));
-    process.is_only_forked = (flags & forked_without_exec) != 0;
-    process.is_ending = (flags & exiting) != 0;
-    return true;
-}
-
-bool lives(uint64_t pid, uint64_t token) {
-    Process process;
-    return pid != 0 && read_process(pid, process) && process.token == token && !process.is_ending;
-}
-
-bool started_in_handover(const Process &process, const Heading &shard) {
-    return process.command == shard.command && process.started_ns <= shard.due_ns &&
-           saturating_add(process.started_ns, handover_ns) >= shard.time_ns;
-}
-
-// A supervisor's next start has a parent in its own session, or a new session and a fresh exec. It
-// is never in the group that the last one led.
-bool may_be_orphan_of(const Process &process, const Process &parent, uint64_t pid,
-                      const Heading &shard) {
-    const bool has_stayed = process.session != process.pid && process.session == shard.session;
-    const bool has_lost_its_parent =
-        parent.session != process.session && (process.is_only_forked || has_stayed);
-    return started_in_handover(process, shard) && parent.token != shard.process &&
-           (has_lost_its_parent || (process.group == pid && process.pid != pid));
-}
-
 Family Family::of_this_process() {
     const os::KeepErrno errno_kept;
-    Family kin;
-    kin.family = family_of_this_process();
-    if (read_process(0, kin.self) && kin.self.parent_pid != 0)
-        read_process(kin.self.parent_pid, kin.parent);
-    // A shell or systemd is the parent of every start.
-    const bool has_own_parent = kin.parent.command == kin.self.command;
-    const uint64_t tokens[] = {kin.self.token, has_own_parent ? kin.parent.token : 0, kin.family};
+    Family family;
+    family.exec_token = os::exec_token();
+    if (os::read_process(0, family.self) && family.self.parent_pid != 0)
+        os::read_process(family.self.parent_pid, family.parent);
+    // A shell or systemd is the parent of every start, so only a parent of the same program counts.
+    const bool has_master = family.parent.command == family.self.command;
+    const uint64_t tokens[] = {family.self.token, has_master ? family.parent.token : 0,
+                               family.exec_token};
     for (const uint64_t token : tokens) {
         if (token != 0)
-            kin.tokens[kin.token_count++] = token;
+            family.tokens[family.token_count++] = token;
     }
-    return kin;
+    return family;
 }
 
 bool Family::is_related_to(const Heading &heading) const {
@@ -136,7 +38,7 @@ void Family::describe(Heading &shard) const {
         shard.master = parent.token;
         shard.master_pid = parent.pid;
     }
-    shard.family = family;
+    shard.family = exec_token;
     shard.session = self.session;
 }
 

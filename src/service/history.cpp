@@ -16,7 +16,7 @@ constexpr size_t earlier_epochs_kept = 64;
 constexpr size_t calls_in_a_point = 16;
 constexpr size_t most_services_removed = 4;
 
-// In seconds.
+// The seconds between the history points that are kept, for points of this age in seconds.
 uint64_t spacing_at(uint64_t age) {
     if (age <= 5 * minute + seconds_between_points)
         return seconds_between_points;
@@ -56,7 +56,8 @@ uint64_t oldest_epoch_to_keep(const ServiceDirectory &service, const Listing &li
     return oldest;
 }
 
-// The one whose loss leaves the least gap for its age. The ends go last, the oldest first.
+// The index of the point whose removal leaves the smallest gap for its age. The oldest point goes
+// only when two are left, and the newest goes last.
 size_t least_needed(Slice<Kept> points, uint64_t now) {
     size_t least = 0;
     double least_gap = 0;
@@ -88,7 +89,7 @@ bool has_held_lock(int directory, Slice<Text> names, Text service_name) {
     return false;
 }
 
-// Its points are all of about one size.
+// The files of one kind are all of about one size.
 uint64_t estimate_bytes(const ServiceDirectory &service, const Listing &listing) {
     uint64_t bytes = 0;
     const Entry::Kind kinds[] = {Entry::history_point, Entry::checkpoint, Entry::shard};
@@ -99,7 +100,7 @@ uint64_t estimate_bytes(const ServiceDirectory &service, const Listing &listing)
     return bytes;
 }
 
-// Only what was listed, so that a run which joins meanwhile keeps its shard.
+// It removes only what was listed, so that a run which joins meanwhile keeps its shard.
 void remove_service(const ServiceDirectory &service, const Listing &listing) {
     {
         const CompactorLock lock(service);
@@ -126,7 +127,7 @@ void remove_service(const ServiceDirectory &service, const Listing &listing) {
 
 void trim_for_history(Figures &figures) {
     stats::Snapshot &snapshot = figures.snapshot;
-    // Their durations are enough to tell which of a later list are new.
+    // Without labels, the durations still tell which of a later total's slowest calls are new.
     for (const stats::Timer &timer : snapshot.timers) {
         for (stats::LabelledCall &call : writable(timer.slowest))
             call.label = {};
@@ -144,12 +145,14 @@ void thin_history(const ServiceDirectory &service, const Listing &listing, uint6
     uint64_t bytes = 0;
     const uint64_t oldest_epoch = oldest_epoch_to_keep(service, listing, most_bytes, bytes);
     for (const Entry &entry : listing.entries) {
-        // While it has a shard, its checkpoint tells whether that counts, and the next start moves
-        // its run.
-        const bool is_needed = entry.kind != Entry::history_point && entry.epoch < oldest_epoch &&
-                               (listing.newest(Entry::shard, entry.epoch) != nullptr ||
-                                listing.newest(Entry::shard, entry.epoch - 1) != nullptr);
-        if (entry.kind <= Entry::history_point && entry.epoch < oldest_epoch && !is_needed)
+        const bool is_expired = entry.kind <= Entry::history_point && entry.epoch < oldest_epoch;
+        // A checkpoint says whether a shard of its epoch counts. A start file makes the runs of the
+        // epoch before it join again.
+        const auto has_shard = [&](uint64_t epoch) {
+            return listing.newest(Entry::shard, epoch) != nullptr;
+        };
+        if (is_expired && (entry.kind == Entry::history_point ||
+                           (!has_shard(entry.epoch) && !has_shard(entry.epoch - 1))))
             service.remove(entry);
     }
     const Slice<Entry> points = listing.of(Entry::history_point);
@@ -159,11 +162,12 @@ void thin_history(const ServiceDirectory &service, const Listing &listing, uint6
     for (const Entry &point : points) {
         const Entry *before = kept.empty() ? nullptr : kept[kept.size - 1].point;
         const uint64_t spacing = spacing_at(now - point.second);
-        // One in the future is from before a step of the clock, and would be out of order.
-        if (point.epoch < oldest_epoch || point.second > now ||
-            now - point.second > day + spacing ||
-            (before != nullptr && before->epoch == point.epoch &&
-             before->second / spacing == point.second / spacing)) {
+        // A point in the future is from before a step of the clock, and would be out of order.
+        const bool is_out_of_range =
+            point.epoch < oldest_epoch || point.second > now || now - point.second > day + spacing;
+        const bool is_too_close = before != nullptr && before->epoch == point.epoch &&
+                                  before->second / spacing == point.second / spacing;
+        if (is_out_of_range || is_too_close) {
             service.remove(point);
             continue;
         }

@@ -5,10 +5,11 @@
 
 namespace latmet::service {
 
-// Cuts the lists of a sum down to what a point keeps.
+// Cuts the lists of a sum down to what a history point keeps.
 void trim_for_history(Figures &figures);
 
-// For the compactor. Removes points, and earlier epochs, by their age and until the rest fit.
+// For the compactor. Removes history points and earlier epochs by their age, and then until the
+// rest fit in `most_bytes`.
 void thin_history(const ServiceDirectory &service, const Listing &listing, uint64_t most_bytes,
                   Allocator allocator);
 
@@ -18,7 +19,7 @@ void give_up_history(const ServiceDirectory &service, Allocator allocator);
 constexpr size_t ended_services_kept = 32;
 constexpr uint64_t bytes_of_ended_services = uint64_t{32} << 20;
 
-// Removes a few of this user's services that have no run, if they pass those bounds, oldest first.
+// While this user's ended services pass those bounds, removes a few of the oldest.
 void remove_old_services(int directory, uint32_t uid, Allocator allocator);
 
 } // namespace latmet::service

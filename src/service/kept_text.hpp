@@ -4,7 +4,7 @@
 
 namespace latmet::service {
 
-// Bytes that outlast a tick. It changes by single stores, so a fork child finds it whole.
+// Bytes that outlast a tick. Each change is a single store, so a fork child finds them whole.
 class KeptText {
 public:
     Text get() const {
@@ -12,12 +12,20 @@ public:
         return kept != nullptr ? kept->text : Text();
     }
 
-    // Takes over `memory`, which `text` lies in. `place` comes from `reserve`.
-    void set(Text text, os::Scratch &memory, void *place) {
-        replace(new (place) Kept{text, memory.keep()});
+    // Takes over `memory`, in which `text` lies. Returns false, with no change, if memory is short.
+    bool adopt(Text text, os::Scratch &memory) {
+        void *room = memory.allocator().reserve<Kept>(1);
+        if (room != nullptr)
+            replace(new (room) Kept{text, memory.keep()});
+        return room != nullptr;
     }
-    // Apart from `set`, so that that cannot fail. Null if there is no memory.
-    static void *reserve(os::Scratch &memory) { return memory.allocator().reserve<Kept>(1); }
+
+    // It is left empty if memory is short.
+    void copy(Text text) {
+        os::Scratch memory;
+        if (text.empty() || !memory.allocator().keep(text) || !adopt(text, memory))
+            clear();
+    }
 
     void take_from(KeptText &other) { replace(other.kept_.exchange(nullptr)); }
     void clear() { replace(nullptr); }

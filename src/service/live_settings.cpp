@@ -11,12 +11,12 @@
 namespace latmet::service {
 namespace {
 
-// Of what was last found, good or bad. 0 stands for no rules.
+// A hash of the two files as they were last read, good or bad. It is 0 for no rules.
 constinit uint64_t last_finding;
+// Copies of the rules in force, for when the run gets new files.
 constinit KeptText own_rules;
-// The service's, as they are in force, and the user whose service that was.
 constinit KeptText shared_rules;
-constinit uint32_t shared_rules_uid;
+constinit uint32_t shared_rules_uid; // of the service that they came from
 
 struct RulesFile {
     os::FileName name;
@@ -49,7 +49,7 @@ struct RulesFile {
         return {};
     }
 
-    // By itself, so that a message has the file's own line numbers.
+    // Each file is checked by itself, so that a message has the file's own line numbers.
     bool is_good() {
         settings::Parser parser(content, settings::Keys::per_site);
         settings::Rule rule;
@@ -77,34 +77,14 @@ bool has_rules_of_former_user(const ServiceDirectory &service) {
     return service.uid() != shared_rules_uid && !shared_rules.get().empty();
 }
 
-void keep(KeptText &kept, Text text) {
-    os::Scratch memory;
-    void *place = text.empty() ? nullptr : KeptText::reserve(memory);
-    if (place != nullptr && memory.allocator().keep(text))
-        kept.set(text, memory, place);
-    else
-        kept.clear();
-}
-
-// Gives 0 or a negative errno.
-int put_in_force(Text shared, Text own, settings::Problem &problem) {
-    constexpr Text byte_order_mark = "\xef\xbb\xbf";
-    own = own.after(own.starts_with(byte_order_mark) ? byte_order_mark.size : 0);
-    os::Scratch memory;
-    const size_t size = shared.size + 1 + own.size;
-    char *buffer = memory.allocator().reserve<char>(size);
-    void *place = KeptText::reserve(memory);
-    if (buffer == nullptr || place == nullptr)
-        return -ENOMEM;
-    format::Output both({buffer, size});
-    both << shared << '\n' << own;
-    const int result = settings::change(settings::Layer::live, both.text(), problem);
-    if (result == 0 && own.empty())
-        own_rules.clear();
-    else if (result == 0)
-        own_rules.set(both.text().last(own.size), memory, place);
-    store::apply_site_settings();
-    return result;
+// Returns the texts joined, or empty text if there is no memory.
+Text joined(Text first, Text between, Text last, Allocator allocator) {
+    const size_t size = first.size + between.size + last.size;
+    char *buffer = allocator.reserve<char>(size);
+    if (buffer == nullptr)
+        return {};
+    format::Output out({buffer, size});
+    return (out << first << between << last).text();
 }
 
 } // namespace
@@ -114,14 +94,10 @@ void bring_rules_along(const ServiceDirectory &service, uint64_t epoch_id, const
         return;
     os::Scratch memory;
     RulesFile present;
-    const RulesHeading heading(epoch_id);
-    const size_t size = heading.text().size + shared_rules.get().size;
-    char *buffer = memory.allocator().reserve<char>(size);
-    if (buffer == nullptr || read_shared(present, service, epoch_id, memory.allocator()))
+    Text content =
+        joined(RulesHeading(epoch_id).text(), {}, shared_rules.get(), memory.allocator());
+    if (content.empty() || read_shared(present, service, epoch_id, memory.allocator()))
         return;
-    format::Output out({buffer, size});
-    out << heading.text() << shared_rules.get();
-    Text content = out.text();
     os::replace_file(service.descriptor(), rules_file, EntryName(temporary).terminated(),
                      os::write_text, &content);
 }
@@ -144,11 +120,19 @@ void apply_live_settings(const ServiceDirectory &service, uint64_t epoch_id, Tex
         return;
     settings::Problem problem;
     if (shared.is_good() && own.is_good()) {
-        if (put_in_force(shared.content, own.content, problem) == -ENOMEM)
+        constexpr Text byte_order_mark = "\xef\xbb\xbf";
+        const Text own_text =
+            own.content.after(own.content.starts_with(byte_order_mark) ? byte_order_mark.size : 0);
+        const Text both = joined(shared.content, "\n", own_text, memory.allocator());
+        const int error =
+            both.empty() ? -ENOMEM : settings::change(settings::Layer::live, both, problem);
+        if (error == -ENOMEM)
             return;
-        const size_t heading_size = lesser(RulesHeading(epoch_id).text().size, shared.content.size);
-        keep(shared_rules, shared.content.after(heading_size));
+        if (error == 0)
+            own_rules.copy(own_text);
+        shared_rules.copy(shared.content.after(RulesHeading(epoch_id).text().size));
         shared_rules_uid = service.uid();
+        store::apply_site_settings();
     }
     last_finding = finding;
     if (!problem.text().empty())

@@ -12,18 +12,17 @@
 #include "service/sums.hpp"
 #include "settings/values.hpp"
 
-#include <fcntl.h>
-
 namespace latmet::service {
 namespace {
 
+// A run that starts this soon after a crash goes on with the same totals.
 constexpr uint64_t restart_allowance_ns = 10 * second;
-// What a step of upkeep may read. A byte takes about 4 ns to add up.
+// What one step as the compactor may read. A byte takes about 4 ns to add up.
 constexpr size_t bytes_in_a_tick = size_t{12} << 20;
 constexpr size_t bytes_when_leaving = size_t{1} << 20;
-constexpr uint64_t rest_for_each_ns_of_work = 200;
-// Shorter steps are not worth passing round.
+// After a long step, a run's ticks leave compaction to its siblings for a while.
 constexpr uint64_t tiring_ns = 10 * millisecond;
+constexpr uint64_t rest_for_each_ns_of_work = 200;
 
 struct Membership {
     bool has_joined = false;
@@ -32,15 +31,16 @@ struct Membership {
     uint64_t epoch = 0;
     uint64_t epoch_id = 0;
     uint64_t join_number = 0;
-    uint64_t point_seen = 0; // in tens of seconds
+    uint64_t point_seen = 0; // the last interval of history that this run has seen to
     uint64_t rested_ns = 0;
     bool has_complained = false;
-    Family kin;
+    Family family;
 };
 
 constinit Membership membership;
 constinit os::Atomic<bool> is_leaving;
-// The run's whole figures, as last written and as they were when this shard began.
+// The run's cumulative figures, as of its last write and as of the end of its previous shard. The
+// shard holds their difference.
 constinit KeptText written;
 constinit KeptText base;
 
@@ -49,20 +49,22 @@ Entry shard_of(const Member &member) {
             member.source.pid, member.source.run, membership.join_number};
 }
 
-const Family &kin() {
-    if (membership.kin.token_count == 0)
-        membership.kin = Family::of_this_process();
-    return membership.kin;
+const Family &family() {
+    if (membership.family.token_count == 0)
+        membership.family = Family::of_this_process();
+    return membership.family;
 }
 
 bool belongs_with(const Heading &others) {
-    const uint64_t process_ns = kin().self.started_ns;
+    const uint64_t process_ns = family().self.started_ns;
     // A replaced clock may put the run's beginning before its process's.
     const uint64_t began_ns =
         greater(saturating_subtract(os::wall_ns(), report::uptime_ns(os::now())), process_ns);
-    return kin().is_related_to(others) || others.time_ns > began_ns ||
-           (others.due_ns != 0 && saturating_add(others.due_ns, restart_allowance_ns) >=
-                                      (process_ns != 0 ? process_ns : began_ns));
+    const bool has_overlapped = others.time_ns > began_ns;
+    const bool follows_crash =
+        others.due_ns != 0 && saturating_add(others.due_ns, restart_allowance_ns) >=
+                                  (process_ns != 0 ? process_ns : began_ns);
+    return family().is_related_to(others) || has_overlapped || follows_crash;
 }
 
 bool stays_in_epoch(const ServiceDirectory &service, const Listing &listing, Allocator allocator) {
@@ -79,7 +81,7 @@ bool stays_in_epoch(const ServiceDirectory &service, const Listing &listing, All
             (service.lock_of(shard, listing).is_held || fits(shard)))
             return true;
     }
-    // Last, since it has taken in any shard that has gone meanwhile.
+    // The checkpoint comes last, since it has taken any shard that has gone meanwhile.
     return fits({Entry::checkpoint, listing.epoch}) || !has_had_a_run;
 }
 
@@ -91,21 +93,19 @@ int join(const Member &member) {
         return error;
     const bool stays = listing.epoch != 0 && stays_in_epoch(service, listing, memory.allocator());
     const uint64_t epoch = stays ? listing.epoch : listing.epoch + 1;
-    const os::File start(os::open_file(service.descriptor(),
-                                       EntryName({Entry::start, epoch}).terminated(),
-                                       O_WRONLY | O_CREAT | O_EXCL, 0644));
-    if (start.error() != 0 && start.error() != -EEXIST)
-        return start.error();
-    // Nothing is left of what it had written.
+    const bool is_first = !stays && !service.has({Entry::start, epoch});
+    if (const int error = service.create({Entry::start, epoch}))
+        return error;
+    // If the directory was wiped, nothing is left of what the run had written.
     end_shard(membership.has_joined && listing.epoch == 0 ? Carry::everything : Carry::nothing);
     membership.has_joined = true;
     membership.epoch = epoch;
     membership.epoch_id = service.identity_of(epoch);
     membership.join_number++;
-    find_predecessor(member, listing, kin(), memory.allocator());
+    find_predecessor(member, listing, family(), memory.allocator());
     if (member.occasion != Occasion::exit || !stays)
         prune_dead_runs(service.outer(), service.name());
-    if (!stays && start.error() == 0)
+    if (is_first)
         remove_old_services(service.outer(), service.uid(), memory.allocator());
     return 0;
 }
@@ -128,7 +128,7 @@ Heading heading_for(const Member &member, const stats::Snapshot &snapshot, Alloc
     heading.time_ns = static_cast<uint64_t>(snapshot.time_ms) * millisecond;
     heading.began_ns =
         greater(saturating_subtract(heading.time_ns, snapshot.uptime_ns), uint64_t{1});
-    kin().describe(heading);
+    family().describe(heading);
     if (member.occasion == Occasion::tick || member.occasion == Occasion::flush)
         heading.due_ns = saturating_add(heading.time_ns + second, snapshot.period_ns);
     if (member.occasion == Occasion::move)
@@ -140,7 +140,7 @@ Heading heading_for(const Member &member, const stats::Snapshot &snapshot, Alloc
     return heading;
 }
 
-// Empty if there is no memory.
+// Returns the encoded figures less `base`, or empty text if there is no memory.
 Text less_base(Text whole, const Member &member, Allocator allocator) {
     Figures later;
     Figures earlier;
@@ -154,7 +154,8 @@ Text less_base(Text whole, const Member &member, Allocator allocator) {
 
 bool holds_lock(const void *given) {
     const Member &member = *static_cast<const Member *>(given);
-    return member.lock.is_in_place(member.service.outer(), member.stem);
+    return member.lock.is_in_place(member.service.outer(),
+                                   RunFileName(member.stem, lock_ending).terminated());
 }
 
 void complain(const Member &member, Text what, Text file, Text cause) {
@@ -181,7 +182,7 @@ Entry temporary_of(const Member &member) {
 }
 
 int stay_in_service(const Member &member) {
-    // A fork child has its parent's, which its handler had no time to free.
+    // A fork child still has its parent's copies, since the fork handler frees nothing.
     if (membership.join_number == 0) {
         written.clear();
         base.clear();
@@ -190,7 +191,7 @@ int stay_in_service(const Member &member) {
         membership.has_shard ? shard_of(member) : Entry{Entry::start, membership.epoch};
     if (membership.has_joined && !membership.is_suspended && member.service.has(proof) &&
         !member.service.has({Entry::start, membership.epoch + 1})) {
-        watch_predecessor(member, kin());
+        watch_predecessor(member, family());
         return 0;
     }
     return join(member);
@@ -201,8 +202,8 @@ int write_shard(const Member &member, const stats::Snapshot &snapshot) {
     os::Scratch memory;
     const Text whole =
         encode({heading_for(member, snapshot, memory.allocator()), snapshot}, lasting.allocator());
-    void *place = KeptText::reserve(lasting);
-    if (whole.empty() || place == nullptr)
+    KeptText next;
+    if (whole.empty() || !next.adopt(whole, lasting))
         return -ENOMEM;
     const Text bytes = base.get().empty() ? whole : less_base(whole, member, memory.allocator());
     const auto write = [&] {
@@ -216,8 +217,9 @@ int write_shard(const Member &member, const stats::Snapshot &snapshot) {
     }
     if (error == 0) {
         membership.has_shard = true;
-        written.set(whole, lasting, place);
+        written.take_from(next);
     }
+    next.clear();
     return error;
 }
 
@@ -246,7 +248,7 @@ void help_compact(const Member &member) {
         complain(member, "setting aside", step.damaged.text(),
                  "it is damaged, and its calls are lost");
     }
-    // A run that cannot write its shard says so itself.
+    // On a full disk, the failure to write the last shard is the one to log.
     if (error != 0 && !membership.has_complained && (is_tick || error != -ENOSPC))
         complain(member, "cannot keep the past and history of", {}, os::describe_error(error));
     membership.has_complained = error != 0;
@@ -273,7 +275,7 @@ void hurry_compaction() {
 
 void forget_shard() {
     if (membership.has_joined)
-        note_publishing_ancestor(membership.kin.self);
+        note_publishing_ancestor(membership.family.self);
     membership = {};
     is_leaving.store_relaxed(false);
     forget_predecessor();

@@ -28,7 +28,7 @@ struct State {
     bool has_told_of_removal = false;
     bool has_been_moved = false;
     bool has_looked_for_rules = false;
-    // The run has lost its way to its former files, by changing its user or its root.
+    // The run cannot reach its former files because it changed its root, and not its user.
     bool has_new_root = false;
     os::FileStatus root;
     os::FileStatus directory;
@@ -38,8 +38,9 @@ struct State {
 
 constinit State state;
 constinit Destination current_destination{};
-constinit RunLock run_lock;
-constinit RunLock former_lock;
+constinit os::MappedLock run_lock;
+// The lock in a directory that the run has lost, which tells readers there what became of it.
+constinit os::MappedLock former_lock;
 constinit os::Atomic<uint32_t> thread_note;
 
 struct Fault {
@@ -49,6 +50,10 @@ struct Fault {
     Text text() const { return refusal.empty() ? os::describe_error(error) : refusal; }
 };
 
+void leave_note(os::MappedLock &lock, Note note) {
+    lock.store_word(note.word());
+}
+
 uint64_t calls_in(const stats::Snapshot &snapshot) {
     uint64_t calls = 0;
     for (const stats::Timer &timer : snapshot.timers)
@@ -56,7 +61,7 @@ uint64_t calls_in(const stats::Snapshot &snapshot) {
     return calls;
 }
 
-// A child whose monitor is put off has not begun timing, though it has calls.
+// During `monitor_delay`, a fork child has calls although timing has not begun.
 bool has_recorded() {
     if (store::timing_has_begun.load_relaxed())
         return true;
@@ -72,11 +77,11 @@ int write_json(int descriptor, void *snapshot) {
                                   os::write_all, &descriptor, memory.allocator());
 }
 
-// One round of writing, at one place.
+// One round of writing the run's files.
 class Publication {
 public:
-    Publication(const Destination &place, const stats::Source &source, Occasion occasion)
-        : destination_(place), source_(source), occasion_(occasion) {}
+    Publication(const Destination &destination, const stats::Source &source, Occasion occasion)
+        : destination_(destination), source_(source), occasion_(occasion) {}
 
     Fault run() {
         os::FileStatus root;
@@ -86,28 +91,30 @@ public:
         const os::File directory(has_new_root && !destination_.is_default
                                      ? destination_.open()
                                      : destination_.open_or_make());
-        const bool is_in_place = directory.error() == 0 && destination_ == current_destination &&
-                                 run_lock.is_in_place(directory.descriptor(), destination_.stem);
+        const bool is_in_place =
+            directory.error() == 0 && destination_ == current_destination &&
+            run_lock.is_in_place(directory.descriptor(), lock_name().terminated());
         if (!is_in_place && run_lock.is_taken() &&
             (has_new_root || destination_ != current_destination))
-            lose_place(directory, has_new_root);
+            lose_directory(directory, has_new_root);
         if (const Text refusal = destination_.refusal_of(directory); !refusal.empty())
             return {-EPERM, refusal};
         if (directory.error() != 0)
             return {directory.error()};
-        if (const int error = is_in_place ? 0 : take_place(directory.descriptor(), root))
+        if (const int error = is_in_place ? 0 : take_lock(directory.descriptor(), root))
             return {error};
         return write(directory.descriptor());
     }
 
 private:
+    RunFileName lock_name() const { return {destination_.stem, lock_ending}; }
     bool is_last() const { return occasion_ == Occasion::exit || occasion_ == Occasion::move; }
 
-    // The old lock stays, to tell readers there what has become of the run.
-    void lose_place(const os::File &directory, bool has_new_root) const {
+    // The run has changed its user or its root.
+    void lose_directory(const os::File &directory, bool has_new_root) const {
         end_shard(Carry::nothing);
         if (former_lock.is_taken()) {
-            run_lock.leave_note({Note::moved});
+            leave_note(run_lock, {Note::moved});
             return run_lock.release();
         }
         os::FileStatus status;
@@ -120,16 +127,15 @@ private:
         run_lock = {};
     }
 
-    int take_place(int directory, const os::FileStatus &root) const {
+    int take_lock(int directory, const os::FileStatus &root) const {
         os::FileStatus status;
         const bool was_removed =
             run_lock.is_taken() && !state.is_failing &&
-            os::status_of(directory, RunFileName(destination_.stem, lock_ending).terminated(),
-                          status) == -ENOENT;
-        // Its shard may have been taken for that of an ended run.
+            os::status_of(directory, lock_name().terminated(), status) == -ENOENT;
+        // While the lock was missing, a compactor may have taken the shard as that of an ended run.
         if (run_lock.is_taken())
             suspend_shard();
-        const int error = run_lock.take(directory, destination_.stem);
+        const int error = run_lock.take(directory, lock_name().terminated());
         if (!run_lock.is_taken())
             return error;
         if (error == 0 && was_removed && !state.has_told_of_removal) {
@@ -165,9 +171,10 @@ private:
         if (!report::take_snapshot(snapshot, memory.allocator()))
             return {-ENOMEM};
         member.occasion = with_recent_flush(snapshot);
-        // First, so that of two runs that end together one sees that it is the last.
+        // The note comes first, so that of two runs that end together, one sees that it is the
+        // last.
         if (member.occasion != Occasion::tick)
-            run_lock.leave_note({Note::ended});
+            leave_note(run_lock, {Note::ended});
         int error = write_shard(member, snapshot);
         if (error == 0 && !is_last())
             error = replace_run_file(directory, destination_.stem, snapshot_ending, write_json,
@@ -175,7 +182,7 @@ private:
         if (error != 0)
             return {error};
         if (member.occasion == Occasion::tick)
-            run_lock.leave_note({});
+            leave_note(run_lock, {});
         if (is_last())
             remove_run_files(directory, destination_.stem);
         member.occasion = occasion_;
@@ -184,6 +191,7 @@ private:
         return {};
     }
 
+    // For a while after a flush, a tick with no new calls counts as a flush too.
     Occasion with_recent_flush(const stats::Snapshot &snapshot) const {
         if (occasion_ == Occasion::flush) {
             state.flushed_ns = os::monotonic_ns();
@@ -200,28 +208,28 @@ private:
     Occasion occasion_;
 };
 
-void leave_notes(const Fault &fault, const Destination &place) {
+void leave_notes(const Fault &fault, const Destination &destination) {
     const auto error = static_cast<uint8_t>(-fault.error);
     const bool is_unseen = fault.error != 0 && !run_lock.is_taken() && !former_lock.is_taken();
-    thread_note.store_relaxed(is_unseen
-                                  ? uint32_t{error} << directory_hash_bits |
-                                        hash_of_directory(place.is_default ? "" : place.directory)
-                                  : 0);
+    thread_note.store_relaxed(
+        is_unseen ? uint32_t{error} << directory_hash_bits |
+                        hash_of_directory(destination.is_default ? "" : destination.directory)
+                  : 0);
     if (fault.error != 0)
-        run_lock.leave_note({Note::mute, error});
+        leave_note(run_lock, {Note::mute, error});
     if (fault.error != 0 || state.has_new_root) {
-        former_lock.leave_note(
-            {state.has_new_root ? Note::mute_in_new_root : Note::mute_as_new_user, error});
+        leave_note(former_lock,
+                   {state.has_new_root ? Note::mute_in_new_root : Note::mute_as_new_user, error});
     } else {
-        former_lock.leave_note({Note::moved});
+        leave_note(former_lock, {Note::moved});
         former_lock.release();
     }
 }
 
-int publish_at(const Destination &place, const stats::Source &source, Occasion occasion) {
+int publish_at(const Destination &destination, const stats::Source &source, Occasion occasion) {
     const uint64_t failures_before = os::health.failures.load_relaxed();
-    const Fault fault = Publication(place, source, occasion).run();
-    leave_notes(fault, place);
+    const Fault fault = Publication(destination, source, occasion).run();
+    leave_notes(fault, destination);
     // A failed system call has been counted already, and a refusal has not.
     if (fault.error != 0 && os::health.failures.load_relaxed() == failures_before)
         os::health.failures.add_fetch(1);
@@ -230,7 +238,7 @@ int publish_at(const Destination &place, const stats::Source &source, Occasion o
         cause << fault.text();
         if (former_lock.is_taken())
             cause << ", since this process changed its " << (state.has_new_root ? "root" : "user");
-        log::post_trouble("cannot publish to", place.directory, cause.text());
+        log::post_trouble("cannot publish to", destination.directory, cause.text());
     }
     state.is_failing = fault.error != 0;
     return fault.error;
@@ -238,20 +246,20 @@ int publish_at(const Destination &place, const stats::Source &source, Occasion o
 
 void let_go(bool is_whole) {
     if (!is_whole)
-        run_lock.leave_note({Note::ended_mute});
-    former_lock.leave_note({Note::ended_mute});
+        leave_note(run_lock, {Note::ended_mute});
+    leave_note(former_lock, {Note::ended_mute});
     run_lock.release();
     former_lock.release();
 }
 
-void leave_current_place(Occasion occasion) {
+void leave_destination(Occasion occasion) {
     os::Scratch memory;
     stats::Source source;
-    const Destination place = current_destination;
+    const Destination destination = current_destination;
     let_go(run_lock.is_taken() && report::read_source(source, memory.allocator()) &&
-           publish_at(place, source, occasion) == 0);
-    // Settings often come late, and then the run belongs in the new place as a whole. It may come
-    // back to a place that has its figures, so that is for the first time only.
+           publish_at(destination, source, occasion) == 0);
+    // Settings often come late, and then all the run's calls belong under the new name. Only the
+    // first move carries them, since a later one may lead back to a service that has them already.
     const bool moves = occasion == Occasion::move;
     end_shard(moves && !state.has_been_moved ? Carry::everything : Carry::nothing);
     state.has_been_moved = state.has_been_moved || moves;
@@ -261,32 +269,33 @@ void leave_current_place(Occasion occasion) {
 int publish(Occasion occasion) {
     os::Scratch memory;
     stats::Source source;
-    Destination place;
-    const bool found = place.find(source, memory.allocator());
-    // Turned off, it names no directory, and that must not be taken for the default one.
-    if (!place.is_wanted) {
+    Destination destination;
+    const bool found = destination.find(source, memory.allocator());
+    // publish=off names no directory, which must not be taken to mean the default one.
+    if (!destination.is_wanted) {
         withdraw();
         return 0;
     }
     if (!found)
         return -ENOMEM;
-    if (run_lock.is_taken() && place != current_destination && place.uid == current_destination.uid)
-        leave_current_place(Occasion::move);
-    return publish_at(place, source, occasion);
+    if (run_lock.is_taken() && destination != current_destination &&
+        destination.uid == current_destination.uid)
+        leave_destination(Occasion::move);
+    return publish_at(destination, source, occasion);
 }
 
-// For a run that has not published. It makes nothing, and does nothing if there is no service.
+// Visits the service that this run would join, if that exists. It creates nothing.
 template <class Visit>
 void visit_service_to_be(Visit visit) {
     os::Scratch memory;
     stats::Source source;
-    Destination place;
-    if (!place.find(source, memory.allocator()) || !place.is_wanted)
+    Destination destination;
+    if (!destination.find(source, memory.allocator()) || !destination.is_wanted)
         return;
-    const os::File directory(place.open());
-    if (directory.error() != 0 || !place.refusal_of(directory).empty())
+    const os::File directory(destination.open());
+    if (directory.error() != 0 || !destination.refusal_of(directory).empty())
         return;
-    const ServiceDirectory service(directory.descriptor(), place.name(), place.uid);
+    const ServiceDirectory service(directory.descriptor(), destination.name(), destination.uid);
     if (service.error() == 0)
         visit(service);
 }
@@ -326,7 +335,7 @@ void leave_at_exit() {
 void withdraw() {
     thread_note.store_relaxed(0);
     if (run_lock.is_taken() || former_lock.is_taken())
-        leave_current_place(Occasion::exit);
+        leave_destination(Occasion::exit);
 }
 
 void leave_without_figures() {

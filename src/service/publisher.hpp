@@ -5,8 +5,8 @@
 
 namespace latmet::service {
 
-// Applies the live settings, and replaces the snapshot and the shard. A failure is posted once,
-// until it mends.
+// Applies the live settings, and replaces the run's snapshot and shard. A failure is logged once,
+// until a publication succeeds.
 void publish_run();
 // The same, as a last word before _exit or exec. Gives 0 or a negative errno.
 int flush_run();
@@ -14,7 +14,7 @@ int flush_run();
 void leave_at_exit();
 // The same, where `publish` has been turned off.
 void withdraw();
-// For an exit that can take no lock, and so no snapshot.
+// For an exit that cannot take a snapshot: tells readers that the run's last calls are missing.
 void leave_without_figures();
 
 // Applies the service's rules before the first tick, which a short-lived worker never sees.

@@ -1,10 +1,9 @@
 #include "service/run_files.hpp"
 
 #include "format/numbers.hpp"
-#include "os/time.hpp"
+#include "os/mapped_lock.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 namespace latmet::service {
@@ -22,24 +21,6 @@ size_t count_dots(Text text) {
     for (const char byte : text)
         dots += byte == '.' ? 1 : 0;
     return dots;
-}
-
-// Of the snapshot, or of the lock where the run died before its first.
-uint64_t last_written_ns(int directory, Text stem) {
-    os::FileStatus status;
-    if (os::status_of(directory, RunFileName(stem, snapshot_ending).terminated(), status) != 0)
-        os::status_of(directory, RunFileName(stem, lock_ending).terminated(), status);
-    return status.modified_ns;
-}
-
-bool is_held(const os::File &lock) {
-    // A lock that cannot be tried is taken as held, so that doubt never removes a live run.
-    if (lock.error() != 0)
-        return lock.error() != -ENOENT;
-    if (os::lock_file(lock.descriptor(), LOCK_SH | LOCK_NB) != 0)
-        return true;
-    os::lock_file(lock.descriptor(), LOCK_UN);
-    return false;
 }
 
 struct DeadRun {
@@ -76,13 +57,11 @@ int replace_run_file(int directory, Text stem, Text ending, int (*write)(int des
                             RunFileName(stem, temporary_ending).terminated(), write, arg);
 }
 
-int remove_run_files(int directory, Text stem) {
-    const int result = os::remove_file(directory, RunFileName(stem, snapshot_ending).terminated());
-    // The lock goes last: while the snapshot is there, a missing lock would read as a crash.
-    const Text others[] = {temporary_ending, settings_ending, lock_ending};
-    for (const Text ending : others)
+void remove_run_files(int directory, Text stem) {
+    // The lock goes last: a snapshot with no lock would read as a crash.
+    const Text all_endings[] = {snapshot_ending, temporary_ending, settings_ending, lock_ending};
+    for (const Text ending : all_endings)
         os::remove_file(directory, RunFileName(stem, ending).terminated());
-    return result;
 }
 
 Text why_settings_are_refused(const os::FileStatus &status, uint32_t uid) {
@@ -96,12 +75,12 @@ Text why_settings_are_refused(const os::FileStatus &status, uint32_t uid) {
 }
 
 bool is_lock_held(int directory, Text stem) {
-    return is_held(os::File(open_run_file(directory, stem, lock_ending)));
+    return os::is_locked(os::File(open_run_file(directory, stem, lock_ending)));
 }
 
 LockState state_of_lock(int directory, Text stem) {
     const os::File lock(open_run_file(directory, stem, lock_ending));
-    LockState state{lock.error() != -ENOENT, is_held(lock), false, {}};
+    LockState state{lock.error() != -ENOENT, os::is_locked(lock), false, {}};
     uint32_t word = 0;
     state.has_note = lock.error() == 0 &&
                      os::read_file(lock.descriptor(),
@@ -111,13 +90,11 @@ LockState state_of_lock(int directory, Text stem) {
     return state;
 }
 
-Liveness liveness_of(int directory, Text stem, uint64_t period_ns, const LockState &lock) {
-    if (!lock.is_held)
-        return lock.note.is_farewell() ? Liveness::exited : Liveness::dead;
-    if (lock.note.is_mute())
-        return Liveness::mute;
-    const uint64_t age_ns = saturating_subtract(os::wall_ns(), last_written_ns(directory, stem));
-    return saturating_subtract(age_ns, second) / 3 > period_ns ? Liveness::stopped : Liveness::live;
+uint64_t last_written_ns(int directory, Text stem) {
+    os::FileStatus status;
+    if (os::status_of(directory, RunFileName(stem, snapshot_ending).terminated(), status) != 0)
+        os::status_of(directory, RunFileName(stem, lock_ending).terminated(), status);
+    return status.modified_ns;
 }
 
 void prune_dead_runs(int directory, Text name, size_t kept) {
@@ -129,13 +106,13 @@ void prune_dead_runs(int directory, Text name, size_t kept) {
     while (const char *entry = reader.next()) {
         const Text file = entry;
         const Text stem = file.first(file.size - lesser(file.size, lock_ending.size));
-        if (!file.ends_with(lock_ending) || !stem.starts_with(name) ||
-            !stem.after(name.size).starts_with(".") || count_dots(stem) != 3)
+        const bool has_the_name = stem.starts_with(name) && stem.after(name.size).starts_with(".");
+        if (!file.ends_with(lock_ending) || !has_the_name || count_dots(stem) != 3)
             continue;
         const LockState lock = state_of_lock(directory, stem);
         if (lock.is_held || !lock.exists)
             continue;
-        // The compactor has yet to learn of one that ended mute.
+        // A run that ended mute is kept like a crash, since the compactor has yet to read its note.
         if (lock.note.kind == Note::ended || lock.note.kind == Note::moved) {
             remove_run_files(directory, stem);
             continue;

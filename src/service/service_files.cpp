@@ -125,8 +125,8 @@ ServiceDirectory::ServiceDirectory(int outer, Text name, uint32_t uid, Opening o
         error_ = os::status_of(descriptor(), "", status);
     if (error_ != 0 || status.owner == uid)
         return;
-    // Where owners are mapped, as for a container's user seen from outside or root on NFS, it is
-    // enough that no one else could have made it.
+    // Owners may be mapped, as for a container's user seen from outside, or for root on NFS. So
+    // another owner is accepted if the publish directory is not one that anyone can write to.
     os::FileStatus around;
     if (os::status_of(outer, "", around) != 0 || (around.mode & S_IWOTH) != 0)
         error_ = -EPERM;
@@ -179,6 +179,20 @@ bool ServiceDirectory::has(const Entry &entry) const {
 int ServiceDirectory::open(const Entry &entry) const {
     return os::open_file(descriptor(), EntryName(entry).terminated(),
                          O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+}
+
+bool ServiceDirectory::is_current(const Entry &entry, const os::File &opened) const {
+    os::FileStatus status;
+    const bool exists = os::status_of(descriptor(), EntryName(entry).terminated(), status) == 0;
+    if (opened.error() != 0)
+        return exists == (opened.error() != -ENOENT);
+    return exists && os::is_open_on(opened.descriptor(), status);
+}
+
+int ServiceDirectory::create(const Entry &entry) const {
+    const os::File file(os::open_file(descriptor(), EntryName(entry).terminated(),
+                                      O_WRONLY | O_CREAT | O_EXCL, 0644));
+    return file.error() == -EEXIST ? 0 : file.error();
 }
 
 int ServiceDirectory::remove(const Entry &entry) const {
@@ -271,29 +285,6 @@ int read_figures_file(const os::File &file, Text &bytes, Allocator allocator) {
         return static_cast<int>(count);
     bytes = {buffer, static_cast<size_t>(count)};
     return 0;
-}
-
-void settle(Heading &heading, const LockState &lock) {
-    heading.live_runs = lock.is_held ? 1 : 0;
-    if (lock.is_held || heading.ended_ns != 0 || heading.moved_ns != 0)
-        return;
-    heading.runs_cut_short = lock.note.is_mute() || lock.note.kind == Note::ended_mute ? 1 : 0;
-    if (lock.note.kind == Note::moved) {
-        heading.moved_ns = heading.time_ns;
-    } else if (lock.note.is_farewell()) {
-        heading.ended_ns = heading.time_ns;
-        heading.due_ns = 0;
-    } else if (!lock.exists) {
-        heading.ended_ns = heading.time_ns; // a successor has removed it
-    } else {
-        heading.crashed_ns = heading.time_ns;
-        heading.crashed_by_ns = heading.due_ns;
-    }
-}
-
-// A crash has no exact time. So a run that ended about then was the last only if it saw so itself.
-bool has_crashed(const Heading &heading) {
-    return heading.crashed_ns > heading.cleared_ns && heading.crashed_by_ns >= heading.ended_ns;
 }
 
 } // namespace latmet::service

@@ -1,5 +1,5 @@
-// A service's directory, for the runs that keep it and the command that reads it. The protocol is
-// in docs/services.md.
+// The files in a service's directory, which its runs write and the command reads. docs/services.md
+// has the protocol.
 #pragma once
 
 #include "service/format.hpp"
@@ -12,28 +12,28 @@ constexpr const char *rules_file = "rules";
 constexpr const char *compactor_lock_file = "lock";
 constexpr const char *damaged_file = "damaged";
 
-// The first line of the rules, with its line end.
+// The first line of the rules file, with its line end. It names the epoch that the rules are for.
 struct RulesHeading : format::ShortString<31> {
     explicit RulesHeading(uint64_t epoch_id);
 };
 
-// A file whose name begins with a epoch.
+// A file whose name begins with the number of an epoch, T.
 struct Entry {
     enum Kind : uint8_t {
         start,              // T.start
         checkpoint,         // T.past
         history_point,      // T.SECOND.moment
-        draft,              // T.SECOND.draft
+        draft,              // T.SECOND.draft, a history point that is partly added up
         shard,              // T.PID.RUN.K.share
-        shard_temporary,    // T.PID.RUN.K.tmp, on its way to being a shard
-        compactor_temporary // T.PID.RUN.K.keep, on its way to being one of the compactor's files
+        shard_temporary,    // T.PID.RUN.K.tmp
+        compactor_temporary // T.PID.RUN.K.keep
     };
     Kind kind = start;
     uint64_t epoch = 0;
     uint64_t second = 0;
     uint64_t pid = 0;
     Text run = {};
-    uint64_t join_number = 0; // K: how often the run had joined before
+    uint64_t join_number = 0; // K: 1 for the run's first shard, 2 for its next, and so on
     Text name = {};           // once it has been listed; a NUL follows it
 
     bool parse(Text file);
@@ -47,7 +47,7 @@ struct EntryName : os::FileName {
 
 // Whole numbers in file names.
 bool parse_number(Text text, uint64_t &number);
-// Takes off what comes before the next dot, and the dot.
+// Returns the text before the next dot, and moves `rest` past that dot.
 Text next_part(Text &rest);
 
 // The directory at one instant. Shares are in the order of their runs, and the rest in time order.
@@ -57,7 +57,7 @@ struct Listing {
 
     Slice<Entry> of(Entry::Kind kind) const;
     const Entry *newest(Entry::Kind kind, uint64_t of_epoch) const;
-    // Whether its run has joined again since.
+    // Whether the shard's run has a later shard. `shard` must be one of `entries`.
     bool is_superseded(const Entry &shard) const;
 };
 
@@ -65,7 +65,7 @@ class ServiceDirectory : os::Guard {
 public:
     enum class Opening { existing, made_if_missing };
 
-    // `name` is encoded, and must last. `outer` is the publish directory.
+    // `name` is encoded, and must outlive this object. `outer` is the publish directory.
     ServiceDirectory(int outer, Text name, uint32_t uid, Opening opening = Opening::existing);
 
     // -EPERM if it belongs to someone else.
@@ -76,25 +76,31 @@ public:
     uint32_t uid() const { return uid_; }
 
     void put_directory_name(format::Output &out) const;
-    // Of the run that a shard belongs to.
+    // Writes the stem of the shard's run.
     void put_stem(format::Output &out, const Entry &shard) const;
 
     int list(Listing &listing, Allocator allocator) const;
     bool has(const Entry &entry) const;
     int open(const Entry &entry) const;
+    // Whether `opened`, the result of `open`, is still what the entry's name stands for.
+    bool is_current(const Entry &entry, const os::File &opened) const;
+    // Makes an empty file. These two return 0 also if there was nothing to do.
+    int create(const Entry &entry) const;
     int remove(const Entry &entry) const;
-    // 0 if the epoch has no start.
+    // A number that tells this epoch from any other, even after the directory was wiped. It is 0 if
+    // the epoch has no start file.
     uint64_t identity_of(uint64_t epoch) const;
 
     int read(const Entry &entry, Text &bytes, Allocator allocator) const;
     int read_heading(const Entry &entry, Heading &heading, Allocator allocator) const;
 
-    // Writes `entry` by way of `temporary`, if `may_write` agrees once that exists. So whoever
-    // takes the right away, and then removes the temporary file, knows that no write will follow.
+    // Creates `temporary`, asks `may_write` whether the writer still has its lock, and then writes
+    // and renames. Whoever finds that lock lost removes the temporary file, so no late write can
+    // follow.
     int write(const Entry &entry, const Entry &temporary, Text bytes,
               bool (*may_write)(const void *arg), const void *arg) const;
 
-    // Ask this before reading the shard: if the lock is free by then, the shard is its last.
+    // Call this before reading the shard: if the lock is free, the shard will not change again.
     LockState lock_of(const Entry &shard, const Listing &listing) const;
     bool has_live_run(const Listing &listing) const;
 
@@ -111,13 +117,7 @@ private:
 // Gives false unless `directory` is NAME.UID.service.
 bool parse_service_name(Text directory, Text &name, uint32_t &uid);
 
-// The whole of a regular file. Any other kind is -EBADMSG.
+// Reads all of a regular file. Any other kind of file gives -EBADMSG.
 int read_figures_file(const os::File &file, Text &bytes, Allocator allocator);
-
-// Adds to a shard's heading what its lock tells.
-void settle(Heading &heading, const LockState &lock);
-
-// Of a service with no run left.
-bool has_crashed(const Heading &heading);
 
 } // namespace latmet::service

@@ -10,7 +10,8 @@ constexpr Text thread_note_prefix = "latmet-!";
 constexpr unsigned thread_note_digits = 7;
 constexpr unsigned directory_hash_bits = 20;
 
-// Slashes are left out, since an operator may type more or fewer. The default one is empty.
+// Slashes are left out, since an operator may type more or fewer. For the default directory, `path`
+// is empty and the hash is 0.
 constexpr uint32_t hash_of_directory(Text path) {
     uint32_t hash = 0;
     for (const char &byte : path)

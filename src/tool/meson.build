@@ -39,6 +39,8 @@ hot_sources = files(
   'model/by_name.cpp',
   'model/snapshot.cpp',
   'model/subtract.cpp',
+  '../service/reader.cpp',
+  'input/first_release.cpp',
   'input/history.cpp',
   'input/load.cpp',
   'input/parser.cpp',

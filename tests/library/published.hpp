@@ -1,6 +1,7 @@
 // A reader's view of a publish directory.
 #pragma once
 
+#include "os/time.hpp"
 #include "service/run_files.hpp"
 #include "support/files.hpp"
 
@@ -31,9 +32,12 @@ inline std::string state_of(const std::string &directory, const std::string &ste
                             uint64_t period_ns = latmet::never) {
     const char *names[] = {"live", "stopped", "mute", "dead", "exited"};
     const latmet::os::File opened(latmet::os::open_file(AT_FDCWD, directory.c_str(), O_RDONLY));
-    return names[static_cast<int>(latmet::service::liveness_of(
-        opened.descriptor(), stem.c_str(), period_ns,
-        latmet::service::state_of_lock(opened.descriptor(), stem.c_str())))];
+    const latmet::service::RunFacts facts{
+        latmet::service::state_of_lock(opened.descriptor(), stem.c_str()),
+        latmet::saturating_subtract(latmet::os::wall_ns(), latmet::service::last_written_ns(
+                                                               opened.descriptor(), stem.c_str())),
+        period_ns};
+    return names[static_cast<int>(liveness_of(facts))];
 }
 
 } // namespace test

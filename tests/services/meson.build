@@ -16,6 +16,7 @@ test(
     'history.cpp',
     'identity.cpp',
     'kills.cpp',
+    'liveness.cpp',
     'stage.cpp',
     'totals.cpp',
     'troubles.cpp',

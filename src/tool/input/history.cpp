@@ -25,7 +25,8 @@ int64_t ended_ms(const SlowCall &call) {
     return call.began_ms + static_cast<int64_t>(call.ns / millisecond);
 }
 
-// A point has no labels and few slow calls. What it lacks would look new beside the total.
+// A history point keeps no labels and few slow calls. This copies them back from the total, since a
+// window would otherwise take them for new.
 void fill_in(Snapshot &point, const Snapshot &total) {
     std::unordered_map<std::string_view, const Timer *> timers;
     for (const Timer &timer : total.timers)
@@ -58,7 +59,8 @@ void fill_in(Snapshot &point, const Snapshot &total) {
     point.settings = total.settings;
 }
 
-// The points of one epoch: 0 is its beginning, then come its points, and the last is its total.
+// The totals of one epoch over time, by index: 0 is its beginning, then come its history points,
+// and `end()` is its latest total.
 class Epoch {
 public:
     Epoch(const service::ServiceDirectory &files, const service::Listing &listing, uint64_t number,
@@ -104,7 +106,8 @@ public:
         if (error != 0 || figures.snapshot.time_ms >= total_.time_ms)
             return {};
         Snapshot totals = snapshot_of(figures);
-        // With no run to publish, nothing happened between its figures and its making.
+        // If no run was live, nothing happened between the last publication and the making of the
+        // point.
         if (figures.heading.live_runs == 0)
             totals.time_ms = std::max(totals.time_ms, std::min(quiet_until_ms, made_ms(point)));
         // The epoch's beginning may have moved back since, for a run that published late.

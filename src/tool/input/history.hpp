@@ -10,17 +10,17 @@ namespace latmet::tool {
 struct Span {
     int64_t since_ms = INT64_MIN;
     int64_t until_ms = INT64_MAX;
-    // A window begins at the last point up to `since_ms`, or with this at the next if there is
-    // one. It ends at the last up to `until_ms`; if that leaves nothing, at the next, unless this
-    // is set.
+    // Normally a window runs from the last history point up to `since_ms` to the last up to
+    // `until_ms`, or to the next point if those two are the same. With `stays_inside` it never
+    // reaches outside the span, where a point inside lets it avoid that.
     bool stays_inside = false;
 };
 
-// One for each time that the totals began from zero, oldest first. Empty if the service did nothing
+// Returns one window for each epoch in the span, oldest first. Empty if the service did nothing
 // then. With no history, a window reaches back to the beginning of the totals.
 std::vector<Snapshot> windows_of(const Service &service, const Span &span);
 
-// Those, added.
+// The sum of those windows.
 std::optional<Snapshot> window_of(const Service &service, const Span &span);
 
 // The last totals of those epochs from `first_epoch` on that have ended, oldest first.
@@ -29,9 +29,9 @@ std::vector<Snapshot> totals_of_ended_epochs(const Service &service, uint64_t fi
 // False with history=off, for one run, and for runs of latmet 0.1.0.
 bool has_history(const Service &service);
 
-// Each pair of neighbouring points, oldest first, as totals that `subtract` takes. The last pair
-// ends in the service's total. `earlier` is null where the totals begin from zero. Moments outside
-// the span are not read.
+// Visits each pair of neighbouring history points, oldest first, as totals that `subtract` takes.
+// The last pair ends in the service's total. `earlier` is null where the totals begin from zero.
+// Moments outside the span are not read.
 using OnPoint = std::function<void(const Snapshot *earlier, const Snapshot &later)>;
 void for_each_history_point(const Service &service, const Span &span, const OnPoint &visit);
 
@@ -39,7 +39,7 @@ void for_each_history_point(const Service &service, const Span &span, const OnPo
 void for_each_interval(const Service &service, const Span &span,
                        const std::function<void(const Snapshot &window)> &visit);
 
-// With histograms on the scale of history, so that a point can be subtracted from it.
+// Puts the histograms on the coarse scale of history, so that a point can be subtracted.
 Snapshot coarsened(Snapshot snapshot);
 
 } // namespace latmet::tool

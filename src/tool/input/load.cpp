@@ -20,20 +20,20 @@ namespace latmet::tool {
 namespace {
 
 // A point in a run's life, by both clocks.
-struct Moment {
+struct Instant {
     int64_t time_ms = 0;
     uint64_t uptime_ns = 0;
 };
 
-Moment moment_of(const Snapshot &snapshot) {
+Instant instant_of(const Snapshot &snapshot) {
     return {snapshot.time_ms, snapshot.uptime_ns};
 }
 
 struct RunState {
     size_t first_target = 0;
     int64_t began_ms = INT64_MAX;
-    // For durations, from a first reading.
-    Moment final;
+    // A first pass finds these, since a duration in --since or --until counts back from the end.
+    Instant final;
     int64_t recording_end_ms = INT64_MIN;
 
     std::optional<Snapshot> before; // the last one up to --since
@@ -42,11 +42,11 @@ struct RunState {
     uint64_t count_inside = 0;
 
     // Within a run it goes by uptime, which no step of the wall clock disturbs.
-    uint64_t ns_before_end(Moment moment) const {
+    uint64_t ns_before_end(Instant instant) const {
         const auto gap_ms =
             static_cast<uint64_t>(std::max(recording_end_ms, final.time_ms) - final.time_ms);
         return saturating_add(stats::multiply(gap_ms, millisecond).saturated(),
-                              saturating_subtract(final.uptime_ns, moment.uptime_ns));
+                              saturating_subtract(final.uptime_ns, instant.uptime_ns));
     }
 };
 
@@ -56,10 +56,10 @@ public:
 
     bool is_relative() const { return !time_ms_; }
 
-    // Less means that the moment is earlier than the bound.
-    std::strong_ordering place_of(Moment moment, const RunState &run) const {
-        return time_ms_ ? moment.time_ms <=> *time_ms_
-                        : ns_before_end_ <=> run.ns_before_end(moment);
+    // Less means that the instant is earlier than the bound.
+    std::strong_ordering place_of(Instant instant, const RunState &run) const {
+        return time_ms_ ? instant.time_ms <=> *time_ms_
+                        : ns_before_end_ <=> run.ns_before_end(instant);
     }
 
     int64_t time_ms(int64_t end_ms) const {
@@ -117,7 +117,7 @@ public:
     }
 
 private:
-    // Among others, an empty file is a recording that has just been rotated.
+    // An empty file beside other targets is no error: it may be a recording that was just rotated.
     void read(Target &target, const std::function<void(Snapshot &)> &visit) {
         try {
             target.read(progress_, visit);
@@ -160,7 +160,7 @@ private:
         latest_ms_ = std::max(latest_ms_, total.time_ms);
         for (const std::string &caveat : service.caveats)
             warn(fmt::format("{}: {}", name, caveat));
-        // Without --since, as without either, the totals that are asked for are one term's.
+        // Without --since, the window begins with the current epoch, as the plain totals do.
         if (!since_ && span.until_ms > total.run_began_ms)
             span.since_ms = total.run_began_ms;
         if (on_step_)
@@ -200,7 +200,7 @@ private:
         read(targets_[target], [&](const Snapshot &snapshot) {
             RunState &run = run_of(snapshot, target);
             if (snapshot.uptime_ns >= run.final.uptime_ns)
-                run.final = moment_of(snapshot);
+                run.final = instant_of(snapshot);
             seen.insert(&run);
         });
         int64_t end_ms = INT64_MIN;
@@ -212,24 +212,24 @@ private:
 
     void take(Snapshot &snapshot, size_t target, bool ends_known) {
         RunState &run = run_of(snapshot, target);
-        const Moment moment = moment_of(snapshot);
+        const Instant instant = instant_of(snapshot);
         // What was appended between the two readings is past the end.
-        if (ends_known && moment.uptime_ns > run.final.uptime_ns)
+        if (ends_known && instant.uptime_ns > run.final.uptime_ns)
             return;
         if (target != run.first_target)
             warn_of_repeat(targets_[run.first_target], targets_[target]);
-        earliest_ms_ = std::min(earliest_ms_, moment.time_ms);
-        latest_ms_ = std::max(latest_ms_, moment.time_ms);
+        earliest_ms_ = std::min(earliest_ms_, instant.time_ms);
+        latest_ms_ = std::max(latest_ms_, instant.time_ms);
         run.began_ms = std::min(run.began_ms, snapshot.run_began_ms);
-        if (until_ && std::is_gt(until_->place_of(moment, run)))
+        if (until_ && std::is_gt(until_->place_of(instant, run)))
             return;
-        if (since_ && std::is_lteq(since_->place_of(moment, run)))
+        if (since_ && std::is_lteq(since_->place_of(instant, run)))
             return keep_later(run.before, snapshot);
 
         const std::optional<Snapshot> &earlier = run.last ? run.last : run.before;
-        if (on_step_ && (!earlier || earlier->uptime_ns <= moment.uptime_ns))
+        if (on_step_ && (!earlier || earlier->uptime_ns <= instant.uptime_ns))
             on_step_(earlier ? &*earlier : nullptr, snapshot);
-        if (since_ && !run.before && (!run.first || moment.uptime_ns < run.first->uptime_ns))
+        if (since_ && !run.before && (!run.first || instant.uptime_ns < run.first->uptime_ns))
             run.first = snapshot;
         run.count_inside++;
         keep_later(run.last, snapshot);

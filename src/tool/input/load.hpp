@@ -12,7 +12,7 @@ namespace latmet::tool {
 struct Range {
     std::string since;
     std::string until;
-    // Where a service's history has no moment at an end, leave out the interval round it.
+    // If an end falls between two points of a service's history, leave out that interval.
     bool stays_inside = false;
 
     bool is_set() const { return !since.empty() || !until.empty(); }
@@ -30,8 +30,8 @@ using OnStep = std::function<void(const Snapshot *earlier, const Snapshot &later
 std::vector<Snapshot> load(const std::vector<std::string> &targets, const Range &range,
                            const OnStep &on_step = {});
 
-// For --by-source and --across: each service of `sources` gives way to its runs that exist. History
-// does not tell runs apart, so for a window they stay as they are.
+// For --by-source and --across: replaces each service in `sources` by its live runs. History does
+// not tell runs apart, so for a window the services stay whole.
 std::vector<Snapshot> load_apart(const std::vector<std::string> &targets, const Range &range,
                                  std::vector<Snapshot> sources);
 

@@ -1,6 +1,7 @@
 #include "tool/input/parser.hpp"
 
 #include "format/utf8.hpp"
+#include "tool/input/first_release.hpp"
 #include "tool/input/json_value.hpp"
 
 #include <algorithm>
@@ -57,7 +58,7 @@ void read(Value &value, stats::UnixMs &time) {
 
 // Most of the reading time is spent here, and inlining saves much of it.
 [[gnu::flatten]] void read(Value &value, std::vector<stats::Bucket> &histogram) {
-    // Gathered apart, so that each row allocates once.
+    // The buckets are gathered in a reused vector, so that each row allocates only once.
     thread_local std::vector<stats::Bucket> gathered;
     std::vector<stats::Bucket> &buckets = gathered;
     buckets.clear();
@@ -122,7 +123,7 @@ bool read_key(Declared, Value &value, Member &member) {
     return true;
 }
 
-// `read_other` gets the first look at each member, and gives true if it took it.
+// `read_other` is offered each member first, and returns true if it has read that member.
 template <class Object, class ReadOther>
 void read_keys(Value &value, Object &object, ReadOther read_other) {
     uint64_t seen = 0; // a bit for each required key
@@ -202,19 +203,11 @@ struct TotalsRead {
     }
 };
 
-// Past its memory cap, release 0.1.0 counted calls that no histogram had room for. A few calls may
-// also be missing because they ended during the read.
-bool histogram_lacks_calls(const Timer &timer) {
-    const uint64_t count = timer.totals.count;
-    return saturating_subtract(count, stats::count_of(slice_of(timer.histogram))) > count / 10000;
-}
-
 void read(Value &value, Timer &timer) {
     TotalsRead totals;
     read_keys(value, timer, [&](Key key, Value &member) { return totals.read(key, member); });
     totals.complete(timer, value.place());
-    if (histogram_lacks_calls(timer))
-        timer.percentile_error = stats::unknown_percentile_error;
+    first_release::flag_short_histogram(timer);
     timer.busy_ns = timer.totals.total_ns;
     timer.busy_ns += timer.open_ns;
 }
@@ -229,7 +222,8 @@ void read_snapshot(Value &value, Snapshot &snapshot) {
     snapshot.window_ns = snapshot.source.is_merged() ? 0 : snapshot.uptime_ns;
 }
 
-// Before all else and wherever its keys are, since another version may have other values.
+// The format and version are checked first, wherever their keys stand, since another version may
+// give other keys other kinds of value.
 void check_format(simdjson::ondemand::document &document, const char *start) {
     const auto find = [&](Key key) -> std::optional<Value> {
         simdjson::ondemand::value value;

@@ -94,7 +94,7 @@ bool Reader::next(Snapshot &snapshot) {
         // A crash can leave a file its new length, with zeros for the data.
         while (has(1) && pending()[0] == '\0')
             begin_++;
-        // Truncated under a shell's redirection, as by logrotate, it has them at its start.
+        // A file starts with zeros if logrotate truncated it while a shell was redirecting to it.
         if (here.offset == 0 && has(1) && pending()[0] == '{')
             return next(snapshot);
         if (has(1))

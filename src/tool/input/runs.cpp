@@ -1,7 +1,9 @@
 #include "tool/input/runs.hpp"
 
+#include "os/time.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
+#include "tool/input/first_release.hpp"
 #include "tool/input/reader.hpp"
 #include "tool/input/search.hpp"
 
@@ -40,8 +42,8 @@ bool sketch_run(int directory, Run &run, service::LockState &lock) {
     if (!has_snapshot && lock.is_held && !lock.has_note && fstatvfs(directory, &space) == 0 &&
         space.f_bavail == 0)
         lock.note = {service::Note::mute, ENOSPC};
-    if (!stem || (!has_snapshot && !(lock.is_held && lock.note.is_mute() &&
-                                     status_of(service::lock_ending, status))))
+    const bool is_mute = lock.is_held && lock.note.is_mute();
+    if (!stem || (!has_snapshot && !(is_mute && status_of(service::lock_ending, status))))
         return false;
     run.owner = status.owner;
     run.snapshot = {};
@@ -74,17 +76,25 @@ bool read_snapshot_of(int directory, Run &run) {
 
 bool read_run(int directory, Run &run, bool with_snapshot) {
     const Text stem = text_of(run.stem);
-    // First, since a run that exits removes its snapshot before it lets go of its lock.
+    // The lock is read first, since a run that exits removes its snapshot and then frees its lock.
     service::LockState lock = service::state_of_lock(directory, stem);
     const bool has_snapshot = with_snapshot && read_snapshot_of(directory, run);
     if (!has_snapshot && !sketch_run(directory, run, lock))
         return false;
-    run.liveness =
-        service::liveness_of(directory, stem, has_snapshot ? run.snapshot.period_ns : never, lock);
+    run.facts = {lock,
+                 saturating_subtract(os::wall_ns(), service::last_written_ns(directory, stem)),
+                 has_snapshot ? run.snapshot.period_ns : never};
+    run.liveness = service::liveness_of(run.facts);
     run.cause = run.liveness == Liveness::mute ? cause_of(lock, run) : "";
-    run.is_of_first_release =
-        lock.is_held && !lock.has_note && lock.note.kind == service::Note::none;
+    run.can_join = !first_release::holds(lock);
     return true;
+}
+
+Liveness best_liveness(const std::vector<Run> &runs) {
+    Liveness best = Liveness::exited;
+    for (const Run &run : runs)
+        best = std::min(best, run.liveness);
+    return best;
 }
 
 std::string describe(const Run &run) {

@@ -10,19 +10,23 @@ struct Run {
     std::string directory;
     std::string stem;
     uint32_t owner = 0; // of its snapshot file
+    service::RunFacts facts;
     service::Liveness liveness = service::Liveness::dead;
-    std::string cause; // why it is mute
-    bool is_of_first_release = false;
+    std::string cause;    // why it is mute
+    bool can_join = true; // false if it keeps no shard, and does not read its service's rules
     Snapshot snapshot;
 };
 
-// Whether its process does.
+// Whether the run's process exists.
 inline bool exists(const Run &run) {
     return run.liveness < service::Liveness::dead;
 }
 
-// Reads the snapshot, owner and liveness of the run that `stem` names in an open directory. Gives
-// false if it has gone. A run that is mute may have no figures, and none has `with_snapshot` false.
+// `exited` if there are none.
+service::Liveness best_liveness(const std::vector<Run> &runs);
+
+// Reads the run that `run.stem` names in an open directory. Returns false if it has gone. Its
+// snapshot has only a source if `with_snapshot` is false, or if the run has always been mute.
 bool read_run(int directory, Run &run, bool with_snapshot = true);
 
 // "exampled (pid 812)", printable.

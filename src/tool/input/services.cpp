@@ -1,13 +1,11 @@
 #include "tool/input/services.hpp"
 
 #include "format/numbers.hpp"
-#include "service/family.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
+#include "tool/input/first_release.hpp"
 #include "tool/input/search.hpp"
 #include "tool/input/target_kind.hpp"
-#include "tool/input/totals.hpp"
-#include "tool/model/arithmetic.hpp"
 
 #include <algorithm>
 #include <map>
@@ -17,11 +15,6 @@ namespace latmet::tool {
 namespace {
 
 using service::Liveness;
-
-template <class Items, class Item>
-bool has(const Items &items, const Item &item) {
-    return std::find(items.begin(), items.end(), item) != items.end();
-}
 
 using Addresses = std::map<std::string, ServiceAddress>;
 
@@ -53,10 +46,11 @@ void search_directory(const std::string &path, const Search &search, Addresses &
             continue;
         const std::string stem(view_of(file).substr(0, view_of(file).rfind('.')));
         const std::optional<Stem> parts = Stem::parse(stem);
+        const bool is_wanted_alone = parts ? search.wanted == std::to_string(parts->pid)
+                                           : is_snapshot && search.wanted.empty();
         if (parts && search.wants_name(parts->name))
             note(addresses, {path, parts->name, parts->uid, false, {stem}});
-        else if (parts ? search.wanted == std::to_string(parts->pid)
-                       : is_snapshot && search.wanted.empty())
+        else if (is_wanted_alone)
             note(addresses,
                  {path, parts ? parts->name : stem, parts ? parts->uid : 0, true, {stem}});
     }
@@ -84,7 +78,7 @@ public:
         read_runs(!totals || run_snapshots == RunSnapshots::read);
         if (totals)
             take_totals(std::move(*totals));
-        else if (!add_up_runs())
+        else if (!first_release::add_up_runs(service_))
             return {};
         explain_mute_runs();
         return std::move(service_);
@@ -109,72 +103,38 @@ private:
         });
     }
 
-    // As the first release did.
-    bool add_up_runs() {
-        std::vector<Snapshot> parts;
-        const Run *last = nullptr;
-        for (const Run &run : service_.runs) {
-            if (exists(run))
-                parts.push_back(run.snapshot);
-            if (last == nullptr || run.snapshot.time_ms > last->snapshot.time_ms)
-                last = &run;
+    // Judges the runs again with what their shards tell, and drops those that have exited.
+    void judge_runs(const Totals &totals) {
+        for (Run &run : service_.runs) {
+            if (const auto found = totals.successors.find(run.snapshot.source.run);
+                found != totals.successors.end())
+                run.facts.successor = found->second;
+            if (run.snapshot.period_ns == 0)
+                run.facts.period_ns = totals.snapshot.period_ns;
+            run.liveness = service::liveness_of(run.facts);
         }
-        if (last == nullptr)
-            return false;
-        service_.total = parts.empty() ? last->snapshot : add(parts);
-        service_.name = last->snapshot.source.name;
-        service_.last_word_ms = last->snapshot.time_ms;
-        service_.state = best_state(last->liveness);
-        return true;
+        std::erase_if(service_.runs,
+                      [](const Run &run) { return run.liveness == Liveness::exited; });
     }
 
     void take_totals(Totals totals) {
-        std::vector<Snapshot> old_runs;
-        for (Run &run : service_.runs) {
-            if (run.is_of_first_release && exists(run) &&
-                !has(totals.runs_with_shards, run.snapshot.source.run) &&
-                read_run(directory_.descriptor(), run))
-                old_runs.push_back(run.snapshot);
-            if (has(totals.runs_handing_over, run.snapshot.source.run))
-                run.liveness = Liveness::live;
-            else if (run.liveness == Liveness::live && run.snapshot.period_ns == 0)
-                run.liveness =
-                    service::liveness_of(directory_.descriptor(), text_of(run.stem),
-                                         totals.snapshot.period_ns, {true, true, true, {}});
-        }
-        if (!old_runs.empty()) {
-            totals = read_totals(files_, 0, old_runs).value_or(totals);
-            service_.caveats.emplace_back(
-                "it has runs of latmet 0.1.0, whose calls leave its totals when they end");
-        }
+        first_release::add_runs_to_totals(files_, service_, totals);
+        judge_runs(totals);
         const service::Heading &heading = totals.heading;
-        std::erase_if(service_.runs, [&](const Run &run) {
-            return run.liveness == Liveness::exited ||
-                   (run.liveness == Liveness::dead &&
-                    has(totals.runs_replaced, run.snapshot.source.run));
-        });
-        bool has_crashed = service::has_crashed(heading);
-        // With every file of the service damaged, those of its runs must tell.
+        const auto is_awaited = [](const auto &run) {
+            return run.second == service::Successor::awaited;
+        };
+        const service::ServiceState state = service::state_of(
+            {heading, totals.snapshot.sources, best_liveness(service_.runs),
+             std::any_of(totals.successors.begin(), totals.successors.end(), is_awaited),
+             os::process_lives(heading.master_pid, heading.master)});
+        service_.state = state.liveness;
+        service_.has_moved = state.has_moved;
+        service_.cause = view_of(state.cause);
+        // If every file of the service is damaged, the runs' own files must tell the time.
         for (const Run &run : service_.runs) {
-            if (heading.time_ns != 0)
-                break;
-            has_crashed = true;
-            totals.snapshot.time_ms = std::max(totals.snapshot.time_ms, run.snapshot.time_ms);
-        }
-        service_.state = best_state(has_crashed ? Liveness::dead : Liveness::exited);
-        // A run may have come since the directory was listed.
-        if (service_.state >= Liveness::dead &&
-            (heading.live_runs != 0 || !totals.runs_handing_over.empty()))
-            service_.state = Liveness::live;
-        if (heading.live_runs == 0 && !totals.runs_handing_over.empty())
-            service_.cause = "its successor has yet to publish";
-        service_.has_moved = service_.state == Liveness::exited && heading.moved_ns != 0 &&
-                             heading.moved_ns >= heading.time_ns;
-        // Workers that live less than a period are never seen running.
-        if (service_.state == Liveness::exited && !service_.has_moved &&
-            totals.snapshot.sources > 1 && service::lives(heading.master_pid, heading.master)) {
-            service_.state = Liveness::live;
-            service_.cause = "its master lives, and no worker is publishing just now";
+            if (heading.time_ns == 0)
+                totals.snapshot.time_ms = std::max(totals.snapshot.time_ms, run.snapshot.time_ms);
         }
         service_.last_word_ms = totals.snapshot.time_ms;
         service_.keeps_totals = true;
@@ -198,13 +158,6 @@ private:
             service_.caveats.push_back(
                 fmt::format("{} ended unable to publish, so some calls are missing",
                             counted(heading.runs_cut_short, "run")));
-    }
-
-    Liveness best_state(Liveness with_no_run) const {
-        Liveness best = with_no_run;
-        for (const Run &run : service_.runs)
-            best = exists(run) ? std::min(best, run.liveness) : best;
-        return best;
     }
 
     void explain_mute_runs() {
@@ -297,7 +250,8 @@ std::vector<Service> require_services(const std::string &target, RunSnapshots ru
             services.push_back(std::move(*service));
         }
     }
-    // Under another name or directory, a run has taken its figures along.
+    // A run that moved to another name or directory took its figures along, so they must not count
+    // here too. A run that only changed its user left them here.
     std::erase_if(services, [&](const Service &service) {
         return service.has_moved &&
                std::none_of(going_on.begin(), going_on.end(), [&](const auto &other) {

@@ -17,7 +17,7 @@ struct ServiceAddress {
     bool is_one_run = false;
     std::vector<std::string> stems; // of the runs that had files when it was found
 
-    // The same for as long as the service has files, whatever its runs.
+    // Identifies the service, whichever runs it has.
     std::string key() const;
 };
 
@@ -31,10 +31,10 @@ struct Service {
     // Its last run went on under another user or name. Views leave such a service out.
     bool has_moved = false;
 
-    // Those whose process exists, and the latest 8 to crash. By pid.
+    // The runs whose process exists, and the latest 8 to crash, in the order of their pids.
     std::vector<Run> runs;
 
-    // Since its totals last began from zero. While `source.key()` is the same, no count, total or
+    // The totals of the current epoch. While `source.key()` is the same, no count, total or
     // bucket falls. `source.pid` is 0 once it has had two processes.
     Snapshot total;
     // False for one run, and for runs of latmet 0.1.0: then `total` is only the sum of those that
@@ -60,18 +60,20 @@ FoundServices find_services(const std::vector<std::string> &targets);
 // its source and no more.
 enum class RunSnapshots { read, skipped };
 
-// Nothing if it has gone, or has yet to publish. It throws no Error: see `problems`.
+// Returns nothing if the service has gone, has yet to publish, or cannot be read. It throws no
+// Error, and adds to `problems` instead.
 std::optional<Service> read_service(const ServiceAddress &address,
                                     std::vector<std::string> &problems,
                                     RunSnapshots run_snapshots = RunSnapshots::read);
 
-// One at a time, but for those that have moved. `visit` may take parts. Gives the problems.
+// Reads and visits one service at a time, leaving out those that have moved. `visit` may move from
+// its argument. Returns the problems.
 std::vector<std::string> for_each_service(const std::vector<std::string> &targets,
                                           const std::function<void(Service &)> &visit,
                                           RunSnapshots run_snapshots = RunSnapshots::read);
 
-// For commands that run once: a problem, or finding nothing, is an Error. What a daemon did before
-// it changed its user is among them.
+// For commands that run once: a problem, or finding nothing, is an Error. The result includes the
+// service that a daemon left when it changed its user.
 std::vector<Service> require_services(const std::string &target, RunSnapshots run_snapshots);
 
 } // namespace latmet::tool

@@ -16,7 +16,7 @@
 namespace latmet::tool {
 namespace {
 
-// With no name, so that nothing is left behind. It is not in /tmp, which may be memory.
+// The file has no name, so nothing is left behind. It is not in /tmp, which may be memory.
 int temporary_file() {
     const char *chosen = getenv("TMPDIR");
     const std::string directory = chosen != nullptr && chosen[0] != '\0' ? chosen : "/var/tmp";
@@ -28,6 +28,7 @@ int temporary_file() {
     return descriptor;
 }
 
+// Replaces one run by its service, if that has had no other run, since only a service has history.
 void widen(Service &one_run) {
     ServiceAddress address = one_run.address;
     address.is_one_run = false;
@@ -37,7 +38,7 @@ void widen(Service &one_run) {
         one_run = std::move(*whole);
 }
 
-// Those that exist, or else the last to go.
+// Takes the runs that exist, or else the last to go.
 void take_runs(Service &service, std::vector<Run> &runs) {
     for (Run &run : service.runs) {
         if (exists(run) || (service.state >= service::Liveness::dead &&

@@ -16,14 +16,15 @@ public:
     // service if that has had no other run.
     Target(const std::string &target, bool read_twice, bool is_for_window);
 
-    // Those that keep totals. `read` leaves them out.
+    // The target's services that keep totals. `read` leaves them out.
     const std::vector<Service> &services() const { return services_; }
     // Drops its published runs that are part of this service, and gives whether there were any.
     bool drop_runs_of(const Service &service);
 
     const std::string &name() const { return name_; }
 
-    // In their order. `visit` may take the snapshot, or leave another in its place.
+    // Visits the snapshots in their order. `visit` may take the snapshot, or leave another in its
+    // place.
     void read(Progress &progress, const std::function<void(Snapshot &)> &visit);
 
 private:

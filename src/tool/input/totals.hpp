@@ -1,9 +1,10 @@
-// Reads a service's totals from its directory, as docs/services.md lays down for a reader.
+// A service's totals, as service/reader.hpp reads them, in the command's own types.
 #pragma once
 
 #include "service/service_files.hpp"
 #include "tool/model/snapshot.hpp"
 
+#include <map>
 #include <memory_resource>
 #include <optional>
 
@@ -22,16 +23,15 @@ struct Totals {
     uint64_t epoch = 0;
     service::Heading heading; // with no lists
     Snapshot snapshot;
-    std::vector<std::string> runs_with_shards;
-    // Of runs whose lock is free and whose process, or an orphan of it, is the same program still.
-    std::vector<std::string> runs_handing_over;
-    std::vector<std::string> runs_replaced; // those, and those that executed another program
-    std::vector<std::string> damaged;       // files that were left out
+    // By the ID of each run that has a shard.
+    std::map<std::string, service::Successor> successors;
+    std::vector<std::string> damaged; // files that were left out
 };
 
-// Of the current epoch, for 0. Nothing if no run has published in it. `others` are added in.
+// An `epoch` of 0 means the current one. Returns nothing if no run has published in it. `others`
+// are added in.
 std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint64_t epoch,
-                                  const std::vector<Snapshot> &others = {});
+                                  const std::vector<service::Figures> &others = {});
 
 // A sum of runs as the command sees it: one source, with the uptime of its epoch.
 Snapshot snapshot_of(const service::Figures &figures);

@@ -44,7 +44,7 @@ bool Unpacker::is_compressed() const {
     return gzdirect(file_.get()) == 0;
 }
 
-// Zeros are padding, and a member right here was appended just now.
+// Zeros are only padding. A gzip member that begins right here was appended while we read.
 bool Unpacker::other_data_follows() const {
     char rest[4096];
     bool is_first = true;

@@ -1,8 +1,8 @@
 #include "tool/input/unpublished.hpp"
 
 #include "os/proc.hpp"
+#include "os/process.hpp"
 #include "os/time.hpp"
-#include "service/family.hpp"
 #include "service/thread_note.hpp"
 #include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
@@ -33,7 +33,7 @@ std::string name_in(const std::string &task) {
     return std::string(view_of(os::read_proc((task + "/comm").c_str(), {buffer, sizeof buffer})));
 }
 
-// 0 if it has none.
+// The note in the name of one of the process's threads, or 0.
 uint32_t note_of(const std::string &process) {
     const std::string tasks = process + "/task/";
     uint32_t note = 0;
@@ -46,7 +46,7 @@ uint32_t note_of(const std::string &process) {
     return note;
 }
 
-// A container's processes are for a list that is made inside it.
+// A container's processes are listed only by a command that runs in that container.
 bool is_of_this_system(const std::string &process) {
     std::error_code ignored;
     return std::filesystem::equivalent(process + "/ns/mnt", "/proc/self/ns/mnt", ignored) ||
@@ -74,9 +74,9 @@ std::vector<Run> find_unpublished_runs(const std::vector<std::string> &targets) 
         const std::string path = "/proc/" + pid;
         const uint32_t note = note_of(path);
         os::FileStatus status;
-        service::Process process;
+        os::Process process;
         if (note == 0 || os::status_of(AT_FDCWD, path.c_str(), status) != 0 ||
-            !is_of_this_system(path) || !service::read_process(std::stoull(pid), process))
+            !is_of_this_system(path) || !os::read_process(std::stoull(pid), process))
             continue;
         Run run;
         run.owner = status.owner;

@@ -64,7 +64,7 @@ size_t drop_subject(Rules &rules, const LiveRule &rule) {
     return std::erase_if(rules, [&](const LiveRule &old) { return old.subject == rule.subject; });
 }
 
-// As a run's live layer comes to be.
+// Combines the two files as a run does for its live layer.
 Rules in_force(Rules shared, const Rules &own) {
     for (const LiveRule &rule : own) {
         drop_subject(shared, rule);
@@ -98,7 +98,8 @@ struct RulesFile {
     std::string heading; // with its line end, if it has one
     std::string whose;
 
-    // A file that the daemon would not trust is not passed on under a better name.
+    // A file that the daemon would refuse is read as empty. Otherwise `write` would copy its rules
+    // into a file that the daemon trusts.
     Rules read() const {
         const os::File file(
             os::open_file(directory, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
@@ -124,7 +125,8 @@ struct RulesFile {
         if (job.text.size() > service::max_live_settings_size)
             throw Error("the rules of {} would pass {} KiB; remove some, or use --clear", whose,
                         service::max_live_settings_size / 1024);
-        // It is the daemon's, whatever the umask, so that the daemon can read it and remove it.
+        // The file is given to the daemon's user, and is readable whatever the umask, so that the
+        // daemon can read and remove it.
         const auto fill = [](int descriptor, void *arg) {
             const Job &given = *static_cast<const Job *>(arg);
             if (fchmod(descriptor, 0644) != 0)
@@ -229,10 +231,10 @@ std::vector<Receipt> hand_over(const Service &service, const RuleChange &change)
                              "", describe(run)};
         const Rules before = file.read();
         known.insert(known.end(), before.begin(), before.end());
-        const Rules beneath = run.is_of_first_release ? Rules() : shared_after;
+        const Rules beneath = run.can_join ? shared_after : Rules();
         Rules after = changed(before, change, beneath);
-        const bool follows_service = is_for_all && !run.is_of_first_release;
-        // Its own rules give way to later ones for the whole service.
+        const bool follows_service = is_for_all && run.can_join;
+        // A run's own rules give way to later ones for the whole service.
         if (follows_service) {
             after = change.clear_first ? Rules() : before;
             for (const LiveRule &rule : change.rules)
