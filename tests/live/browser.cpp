@@ -17,9 +17,16 @@ std::string json(const std::string &text) {
     return quoted.terminated();
 }
 
+Command driver_command() {
+    for (const char *program : {"chromedriver", "curl", "jq"})
+        require_program(program);
+    return {"env", "HOME=" + scratch_directory(), "TMPDIR=" + scratch_directory(), "chromedriver",
+            "--port=0"};
+}
+
 std::string capabilities() {
     std::string flags = json("--user-data-dir=" + scratch_directory() + "/profile");
-    // The browser is to reach nothing but loopback, and to keep out of /dev/shm.
+    // These flags keep the browser from reaching anything but loopback, and from using /dev/shm.
     for (const char *flag :
          {"--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
           "--disable-background-networking", "--disable-component-update", "--disable-sync",
@@ -35,13 +42,9 @@ std::string capabilities() {
 
 } // namespace
 
-Browser::Browser() {
-    for (const char *program : {"chromedriver", "curl", "jq"})
-        require_program(program);
-    driver_.emplace(Command{"env", "HOME=" + scratch_directory(), "TMPDIR=" + scratch_directory(),
-                            "chromedriver", "--port=0"});
+Browser::Browser() : driver_(driver_command()) {
     url_ = "http://127.0.0.1:" +
-           await_match([&] { return driver_->out(); }, "successfully on port ([0-9]+)\\.") +
+           await_match([&] { return driver_.out(); }, "successfully on port ([0-9]+)\\.") +
            "/session";
     url_ += "/" + request("POST", "", capabilities(), ".value.sessionId");
 }
@@ -49,7 +52,7 @@ Browser::Browser() {
 Browser::~Browser() {
     const std::string complaints = take_complaints();
     request("DELETE", "", "{}");
-    driver_->stop(SIGTERM);
+    driver_.stop(SIGTERM);
     ASSERT_TEXT(complaints, "");
 }
 
@@ -57,7 +60,7 @@ void Browser::open(const std::string &url) {
     request("POST", "/url", R"({"url": )" + json(url) + "}");
 }
 
-// A window cannot be made as narrow as a phone.
+// Emulates the width, since a real window cannot be made as narrow as a phone.
 void Browser::set_width(int pixels) {
     request("POST", "/goog/cdp/execute",
             R"({"cmd": "Emulation.setDeviceMetricsOverride", "params": {"height": 900,

@@ -3,11 +3,10 @@
 
 #include "support/process.hpp"
 
-#include <optional>
-
 namespace test {
 
-// Fails the test when it closes if the console has an error or a warning that nobody took.
+// The destructor fails the test if the console has an error or a warning that take_complaints() has
+// not taken.
 class Browser {
 public:
     Browser();
@@ -29,7 +28,7 @@ public:
     // The text of each element that the selector finds, with a | between them.
     std::string texts(const std::string &selector);
 
-    // Waits until those match the regular expression.
+    // Waits until texts(selector) matches the regular expression.
     void await(const std::string &selector, const std::string &pattern);
 
     // The console's errors and warnings since the last call.
@@ -40,7 +39,7 @@ private:
                         const std::string &jq_filter = ".value");
     std::string element_path(const std::string &selector);
 
-    std::optional<Process> driver_;
+    Process driver_;
     std::string url_;
 };
 

@@ -23,12 +23,12 @@ public:
     Client(const Client &) = delete;
     ~Client() { close(socket_); }
 
-    // Gives false once the server has gone.
+    // Returns false if the server has closed the connection.
     bool say(std::string_view text) const {
         return send(socket_, text.data(), text.size(), MSG_NOSIGNAL) >= 0;
     }
 
-    // All that the server says before it closes the connection.
+    // Reads until the server closes the connection.
     std::string listen() const {
         std::string heard;
         char buffer[65536];
@@ -37,13 +37,13 @@ public:
         return heard;
     }
 
-    // With the status and the headers.
+    // Returns the whole response, with its status line and headers.
     std::string get(const std::string &path, const std::string &headers = "") const {
         ask(path, headers);
         return listen();
     }
 
-    // It reads no further.
+    // Reads only the start of the response, and leaves the rest unread.
     std::string status_of(const std::string &path) const {
         ask(path, "");
         std::string start = "HTTP/1.1 ???";

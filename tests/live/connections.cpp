@@ -29,7 +29,7 @@ TEST(a_scrape_is_answered_while_idle_and_unfinished_requests_stay_open) {
         unfinished.emplace_back(port_of(server)).say("GET /metrics HTTP/1.1\r\nHost: lat");
     }
     ck_assert(is_served(server));
-    // It did not wait for the first of them to be thrown out.
+    // The first idle client is still connected, so the server did not have to drop it to answer.
     ASSERT_CONTAINS(idle.front().get("/metrics"), "HTTP/1.1 200 ");
     unfinished.front().say("met\r\n\r\n");
     ASSERT_CONTAINS(unfinished.front().listen(), "HTTP/1.1 200 ");

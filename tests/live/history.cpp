@@ -73,9 +73,10 @@ TEST(views_that_start_after_an_incident_have_it_at_its_time) {
     kill(daemon.pid(), SIGUSR2);
     await_match([&] { return top("1m"); }, "\nholder +[0-9.]*[1-9]");
     const auto after_ms = latmet::os::wall_ns() / millisecond;
-    // The service's next moment leaves it out of the shortest window.
+    // After the service's next history point, those calls are outside the shortest window.
     const Server watching;
-    // Not the first interval's start, which each reading works out from two clocks.
+    // Leave out the first interval's start. It is worked out from two clocks, so it varies between
+    // readings.
     const auto plotted_by = [](const Server &server) {
         return output_of(
             {"jq", "--compact-output", ".view | [.intervals[0][1], .details[0].samples[0]]"},

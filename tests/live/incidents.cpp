@@ -1,4 +1,4 @@
-// What is wrong, from snapshots with known open and slow calls.
+// The alarms and slow calls that report and top show, from snapshots with known calls.
 #include "live/scene.hpp"
 #include "support/files.hpp"
 #include "support/runner.hpp"
@@ -37,7 +37,7 @@ TEST(an_incident_has_its_culprit_its_wait_and_its_victims) {
     holder.file = "/run/fifo";
     holder.wait = "pipe_read";
     add_convoy(run, 9);
-    // It waits for a victim, and is not yet stuck.
+    // This call waits for a thread that is itself a victim, and is not old enough to be stuck.
     latmet::tool::OpenCall &late = run.stuck("flush", 200, second);
     late.holder = 100;
     late.stuck = false;
@@ -112,7 +112,7 @@ TEST(snapshots_saved_in_a_directory_are_not_taken_for_dead_daemons) {
         ASSERT_TEXT(lines_of(output_of(command)).at(1), "STUCK for 12.0 s: fetch on thread 9");
 }
 
-TEST(a_report_tells_the_story_of_a_slow_call_once) {
+TEST(a_report_breaks_a_slow_call_down_once) {
     FakeRun run("d", 7);
     run.add_slow_request();
     const std::string report = output_of({LATMET_TOOL, "report", "-"}, run.after(100));

@@ -19,7 +19,7 @@ namespace {
 
 using Clock = std::chrono::system_clock;
 
-// As the module's own comment says, but with the library from this build.
+// Builds the module as its own comment says, but against the library from this build.
 void build_module() {
     for (const char *program : {"nginx", "make"})
         require_program(program);
@@ -43,7 +43,7 @@ int free_port() {
     return ntohs(place.sin_port);
 }
 
-// Started by root, its workers run as nobody.
+// If root starts nginx, its workers run as nobody.
 Command nginx_on(int port) {
     ck_assert_int_eq(chmod(".", 0755), 0);
     output_of({"install", "-d", "-m", "1777", publish_directory()});
@@ -70,7 +70,8 @@ public:
         for (size_t i = 0; i < std::size(threads_); i++) {
             threads_[i] = std::thread([this, port, i] {
                 for (; !stopping_; std::this_thread::sleep_for(5ms)) {
-                    // A worker that is leaving closes a connection on which it has read nothing.
+                    // A request may get no answer: a worker that is shutting down closes a
+                    // connection on which it has read nothing.
                     if (Client(port).get("/", "Connection: close\r\n").ends_with("hello"))
                         answers_[i].push_back(Clock::now());
                 }

@@ -38,15 +38,15 @@ std::string recording() {
     return lines + run.after(1);
 }
 
-// In whole percent of the chart.
+// The width of each box of the icicle chart, in whole percent of the chart.
 std::string box_widths(Browser &browser) {
     return browser.evaluate(
         "[...document.querySelectorAll('#icicle button')].map((box) =>"
         " Math.floor(0.1 + 100 * box.offsetWidth / box.parentNode.offsetWidth))");
 }
 
-// The address of each kind of page for one snapshot. The script filters, sorts and folds an export,
-// and the server does so for its own.
+// The URLs of an exported and a served page of the same snapshot. The script filters, sorts and
+// folds the first, and the server does so for the second, so tests run their steps on both.
 struct BothPages {
     explicit BothPages(const std::string &snapshot) {
         mkdir(publish_directory().c_str(), 0700);

@@ -24,7 +24,8 @@ TEST(the_first_releases_configuration_adds_up_two_daemons_exactly) {
     const Daemon quick("known", {"rpc", "2000", "900"});
     const Daemon slow("known", {"rpc", "40000", "95", "rpc", "2000000", "5"});
     const Server server;
-    // One that asks for native histograms would drop the series that those rules use.
+    // This Prometheus asks for native histograms. If /metrics gave them, it would drop the series
+    // that 0.1.0's rules use.
     const Prometheus prometheus(server, Histograms::native,
                                 SOURCE_ROOT "/tests/samples/prometheus-0.1.0");
     const auto quantile = [&](const std::string &rank) {
@@ -46,7 +47,8 @@ TEST(the_first_releases_configuration_adds_up_two_daemons_exactly) {
 }
 
 TEST(a_native_histogram_gives_percentiles_within_5_percent) {
-    // Each row is named for its microseconds. Those from 1000 on cross every bucket of an octave.
+    // Each row is named for the length of its calls in microseconds. The lengths from 1000 to 2100
+    // fall into every native bucket of one power of two.
     std::vector<uint64_t> lengths{1, 105000, 240000, 600000000};
     for (uint64_t usec = 1000; usec < 2100; usec += 7)
         lengths.push_back(usec);

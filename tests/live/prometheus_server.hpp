@@ -19,7 +19,7 @@ public:
     // A line for each series, sorted: the values of its labels, and then its own. `time` is in
     // seconds since the Unix epoch.
     std::string query(const std::string &expression, const std::string &time = "") const;
-    // Of a query that gives one series.
+    // The value of a query that gives exactly one series.
     double number(const std::string &expression, const std::string &time = "") const;
     void await(const std::string &expression, const std::string &answer) const;
 

@@ -9,7 +9,7 @@ using latmet::second;
 
 namespace {
 
-// With single spaces.
+// What top prints for the recording, with each run of spaces reduced to one.
 std::string replayed(const std::string &recording, Command options = {}) {
     options.insert(options.begin(), {LATMET_TOOL, "top", "-"});
     return output_of({"tr", "-s", " "}, output_of(options, recording));

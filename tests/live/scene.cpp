@@ -47,7 +47,7 @@ ConvoyDaemon::ConvoyDaemon(const std::string &name, const std::string &settings)
 
 Daemon::Daemon(const std::string &settings)
     : Process(publishing(settings, EXAMPLED, {"socket", "journal"})) {
-    // It starts to publish at its first timed call.
+    // Send it a request, since it starts to publish only at its first timed call.
     ck_assert(eventually([] { return run({DRIVE, "socket", "get key"}).status == 0; }));
     await_snapshot();
 }

@@ -7,13 +7,13 @@
 
 namespace test {
 
-// The body. Any status but success fails the test.
+// Returns the response's body. Any status but success fails the test.
 std::string fetch(const std::string &url, const Command &curl_options = {});
 
 // Where the daemons below publish, inside the scratch directory.
 std::string publish_directory();
 
-// Each has published by the time that it is constructed.
+// Each constructor returns once the daemon has published.
 struct Daemon : Process {
     // known_daemon.c with those arguments, under that name.
     Daemon(const std::string &name, const Command &calls);
@@ -40,18 +40,19 @@ struct Server : Process {
     std::string url;     // with no slash at the end
 };
 
-// One run, as a recording of it would have it. It begins `start_sec` after 10:00 UTC.
+// Makes up the snapshots of one run. The run begins `start_sec` after 10:00 UTC.
 class FakeRun {
 public:
     FakeRun(const std::string &name, uint64_t pid, int64_t start_sec = 0);
 
-    // Time that is not self time is `inner_ns` of each call.
+    // Adds calls. `inner_ns` of each is spent in nested calls, and so is not self time.
     FakeRun &calls(const std::string &path, uint64_t count, uint64_t ns, uint64_t inner_ns = 0);
     latmet::tool::OpenCall &stuck(const std::string &path, uint64_t thread, uint64_t age_ns,
                                   const std::string &label = "");
-    // Of 900 ms, begun now, with a cause, steps, and a slow request/render inside it.
+    // Adds a slow call of 900 ms that begins now. It has a cause, steps, and a slow request/render
+    // inside it.
     void add_slow_request();
-    // Lets time pass, and gives a snapshot's line.
+    // Lets time pass, and returns a snapshot as one line of JSON.
     std::string after(int64_t seconds);
 
     latmet::tool::Snapshot snapshot;

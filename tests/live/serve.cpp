@@ -1,3 +1,4 @@
+// The routes of `latmet serve`, and its metrics as daemons start, stop and die.
 #include "live/scene.hpp"
 #include "support/files.hpp"
 #include "support/runner.hpp"
@@ -89,7 +90,7 @@ TEST(a_service_has_one_set_of_series_for_all_its_processes) {
     require_program("promtool");
     output_of({"promtool", "check", "metrics"}, metrics);
 
-    // One silent process shows, though the other goes on.
+    // A stopped process must show in the service's metrics, though the other process goes on.
     kill(first.pid(), SIGSTOP);
     await_in(url, "latmet_snapshot_age_seconds\\{daemon=\"alpha\"\\} [1-9]");
     await_in(url, "latmet_processes\\{daemon=\"alpha\",state=\"stopped\"\\} 1\n");
@@ -111,7 +112,8 @@ TEST(a_killed_service_keeps_its_counts_and_has_nothing_open) {
     ASSERT_CONTAINS(metrics, "latmet_open_calls{daemon=\"d\",timer=\"poll\"} 0\n");
     ASSERT_CONTAINS(metrics, "latmet_processes{daemon=\"d\",state=\"dead\"} 1\n");
 
-    // A lower count would look like a restart.
+    // With a damaged file the service must be left out, since a lower count would look like a
+    // restart.
     output_of({"sh", "-c", "for file in published/*.service/*.share; do echo junk >$file; done"});
     ASSERT_LACKS(fetch(url), "_count{");
     ASSERT_CONTAINS(server.err(), "d has no figures in a scrape while ");

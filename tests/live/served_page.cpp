@@ -24,7 +24,8 @@ TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
     browser.click(key("calm") + " a");
     browser.await("#timers .name", "^put$");
 
-    // Neither the focus in a filled filter nor a selection stops the refresh, or is lost by it.
+    // The page goes on refreshing while the filter has the focus or text is selected, and keeps
+    // both.
     browser.type("#filter", "pu");
     browser.evaluate("document.getElementById('filter').select()");
     kill(busy.pid(), SIGUSR1);

@@ -8,6 +8,11 @@
 namespace test {
 namespace {
 
+Command server_command() {
+    require_program("tmux");
+    return {"env", "SHELL=/bin/sh", "tmux", "-S", "./tmux", "-f", "/dev/null", "-D"};
+}
+
 std::string tell(Command command) {
     command.insert(command.begin(), {"tmux", "-u", "-S", "./tmux"});
     return output_of(command);
@@ -15,10 +20,7 @@ std::string tell(Command command) {
 
 } // namespace
 
-Tmux::Tmux(const std::string &arguments, const std::string &locale) {
-    require_program("tmux");
-    server_.emplace(
-        Command{"env", "SHELL=/bin/sh", "tmux", "-S", "./tmux", "-f", "/dev/null", "-D"});
+Tmux::Tmux(const std::string &arguments, const std::string &locale) : server_(server_command()) {
     ck_assert(eventually([] {
         return run({"tmux", "-S", "./tmux", "-N", "list-buffers"}).status == 0;
     }));
@@ -28,7 +30,7 @@ Tmux::Tmux(const std::string &arguments, const std::string &locale) {
 }
 
 Tmux::~Tmux() {
-    server_->stop(SIGTERM);
+    server_.stop(SIGTERM);
 }
 
 void Tmux::press(const std::string &key) {

@@ -1,8 +1,7 @@
+// Runs `latmet top` on a real terminal, which tmux provides.
 #pragma once
 
 #include "support/process.hpp"
-
-#include <optional>
 
 namespace test {
 
@@ -17,11 +16,11 @@ public:
     void press(const std::string &key);
     void resize(int columns, int lines);
     std::string screen();
-    // As await_match.
+    // Waits until the screen matches the regular expression, as await_match() does.
     std::string await(const std::string &pattern);
 
 private:
-    std::optional<Process> server_;
+    Process server_;
 };
 
 } // namespace test

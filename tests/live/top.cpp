@@ -13,7 +13,7 @@ using latmet::millisecond;
 
 namespace {
 
-// Busiest first, it is request, with db and then cache, and then flush.
+// Sorted by busy, its rows are request, request/db, request/cache and flush.
 void write_recording() {
     FakeRun run("d", 7);
     run.calls("request", 10, 90 * millisecond, 80 * millisecond)

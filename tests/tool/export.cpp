@@ -1,3 +1,4 @@
+// `latmet export`, as Prometheus text and as folded stacks.
 #include "tool/fixture.hpp"
 
 #include <filesystem>

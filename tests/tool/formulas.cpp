@@ -1,3 +1,4 @@
+// The formulas of --derive and --fail-if: their grammar, their units and their messages.
 #include "tool/fixture.hpp"
 
 using namespace test;
@@ -10,7 +11,7 @@ std::string sample() {
     return run.count("cache/hit", 30).count("a\"b", 7).save("a.json");
 }
 
-// In the row req/db, which has no oldest_open.
+// The formula's value in the row req/db, where oldest_open has no data.
 std::string value(const std::string &formula) {
     const std::string row = rows("x", {"--filter", "db", "--derive", "x=" + formula, sample()});
     return row.substr(row.find(',') + 1);
@@ -21,7 +22,7 @@ std::string fault(const std::string &formula) {
     return message.substr(message.find("position"));
 }
 
-// The value, and then what it is warned of.
+// The formula's value, followed by its warnings.
 std::string warned(const std::string &formula) {
     const Outcome outcome = test::latmet({"report", "--format=csv", "--columns=x", "--filter=db",
                                           "--derive", "x=" + formula, sample()});

@@ -1,4 +1,4 @@
-// diff and check.
+// `latmet diff` and `latmet check`, and their exit status with --fail-if.
 #include "tool/fixture.hpp"
 
 using namespace test;

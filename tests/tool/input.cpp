@@ -1,3 +1,4 @@
+// Reading snapshots and recordings: whole, compressed, cut short and malformed.
 #include "tool/fixture.hpp"
 
 #include "support/read_snapshots.hpp"

@@ -1,4 +1,4 @@
-// A run whose calls the test dictates.
+// Makes up the snapshots of a run, from calls that the test chooses.
 #pragma once
 
 #include "stats/moments.hpp"
@@ -14,7 +14,7 @@ using latmet::second;
 
 class KnownRun {
 public:
-    // It begins so many seconds after 2027-01-05T10:00:00Z.
+    // The run's start is given in seconds after 2027-01-05T10:00:00Z.
     explicit KnownRun(const std::string &name = "exampled", uint64_t pid = 812,
                       int64_t began_s = 0);
 
@@ -25,9 +25,9 @@ public:
     latmet::tool::Timer &timer(const std::string &path);
 
     std::string json() const { return to_json(snapshot); }
-    // As the library would report it.
+    // The text report, as the library would write it.
     std::string text() const;
-    // Gives the path.
+    // Writes the snapshot to `path`, and returns `path`.
     std::string save(const std::string &path) const;
 
     latmet::tool::Snapshot snapshot;

@@ -1,5 +1,5 @@
-// latmet(1). An example that follows the comment "tested: KIND" is run: lines after a $ are
-// commands, and the others are what they print.
+// Tests the examples in latmet(1). An example that follows the comment "tested: KIND" is run. Its
+// lines that begin with $ are commands, and the other lines are their expected output.
 #include "tool/publisher.hpp"
 
 #include "tool/commands/commands.hpp"
@@ -45,7 +45,7 @@ std::vector<Example> examples(const std::string &kind) {
     return found;
 }
 
-// A hundred requests of three queries each, five of them with one that is slower.
+// A hundred requests of three queries each. In five of the requests, one query is slower.
 KnownRun &serve(KnownRun &run, uint64_t slow_query_ms) {
     run.call("request", 10 * millisecond, 95).call("request", (8 + slow_query_ms) * millisecond, 5);
     run.call("request/db", 2 * millisecond, 295).call("request/db", slow_query_ms * millisecond, 5);

@@ -13,7 +13,8 @@ using latmet::tool::Runs;
 
 namespace {
 
-// Five runs a side, 2% apart, in which `work` is given that run's usual duration.
+// Makes five runs a side, whose usual durations are 2% apart. A side's function is called with each
+// run and its usual duration.
 template <class Old, class New>
 Arguments sides(Old old_work, New new_work, Arguments arguments) {
     arguments.insert(arguments.begin(), "diff");
@@ -44,7 +45,8 @@ auto times(double factor) {
     };
 }
 
-// Each row's body and tail are off by 10%, apart from each other and from other rows.
+// Each row's usual calls and its tail have 10% of noise, independent of each other and of other
+// rows.
 Runs noisy_runs(std::mt19937_64 &random, double first_row_factor) {
     Runs runs;
     std::lognormal_distribution<double> noise(0, 0.1);

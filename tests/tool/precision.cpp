@@ -1,4 +1,4 @@
-// Percentiles that are worse than 1% say so wherever they are read.
+// A percentile that may be more than 1% out is marked wherever it is shown.
 #include "tool/fixture.hpp"
 
 using namespace test;

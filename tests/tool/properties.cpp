@@ -1,3 +1,4 @@
+// The laws of adding and subtracting snapshots, checked on random ones.
 #include "tool/fixture.hpp"
 
 #include "support/read_snapshots.hpp"
@@ -16,7 +17,8 @@ Snapshot reread(const Snapshot &snapshot) {
     return latmet::tool::read_snapshots("memory", to_json(snapshot)).at(0);
 }
 
-// Few paths and labels, so that they meet; durations of every size, so that totals pass 2^64.
+// There are few paths and labels, so that snapshots have some in common. Durations are of every
+// size, so that totals pass 2^64.
 Snapshot random_snapshot(std::mt19937_64 &random, uint64_t pid) {
     const auto pick = [&] { return std::string("a/b/c/d", 1 + 2 * (random() % 4)); };
     KnownRun run(random() % 4 != 0 ? "d" : "e", pid);
@@ -36,7 +38,7 @@ Snapshot random_snapshot(std::mt19937_64 &random, uint64_t pid) {
     return reread(run.at(random() % 100).snapshot);
 }
 
-// Deviations are floating point, and all else is exact.
+// Standard deviations are compared with a tolerance, and everything else exactly.
 void assert_same(Snapshot a, const Snapshot &b) {
     ck_assert_uint_eq(a.timers.size(), b.timers.size());
     for (size_t i = 0; i < a.timers.size(); i++) {

@@ -1,10 +1,11 @@
+// A real daemon that publishes, for the tests of targets, record and set.
 #pragma once
 
 #include "tool/fixture.hpp"
 
 namespace test {
 
-// The program "subject", publishing to the directory "pub" in the test's own.
+// Runs subject.cpp, which publishes to "pub" in the test's directory.
 class Publisher : public Process {
 public:
     // Returns once every process has published its calls.
@@ -12,7 +13,7 @@ public:
 
     // "pub/PID"
     std::string target() const { return target_; }
-    // The path of its file with that ending.
+    // The path of the published file whose name has that ending.
     std::string file(const std::string &ending) const;
 
 private:

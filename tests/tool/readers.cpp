@@ -7,7 +7,7 @@ using namespace test;
 
 namespace {
 
-// Each has as many calls of 1 ms as its place in the list, from 1.
+// The first name gets one call of 1 ms, the second two, and so on.
 constexpr const char *names[] = {"GET 404",     "load 1.5",   "a,b",      "say \"hi\"",
                                  "back\\slash", "it's",       "<b>&amp;", "größe 名",
                                  "=1+1",        "# note",     " padded ", "a;b",
@@ -26,7 +26,7 @@ std::string python(const std::string &script, const std::string &input) {
     return output_of({"python3", "-X", "utf8", "-c", "import csv, json, sys\n" + script}, input);
 }
 
-// A line for each name as `shown` gives it, and its calls.
+// The expected output: a line for each name, as `shown` transforms it, with its number of calls.
 template <class Shown>
 std::string expected(const Shown &shown) {
     std::string text;
@@ -78,7 +78,7 @@ TEST(flamegraph_pl_gives_every_name_its_time) {
         expected(but_for({{"GET 404", "GET_404"},
                           {"load 1.5", "load_1.5"},
                           {"a;b", "a:b"},
-                          {"<b>&amp;", "(b)&amp:"}, // its own way with brackets
+                          {"<b>&amp;", "(b)&amp:"}, // flamegraph.pl changes brackets itself
 
                           {"two\nlines", "two\\nlines"}})));
 }
@@ -96,7 +96,7 @@ TEST(node_exporter_gets_every_name) {
     ASSERT_CONTAINS(metrics, "\nnode_textfile_scrape_error 0\n");
     ASSERT_CONTAINS(
         metrics, "\nlatmet_failed_calls_total{daemon=\"my \\\"d\\\"\\\\\",timer=\"failing\"} 17\n");
-    // Its labels have the escapes of JSON.
+    // The labels in this output are escaped as in JSON.
     ASSERT_TEXT(python("import re\n"
                        "found = re.findall(r'^latmet_duration_seconds_count{.*,timer=(\".*\")} "
                        "(.*)', sys.stdin.read(), re.M)\n"

@@ -1,3 +1,4 @@
+// `latmet record`.
 #include "tool/publisher.hpp"
 
 #include "support/read_snapshots.hpp"

@@ -1,3 +1,4 @@
+// `latmet report`: its columns, their order and its formats.
 #include "tool/fixture.hpp"
 
 #include "tool/base/text.hpp"
@@ -217,7 +218,8 @@ TEST(colour_is_for_a_terminal_without_no_color) {
 }
 
 TEST(a_long_read_shows_progress_only_on_a_terminal) {
-    // More than a pipe holds, so the reader has begun by the time of the pause.
+    // This is more than a pipe holds, so the reader must have begun reading before the writer
+    // pauses.
     write_file("a", server().json() + std::string(300000, '\n'));
     const Command slow{"sh", "-c", "{ cat a; sleep 0.7; cat a; } | \"$0\" report -",
                        latmet_command({})[0]};

@@ -1,3 +1,4 @@
+// `latmet set`, on running daemons.
 #include "tool/publisher.hpp"
 
 #include <csignal>
@@ -9,7 +10,7 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// Those in force, with spaces between them.
+// The rules from `latmet set` that are in force, with spaces between them.
 std::string live_rules(const std::string &target = "pub") {
     std::string rules;
     for (const std::string &line : lines_of(printed({"set", target}))) {

@@ -1,3 +1,4 @@
+// Several sources at once: merge, --across and --by-source.
 #include "tool/fixture.hpp"
 
 #include <cmath>
@@ -6,7 +7,8 @@ using namespace test;
 
 namespace {
 
-// They spend 10, 20, nothing and 50 ms in "db", in 1, 4, 0 and 5 calls.
+// Adds four sources to the arguments. They spend 10, 20, 0 and 50 ms in "db", in 1, 4, 0 and 5
+// calls.
 Arguments four_sources(Arguments arguments) {
     arguments.push_back(KnownRun("w", 1).call("db", 10 * millisecond).save("1.json"));
     arguments.push_back(KnownRun("w", 2).call("db", 5 * millisecond, 4).save("2.json"));

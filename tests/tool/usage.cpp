@@ -21,7 +21,8 @@ std::string joined(const Words &words) {
     return text;
 }
 
-// What Tab offers for the last word. Its `latmet list` looks in the test's own directory.
+// What the shell completion offers for the last word. The `latmet list` that it runs is pointed at
+// the test's own directory.
 std::string offered(const Arguments &words) {
     require_program("bash");
     Command command{"bash", "-c",

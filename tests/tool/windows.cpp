@@ -1,3 +1,4 @@
+// Windows of a recording: --since and --until, and the columns rate and busy.
 #include "tool/fixture.hpp"
 
 using namespace test;

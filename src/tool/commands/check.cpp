@@ -1,3 +1,4 @@
+// `latmet check`: fails if a formula holds for any row.
 #include "tool/base/output.hpp"
 #include "tool/commands/options.hpp"
 #include "tool/commands/verdict.hpp"
@@ -17,10 +18,10 @@ struct Check {
     Status run() {
         std::vector<Snapshot> sources = view.grouped(input.load());
         const Snapshot sum = add(sources);
-        // History has only some moments, so its window is seldom just the one asked for.
+        // A service's history has only certain points, so the window is seldom exactly the one that
+        // was asked for. Say which it is.
         const auto is_service = [](const Snapshot &source) { return source.source.is_service(); };
-        if (view.is_text() && input.range.is_set() &&
-            std::any_of(sources.begin(), sources.end(), is_service))
+        if (view.is_text() && input.range.is_set() && std::ranges::any_of(sources, is_service))
             print("In " + describe_window(sum) + ":\n");
         if (!query.query.across.empty())
             sources = view.grouped(load_apart(input.targets, input.range, std::move(sources)));

@@ -1,9 +1,9 @@
-// The only file that includes CLI11, which is slow to compile.
+// Parses the command line and runs the command. This is the only file that includes CLI11, which is
+// slow to compile.
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
 #include "tool/commands/commands.hpp"
-#include "tool/commands/help.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -15,11 +15,11 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// Empty if there is nothing wrong with it.
+// Says what is wrong with an option's value; empty if nothing is.
 std::string fault_in(const std::string &value, const Words &choices) {
     if (value.empty())
         return "the value is empty";
-    if (choices.empty() || std::find(choices.begin(), choices.end(), value) != choices.end())
+    if (choices.empty() || std::ranges::find(choices, value) != choices.end())
         return "";
     return value + " not in {" + joined(choices, ",") + '}';
 }
@@ -30,7 +30,8 @@ void declare(CLI::App &app, const Option &option) {
         return;
     }
     Words *const *list = std::get_if<Words *>(&option.target);
-    // Not as a vector, in which CLI11 would split a glob such as "[a,b]".
+    // A callback stores the values. If CLI11 filled a vector itself, it would split a glob such as
+    // "[a,b]".
     const CLI::callback_t store = [&option, list](const Words &values) {
         if (list != nullptr)
             **list = values;
@@ -56,7 +57,8 @@ void declare(CLI::App &app, const std::vector<Command> &commands) {
     }
 }
 
-// CLI11 has no suggestions, and would name a missing operand before a misspelt word.
+// Throws an Error that suggests the nearest command or option. CLI11 makes no suggestions, and
+// would complain of a missing operand rather than of the misspelt word.
 void refuse_misspelling(const CLI::App &app) {
     Words known;
     for (const CLI::App *command : app.get_subcommands({}))
@@ -83,15 +85,15 @@ Status run(Words arguments) {
         fputs(help_for(commands).c_str(), stderr);
         return bad_input;
     }
+    // CLI11 takes the arguments in reverse order. "latmet help X" becomes "latmet X --help".
     std::reverse(arguments.begin(), arguments.end());
     if (arguments.back() == "help") {
         arguments.pop_back();
         arguments.insert(arguments.begin(), "--help");
     }
     const auto chosen = [&] {
-        return std::find_if(commands.begin(), commands.end(), [&](const Command &command) {
-            return app.got_subcommand(command.name);
-        });
+        return std::ranges::find_if(
+            commands, [&](const Command &command) { return app.got_subcommand(command.name); });
     };
     try {
         app.parse(arguments);

@@ -14,18 +14,8 @@ Command set_command();
 Command serve_command();
 
 std::vector<Command> all_commands() {
-    std::vector<Command> commands;
-    commands.push_back(report_command());
-    commands.push_back(merge_command());
-    commands.push_back(diff_command());
-    commands.push_back(check_command());
-    commands.push_back(export_command());
-    commands.push_back(list_command());
-    commands.push_back(top_command());
-    commands.push_back(record_command());
-    commands.push_back(set_command());
-    commands.push_back(serve_command());
-    return commands;
+    return {report_command(), merge_command(), diff_command(),   check_command(), export_command(),
+            list_command(),   top_command(),   record_command(), set_command(),   serve_command()};
 }
 
 } // namespace latmet::tool

@@ -1,3 +1,4 @@
+// `latmet diff`: compares two targets, two sets of runs, or one target before and after a time.
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
@@ -19,22 +20,21 @@ constexpr std::string_view plain_columns =
     "old_count,new_count,count_change,old_mean,new_mean,mean_change,old_p50,new_p50,p50_change,"
     "old_p99,new_p99,p99_change";
 constexpr std::string_view interval_columns =
-    "mean_change_low,mean_change_high,p50_change_low,p50_change_high,p99_change_low,p99_change_"
-    "high,verdict,slower";
+    "mean_change_low,mean_change_high,p50_change_low,p50_change_high,p99_change_low,"
+    "p99_change_high,verdict,slower";
 constexpr std::string_view interval_text_columns =
     "verdict,new_mean,mean_change,mean_change_low,mean_change_high,p50_change,new_p99,p99_change,"
     "p99_change_low,p99_change_high";
 constexpr std::string_view failure_columns =
     "old_error_ratio,new_error_ratio,ok_mean_change,ok_p99_change";
 constexpr std::string_view expendable_columns =
-    "old_count,old_p50,new_count,new_p50,old_mean,old_p99,new_mean,new_p99,mean_change_high,mean_"
-    "change_low,"
-    "ok_mean_change,ok_p99_change,old_error_ratio";
+    "old_count,old_p50,new_count,new_p50,old_mean,old_p99,new_mean,new_p99,mean_change_high,"
+    "mean_change_low,ok_mean_change,ok_p99_change,old_error_ratio";
 
 bool has_status(const Table &table) {
-    const size_t status = table.column("status", {});
-    return std::any_of(table.rows.begin(), table.rows.end(),
-                       [&](const Row &row) { return row.cells[status].word != nullptr; });
+    const size_t status = table.column("status");
+    return std::ranges::any_of(table.rows,
+                               [&](const Row &row) { return row.cells[status].word != nullptr; });
 }
 
 double parse_threshold(const std::string &text) {
@@ -47,11 +47,10 @@ double parse_threshold(const std::string &text) {
     return is_percentage ? number / 100 : number;
 }
 
-// Processes that lived at the same time shared their noise, so together they are one run.
+// Groups processes into runs. Processes whose lives overlap felt the same noise, so they form one
+// run.
 void add_runs(Runs &runs, std::vector<Snapshot> processes) {
-    std::stable_sort(processes.begin(), processes.end(), [](const Snapshot &a, const Snapshot &b) {
-        return a.run_began_ms < b.run_began_ms;
-    });
+    std::ranges::stable_sort(processes, {}, &Snapshot::run_began_ms);
     for (auto first = processes.begin(), last = first; first != processes.end(); first = last) {
         int64_t end_ms = last++->time_ms;
         for (; last != processes.end() && last->run_began_ms < end_ms; ++last)
@@ -75,29 +74,32 @@ struct Diff {
     bool takes_runs() const { return !old_targets.empty() || !new_targets.empty(); }
 
     void check_targets() const {
-        if (!at.empty() && (takes_runs() || old_target.empty() || !new_target.empty()))
-            throw Error("--at takes one target: latmet diff --at WHEN TARGET");
-        if (!at.empty() && old_target == "-")
-            throw Error("--at reads its target twice, so it cannot be standard input");
-        if (!at.empty()) {
-            parse_time_or_duration(at, "--at");
+        if (at.empty()) {
+            const bool has_two_sets =
+                !old_targets.empty() && !new_targets.empty() && old_target.empty();
+            if (takes_runs() ? !has_two_sets : new_target.empty())
+                throw Error("give OLD and NEW, or --old TARGET... and --new TARGET...; "
+                            "see latmet diff --help");
             return;
         }
-        if (takes_runs() ? old_targets.empty() || new_targets.empty() || !old_target.empty()
-                         : new_target.empty())
-            throw Error(
-                "give OLD and NEW, or --old TARGET... and --new TARGET...; see latmet diff --help");
+        if (takes_runs() || old_target.empty() || !new_target.empty())
+            throw Error("--at takes one target: latmet diff --at WHEN TARGET");
+        if (old_target == "-")
+            throw Error("--at reads its target twice, so it cannot be standard input");
+        parse_time_or_duration(at, "--at");
     }
 
+    // Each target is one run. But if a side has only one target, that may hold several runs.
     Runs runs_of(const std::vector<std::string> &targets) const {
         Runs runs;
         std::set<std::string> seen;
         for (const std::string &target : targets) {
             std::vector<Snapshot> processes = view.grouped(load({target}, range));
             // A run that was given twice would look like two with no noise.
-            if (std::erase_if(processes, [&](const Snapshot &process) {
-                    return !process.source.run.empty() && !seen.insert(process.source.key()).second;
-                }) != 0)
+            const auto is_repeat = [&](const Snapshot &process) {
+                return !process.source.run.empty() && !seen.insert(process.source.key()).second;
+            };
+            if (std::erase_if(processes, is_repeat) != 0)
                 warn(target + " holds a run that was given before, which counts once");
             if (targets.size() == 1)
                 add_runs(runs, std::move(processes));
@@ -112,7 +114,8 @@ struct Diff {
     }
 
     Runs side_of_time(bool is_after) const {
-        // All of the history, where the totals began again at some restart.
+        // With no --since, a very early time takes in all the history, even from before a restart
+        // that reset the totals.
         const std::string since = range.since.empty() ? "1970-01-02" : range.since;
         try {
             const Range side = is_after ? Range{at, range.until, true} : Range{since, at, true};
@@ -168,7 +171,7 @@ struct Diff {
 
         const Verdict verdict = judge(table, layout.lines, formulas, add(new_runs));
         if (!knows_noise && verdict.failed.empty() &&
-            verdict.rests_on(table, {"verdict", "slower"}))
+            verdict.uses_any(table, {"verdict", "slower"}))
             throw Error("nothing was checked: {}",
                         at.empty() ? too_few
                                    : "two windows cannot tell a change from noise, and have no "
@@ -176,7 +179,7 @@ struct Diff {
         if (view.is_text() && !verdict.failed.empty())
             out += '\n' + view.written(table, {verdict.failed, verdict.columns_used, {}});
         print(view.is_text() ? out + '\n' + verdict.summary : out);
-        // The rows are all there for a program to read, so which failed is told apart.
+        // CSV and JSON have every row, so the rows that failed are named on standard error.
         for (const Line &line : verdict.failed) {
             if (!view.is_text())
                 fprintf(stderr, "latmet: failed: %s\n", printable(line.label).c_str());
@@ -198,20 +201,16 @@ Command diff_command() {
          "latmet diff --fail-if slower --old old-*.json --new new-*.json"},
         {{"OLD", "", "a target: a file, a pid, a name or a directory", &diff->old_target},
          {"NEW", "", "the target to compare with it", &diff->new_target},
-         {"--old",
-          "TARGET...",
-          "in place of OLD: several runs, whose spread tells a change from noise",
-          &diff->old_targets,
-          false,
-          {},
-          true},
-         {"--new",
-          "TARGET...",
-          "the runs to compare with them",
-          &diff->new_targets,
-          false,
-          {},
-          true},
+         {.names = "--old",
+          .value_name = "TARGET...",
+          .help = "in place of OLD: several runs, whose spread tells a change from noise",
+          .target = &diff->old_targets,
+          .takes_several = true},
+         {.names = "--new",
+          .value_name = "TARGET...",
+          .help = "the runs to compare with them",
+          .target = &diff->new_targets,
+          .takes_several = true},
          {"--at", "WHEN",
           "compare one target's windows before and after this time, or this long before its end",
           &diff->at},

@@ -1,3 +1,5 @@
+// `latmet export`: writes Prometheus's text format, folded stacks for flame graphs, or an HTML
+// page.
 #include "format/numbers.hpp"
 #include "format/prometheus.hpp"
 #include "tool/base/output.hpp"
@@ -17,24 +19,27 @@ namespace {
 std::string as_prometheus(const Snapshot &sum) {
     StringOutput out;
     const SnapshotView view(sum);
-    // Without it, the files of two daemons in node_exporter's directory would clash.
+    // Without this label, the series of two daemons' files in node_exporter's directory would
+    // clash.
     const format::Label daemon{sum.source.name.empty() ? "" : "daemon", text_of(sum.source.name)};
     format::write_prometheus(out, view.get(), {&daemon, 1});
     return out.take();
 }
 
-// The format has no escape.
+// A row's name as a frame of a folded stack. The format cannot escape its separators, so they are
+// replaced.
 std::string frame_of(std::string_view name) {
     std::string frame = printable(name);
-    std::replace(frame.begin(), frame.end(), ';', ':');
-    // Readers would take the number in "GET 404" for a first count, as in a comparison.
+    std::ranges::replace(frame, ';', ':');
+    // Flame graph tools would take the 404 of "GET 404" for the first of two counts, as in a
+    // differential graph.
     const size_t before_number = frame.find_last_not_of("0123456789.");
     if (before_number < frame.size() - 1 && frame[before_number] == ' ')
         frame[before_number] = '_';
     return frame;
 }
 
-// The same as /metrics/services, so that the same rules work.
+// The same text as /metrics/services, so that the same Prometheus rules work on both.
 std::string scrape_of(const std::vector<std::string> &targets) {
     for (const std::string &target : targets)
         require_services(target, RunSnapshots::skipped);
@@ -69,7 +74,7 @@ struct Export {
         if (format == "html")
             return page::exported(input.targets, input.range);
         if (format == "prometheus" && !input.range.is_set() &&
-            std::none_of(input.targets.begin(), input.targets.end(), is_file_target))
+            std::ranges::none_of(input.targets, is_file_target))
             return scrape_of(input.targets);
         const Snapshot sum = add(input.load());
         return format == "folded" ? as_folded(sum) : as_prometheus(sum);

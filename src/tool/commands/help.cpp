@@ -1,4 +1,4 @@
-#include "tool/commands/help.hpp"
+#include "tool/commands/commands.hpp"
 
 #include "tool/base/text.hpp"
 
@@ -6,17 +6,18 @@ namespace latmet::tool {
 namespace {
 
 constexpr size_t page_width = 79;
-constexpr size_t term_width = 26;
+constexpr size_t name_width = 26;
 
-std::string entry(const std::string &term, const std::string &text) {
-    const std::string next_line = '\n' + std::string(term_width, ' ');
-    std::string out = "  " + term;
-    // One space would make the text's first word look like the name of a value.
-    if (out.size() + 2 > term_width)
+std::string entry(const std::string &spelling, const std::string &text) {
+    const std::string next_line = '\n' + std::string(name_width, ' ');
+    std::string out = "  " + spelling;
+    // Keep two spaces before the text. After only one, its first word would look like the name of a
+    // value.
+    if (out.size() + 2 > name_width)
         out += next_line;
     else
-        out.resize(term_width, ' ');
-    for (const char letter : wrapped(text, page_width - term_width)) {
+        out.resize(name_width, ' ');
+    for (const char letter : wrapped(text, page_width - name_width)) {
         if (letter == '\n')
             out += next_line;
         else
@@ -25,7 +26,7 @@ std::string entry(const std::string &term, const std::string &text) {
     return out + '\n';
 }
 
-std::string term_of(const Option &option) {
+std::string spelling_of(const Option &option) {
     const bool is_list = std::holds_alternative<std::vector<std::string> *>(option.target);
     if (option.is_operand())
         return option.names + (is_list ? "..." : "");
@@ -56,12 +57,12 @@ std::string help_for(const Command &command) {
     std::string operands;
     std::string options = options_heading();
     for (const Option &option : command.options) {
-        const std::string term = term_of(option);
+        const std::string spelling = spelling_of(option);
         if (option.is_operand()) {
-            usage += option.required ? ' ' + term : " [" + term + ']';
-            operands += entry(term, option.help);
+            usage += option.required ? ' ' + spelling : " [" + spelling + ']';
+            operands += entry(spelling, option.help);
         } else {
-            options += entry(term, option.help + (option.required ? " (required)" : ""));
+            options += entry(spelling, option.help + (option.required ? " (required)" : ""));
         }
     }
     return wrapped(command.summary, page_width) + '\n' + usage + '\n' +

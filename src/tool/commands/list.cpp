@@ -1,3 +1,4 @@
+// `latmet list`: a line for each process that publishes, or did.
 #include "os/time.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
@@ -16,10 +17,11 @@ namespace {
 
 using service::Liveness;
 
-// A row for each process, and one for a service that has none to show its state.
+// Adds a row for each process. If none of those shows the service's own state, as after a clean
+// exit, the service gets a row too.
 void add_rows(Service &service, std::vector<Run> &rows) {
     const auto shows_state = [&](const Run &run) { return run.liveness == service.state; };
-    const bool is_shown = std::any_of(service.runs.begin(), service.runs.end(), shows_state);
+    const bool is_shown = std::ranges::any_of(service.runs, shows_state);
     std::move(service.runs.begin(), service.runs.end(), std::back_inserter(rows));
     if (is_shown || (service.state == Liveness::live && service.cause.empty()))
         return;
@@ -49,7 +51,7 @@ bool is_mute(const Run &run) {
     return run.liveness == Liveness::mute;
 }
 
-// It points into the runs.
+// The table points into `runs`.
 Table table_of(const std::vector<Run> &runs, bool has_causes) {
     Table table;
     table.path_heading = "name";
@@ -80,9 +82,9 @@ Table table_of(const std::vector<Run> &runs, bool has_causes) {
                      Cell::whole(open),
                      open != 0 ? Cell::whole(oldest_ns) : Cell(),
                      Cell::whole(stats::multiply(age_ms, millisecond)),
-                     {NAN, {}, name_of(run.liveness)}};
+                     Cell::of_word(name_of(run.liveness))};
         if (has_causes)
-            row.cells.push_back({NAN, {}, is_mute(run) ? run.cause.c_str() : nullptr});
+            row.cells.push_back(Cell::of_word(is_mute(run) ? run.cause.c_str() : nullptr));
     }
     return table;
 }
@@ -93,8 +95,7 @@ struct List {
 
     Status run() const {
         const std::vector<Run> runs = runs_of(targets);
-        const Table table =
-            table_of(runs, !view.is_text() && std::any_of(runs.begin(), runs.end(), is_mute));
+        const Table table = table_of(runs, !view.is_text() && std::ranges::any_of(runs, is_mute));
         Layout layout{{}, {}, columns_named(table, "uid,age,oldest_open")};
         for (size_t i = 0; i < table.rows.size(); i++)
             layout.lines.push_back({i, 0, table.rows[i].path});

@@ -1,3 +1,4 @@
+// `latmet merge`: adds snapshots, and writes their sum as one snapshot.
 #include "tool/base/output.hpp"
 #include "tool/commands/options.hpp"
 #include "tool/model/arithmetic.hpp"

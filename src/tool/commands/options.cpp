@@ -1,28 +1,16 @@
 #include "tool/commands/options.hpp"
 
 #include "settings/glob.hpp"
-#include "settings/parser.hpp"
-#include "settings/quantity.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
 #include "tool/model/by_name.hpp"
+#include "tool/view/choices.hpp"
 
 #include <algorithm>
 #include <unistd.h>
 
 namespace latmet::tool {
-namespace {
-
-unsigned parse_depth(const std::string &text) {
-    uint64_t depth = 0;
-    settings::Problem problem;
-    if (!settings::parse_count(text_of(text), UINT32_MAX, depth, problem) || depth == 0)
-        throw Error("--depth: {} is not a whole number of 1 or more", excerpt(text));
-    return static_cast<unsigned>(depth);
-}
-
-} // namespace
 
 std::vector<Option> options_for(Range &range) {
     return {{"--since", "WHEN",
@@ -84,7 +72,7 @@ std::vector<Option> ViewOptions::options() {
 
 std::vector<Snapshot> ViewOptions::grouped(std::vector<Snapshot> sources) const {
     if (by_name)
-        std::for_each(sources.begin(), sources.end(), roll_up_by_name);
+        std::ranges::for_each(sources, roll_up_by_name);
     return sources;
 }
 
@@ -92,14 +80,13 @@ Layout ViewOptions::layout(const Table &table, const std::vector<size_t> &usual,
                            const std::vector<size_t> &expendable) const {
     Arrangement chosen = arrangement;
     if (!depth.empty())
-        chosen.depth = parse_depth(depth);
+        chosen.depth = parse_positive(depth, "--depth");
     Layout result{arrange(table, chosen), {}, {}};
-    // Beside one that matches, a misspelt filter would go unseen.
+    // Warn of a filter that matches nothing, since another that does match would hide the mistake.
     for (const std::string &filter : chosen.filters) {
         const auto matches = [&](const Row &row) { return passes({filter}, row.path); };
         const std::string_view doubt = view_of(settings::doubt_about(text_of(filter)));
-        if ((!result.lines.empty() || !doubt.empty()) &&
-            std::none_of(table.rows.begin(), table.rows.end(), matches))
+        if ((!result.lines.empty() || !doubt.empty()) && std::ranges::none_of(table.rows, matches))
             warn(fmt::format("--filter {} matches no row{}{}", excerpt(filter),
                              doubt.empty() ? "" : "; ", doubt));
     }
@@ -133,7 +120,8 @@ std::string ViewOptions::notes(const Caveats &caveats, const char *mark) const {
 
 std::string ViewOptions::caveats(const Table &table, const std::vector<Line> &lines) const {
     Caveats found = percentile_caveats(table, lines);
-    // Nothing is amiss, and a program has the column percentile_error.
+    // The roughness of history is normal, and a script can read it from the column
+    // percentile_error.
     if (!is_text())
         std::erase(found, history_caveat);
     return notes(found, "~ ");

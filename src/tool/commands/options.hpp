@@ -1,4 +1,5 @@
-// Options that several commands share.
+// The options that several commands share. Each struct holds its options' values, and its options()
+// returns declarations that point into it.
 #pragma once
 
 #include "tool/base/command.hpp"
@@ -35,19 +36,21 @@ struct QueryOptions {
 // --format, --columns, --sort, --depth, --filter and --by-name.
 struct ViewOptions {
     std::string format = "text";
-    std::vector<std::string> columns; // each a list with commas
+    std::vector<std::string> columns; // each is a comma-separated list
     std::string depth;
     Arrangement arrangement;
     bool by_name = false;
 
     std::vector<Option> options();
     bool is_text() const { return format == "text"; }
+    // Applies --by-name, if it was given.
     std::vector<Snapshot> grouped(std::vector<Snapshot> sources) const;
-    // It has the `usual` columns, unless --columns chose others.
+    // The layout has the `usual` columns, unless --columns chose others.
     Layout layout(const Table &table, const std::vector<size_t> &usual,
                   const std::vector<size_t> &expendable = {}) const;
     std::string written(const Table &table, const Layout &layout) const;
-    // To go under a table as text. In any other format they are warnings.
+    // These return the notes to print under a text table. For CSV and JSON they print the notes as
+    // warnings instead, and return nothing.
     std::string notes(const Caveats &caveats, const char *mark = "Note: ") const;
     std::string caveats(const Table &table, const std::vector<Line> &lines) const;
 };

@@ -1,3 +1,4 @@
+// `latmet record`: appends daemons' snapshots to a file as they are published.
 #include "os/time.hpp"
 #include "tool/base/command.hpp"
 #include "tool/base/error.hpp"
@@ -14,7 +15,8 @@
 namespace latmet::tool {
 namespace {
 
-// Holds back the signals that end a recording, so that none cuts a snapshot short.
+// Blocks the signals that end a recording, and takes them only while asleep, so that none cuts a
+// snapshot short.
 class Interruptions {
 public:
     Interruptions() {
@@ -22,13 +24,13 @@ public:
         sigaddset(&signals_, SIGINT);
         sigaddset(&signals_, SIGTERM);
         struct sigaction hangup = {};
-        // Under nohup it stays ignored.
+        // Under nohup, SIGHUP stays ignored.
         if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
             sigaddset(&signals_, SIGHUP);
         sigprocmask(SIG_BLOCK, &signals_, nullptr);
     }
 
-    // Gives false if one came first.
+    // Returns false if one of the signals arrives first.
     bool sleep_until(uint64_t monotonic_ns) const {
         do {
             const uint64_t ns =
@@ -44,8 +46,8 @@ private:
     sigset_t signals_{};
 };
 
-// Gives each snapshot once. A run that crashes gives its last state, also if another has taken its
-// name by then.
+// Polls the targets, and returns each published snapshot once. That includes the last snapshot of a
+// run that crashed, even if a new run has the same name by then.
 class Watcher {
 public:
     Watcher(const std::vector<std::string> &targets, bool by_source)
@@ -57,9 +59,9 @@ public:
         }
     }
 
-    std::vector<Snapshot> news() {
-        news_.clear();
-        present_.clear();
+    std::vector<Snapshot> poll() {
+        fresh_.clear();
+        current_.clear();
         for (const std::string &target : targets_) {
             bool is_there = false;
             const auto visit = [&](Service &service) {
@@ -73,20 +75,22 @@ public:
                 warn(target + (is_first_ ? " is not publishing yet; waiting for it"
                                          : " has stopped publishing; waiting for it"));
         }
-        seen_ = std::move(present_);
+        previous_ = std::move(current_);
         is_first_ = false;
-        return std::move(news_);
+        return std::move(fresh_);
     }
 
 private:
-    using Stamp = std::tuple<uint64_t, int64_t, uint64_t>;
+    // The uptime, the time and the number of calls. A snapshot is new if any of them has changed.
+    using Version = std::tuple<uint64_t, int64_t, uint64_t>;
 
     void take(Service &service) {
         for (const std::string &caveat : service.caveats)
             warn(fmt::format("{}: {}", service.name, caveat));
         if (by_source_ || !service.keeps_totals) {
             for (Run &run : service.runs) {
-                // Earlier crashes are no part of this recording.
+                // Runs that crashed before the recording began are left out, except the service's
+                // last.
                 const bool is_old =
                     is_first_ && !exists(run) && run.snapshot.time_ms < service.last_word_ms;
                 offer(std::move(run.snapshot), is_old);
@@ -99,7 +103,8 @@ private:
         if (!service.is_incomplete)
             totals.push_back(std::move(service.total));
         for (Snapshot &total : totals) {
-            // To latmet 0.1.0, a change of pid would make it another run.
+            // A service's pid changes with its processes, and latmet 0.1.0 would read each pid as
+            // another run.
             total.source.pid = 0;
             offer(std::move(total), false);
         }
@@ -109,20 +114,20 @@ private:
         uint64_t calls = 0;
         for (const Timer &timer : snapshot.timers)
             calls += timer.totals.count;
-        const auto [entry, is_first] = present_.emplace(
-            snapshot.source.key(), Stamp(snapshot.uptime_ns, snapshot.time_ms, calls));
-        const auto known = seen_.find(entry->first);
-        if (is_first && !is_old && (known == seen_.end() || known->second != entry->second))
-            news_.push_back(std::move(snapshot));
+        const auto [entry, is_first] = current_.emplace(
+            snapshot.source.key(), Version(snapshot.uptime_ns, snapshot.time_ms, calls));
+        const auto known = previous_.find(entry->first);
+        if (is_first && !is_old && (known == previous_.end() || known->second != entry->second))
+            fresh_.push_back(std::move(snapshot));
     }
 
     const std::vector<std::string> &targets_;
     bool by_source_;
     bool is_first_ = true;
-    std::map<std::string, Stamp> seen_;
-    std::map<std::string, Stamp> present_;
-    std::map<std::string, uint64_t> epochs_;
-    std::vector<Snapshot> news_;
+    std::map<std::string, Version> previous_;
+    std::map<std::string, Version> current_;
+    std::map<std::string, uint64_t> epochs_; // each service's epoch at the previous poll
+    std::vector<Snapshot> fresh_;
 };
 
 struct Record {
@@ -143,7 +148,7 @@ struct Record {
         const Interruptions interruptions;
         bool is_empty = true;
         const auto catch_up = [&] {
-            for (const Snapshot &snapshot : watcher.news()) {
+            for (const Snapshot &snapshot : watcher.poll()) {
                 file.append(to_json(snapshot));
                 is_empty = false;
             }
@@ -153,10 +158,10 @@ struct Record {
         const uint64_t end_ns = saturating_add(start_ns, duration_ns);
         catch_up();
         for (bool going = true; going && os::monotonic_ns() < end_ns; catch_up()) {
-            // Turns that were missed are skipped, not made up for.
-            const uint64_t turns = (os::monotonic_ns() - start_ns) / interval_ns + 1;
+            // Polls that were missed are skipped, not made up for.
+            const uint64_t intervals = (os::monotonic_ns() - start_ns) / interval_ns + 1;
             going = interruptions.sleep_until(
-                lesser(saturating_add(start_ns, turns * interval_ns), end_ns));
+                lesser(saturating_add(start_ns, intervals * interval_ns), end_ns));
         }
         if (is_empty)
             throw Error("nothing was recorded: no daemon published there; see latmet list, or {}",

@@ -1,3 +1,4 @@
+// `latmet report`: the table of timers, and as text also the alarms, calls and counters.
 #include "tool/base/output.hpp"
 #include "tool/commands/options.hpp"
 #include "tool/model/arithmetic.hpp"
@@ -50,7 +51,8 @@ struct Report {
             columns_named(table, "open,self,percent,p50,slow_count,rate,max,total,errors,ok_p99");
         std::erase(expendable, table.find_column(view.arrangement.sort));
         Layout layout = view.layout(table, usual_columns(answer), expendable);
-        // Their names cannot be known beforehand, so --columns need not list them.
+        // The --by-source columns are always shown. A user cannot know their names in time to list
+        // them.
         for (size_t i = answer.first_source; i < table.columns.size(); i++)
             include_column(layout.columns, i);
         return layout;

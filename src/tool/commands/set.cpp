@@ -1,3 +1,4 @@
+// `latmet set`: changes or lists the per-site rules of a running daemon.
 #include "os/time.hpp"
 #include "settings/glob.hpp"
 #include "tool/base/command.hpp"
@@ -13,7 +14,8 @@
 namespace latmet::tool {
 namespace {
 
-// A site's own name may be any tail of the path, since a name may hold slashes.
+// Rules match a site's name, not its path. A name may contain slashes, so try every tail of the
+// path.
 bool may_match(const std::string &pattern, std::string_view path) {
     while (!settings::glob_matches(text_of(pattern), text_of(path))) {
         const size_t slash = path.find('/');
@@ -24,8 +26,8 @@ bool may_match(const std::string &pattern, std::string_view path) {
     return true;
 }
 
-void warn_of_idle_patterns(const std::vector<LiveRule> &rules,
-                           const std::vector<Service> &services) {
+void warn_of_unmatched_patterns(const std::vector<LiveRule> &rules,
+                                const std::vector<Service> &services) {
     std::vector<std::string> paths;
     for (const Service &service : services) {
         for (const Timer &timer : service.total.timers)
@@ -38,8 +40,7 @@ void warn_of_idle_patterns(const std::vector<LiveRule> &rules,
         names.push_back(path.substr(path.rfind('/') + 1));
     for (const LiveRule &rule : rules) {
         const auto matches = [&](const std::string &path) { return may_match(rule.pattern, path); };
-        if (rule.pattern.empty() || rule.removes ||
-            std::any_of(paths.begin(), paths.end(), matches))
+        if (rule.pattern.empty() || rule.removes || std::ranges::any_of(paths, matches))
             continue;
         std::string advice(view_of(settings::doubt_about(text_of(rule.pattern))));
         if (advice.empty() && !paths.empty())
@@ -68,7 +69,7 @@ void list_rules(const Service &service) {
         list_rules(printable(service.name) + " (as it last ran)", service.total);
 }
 
-// Gives false if the run has ended.
+// Returns false if the run ends first. Throws an Error if it takes too long.
 bool wait_until_in_force(Receipt &receipt, uint64_t start_ns) {
     const uint64_t period_ns = receipt.run().snapshot.period_ns;
     const uint64_t patience_ns =
@@ -82,7 +83,7 @@ bool wait_until_in_force(Receipt &receipt, uint64_t start_ns) {
     }
 }
 
-// Gives a message for each run that has not taken the rules.
+// Waits for each run to take the rules. Returns "; MESSAGE" for each run that has not.
 std::string await(const Service &service, std::vector<Receipt> &receipts, uint64_t start_ns) {
     std::string failures;
     bool is_taken = false;
@@ -117,13 +118,14 @@ struct Set {
         refuse_file_target(target);
         std::vector<Service> services = require_services(target, RunSnapshots::read);
         std::erase_if(services, [](const Service &service) { return service.has_moved; });
-        // One daemon's end does not keep the others of a directory from being tuned.
+        // Services that have ended are set aside, so that they do not stop the others from being
+        // changed.
         const auto has_ended = [](const Service &service) {
             return service.state >= service::Liveness::dead;
         };
         std::vector<Service> ended;
-        if (!std::all_of(services.begin(), services.end(), has_ended)) {
-            std::copy_if(services.begin(), services.end(), std::back_inserter(ended), has_ended);
+        if (!std::ranges::all_of(services, has_ended)) {
+            std::ranges::copy_if(services, std::back_inserter(ended), has_ended);
             std::erase_if(services, has_ended);
         }
         if (texts.empty() && !change.clear_first) {
@@ -131,7 +133,7 @@ struct Set {
                 list_rules(service);
             return success;
         }
-        warn_of_idle_patterns(change.rules, services);
+        warn_of_unmatched_patterns(change.rules, services);
         return change_rules(services, ended);
     }
 
@@ -139,13 +141,13 @@ struct Set {
                         const std::vector<Service> &ended) const {
         for (const Service &service : services)
             check_handover(service);
-        // A root master's next worker goes on in its user's service.
+        // A master that runs as root may fork new workers, which change user and join that user's
+        // service. So such a service gets the rules even if it has no process now.
         for (const Service &service : ended) {
             const auto is_its_master = [&](const Service &other) {
                 return other.name == service.name && other.address.uid == 0;
             };
-            if (service.keeps_totals &&
-                std::any_of(services.begin(), services.end(), is_its_master))
+            if (service.keeps_totals && std::ranges::any_of(services, is_its_master))
                 hand_over(service, change);
         }
         std::vector<std::vector<Receipt>> receipts;

@@ -10,10 +10,10 @@
 namespace latmet::tool {
 namespace {
 
-// Of each kind, for a gate on very many rows.
+// The most warnings of each kind, for a check of very many rows.
 constexpr size_t most_warnings = 5;
 
-// With those that they were derived from.
+// These columns, and all those that they were derived from.
 std::vector<size_t> with_inputs(const Table &table, std::vector<size_t> columns) {
     for (size_t i = 0; i < columns.size(); i++) {
         for (const size_t input : table.columns[columns[i]].inputs)
@@ -22,43 +22,51 @@ std::vector<size_t> with_inputs(const Table &table, std::vector<size_t> columns)
     return columns;
 }
 
-// Where nothing is open there is no oldest_open, which is an answer and no lack of data.
-bool lacks_only_open_calls(const Table &table, const std::vector<Line> &lines,
-                           const Evaluation &evaluation) {
-    const std::vector<size_t> used = with_inputs(table, evaluation.columns_used);
-    const auto is_age = [&](size_t column) {
-        return table.columns[column].name.find("oldest_open") != std::string::npos;
-    };
-    return !evaluation.lacks_counter &&
-           std::any_of(lines.begin(), lines.end(), [&](const Line &line) {
-               bool lacks_age = false;
-               for (const size_t column : used) {
-                   const Cell &cell = table.rows[line.row].cells[column];
-                   if (cell.has_number() || !table.columns[column].inputs.empty() ||
-                       table.columns[column].unit == Unit::word)
-                       continue;
-                   if (!is_age(column))
-                       return false;
-                   lacks_age = true;
-               }
-               return lacks_age;
-           });
+// Whether oldest_open is the only one of the `used` columns that has no data in this row. That
+// means that no call is open, which is a real answer and not a lack of data.
+bool lacks_only_open_calls(const Table &table, const Row &row, const std::vector<size_t> &used) {
+    bool lacks_age = false;
+    for (const size_t index : used) {
+        const Column &column = table.columns[index];
+        if (row.cells[index].has_number() || !column.inputs.empty() || column.unit == Unit::word)
+            continue;
+        if (column.name.find("oldest_open") == std::string::npos)
+            return false;
+        lacks_age = true;
+    }
+    return lacks_age;
 }
 
-// Growth from 0 has no ratio, so the row that a gate on it is looking for would pass unseen.
+// The number of rows that the formula gave an answer for.
+size_t count_judged(const Table &table, const std::vector<Line> &lines,
+                    const Evaluation &evaluation) {
+    const auto has_value = [&](const Line &line) {
+        return !std::isnan(evaluation.values[line.row]);
+    };
+    const auto judged = static_cast<size_t>(std::ranges::count_if(lines, has_value));
+    if (judged != 0 || evaluation.lacks_counter)
+        return judged;
+    const std::vector<size_t> used = with_inputs(table, evaluation.columns_used);
+    const auto has_nothing_open = [&](const Line &line) {
+        return lacks_only_open_calls(table, table.rows[line.row], used);
+    };
+    return std::ranges::any_of(lines, has_nothing_open) ? lines.size() : 0;
+}
+
+// Growth from 0 has no ratio, so NAME_change has no data. The very row that the formula is looking
+// for would pass in silence.
 void warn_of_growth_from_zero(const Table &table, const std::vector<Line> &lines,
                               const Evaluation &evaluation) {
     for (const size_t column : with_inputs(table, evaluation.columns_used)) {
         const std::string &name = table.columns[column].name;
         const std::string stem = name.substr(0, name.rfind("_change"));
-        const std::optional<size_t> before = table.find_own_column("old_" + stem);
-        const std::optional<size_t> after = table.find_own_column("new_" + stem);
+        if (stem == name)
+            continue;
         size_t shown = 0;
         for (const Line &line : lines) {
             const Row &row = table.rows[line.row];
-            if (stem != name && before && after && std::isnan(evaluation.values[line.row]) &&
-                row.cells[*before].number == 0 && row.cells[*after].number > 0 &&
-                shown++ < most_warnings)
+            if (std::isnan(evaluation.values[line.row]) && table.number(row, "old_" + stem) == 0 &&
+                table.number(row, "new_" + stem) > 0 && shown++ < most_warnings)
                 warn(fmt::format("{0} was not checked: its {1} grew from 0, so {2} has no data; "
                                  "compare new_{1} with old_{1}",
                                  excerpt(row.path), stem, name));
@@ -66,22 +74,23 @@ void warn_of_growth_from_zero(const Table &table, const std::vector<Line> &lines
     }
 }
 
-// A build that renames a row and breaks it would pass unseen too.
+// A new row has no old figures, so a build that both renames a row and breaks it would pass in
+// silence too.
 void warn_of_new_failures(const Table &table, const std::vector<Line> &lines,
                           const Evaluation &evaluation) {
-    const std::optional<size_t> before = table.find_own_column("old_error_ratio");
-    const std::optional<size_t> after = table.find_own_column("new_error_ratio");
     size_t shown = 0;
     for (const Line &line : lines) {
         const Row &row = table.rows[line.row];
-        if (before && after && !row.cells[*before].has_number() && row.cells[*after].number > 0 &&
+        const double ratio = table.number(row, "new_error_ratio");
+        if (ratio > 0 && std::isnan(table.number(row, "old_error_ratio")) &&
             std::isnan(evaluation.values[line.row]) && shown++ < most_warnings)
             warn(fmt::format("{} was not checked: it is new, and {:.1f}% of its calls fail",
-                             excerpt(row.path), 100 * row.cells[*after].number));
+                             excerpt(row.path), 100 * ratio));
     }
 }
 
-// A busy daemon always has open calls, and only one that is far out of line matters.
+// A busy daemon always has open calls. One counts as hung only if it is older than the row's max or
+// ten times its p99, or if no call has ever finished.
 bool has_hung_call(const Timer &timer) {
     if (timer.totals.count == 0)
         return timer.oldest_open_ns != 0;
@@ -97,10 +106,9 @@ void warn_of_hung_calls(const Table &table, const std::vector<Line> &lines, cons
     for (const Timer &timer : sum.timers) {
         if (timer.open_count == 0 || !chosen.contains(timer.path))
             continue;
-        const auto oldest =
-            std::find_if(sum.open.begin(), sum.open.end(), [&](const OpenCall &call) {
-                return call.age_ns == timer.oldest_open_ns && call.path.ends_with(timer.path);
-            });
+        const auto oldest = std::ranges::find_if(sum.open, [&](const OpenCall &call) {
+            return call.age_ns == timer.oldest_open_ns && call.path.ends_with(timer.path);
+        });
         const bool is_listed = oldest != sum.open.end();
         if (!has_hung_call(timer) && !(is_listed && oldest->stuck))
             continue;
@@ -124,11 +132,10 @@ Option fail_if_option(std::vector<std::string> &formulas, bool required) {
             required};
 }
 
-bool Verdict::rests_on(const Table &table, std::initializer_list<std::string_view> names) const {
+bool Verdict::uses_any(const Table &table, std::initializer_list<std::string_view> names) const {
     const std::vector<size_t> used = with_inputs(table, columns_used);
-    return std::any_of(names.begin(), names.end(), [&](std::string_view name) {
-        return std::count(used.begin(), used.end(),
-                          table.find_own_column(name).value_or(no_index)) != 0;
+    return std::ranges::any_of(names, [&](std::string_view name) {
+        return std::ranges::count(used, table.find_builtin_column(name).value_or(no_index)) != 0;
     });
 }
 
@@ -144,18 +151,15 @@ Verdict judge(const Table &table, const std::vector<Line> &lines,
         warn_of_new_failures(table, lines, evaluation);
         for (const size_t column : evaluation.columns_used)
             include_column(verdict.columns_used, column);
-        uint64_t judged = 0;
         uint64_t failed = 0;
         for (const Line &line : lines) {
-            const double value = evaluation.values[line.row];
-            if (std::isnan(value))
-                continue;
-            judged++;
-            failed += value != 0 ? 1 : 0;
-            fails[line.row] = fails[line.row] || value != 0;
+            if (const double value = evaluation.values[line.row];
+                !std::isnan(value) && value != 0) {
+                failed++;
+                fails[line.row] = true;
+            }
         }
-        if (judged == 0 && lacks_only_open_calls(table, lines, evaluation))
-            judged = lines.size();
+        const size_t judged = count_judged(table, lines, evaluation);
         if (judged == 0)
             without_data = &formula;
         verdict.summary += fmt::format("{}: {} holds for {} of {}\n", failed != 0 ? "FAILED" : "ok",
@@ -167,7 +171,7 @@ Verdict judge(const Table &table, const std::vector<Line> &lines,
     }
     if (lines.empty())
         throw Error("no row matches, so nothing was checked");
-    if (!verdict.rests_on(table, {"open", "oldest_open", "new_open", "new_oldest_open"}))
+    if (!verdict.uses_any(table, {"open", "oldest_open", "new_open", "new_oldest_open"}))
         warn_of_hung_calls(table, lines, sum);
     if (without_data != nullptr && verdict.failed.empty())
         throw Error("no row has the data for {}, so nothing was checked", excerpt(*without_data));

@@ -1,4 +1,5 @@
-#include "tool/page/data.hpp"
+// Writes the page's data. web/data.d.ts describes each key.
+#include "tool/page/page.hpp"
 
 #include "tool/page/json.hpp"
 #include "tool/page/rows.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 constexpr size_t most_alarms = 12;
 constexpr size_t most_services = 1000;
-// In each of a served page's lists.
+// The most items in each list of a served page.
 constexpr size_t most_items = 128;
 // The rows with most self time have a colour each, and the rest share one.
 constexpr size_t coloured_rows = 5;
@@ -46,6 +47,7 @@ std::string alarm_json(const std::pair<const Summary *, const Alarm *> &entry) {
                        json(alarm->kind), json(alarm->headline), json_strings(alarm->lines));
 }
 
+// Writes one service's View. `choices` is null for an export.
 class ViewWriter {
 public:
     ViewWriter(const ServiceView &view, const Choices *choices, int64_t now_ms)
@@ -94,16 +96,15 @@ private:
         return json_strings(facts);
     }
 
+    // The first entry is the selected row, or else the timed row with the most time. A served page
+    // gets only that one, and an export gets every row.
     std::string details() const {
         const std::vector<Row> &rows = view_.table.rows;
-        const size_t total = view_.table.column("total", {});
-        const auto rank = [&](const Row &row) {
+        const size_t total = view_.table.column("total");
+        const auto first = std::ranges::max_element(rows, {}, [&](const Row &row) {
             return std::tuple(choices_ != nullptr && row.path == choices_->row,
                               row.timer != no_index, row.cells[total].number);
-        };
-        const auto first =
-            std::max_element(rows.begin(), rows.end(),
-                             [&](const Row &a, const Row &b) { return rank(a) < rank(b); });
+        });
         std::vector<const Row *> shown;
         if (first != rows.end())
             shown.push_back(&*first);
@@ -144,7 +145,7 @@ private:
     }
 
     std::string self_times() const {
-        // Negated, so that the largest come first, and equals by name.
+        // Each row's self time is negated, so that the largest sorts first and equals sort by name.
         std::vector<std::pair<double, std::string_view>> ranked;
         for (const auto &[path, samples] : view_.trend.rows()) {
             double sum = 0;
@@ -153,7 +154,7 @@ private:
             if (sum > 0)
                 ranked.emplace_back(-sum, path);
         }
-        std::sort(ranked.begin(), ranked.end());
+        std::ranges::sort(ranked);
         std::vector<std::pair<Wording, std::vector<double>>> series;
         for (size_t i = 0; i < ranked.size(); i++) {
             if (i <= coloured_rows)
@@ -182,26 +183,27 @@ private:
 
     std::string slow_calls() const {
         const SlowCalls calls(view_.totals.slow_calls);
-        const auto line_json = [](const StoryLine &line) {
+        const auto line_json = [](const BreakdownLine &line) {
             return fmt::format(R"({{"indent":{},"figure":{},"text":{},"share":{}}})", line.indent,
                                json(line.figure), json(line.text), json(line.share));
         };
         const auto call_json = [&](const SlowCall *call) {
-            std::vector<StoryLine> story;
+            std::vector<BreakdownLine> lines;
             if (choices_ == nullptr || choices_->call == key_of(*call)) {
-                story = calls.story_of(*call);
-                story.insert(story.begin(),
+                lines = calls.breakdown_of(*call);
+                lines.insert(lines.begin(),
                              {0, "", "on " + worded_thread(call->thread, call->thread_name)});
             }
             return fmt::format(R"({{"key":{},"text":{},"ns":{},"began":{},"story":{}}})",
                                json(key_of(*call)), json(worded_call(*call)), call->ns,
                                json(worded_time(call->began_ms, now_ms_)),
-                               json_array(story, line_json));
+                               json_array(lines, line_json));
         };
         return json_listed(calls.outermost(), call_json, most_);
     }
 
-    // The filter is the way to those that a served page has no room for.
+    // If there are more counters than a served page shows, the filter applies to them too, so that
+    // the reader can reach any of them.
     std::string counters() const {
         std::vector<const Counter *> counters;
         for (const Counter &counter : view_.window.counters) {

@@ -1,4 +1,4 @@
-// The pieces of the page's data.
+// Helpers that write JSON values, for the page's data.
 #pragma once
 
 #include "format/escape.hpp"
@@ -13,7 +13,8 @@ inline std::string json(std::string_view text) {
     return written(format::JsonString{text_of(text)});
 }
 
-// A page shows three digits of what is not a count.
+// The page shows three digits of a measurement, so five are plenty. Large numbers are written
+// whole, since they may be counts.
 inline std::string json(double number) {
     if (!std::isfinite(number))
         return "null";
@@ -37,7 +38,7 @@ inline std::string json_strings(const std::vector<std::string> &texts, size_t mo
         texts, [](const std::string &text) { return json(text); }, most);
 }
 
-// The first so many, and how many there are.
+// The first `most` items and the count of all: Listed<Item> in web/data.d.ts.
 template <class Items, class ToJson>
 std::string json_listed(const Items &items, ToJson to_json, size_t most) {
     return fmt::format(R"({{"items":{},"count":{}}})", json_array(items, to_json, most),

@@ -22,4 +22,4 @@ page_template = custom_target(
   capture: true,
 )
 
-tool_sources += [files('choices.cpp', 'data.cpp', 'history.cpp', 'page.cpp', 'rows.cpp'), page_template]
+tool_sources += [files('choices.cpp', 'data.cpp', 'page.cpp', 'rows.cpp'), page_template]

@@ -10,10 +10,10 @@ namespace {
 
 constexpr size_t lines_on_a_page = 200;
 constexpr size_t most_boxes = 400;
-// Of the chart's width. The page draws none this narrow.
+// As a fraction of the chart's width. The page would not draw a box this narrow.
 constexpr double narrowest_box = 0.004;
 
-// As many levels are open as fit on a page.
+// How many levels of the tree are expanded by default: as many as fit on one page.
 size_t usual_levels(const std::vector<Line> &lines) {
     std::map<unsigned, size_t> counts;
     for (const Line &line : lines)
@@ -27,13 +27,12 @@ size_t usual_levels(const std::vector<Line> &lines) {
 }
 
 bool is_rough(const Row &row) {
-    return std::any_of(row.cells.begin(), row.cells.end(),
-                       [](const Cell &cell) { return cell.is_rough; });
+    return std::ranges::any_of(row.cells, &Cell::is_rough);
 }
 
 struct FoldedLine {
     const Line *line;
-    size_t below;
+    size_t below; // the number of lines under it, at any depth
     bool is_folded;
 };
 
@@ -55,17 +54,19 @@ std::vector<FoldedLine> fold(const Table &table, const std::vector<Line> &lines,
     return shown;
 }
 
+// A row in the icicle chart. Its children can outweigh its own total, since spans overlap and a
+// scope that is still open has no total yet.
 struct Box {
     double total = 0;
-    double inner = 0;
+    double inner = 0; // the sum of its children's weights
     size_t children = 0;
 
     double weight() const { return std::max(total, inner); }
 };
 
-// One for each row, and then one for the root.
+// A box for each row, and a last one for the root, which holds the top-level rows.
 std::vector<Box> boxes_of(const Table &table) {
-    const size_t total = table.column("total", {});
+    const size_t total = table.column("total");
     std::vector<Box> boxes(table.rows.size() + 1);
     for (size_t i = table.rows.size(); i-- > 0;) {
         boxes[i].total = table.rows[i].cells[total].number;
@@ -76,11 +77,10 @@ std::vector<Box> boxes_of(const Table &table) {
     return boxes;
 }
 
-// The rows on the way to the zoom, and the widest of those inside it.
+// The row that is zoomed into, its ancestors, and the widest of the rows inside it.
 std::vector<size_t> rows_in_chart(const Table &table, const std::vector<Box> &boxes,
                                   std::string_view zoom) {
-    const auto zoomed = std::find_if(table.rows.begin(), table.rows.end(),
-                                     [&](const Row &row) { return row.path == zoom; });
+    const auto zoomed = std::ranges::find(table.rows, zoom, &Row::path);
     const auto outermost = static_cast<size_t>(zoomed - table.rows.begin());
     const bool is_zoomed = zoomed != table.rows.end();
     std::vector<size_t> rows;
@@ -89,13 +89,13 @@ std::vector<size_t> rows_in_chart(const Table &table, const std::vector<Box> &bo
         if (boxes[i].weight() > narrowest_box * boxes[outermost].weight())
             rows.push_back(i);
     }
-    // No row outweighs its parent, so none is left without one.
-    std::stable_sort(rows.begin(), rows.end(),
-                     [&](size_t a, size_t b) { return boxes[a].weight() > boxes[b].weight(); });
+    // No row outweighs its parent, so cutting off the lightest never leaves a row without its
+    // parent.
+    std::ranges::stable_sort(rows, std::greater(), [&](size_t row) { return boxes[row].weight(); });
     rows.resize(std::min(rows.size(), most_boxes));
     for (size_t i = outermost; i < table.rows.size(); i = table.rows[i].parent)
         rows.push_back(i);
-    std::sort(rows.begin(), rows.end());
+    std::ranges::sort(rows);
     return rows;
 }
 
@@ -130,7 +130,7 @@ std::string Rows::all_json() const {
 
 std::string Rows::listing_json(const Choices &choices) const {
     const bool can_sort =
-        choices.sort == "path" || std::any_of(columns_.begin(), columns_.end(), [&](size_t column) {
+        choices.sort == "path" || std::ranges::any_of(columns_, [&](size_t column) {
             return table_.columns[column].name == choices.sort;
         });
     std::vector<Line> lines = arrange(table_, {can_sort ? choices.sort : "total", choices.flat, 0,
@@ -168,7 +168,7 @@ std::string Rows::boxes_json(const Choices *choices) const {
             rows.push_back(i);
     }
     rows.insert(rows.begin(), root);
-    const size_t self = table_.column("self", {});
+    const size_t self = table_.column("self");
     return json_array(rows, [&](size_t i) {
         const Row *row = i != root ? &table_.rows[i] : nullptr;
         return fmt::format(

@@ -1,4 +1,5 @@
-// A view's table as the page's data: all of it, or the part that a served page shows.
+// Writes a service's table as the page's data: all of it for an export, or the part that a served
+// page shows.
 #pragma once
 
 #include "tool/page/choices.hpp"
@@ -13,9 +14,10 @@ public:
     std::string columns_json() const;
     std::string cells_json(const Row &row) const;
     std::string all_json() const;
-    // One page of lines, filtered, sorted and folded. web/arrange.js does the same to all_json.
+    // One page of lines, filtered, sorted and folded. For an export, web/arrange.js does the same
+    // work on the rows of all_json().
     std::string listing_json(const Choices &choices) const;
-    // For the icicle chart. With no choices, it can be zoomed anywhere.
+    // The boxes of the icicle chart. If `choices` is null it has all of them, for any zoom.
     std::string boxes_json(const Choices *choices) const;
 
 private:

@@ -11,15 +11,17 @@
 namespace latmet::tool {
 namespace {
 
-// Gives a negative errno for a failure.
-int listening_socket(const addrinfo &place) {
-    const int listener = socket(place.ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+// Returns the socket, or a negative errno.
+int listening_socket(const addrinfo &candidate) {
+    const int listener = socket(candidate.ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (listener < 0)
         return -errno;
-    // A restart need not wait for the last server's connections to be forgotten.
+    // Without this, a restarted server would have to wait for the old connections to leave
+    // TIME_WAIT.
     const int on = 1;
     setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    if (bind(listener, place.ai_addr, place.ai_addrlen) == 0 && listen(listener, SOMAXCONN) == 0)
+    if (bind(listener, candidate.ai_addr, candidate.ai_addrlen) == 0 &&
+        listen(listener, SOMAXCONN) == 0)
         return listener;
     const int error = errno;
     close(listener);
@@ -27,7 +29,7 @@ int listening_socket(const addrinfo &place) {
 }
 
 int port_of(int listener) {
-    sockaddr_in6 own{}; // IPv4 has its port in the same place
+    sockaddr_in6 own{}; // IPv4 has its port in the same candidate
     socklen_t size = sizeof own;
     getsockname(listener, reinterpret_cast<sockaddr *>(&own), &size);
     return ntohs(own.sin6_port);
@@ -64,10 +66,11 @@ int listen_on(Address &address) {
     if (getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &wanted, &found) !=
         0)
         throw Error("cannot listen on {}: no such address on this machine", address.text());
-    const std::unique_ptr<addrinfo, void (*)(addrinfo *)> places(found, freeaddrinfo);
+    const std::unique_ptr<addrinfo, void (*)(addrinfo *)> owner(found, freeaddrinfo);
     int listener = -EADDRNOTAVAIL;
-    for (const addrinfo *place = found; place != nullptr && listener < 0; place = place->ai_next)
-        listener = listening_socket(*place);
+    for (const addrinfo *candidate = found; candidate != nullptr && listener < 0;
+         candidate = candidate->ai_next)
+        listener = listening_socket(*candidate);
     if (listener < 0)
         throw system_failure("cannot listen on " + address.text(), listener);
     address.port = port_of(listener);

@@ -1,3 +1,4 @@
+// Parses the address of --listen, and opens a socket on it.
 #pragma once
 
 #include <string>
@@ -12,10 +13,11 @@ struct Address {
     std::string text() const;
 };
 
-// PORT, :PORT or HOST:PORT. With no host it is on loopback. A bad one is an Error.
+// Takes PORT, :PORT or HOST:PORT. The default host is loopback. Bad text throws an Error.
 Address parse_address(const std::string &text);
 
-// Gives a socket that listens there, and fills in the port that it got. A failure is an Error.
+// Returns a listening socket, and sets `address.port` to the port that it got. Throws an Error if
+// it cannot.
 int listen_on(Address &address);
 
 } // namespace latmet::tool

@@ -1,4 +1,4 @@
-// Gathers snapshots into Prometheus's families.
+// Gathers the snapshots of many services or processes into Prometheus's metric families.
 #pragma once
 
 #include "format/metrics.hpp"
@@ -15,8 +15,10 @@ using LabelSet = std::vector<std::pair<std::string, std::string>>;
 // How many of a service's processes are in each state.
 using Census = std::map<std::string, uint64_t>;
 
-// A family's series must come together. Histograms are nearly all of a snapshot, so theirs is
-// written as the snapshots arrive, and only the rest is held. metrics.hpp describes the encoder.
+// Prometheus wants all the series of a family together, but snapshots arrive one at a time.
+// Histograms are nearly all of a snapshot's size, so their family is written as each snapshot
+// arrives. Only the small remainder is held for finish(), which writes the other families.
+// format/metrics.hpp describes the Encoder.
 template <class Encoder>
 class Exposition {
 public:
@@ -26,13 +28,13 @@ public:
     }
 
     void add_figures(const LabelSet &labels, Snapshot snapshot, uint64_t age_ns) {
-        Held &held = held_.emplace_back(keep(labels), std::move(snapshot), age_ns);
+        Held &held = held_.emplace_back(Held{keep(labels), std::move(snapshot), age_ns});
         {
             const SnapshotView view(held.snapshot);
             for (const stats::Timer &timer : view.get().timers)
                 encoder_.histogram(held.labels, timer);
         }
-        shed_all_but_counts(held.snapshot);
+        keep_only_counts(held.snapshot);
     }
 
     void add_census(const LabelSet &labels, Census census) {
@@ -47,19 +49,18 @@ public:
             subjects.push_back(
                 {held.labels, &views.emplace_back(held.snapshot).get(), has_every_series_});
         format::put_counts(encoder_, slice_of(subjects));
-        put_trouble();
+        put_health_gauges();
     }
 
 private:
     struct Held {
-        Held(format::Labels given, Snapshot figures, uint64_t age)
-            : labels(given), snapshot(std::move(figures)), age_ns(age) {}
 
         format::Labels labels;
         Snapshot snapshot;
         uint64_t age_ns;
     };
 
+    // Copies the labels, and returns a view of the copy that lasts as long as this object.
     format::Labels keep(const LabelSet &labels) {
         std::vector<format::Label> &views = label_views_.emplace_back();
         for (const auto &[key, value] : label_sets_.emplace_back(labels))
@@ -67,7 +68,7 @@ private:
         return slice_of(views);
     }
 
-    static void shed_all_but_counts(Snapshot &snapshot) {
+    static void keep_only_counts(Snapshot &snapshot) {
         const auto release = [](auto &list) { std::decay_t<decltype(list)>().swap(list); };
         for (Timer &timer : snapshot.timers) {
             release(timer.histogram);
@@ -79,7 +80,7 @@ private:
         snapshot.open.shrink_to_fit();
     }
 
-    void put_trouble() {
+    void put_health_gauges() {
         encoder_.begin({"stuck_calls", "gauge", "Open calls as old as their row's stuck setting."});
         for (const Held &held : held_) {
             std::map<std::string_view, uint64_t> stuck;

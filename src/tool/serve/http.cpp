@@ -2,6 +2,8 @@
 #include "tool/serve/http.hpp"
 
 #include "tool/base/error.hpp"
+#include "tool/base/packer.hpp"
+#include "tool/base/text.hpp"
 
 #include <atomic>
 #include <chrono>
@@ -18,30 +20,32 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// latmet(1) states these. The first leaves room within the usual 1,024 descriptors.
+// latmet(1) states these limits. The first leaves room within the usual 1,024 descriptors.
 constexpr unsigned most_connections = 500;
 constexpr size_t most_unsent_bytes = size_t{32} << 20;
-constexpr auto time_to_ask = 10s;
-constexpr auto time_to_wait = 10s; // by then Prometheus has given up
-constexpr auto time_to_read = 60s;
+constexpr auto time_to_ask = 10s;  // for a client to send its request
+constexpr auto time_to_wait = 10s; // for its turn; by then Prometheus has given up
+constexpr auto time_to_read = 60s; // for a client to read the answer
 
-// The library's own timeout starts again at each byte, so a slow client could stay for ever.
+// A deadline for each connection. libmicrohttpd's own timeout starts again at every byte, so a slow
+// client could stay for ever.
 class Deadlines {
 public:
-    // Gives the number of connections.
+    // Returns the number of open connections.
     size_t set(int socket, Clock::duration time) {
         const std::lock_guard lock(mutex_);
         by_socket_[socket] = Clock::now() + time;
         return by_socket_.size();
     }
 
-    // It must come before the socket is closed.
+    // Call this before the socket is closed, or its number may belong to another file when it is
+    // shut down.
     void forget(int socket) {
         const std::lock_guard lock(mutex_);
         by_socket_.erase(socket);
     }
 
-    void end_the_late() {
+    void shut_down_overdue() {
         const std::lock_guard lock(mutex_);
         for (const auto &[socket, deadline] : by_socket_) {
             if (deadline < Clock::now())
@@ -61,7 +65,8 @@ struct Server {
     std::atomic<size_t> unsent_bytes = 0;
 };
 
-// An answer's body on its way to a client, which may want it unpacked.
+// An answer's body on its way to a client. It is decompressed piece by piece for a client that does
+// not accept gzip.
 class Delivery {
 public:
     Delivery(Server &server, std::string gzip, bool unpack)
@@ -158,12 +163,13 @@ MHD_Result send(Server &server, MHD_Connection *connection, Reply answer) {
     return result;
 }
 
-// It answers before a request's body is read, so none ever is.
+// This answers on libmicrohttpd's first call, which comes before a request's body, so no body is
+// ever read.
 MHD_Result on_request(void *arg, MHD_Connection *connection, const char *path, const char *method,
                       const char * /*version*/, const char * /*body*/, size_t * /*body_size*/,
                       void ** /*state*/) try {
     Server &server = *static_cast<Server *>(arg);
-    // The time that the server takes is not the client's fault.
+    // Suspend the deadline, since the time that the server takes is not the client's fault.
     server.deadlines.set(socket_of(connection), 24h);
     Reply reply = answer_to(server, method, request_of(connection, path));
     server.deadlines.set(socket_of(connection), time_to_read);
@@ -184,13 +190,33 @@ void on_connection(void *arg, MHD_Connection *connection, void ** /*state*/,
 
 } // namespace
 
+Reply::Reply(std::string content_type, std::string_view body, unsigned http_status)
+    : Reply(std::move(content_type), [&](format::Output &out) { out << text_of(body); }) {
+    status = http_status;
+}
+
+Reply::Reply(std::string content_type, const std::function<void(format::Output &)> &write_body)
+    : type(std::move(content_type)) {
+    Packer packer(Z_BEST_SPEED);
+    const auto drain = [](const char *data, size_t size, void *to) {
+        static_cast<Packer *>(to)->add({data, size});
+        return 0;
+    };
+    char buffer[16384];
+    format::Output out({buffer, sizeof buffer}, drain, &packer);
+    write_body(out);
+    out.finish();
+    gzip = packer.finish();
+    plain_size = packer.plain_size();
+}
+
 void serve_http(int listener, const Routes &routes) {
     Server server{routes};
     signal(SIGPIPE, SIG_IGN);
     // Otherwise the kernel would hold megabytes for each client that does not read.
     const int send_buffer = 256 << 10;
     setsockopt(listener, SOL_SOCKET, SO_SNDBUF, &send_buffer, sizeof send_buffer);
-    // With a thread for each, a connection that is slow to ask or to read delays no other.
+    // Each connection has a thread, so one that is slow to ask or to read delays no other.
     if (MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC,
                          0, nullptr, nullptr, on_request, &server, MHD_OPTION_LISTEN_SOCKET,
                          listener, MHD_OPTION_CONNECTION_LIMIT, most_connections,
@@ -199,7 +225,7 @@ void serve_http(int listener, const Routes &routes) {
         throw system_failure("cannot start the server", errno);
     for (;;) {
         std::this_thread::sleep_for(1s);
-        server.deadlines.end_the_late();
+        server.deadlines.shut_down_overdue();
     }
 }
 

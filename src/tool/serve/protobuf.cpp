@@ -32,15 +32,16 @@ enum class Bucket : uint32_t { cumulative_count = 1, upper_bound = 2 };
 enum class BucketSpan : uint32_t { offset = 1, length = 2 };
 enum MetricType : int32_t { counter_type = 0, gauge_type = 1, histogram_type = 4 };
 
-// 32 buckets to a power of two, each 2.2% wide. With 16, their 4.4% and the 0.8% of latmet's own
-// could put a percentile over 5% out.
+// Schema 5 has 32 buckets to each power of two, each 2.2% wide. With 16, their 4.4% added to the
+// 0.8% of latmet's own buckets could put a percentile more than 5% out.
 constexpr int schema = 5;
 
 double seconds_of(double ns) {
     return ns / static_cast<double>(second);
 }
 
-// What a reader of the text format gets, so that a series is the same in both.
+// Escapes the value as the text format does, and unescapes it as a scraper would. So a name with
+// invalid UTF-8 gives the same series in both formats.
 std::string label_value(Text text) {
     const std::string quoted = written(format::LabelValue{text});
     std::string value;
@@ -70,7 +71,7 @@ struct NativeBucket {
     uint64_t count;
 };
 
-// Calls of 0 ns are left out.
+// Calls of 0 ns are left out, since they go in the zero bucket.
 std::vector<NativeBucket> native_buckets(stats::Histogram histogram) {
     std::vector<NativeBucket> buckets;
     for (const stats::Bucket &bucket : histogram) {
@@ -87,7 +88,7 @@ std::vector<NativeBucket> native_buckets(stats::Histogram histogram) {
 
 void add_native_buckets(pbf_builder<Histogram> &message, stats::Histogram histogram) {
     message.add_sint32(Histogram::schema, schema);
-    // It also marks a histogram with no calls as native.
+    // Having a zero threshold also marks a histogram as native when it has no calls.
     message.add_double(Histogram::zero_threshold, seconds_of(0.5));
     if (!histogram.empty() && histogram[0].lowest_ns == 0)
         message.add_uint64(Histogram::zero_count, histogram[0].count);
@@ -148,13 +149,14 @@ void PrometheusProtobuf::histogram(Labels labels, const stats::Timer &timer) {
     const uint64_t count = format::calls_of(timer);
     message.add_uint64(Histogram::sample_count, count);
     message.add_double(Histogram::sample_sum, seconds_of(timer.totals.total_ns.to_double()));
-    // For a scraper that speaks protobuf and keeps no native histograms.
+    // Classic buckets too, for a scraper that uses protobuf but does not keep native histograms.
     format::for_each_classic_bucket(timer.histogram, [&](uint64_t step_ns, uint64_t calls) {
         pbf_builder<Bucket> bucket(message, Histogram::bucket);
         bucket.add_uint64(Bucket::cumulative_count, calls);
         bucket.add_double(Bucket::upper_bound, seconds_of(static_cast<double>(step_ns)));
     });
-    // A native one has no place for calls of unknown length.
+    // A native histogram must have every call in a bucket, but a row that ran short of memory has
+    // calls in none.
     if (count == stats::count_of(timer.histogram))
         add_native_buckets(message, timer.histogram);
 }

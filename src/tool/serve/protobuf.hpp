@@ -1,4 +1,4 @@
-// Prometheus's protobuf format, the only one that has native histograms.
+// Writes Prometheus's protobuf format, the only one that can carry native histograms.
 #pragma once
 
 #include "format/metrics.hpp"
@@ -27,7 +27,7 @@ private:
     void sample(format::Labels labels, format::Label row, double value);
 
     format::Output &out_;
-    // A family's size comes first, so it is held until it is whole.
+    // A family's size is written before it, so the family is held here until it is complete.
     std::string heading_;
     std::string series_;
     bool is_counter_ = false;

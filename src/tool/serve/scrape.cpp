@@ -16,7 +16,8 @@ namespace {
 
 using service::Liveness;
 
-// Long enough to raise an alert, though the daemon is started again at once.
+// A crashed process is counted for this long, so that it raises an alert even if it is restarted at
+// once.
 constexpr uint64_t crash_counts_ns = 300 * second;
 
 uint64_t age_of(int64_t time_ms) {
@@ -35,7 +36,8 @@ LabelSet labels_of(const Source &run) {
     return {{"daemon", run.name}, {"pid", std::to_string(run.pid)}, {"run", run.run}};
 }
 
-// As few as tell it from the others that have its name.
+// A service gets the labels "user" and "directory" only if they are needed to tell it from another
+// with the same name.
 LabelSet labels_of(const Service &service, const std::vector<ServiceAddress> &all) {
     const ServiceAddress &own = service.address;
     if (own.is_one_run)
@@ -58,12 +60,13 @@ LabelSet labels_of(const Service &service, const std::vector<ServiceAddress> &al
     return labels;
 }
 
-// A snapshot that was saved into the directory is no daemon.
+// Whether this is only a snapshot that someone saved into the directory, and not a daemon.
 bool is_saved(const Service &service) {
     return service.address.is_one_run && !Stem::parse(service.address.stems.front());
 }
 
-// One at a time, so that memory follows the largest and not their number.
+// Visits each service with its labels. It reads one at a time, so that memory depends on the
+// largest service and not on their number.
 void for_each_labelled(const std::vector<std::string> &targets,
                        const std::function<void(const LabelSet &, Service &)> &visit) {
     FoundServices found = find_services(targets);
@@ -92,14 +95,14 @@ Census census_of(const Service &service) {
     return census;
 }
 
-uint64_t longest_silence_of(const Service &service) {
+uint64_t oldest_snapshot_age(const Service &service) {
     int64_t oldest_ms = service.last_word_ms;
     for (const Run &run : service.runs)
         oldest_ms = exists(run) ? std::min(oldest_ms, run.snapshot.time_ms) : oldest_ms;
     return age_of(oldest_ms);
 }
 
-// Those that exist, again one at a time.
+// Visits the snapshot of each process that exists, again reading one at a time.
 void for_each_process(const Service &service, const std::function<void(Snapshot &)> &visit) {
     const os::File directory(open_run_directory(service.address.directory));
     for (Run run : service.runs) {
@@ -112,8 +115,9 @@ void for_each_process(const Service &service, const std::function<void(Snapshot 
     }
 }
 
-// A crashed daemon's last snapshot shows what it was doing, which it no longer is.
-void forget_the_present(Snapshot &snapshot) {
+// The last snapshot of a daemon that has ended still has open calls and memory in use. Those are
+// gone now.
+void clear_gauges(Snapshot &snapshot) {
     for (Timer &timer : snapshot.timers)
         timer.open_count = timer.oldest_open_ns = 0;
     snapshot.open.clear();
@@ -127,13 +131,14 @@ void put_services(Encoder &encoder, const std::vector<std::string> &targets) {
     for_each_labelled(targets, [&](const LabelSet &labels, Service &service) {
         exposition.add_census(labels, census_of(service));
         if (service.state >= Liveness::dead)
-            forget_the_present(service.total);
-        // Prometheus would take a counter that fell a little for one that had begun again.
+            clear_gauges(service.total);
+        // An incomplete total may be lower than the last one, and Prometheus takes any fall of a
+        // counter for a restart.
         if (service.is_incomplete)
             warn(fmt::format("{} has no figures in a scrape while {}", service.name,
                              service.caveats.front()));
         else
-            exposition.add_figures(labels, std::move(service.total), longest_silence_of(service));
+            exposition.add_figures(labels, std::move(service.total), oldest_snapshot_age(service));
     });
     exposition.finish();
 }

@@ -1,4 +1,4 @@
-// What Prometheus is told of the daemons that some targets name. No target stands for every daemon.
+// Writes the metrics of the daemons that the targets name. With no targets, that is every daemon.
 #pragma once
 
 #include "format/output.hpp"
@@ -8,12 +8,12 @@
 
 namespace latmet::tool {
 
-// A set of series for each process that exists, as text.
+// For /metrics: a set of series for each process that exists, as text.
 void write_process_metrics(format::Output &out, const std::vector<std::string> &targets);
 
 enum class Encoding { text, protobuf };
 
-// A set of series for each service, whichever processes it has had.
+// For /metrics/services: a set of series for each service, which go on across its processes.
 void write_service_metrics(format::Output &out, const std::vector<std::string> &targets,
                            Encoding encoding);
 

@@ -11,23 +11,21 @@ namespace {
 
 using Order = std::function<bool(size_t, size_t)>;
 
-bool has_data(const Cell &cell) {
-    return cell.has_number() || cell.word != nullptr;
-}
-
-// No data goes last in both directions.
+// A cell with no data goes last in both directions.
 bool comes_before(const Cell &a, const Cell &b, bool reversed) {
     const auto key = [](const Cell &cell) {
         const stats::Sum exact = cell.exact.value_or(0);
         return std::tuple(cell.has_number() ? cell.number : -HUGE_VAL, exact.word[1], exact.word[0],
                           std::string_view(cell.word != nullptr ? cell.word : ""));
     };
-    if (!has_data(a) || !has_data(b))
-        return has_data(a);
+    if (!a.has_data() || !b.has_data())
+        return a.has_data();
     return reversed ? key(a) < key(b) : key(a) > key(b);
 }
 
-// In a tree, a row with no data stands where the foremost chosen row below it would.
+// In a tree, a row with no data borrows the first-ranked cell of the chosen rows below it. The loop
+// runs backwards so that children pass their cells up before their parent's own cell, if any,
+// replaces them.
 Order order_by_column(const Table &table, size_t column, const Arrangement &arrangement,
                       const std::vector<bool> &chosen) {
     static const Cell no_data;
@@ -35,7 +33,7 @@ Order order_by_column(const Table &table, size_t column, const Arrangement &arra
     std::vector<const Cell *> keys(table.rows.size(), &no_data);
     for (size_t i = keys.size(); i-- > 0;) {
         const Row &row = table.rows[i];
-        if (chosen[i] && has_data(row.cells[column]))
+        if (chosen[i] && row.cells[column].has_data())
             keys[i] = &row.cells[column];
         if (!arrangement.flat && row.parent != no_index &&
             comes_before(*keys[i], *keys[row.parent], reversed))
@@ -66,9 +64,9 @@ std::vector<bool> chosen_rows(const Table &table, const Arrangement &arrangement
     std::vector<bool> has_chosen_below(table.rows.size());
     for (size_t i = table.rows.size(); i-- > 0;) {
         const Row &row = table.rows[i];
-        const bool redundant = arrangement.flat && row.timer == no_index && has_chosen_below[i];
-        chosen[i] = !redundant && (arrangement.depth == 0 || row.depth < arrangement.depth) &&
-                    passes(arrangement.filters, row.path);
+        const bool is_redundant = arrangement.flat && row.timer == no_index && has_chosen_below[i];
+        const bool is_too_deep = arrangement.depth != 0 && row.depth >= arrangement.depth;
+        chosen[i] = !is_redundant && !is_too_deep && passes(arrangement.filters, row.path);
         if (row.parent != no_index && (chosen[i] || has_chosen_below[i]))
             has_chosen_below[row.parent] = true;
     }
@@ -81,7 +79,7 @@ std::vector<Line> arrange(const Table &table, const Arrangement &arrangement) {
     const std::vector<bool> chosen = chosen_rows(table, arrangement);
     const Order order = order_of(table, arrangement, chosen);
 
-    // Each row goes under its nearest chosen ancestor, or under `top`.
+    // Each row goes under its nearest chosen ancestor, or else under `top`, an imaginary root.
     const size_t top = table.rows.size();
     std::vector<size_t> above(top, top);
     std::vector<std::vector<size_t>> below(top + 1);
@@ -93,26 +91,26 @@ std::vector<Line> arrange(const Table &table, const Arrangement &arrangement) {
             below[above[i]].push_back(i);
     }
 
+    // Walk that tree depth first.
     std::vector<Line> lines;
-    std::vector<Line> waiting;
-    const auto queue_below = [&](size_t row, unsigned indent, size_t hidden_bytes) {
-        std::stable_sort(below[row].begin(), below[row].end(),
-                         [&](size_t a, size_t b) { return order(a, b); });
+    std::vector<Line> stack;
+    const auto push_children = [&](size_t row, unsigned indent, size_t prefix_size) {
+        std::ranges::stable_sort(below[row], std::ref(order));
         for (auto child = below[row].rbegin(); child != below[row].rend(); ++child)
-            waiting.push_back({*child, indent, table.rows[*child].path.substr(hidden_bytes)});
+            stack.push_back({*child, indent, table.rows[*child].path.substr(prefix_size)});
     };
-    queue_below(top, 0, 0);
-    while (!waiting.empty()) {
-        const Line line = lines.emplace_back(waiting.back());
-        waiting.pop_back();
-        queue_below(line.row, line.indent + 1, table.rows[line.row].path.size() + 1);
+    push_children(top, 0, 0);
+    while (!stack.empty()) {
+        const Line line = lines.emplace_back(stack.back());
+        stack.pop_back();
+        push_children(line.row, line.indent + 1, table.rows[line.row].path.size() + 1);
     }
     return lines;
 }
 
 bool passes(const std::vector<std::string> &filters, std::string_view path) {
     const std::string_view name = path.substr(path.rfind('/') + 1);
-    return filters.empty() || std::any_of(filters.begin(), filters.end(), [&](const auto &glob) {
+    return filters.empty() || std::ranges::any_of(filters, [&](const auto &glob) {
                return settings::glob_matches(text_of(glob), text_of(path)) ||
                       settings::glob_matches(text_of(glob), text_of(name));
            });

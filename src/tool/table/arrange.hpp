@@ -1,4 +1,4 @@
-// Which rows are shown, and in what order.
+// Chooses which rows of a table are shown, and in what order.
 #pragma once
 
 #include "tool/table/table.hpp"
@@ -6,24 +6,25 @@
 namespace latmet::tool {
 
 struct Arrangement {
-    std::string sort = "total"; // a column, descending with no data last; "path"; "first-seen"
-    bool flat = false;
-    unsigned depth = 0;               // the most levels; 0 for all
-    std::vector<std::string> filters; // globs, of which one must match the path or the name
-    bool reversed = false;            // no data still goes last
+    std::string sort = "total";       // a column (largest first), "path" or "first-seen"
+    bool flat = false;                // list whole paths instead of a tree
+    unsigned depth = 0;               // show only this many levels; 0 for all
+    std::vector<std::string> filters; // globs; see `passes`
+    bool reversed = false;            // rows with no data go last in either direction
 };
 
+// One row as it is shown.
 struct Line {
     size_t row = 0;
     unsigned indent = 0;
-    std::string_view label; // the path, less that of the line that it is under
+    std::string_view label; // the row's path, without the path of the line that it is under
 };
 
-// A tree sorts among siblings, where a row with no data takes the foremost value below it. A flat
-// list leaves out the ancestors that were never timed, unless they stand for rows that are hidden.
+// In a tree, siblings are sorted, and a row with no data sorts by the first-ranked value below it.
+// A flat list leaves out an untimed ancestor, unless none of the rows below that ancestor is shown.
 std::vector<Line> arrange(const Table &table, const Arrangement &arrangement);
 
-// Whether the filters let a path through. No filter lets all through.
+// Whether one of the globs matches the path or its last name. With no globs, every path passes.
 bool passes(const std::vector<std::string> &filters, std::string_view path);
 
 } // namespace latmet::tool

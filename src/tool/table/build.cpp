@@ -1,3 +1,4 @@
+// Builds the table of a snapshot. `standard_columns` defines each column.
 #include "tool/table/table.hpp"
 
 #include "stats/tree.hpp"
@@ -9,8 +10,9 @@
 namespace latmet::tool {
 namespace {
 
-// A row that ran short of memory has calls in coarser buckets than its failures, so each failed
-// call is taken from the nearest bucket that has any left.
+// The histogram `all` minus the histogram `failed`. Their buckets may not match, because a row that
+// ran short of memory counts calls in coarser buckets. So each failed call is taken from the
+// nearest bucket that has any calls left.
 std::vector<stats::Bucket> without(std::vector<stats::Bucket> all,
                                    const std::vector<stats::Bucket> &failed) {
     for (stats::Bucket part : failed) {
@@ -35,6 +37,7 @@ std::vector<stats::Bucket> without(std::vector<stats::Bucket> all,
     return all;
 }
 
+// What the cells of one row are computed from.
 struct Facts {
     const Timer &timer;
     const stats::Totals &totals;
@@ -42,6 +45,7 @@ struct Facts {
 
     Cell if_called(const Cell &cell) const { return totals.count != 0 ? cell : Cell(); }
 
+    // A total divided by the window's length. For `unseen`, see Timer::unseen_count.
     Cell over_window(const stats::Sum &seen, double unseen) const {
         return Cell::real((seen.to_double() + unseen) / window_ns);
     }
@@ -58,6 +62,7 @@ struct Facts {
         return percentile_cell(stats::percentile(totals, slice_of(timer.histogram), thousandths));
     }
 
+    // The "ok" statistics are of the calls that were not marked as failed.
     uint64_t ok_count() const { return saturating_subtract(totals.count, timer.failed.count); }
 
     Cell ok_mean() const {
@@ -69,13 +74,15 @@ struct Facts {
         if (timer.failed.empty())
             return percentile(thousandths);
         const std::vector<stats::Bucket> ok = without(timer.histogram, timer.failed.histogram);
-        // Short of memory, failed calls are counted but stay among the rest. A window of a busy
-        // row can be a call or two out by itself.
-        const uint64_t unsorted = saturating_subtract(
+        // When memory is short, failed calls are counted but get no histogram, so they cannot be
+        // taken out. A few are tolerated, since a window of a busy row can be a call or two out
+        // anyway.
+        const uint64_t unplaced = saturating_subtract(
             timer.failed.count, stats::count_of(slice_of(timer.failed.histogram)));
-        if (ok_count() == 0 || ok.empty() || unsorted > ok_count() / 1000)
+        if (ok_count() == 0 || ok.empty() || unplaced > ok_count() / 1000)
             return {};
-        // The row's extremes bound these calls, but may be those of failed ones.
+        // The row's min and max bound the result, but may belong to failed calls. A count of 0
+        // keeps percentile() from returning them as the first and last call.
         stats::Totals bounds = totals;
         bounds.count = 0;
         return percentile_cell(stats::percentile(bounds, slice_of(ok), thousandths));
@@ -85,9 +92,10 @@ struct Facts {
 struct StandardColumn {
     const char *name;
     Unit unit;
-    Cell (*cell)(const Facts &); // null for those that come from the tree
+    Cell (*cell)(const Facts &); // null for a column that build_table fills from the tree
 };
 
+// The columns after these are newer than 0.1.0: see Column::is_overridable.
 constexpr size_t first_release_columns = 19;
 constexpr StandardColumn standard_columns[] = {
     {"count", Unit::count, [](const Facts &f) { return Cell::whole(f.totals.count); }},
@@ -159,8 +167,8 @@ Table build_table(const Snapshot &snapshot) {
             {column.name, column.unit, table.columns.size() >= first_release_columns});
     for (const Counter &counter : snapshot.counters)
         table.counters.emplace(counter.path, static_cast<double>(counter.value));
-    const size_t total = table.column("total", {});
-    const size_t percent = table.column("percent", {});
+    const size_t total = table.column("total");
+    const size_t percent = table.column("percent");
 
     auto paths = std::make_shared<std::vector<std::string>>();
     paths->reserve(snapshot.timers.size());

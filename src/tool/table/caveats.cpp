@@ -9,18 +9,14 @@ namespace latmet::tool {
 
 namespace {
 
-double number_in(const Table &table, const Line &line, const std::string &name) {
-    return table.rows[line.row].cells[table.find_own_column(name).value_or(0)].number;
-}
-
-// '"db"', '"db" and 2 more rows'
+// The first row's path and a count of the others, as in: "db" and 2 more rows
 std::string named(const Table &table, const std::vector<Line> &lines) {
     return excerpt(table.rows[lines[0].row].path) +
            (lines.size() > 1 ? " and " + counted(lines.size() - 1, "more row") : "");
 }
 
 template <class Test>
-std::vector<Line> those(std::vector<Line> lines, Test test) {
+std::vector<Line> filtered(std::vector<Line> lines, Test test) {
     std::erase_if(lines, [&](const Line &line) { return !test(line); });
     return lines;
 }
@@ -30,34 +26,34 @@ std::vector<Line> those(std::vector<Line> lines, Test test) {
 Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines) {
     std::vector<size_t> columns;
     for (const char *name : {"percentile_error", "old_percentile_error", "new_percentile_error"}) {
-        if (const std::optional<size_t> column = table.find_own_column(name))
+        if (const std::optional<size_t> column = table.find_builtin_column(name))
             columns.push_back(*column);
     }
-    format::InaccurateRows kinds[2];
+    format::InaccurateRows bounded;
+    format::InaccurateRows unbounded;
     for (const Line &line : lines) {
         const Row &row = table.rows[line.row];
         double error = 0;
         for (const size_t column : columns)
             error = std::fmax(error, row.cells[column].number);
-        kinds[error < stats::unknown_percentile_error ? 0 : 1].add(text_of(row.path), error);
+        (error < stats::unknown_percentile_error ? bounded : unbounded)
+            .add(text_of(row.path), error);
     }
     Caveats caveats;
-    for (const format::InaccurateRows &rows : kinds) {
-        if (rows.count != 0 && table.is_from_history && &rows == kinds)
-            caveats.emplace_back(history_caveat);
-        else if (rows.count != 0)
-            caveats.push_back(written(rows));
-    }
+    if (bounded.count != 0)
+        caveats.push_back(table.is_from_history ? std::string(history_caveat) : written(bounded));
+    if (unbounded.count != 0)
+        caveats.push_back(written(unbounded));
     return caveats;
 }
 
 Caveats failure_caveats(const Table &table, const std::vector<Line> &lines) {
     const auto ratio = [&](const Line &line, bool is_new) {
-        return number_in(table, line, is_new ? "new_error_ratio" : "old_error_ratio");
+        return table.number(table.rows[line.row], is_new ? "new_error_ratio" : "old_error_ratio");
     };
     Caveats caveats;
     for (const bool has_grown : {true, false}) {
-        const std::vector<Line> changed = those(lines, [&](const Line &line) {
+        const std::vector<Line> changed = filtered(lines, [&](const Line &line) {
             return fails_notably_more(ratio(line, has_grown), ratio(line, !has_grown));
         });
         if (!changed.empty())
@@ -71,12 +67,12 @@ Caveats failure_caveats(const Table &table, const std::vector<Line> &lines) {
 
 Caveats verdict_caveats(const Table &table, const std::vector<Line> &lines) {
     const auto has = [&](const Line &line, const char *name) {
-        return !std::isnan(number_in(table, line, name));
+        return !std::isnan(table.number(table.rows[line.row], name));
     };
-    const std::vector<Line> few_runs = those(lines, [&](const Line &line) {
+    const std::vector<Line> few_runs = filtered(lines, [&](const Line &line) {
         return has(line, "ok_mean_change") && !has(line, "ok_mean_change_low");
     });
-    const std::vector<Line> few_calls = those(lines, [&](const Line &line) {
+    const std::vector<Line> few_calls = filtered(lines, [&](const Line &line) {
         return has(line, "ok_mean_change_low") && !has(line, "ok_p99_change_low");
     });
     Caveats caveats;

@@ -1,4 +1,5 @@
-// What a reader must know before trusting a table, a sentence each, about the rows in `lines`.
+// The notes under a table that say when its figures deserve less trust. Each function considers
+// only the rows in `lines`, and returns one sentence for each kind of doubt.
 #pragma once
 
 #include "tool/table/arrange.hpp"
@@ -9,13 +10,13 @@ using Caveats = std::vector<std::string>;
 
 constexpr std::string_view history_caveat = "percentiles from history are within 7%";
 
-// Why percentiles are worse than 1%. The table may be a comparison.
+// Says which percentiles may be more than 1% out, and why. The table may be a comparison.
 Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines);
 
-// Of a comparison: where the share of calls that fail has changed.
+// For a comparison: names the rows in which the proportion of failed calls has changed.
 Caveats failure_caveats(const Table &table, const std::vector<Line> &lines);
 
-// Of a comparison with several runs a side: where a verdict had too little to go by.
+// For a comparison of several runs a side: names the rows with too few runs or calls for a verdict.
 Caveats verdict_caveats(const Table &table, const std::vector<Line> &lines);
 
 } // namespace latmet::tool

@@ -4,6 +4,7 @@
 #include "tool/table/noise.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <unordered_map>
 
 namespace latmet::tool {
@@ -12,6 +13,7 @@ namespace {
 // One path's row in each run that has it.
 using Rows = std::vector<const Row *>;
 
+// The old runs or the new runs, with their rows indexed by path.
 class Side {
 public:
     explicit Side(const Runs &runs) {
@@ -30,12 +32,12 @@ private:
     std::unordered_map<std::string_view, Rows> rows_;
 };
 
-// What one column says of one row.
+// How one statistic of one row has changed.
 struct Change {
     Cell before;
     Cell after;
     Cell change;
-    std::optional<Interval> interval;
+    Interval interval = {NAN, NAN}; // the 95% confidence interval of `change`, if there is one
 };
 
 std::vector<double> numbers_of(const Rows &rows, size_t column) {
@@ -48,34 +50,35 @@ std::vector<double> numbers_of(const Rows &rows, size_t column) {
 }
 
 bool all_positive(const std::vector<double> &numbers) {
-    return std::all_of(numbers.begin(), numbers.end(), [](double number) { return number > 0; });
+    return std::ranges::all_of(numbers, [](double number) { return number > 0; });
 }
 
 enum class Average { geometric, arithmetic, largest };
 
+// If all runs agree, the result is their own cell, so that a whole number stays exact.
 Cell average_of(const Rows &rows, size_t column, Average average) {
-    const std::vector<double> numbers = numbers_of(rows, column);
-    Cell result;
-    double sum = 0;
+    Cell largest;
     bool is_rough = false;
     for (const Row *row : rows) {
         const Cell &cell = row->cells[column];
-        if (cell.has_number() && !(cell.number <= result.number))
-            result = cell;
-        sum += cell.has_number() ? cell.number : 0;
+        if (cell.has_number() && (!largest.has_number() || cell.number > largest.number))
+            largest = cell;
         is_rough = is_rough || cell.is_rough;
     }
-    const bool differ =
-        std::count(numbers.begin(), numbers.end(), result.number) != std::ssize(numbers);
+    const std::vector<double> numbers = numbers_of(rows, column);
+    const bool differ = std::ranges::count(numbers, largest.number) != std::ssize(numbers);
+    Cell result = largest;
     if (differ && average == Average::geometric)
         result = Cell::real(geometric_mean(numbers));
     else if (differ && average == Average::arithmetic)
-        result = Cell::real(sum / static_cast<double>(numbers.size()));
+        result = Cell::real(std::accumulate(numbers.begin(), numbers.end(), 0.0) /
+                            static_cast<double>(numbers.size()));
     result.is_rough = is_rough;
     return result;
 }
 
-// A path that is a timer on one side and only an ancestor on the other has come or gone too.
+// "added", "removed" or null. A path that is timed on one side, and is only an ancestor of timed
+// paths on the other, counts as added or removed too.
 const char *status_of(const Rows &before, const Rows &after) {
     const auto presence = [](const Rows &rows) {
         int most = 0;
@@ -88,6 +91,7 @@ const char *status_of(const Rows &before, const Rows &after) {
     return presence(before) < presence(after) ? "added" : "removed";
 }
 
+// Computes the cells of one path. `standard` is an empty table, which names the runs' columns.
 class RowComparison {
 public:
     RowComparison(const Table &standard, const Rows &before, const Rows &after)
@@ -105,16 +109,15 @@ public:
         std::vector<Cell> cells{Cell::of_word(status_of(before_, after_)), Cell::real(regression),
                                 Cell::of_word(word),
                                 Cell::whole(word == std::string_view("slower") ? 1 : 0)};
-        for (const Change &change : changes_) {
-            const Interval interval = change.interval.value_or(Interval{NAN, NAN});
-            cells.insert(cells.end(), {change.before, change.after, change.change,
-                                       Cell::real(interval.low), Cell::real(interval.high)});
-        }
+        for (const Change &each : changes_)
+            cells.insert(cells.end(),
+                         {each.before, each.after, each.change, Cell::real(each.interval.low),
+                          Cell::real(each.interval.high)});
         return cells;
     }
 
 private:
-    const Change &of(std::string_view name) const { return changes_[standard_.column(name, {})]; }
+    const Change &of(std::string_view name) const { return changes_[standard_.column(name)]; }
 
     Change change_of(size_t column) const {
         const std::string &name = standard_.columns[column].name;
@@ -124,51 +127,54 @@ private:
             all_positive(before) && all_positive(after) ? Average::geometric : Average::arithmetic;
         if (name == "percentile_error")
             average = Average::largest;
+        const Cell from = average_of(before_, column, average);
+        const Cell to = average_of(after_, column, average);
         Change result{
-            average_of(before_, column, average), average_of(after_, column, average), {}, {}};
-        const double from = result.before.number;
-        result.change =
-            Cell::real(from == result.after.number ? 0 : (result.after.number - from) / from);
+            from, to,
+            Cell::real(from.number == to.number ? 0 : (to.number - from.number) / from.number)};
         if (average == Average::geometric && can_measure(name, before_) &&
             can_measure(name, after_))
-            result.interval = change_interval(before, after);
+            result.interval = change_interval(before, after).value_or(result.interval);
         return result;
     }
 
-    // A percentile needs a call above it in every run, and a histogram that has them all.
+    // A percentile can be trusted only if every run has enough calls for one to lie above it, and a
+    // histogram that holds all its calls. Any other statistic can always be trusted.
     bool can_measure(std::string_view name, const Rows &rows) const {
         static const std::map<std::string_view, double> least_calls = {
             {"p50", 1}, {"ok_p50", 1}, {"p90", 10}, {"p99", 100}, {"ok_p99", 100}, {"p999", 1000}};
         const auto least = least_calls.find(name);
-        return least == least_calls.end() ||
-               std::none_of(rows.begin(), rows.end(), [&](const Row *row) {
-                   const auto number = [&](const char *column) {
-                       return row->cells[standard_.column(column, {})].number;
-                   };
-                   return number("count") - (name.starts_with("ok_") ? number("errors") : 0) <
-                              least->second ||
-                          number("percentile_error") >= stats::unknown_percentile_error;
-               });
+        const auto is_unfit = [&](const Row *row) {
+            const double left_out = name.starts_with("ok_") ? standard_.number(*row, "errors") : 0;
+            return standard_.number(*row, "count") - left_out < least->second ||
+                   standard_.number(*row, "percentile_error") >= stats::unknown_percentile_error;
+        };
+        return least == least_calls.end() || std::ranges::none_of(rows, is_unfit);
     }
 
+    // "slower" or "faster" if some statistic has changed by more than the threshold, and its
+    // confidence interval leaves out 0. "same" if every interval lies within the threshold.
+    // Otherwise "unsure".
     const char *verdict(double threshold) const {
         const Change &errors = of("error_ratio");
         const bool fails_more = fails_notably_more(errors.after.number, errors.before.number);
-        // Calls that fail take another time, so where their share differs only the rest compare.
+        // A failed call takes a different time. So if the error ratio has changed, only the
+        // successful calls are compared.
         std::vector<const char *> names{"ok_mean", "ok_p50", "ok_p99"};
         if (!fails_more && !fails_notably_more(errors.before.number, errors.after.number))
             names.insert(names.end(), {"mean", "p50", "p99"});
-        const double least = 1 / (1 + threshold) - 1;
+        // A speed-up by the same factor: -20% for a threshold of +25%.
+        const double faster_threshold = 1 / (1 + threshold) - 1;
         bool is_faster = false;
         bool is_no_slower = !fails_more;
         bool is_no_faster = true;
         for (const char *name : names) {
-            const auto [low, high] = of(name).interval.value_or(Interval{NAN, NAN});
+            const auto [low, high] = of(name).interval;
             if (low > 0 && of(name).change.number > threshold)
                 return "slower";
-            is_faster = is_faster || (high < 0 && of(name).change.number < least);
+            is_faster = is_faster || (high < 0 && of(name).change.number < faster_threshold);
             is_no_slower = is_no_slower && high <= threshold;
-            is_no_faster = is_no_faster && low >= least;
+            is_no_faster = is_no_faster && low >= faster_threshold;
         }
         if (is_faster && !fails_more)
             return "faster";
@@ -188,12 +194,12 @@ std::vector<Column> columns_of_comparison(const Table &standard) {
         {"verdict", Unit::word, true, {"slower", "faster", "same", "unsure"}},
         {"slower", Unit::count, true}};
     for (const Column &column : standard.columns) {
-        // More calls are no worse, only more.
+        // More calls are not a regression, so their change is not coloured.
         const Unit change =
             column.name == "count" || column.name == "rate" ? Unit::growth : Unit::change;
-        columns.insert(columns.end(), {{"old_" + column.name, column.unit, column.yields_name},
-                                       {"new_" + column.name, column.unit, column.yields_name},
-                                       {column.name + "_change", change, column.yields_name},
+        columns.insert(columns.end(), {{"old_" + column.name, column.unit, column.is_overridable},
+                                       {"new_" + column.name, column.unit, column.is_overridable},
+                                       {column.name + "_change", change, column.is_overridable},
                                        {column.name + "_change_low", Unit::growth, true},
                                        {column.name + "_change_high", Unit::growth, true}});
     }

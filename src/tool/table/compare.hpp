@@ -1,22 +1,23 @@
+// Compares an old and a new set of runs, for `latmet diff`.
 #pragma once
 
-#include "tool/table/rounding.hpp"
 #include "tool/table/table.hpp"
 
 namespace latmet::tool {
 
-// Independent runs of one program, each the sum of its processes.
+// Independent runs of one program. Each snapshot is the sum of one run's processes.
 using Runs = std::vector<Snapshot>;
 
 constexpr double usual_threshold = 0.25;
 
-// Error ratios more than a point apart make two sides unlike.
+// Whether one error ratio is more than a percentage point above another.
 inline bool fails_notably_more(double error_ratio, double other) {
     return exceeds(error_ratio, other + 0.01);
 }
 
-// The rows of both sides, with the columns that latmet(1) gives for diff. The counters are those of
-// the new side, for an average run.
+// The table has the rows of both sides, and the columns that latmet(1) lists for diff. Its counters
+// are the new side's, averaged over its runs. A change counts as slower or faster only if it is
+// over `threshold`, where 0.25 is 25%.
 Table compare(const Runs &old_runs, const Runs &new_runs, double threshold = usual_threshold);
 
 } // namespace latmet::tool

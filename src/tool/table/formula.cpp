@@ -12,10 +12,11 @@ namespace {
 using Kind = Token::Kind;
 using Index = FormulaTree::Index;
 
-// It bounds the parser's depth too.
+// This also bounds the depth of the parser's recursion.
 constexpr size_t max_tokens = 500;
 
-// By recursive descent, from the loosest operator to the tightest.
+// A recursive-descent parser, with a method for each level of precedence from the loosest to the
+// tightest. Each method adds nodes to the tree, and returns the index of the topmost.
 class Parser {
 public:
     Parser(const FormulaText &formula, const Table &table)
@@ -27,7 +28,7 @@ public:
         if (tokens_.size() > max_tokens)
             throw formula_.fault(tokens_[max_tokens].offset, "the formula is too long");
         tokens_.push_back({Kind::end, formula_.text.size(), {}, 0});
-        const Index root = either();
+        const Index root = disjunction();
         if (peek().kind != Kind::end)
             throw unexpected(peek());
         result_.values = tree_.values(root);
@@ -46,27 +47,29 @@ private:
 
     const Token *take_any(std::initializer_list<std::string_view> symbols) {
         const auto is_next = [&](std::string_view symbol) { return peek().is(symbol); };
-        return std::any_of(symbols.begin(), symbols.end(), is_next) ? &take() : nullptr;
+        return std::ranges::any_of(symbols, is_next) ? &take() : nullptr;
     }
 
     Index apply(std::string_view name, const Token &token, std::vector<Index> arguments) {
         return tree_.apply(*find_operator(name), std::move(arguments), token.offset);
     }
 
-    Index either() {
-        Index left = both();
-        while (const Token *token = take_any({"||", "or"}))
-            left = apply("||", *token, {left, both()});
+    // Operands of the next tighter level, joined from left to right. A word among `symbols` is
+    // another spelling of the first symbol.
+    Index chain(std::initializer_list<std::string_view> symbols, Index (Parser::*tighter)()) {
+        Index left = (this->*tighter)();
+        while (const Token *token = take_any(symbols)) {
+            const std::string_view name =
+                token->kind == Kind::name ? *symbols.begin() : token->text;
+            left = apply(name, *token, {left, (this->*tighter)()});
+        }
         return left;
     }
 
-    Index both() {
-        Index left = negation();
-        while (const Token *token = take_any({"&&", "and"}))
-            left = apply("&&", *token, {left, negation()});
-        return left;
-    }
+    Index disjunction() { return chain({"||", "or"}, &Parser::conjunction); }
+    Index conjunction() { return chain({"&&", "and"}, &Parser::negation); }
 
+    // "not" is an operator unless a derived column has that name.
     Index negation() {
         if (!peek().is("not") || table_.find_column(peek().text))
             return comparison();
@@ -74,7 +77,8 @@ private:
         return apply("!", token, {negation()});
     }
 
-    // "1s > p99 > 100us" is a range. "a > b == 0" tests the first comparison.
+    // Comparisons can follow each other in two ways. "1s > p99 > 100us" is a range, and means "1s >
+    // p99 && p99 > 100us". In "a > b == 0", the second comparison tests the result of the first.
     Index comparison() {
         Index last = sum();
         Index result = last;
@@ -82,12 +86,12 @@ private:
         while (const Token *token = take_any({"<", "<=", ">", ">=", "==", "!="})) {
             const Index right = sum();
             const char direction = token->text[0];
-            const bool tests_truth =
-                (direction == '=' || direction == '!') &&
-                (tree_.is_truth(right) || tree_.constant(right) == 0 || tree_.constant(right) == 1);
-            if (earlier == nullptr || (tests_truth && !earlier->is("==")))
+            const bool is_equality = direction == '=' || direction == '!';
+            const bool right_is_boolean =
+                tree_.is_truth(right) || tree_.constant(right) == 0 || tree_.constant(right) == 1;
+            if (earlier == nullptr || (is_equality && right_is_boolean && !earlier->is("==")))
                 result = apply(token->text, *token, {result, right});
-            else if (direction == earlier->text[0] && (direction == '<' || direction == '>'))
+            else if (!is_equality && direction == earlier->text[0])
                 result = apply("&&", *token, {result, apply(token->text, *token, {last, right})});
             else
                 throw formula_.fault(token->offset, "these comparisons make no range; join them "
@@ -98,19 +102,8 @@ private:
         return result;
     }
 
-    Index sum() {
-        Index left = product();
-        while (const Token *token = take_any({"+", "-"}))
-            left = apply(token->text, *token, {left, product()});
-        return left;
-    }
-
-    Index product() {
-        Index left = signed_power();
-        while (const Token *token = take_any({"*", "/"}))
-            left = apply(token->text, *token, {left, signed_power()});
-        return left;
-    }
+    Index sum() { return chain({"+", "-"}, &Parser::product); }
+    Index product() { return chain({"*", "/"}, &Parser::signed_power); }
 
     Index signed_power() {
         if (const Token *sign = take_any({"+", "-", "!"})) {
@@ -125,7 +118,7 @@ private:
     Index operand() {
         const Token &token = take();
         if (token.is("(")) {
-            const Index inside = either();
+            const Index inside = disjunction();
             close(token);
             return inside;
         }
@@ -151,9 +144,10 @@ private:
         const Column &found = table_.columns[index];
         if (found.unit != Unit::word)
             return tree_.column(index, of_root, name.offset);
+        // A column of words can only be compared with one of its words: status == "added".
         const Token *relation = of_root ? nullptr : take_any({"==", "!="});
         const std::string &word = take().text;
-        if (relation == nullptr || std::count(found.words.begin(), found.words.end(), word) == 0) {
+        if (relation == nullptr || std::ranges::count(found.words, word) == 0) {
             std::string words;
             for (const std::string &each : found.words)
                 words += (words.empty() ? "" : ", ") + excerpt(each);
@@ -180,7 +174,7 @@ private:
         const Operation &function = function_named(name);
         std::vector<Index> arguments;
         while (arguments.empty() ? !peek().is(")") : take_any({","}) != nullptr)
-            arguments.push_back(either());
+            arguments.push_back(disjunction());
         const Token &closing = close(opening);
         if (arguments.size() < function.least_arguments ||
             arguments.size() > function.most_arguments)
@@ -201,11 +195,12 @@ private:
                                          excerpt(name.text), excerpt(nearest(name.text, names))));
     }
 
+    // Parses the rest of counter("PATH") or counter("PATH", DEFAULT).
     Index counter(const Token &name) {
         const Token &path = take();
         std::optional<Index> fallback;
         if (path.kind == Kind::text && take_any({","}) != nullptr)
-            fallback = either();
+            fallback = disjunction();
         if (path.kind != Kind::text || !take().is(")"))
             throw formula_.fault(
                 name.offset,

@@ -14,7 +14,7 @@ namespace {
 
 using Kind = Token::Kind;
 
-// The longer first.
+// A symbol comes before any symbol that is a prefix of it.
 constexpr std::string_view symbols[] = {"&&", "||", "<=", ">=", "==", "!=", "<", ">", "+", "-",
                                         "*",  "/",  "^",  "!",  "(",  ")",  ",", "?", ":"};
 
@@ -28,12 +28,26 @@ bool is_name_byte(char byte) {
 }
 
 size_t name_size(std::string_view text) {
-    return static_cast<size_t>(std::find_if_not(text.begin(), text.end(), is_name_byte) -
-                               text.begin());
+    return static_cast<size_t>(std::ranges::find_if_not(text, is_name_byte) - text.begin());
 }
 
 size_t blank_size(std::string_view text) {
     return text.size() - settings::trim_start(text_of(text)).size;
+}
+
+// The message for text that begins with no token.
+std::string complaint_about(std::string_view text) {
+    Text characters = text_of(text);
+    const std::string_view first = view_of(format::take_character(characters).bytes);
+    if (text.starts_with("=>") || text.starts_with("=<"))
+        return fmt::format("{} is no operator; write {}=", excerpt(text.substr(0, 2)), text[1]);
+    if (first == "=" || first == "&" || first == "|")
+        return fmt::format("{0} is no operator; write {1}{1}", excerpt(first), first);
+    if (first == "%")
+        return "% is no operator; it only follows a number, as in 5%";
+    if (first == "“" || first == "”" || first == "‘" || first == "’")
+        return excerpt(first) + " is a typographic quote; write \" or '";
+    return excerpt(first) + " has no meaning in a formula";
 }
 
 class Lexer {
@@ -74,23 +88,11 @@ private:
             if (text.starts_with(symbol))
                 return take(Kind::symbol, symbol.size());
         }
-        Text characters = text_of(text);
-        const std::string found = excerpt(view_of(format::take_character(characters).bytes));
-        if (text.starts_with("=>") || text.starts_with("=<"))
-            throw formula_.fault(offset_, fmt::format("{} is no operator; write {}=",
-                                                      excerpt(text.substr(0, 2)), text[1]));
-        if (text[0] == '=' || text[0] == '&' || text[0] == '|')
-            throw formula_.fault(offset_,
-                                 fmt::format("{0} is no operator; write {1}{1}", found, text[0]));
-        if (text[0] == '%')
-            throw formula_.fault(offset_, "% is no operator; it only follows a number, as in 5%");
-        if (text.starts_with("“") || text.starts_with("”") || text.starts_with("‘") ||
-            text.starts_with("’"))
-            throw formula_.fault(offset_, found + " is a typographic quote; write \" or '");
-        throw formula_.fault(offset_, found + " has no meaning in a formula");
+        throw formula_.fault(offset_, complaint_about(text));
     }
 
-    // Any word after a number but "and" and "or" is its unit, so "5 min" is a duration too.
+    // A word after a number is its unit, even after a space, so "5 min" is a duration. The
+    // exceptions are "and" and "or".
     Token number() {
         const std::string_view text = rest();
         double value = 0;
@@ -98,7 +100,7 @@ private:
         if (error != std::errc())
             throw formula_.fault(offset_, "the number is out of range");
         const auto digits = static_cast<size_t>(end - text.data());
-        // Among a function's arguments, 1,000 would be two.
+        // Refuse "1,000", which among a function's arguments would silently be two numbers.
         if (text.size() > digits + 2 && text.substr(digits).starts_with(",0") &&
             is_digit(text[digits + 2]))
             throw formula_.fault(
@@ -106,6 +108,7 @@ private:
                 "this comma is ambiguous; write a thousand as 1000, and a fraction as 1.05");
         const size_t unit_start = digits + blank_size(text.substr(digits));
         const std::string_view after = text.substr(unit_start);
+        // The micro sign and the Greek letter mu look alike, and each takes two bytes.
         const size_t micro_size = after.starts_with("µ") || after.starts_with("\u03bc") ? 2 : 0;
         const size_t unit_size = micro_size + name_size(after.substr(micro_size));
         const Text word = text_of(after).first(unit_size);

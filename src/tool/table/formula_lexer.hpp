@@ -12,27 +12,27 @@ struct Token {
     enum class Kind { number, duration, percentage, name, text, symbol, end };
 
     Kind kind = Kind::symbol;
-    size_t offset = 0;
-    std::string text;  // as written; of quoted text, what it stands for
+    size_t offset = 0; // in bytes, from the start of FormulaText::text
+    std::string text;  // as written, but quoted text loses its quotes and escapes
     double number = 0; // nanoseconds for a duration
 
-    // A symbol, or a word such as "and" in any letter case.
+    // Whether this is that symbol, or that word (such as "and") in any letter case.
     bool is(std::string_view spelling) const;
 };
 
 struct FormulaText {
-    std::string option; // where it was given, for messages
+    std::string option; // such as "--derive", for messages
     std::string text;
-    size_t start = 0; // past a "NAME="
+    size_t start = 0; // the offset at which the formula begins, after any "NAME="
 
-    // '--derive "x=1+": position 5'
+    // The start of a message about that offset, as in: --derive "x=1+": position 5
     std::string place(size_t offset) const;
     Error fault(size_t offset, const std::string &cause) const;
 };
 
 std::vector<Token> tokens_of(const FormulaText &formula);
 
-// Letters, digits and underscores, and no digit first.
+// Whether the text is letters, digits and underscores, and does not begin with a digit.
 bool is_identifier(std::string_view text);
 
 } // namespace latmet::tool

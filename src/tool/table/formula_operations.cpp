@@ -1,6 +1,6 @@
 #include "tool/table/formula_operations.hpp"
 
-#include "tool/table/rounding.hpp"
+#include "tool/table/table.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -19,13 +19,14 @@ double number_of(bool holds) {
     return holds ? 1 : 0;
 }
 
-// One side that is `settling` decides, also if the other has no data.
-double logical(Values x, bool settling) {
+// || and &&. If either side equals `deciding` then so does the result, even if the other side has
+// no data.
+double logical(Values x, bool deciding) {
     for (const double side : x) {
-        if (!std::isnan(side) && (side != 0) == settling)
-            return number_of(settling);
+        if (!std::isnan(side) && (side != 0) == deciding)
+            return number_of(deciding);
     }
-    return std::isnan(x[0]) || std::isnan(x[1]) ? NAN : number_of(!settling);
+    return std::isnan(x[0]) || std::isnan(x[1]) ? NAN : number_of(!deciding);
 }
 
 double choose(Values x) {
@@ -62,8 +63,8 @@ constexpr Operation functions[] = {
     {"ceil", 1, 1, alike, [](Values x) { return std::ceil(x[0]); }},
     {"round", 1, 1, alike, [](Values x) { return std::round(x[0]); }},
     {"pow", 2, 2, power, [](Values x) { return std::pow(x[0], x[1]); }},
-    {"min", 1, SIZE_MAX, alike, [](Values x) { return *std::min_element(x.begin(), x.end()); }},
-    {"max", 1, SIZE_MAX, alike, [](Values x) { return *std::max_element(x.begin(), x.end()); }},
+    {"min", 1, SIZE_MAX, alike, [](Values x) { return *std::ranges::min_element(x); }},
+    {"max", 1, SIZE_MAX, alike, [](Values x) { return *std::ranges::max_element(x); }},
     {"if", 3, 3, choice, choose, true},
 };
 
@@ -78,8 +79,7 @@ const Operation *find_in(std::span<const Operation> operations, std::string_view
 } // namespace
 
 double Operation::result(Values arguments) const {
-    if (!takes_no_data &&
-        std::any_of(arguments.begin(), arguments.end(), [](double x) { return std::isnan(x); }))
+    if (!takes_no_data && std::ranges::any_of(arguments, [](double x) { return std::isnan(x); }))
         return NAN;
     const double value = apply(arguments);
     // Adding zero turns -0 into 0.

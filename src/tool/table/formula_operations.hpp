@@ -1,4 +1,4 @@
-// The operators and functions of formulas. NaN is no data.
+// The operators and functions of formulas. Throughout, NaN means no data.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +10,10 @@ namespace latmet::tool {
 
 // How the unit of a result follows from those of its arguments.
 enum class UnitRule {
-    alike,      // they have one unit, and it has that too
-    sum,        // the same, for + and -
-    comparison, // they have one unit, and it is true or false
-    choice,     // as alike, past the condition
+    alike,      // the arguments must share a unit, which is the result's too
+    sum,        // as `alike`, but a percentage cannot be added to a plain number
+    comparison, // the arguments must share a unit, and the result is true or false
+    choice,     // as `alike`, for the arguments after the condition
     product,
     quotient,
     power,
@@ -28,13 +28,13 @@ struct Operation {
     size_t most_arguments;
     UnitRule unit_rule;
     double (*apply)(std::span<const double>);
-    bool takes_no_data = false; // or else no data in any argument is the result
+    bool takes_no_data = false; // if false, no data in any argument gives no data
 
-    // Whatever is not finite is no data.
+    // Calls `apply`. A result that is not finite becomes no data.
     double result(std::span<const double> arguments) const;
 };
 
-// Null if there is none. A minus with one argument is "negative".
+// These return null for an unknown name. Unary minus has the name "negative".
 const Operation *find_operator(std::string_view name);
 const Operation *find_function(std::string_view name);
 std::vector<std::string> function_names();

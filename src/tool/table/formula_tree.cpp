@@ -4,6 +4,19 @@
 
 namespace latmet::tool {
 
+namespace {
+
+// The power of time in a result, from the powers `a` and `b` of its first and last arguments.
+double time_power_of(UnitRule rule, double a, double b, double exponent) {
+    if (rule == UnitRule::product || rule == UnitRule::quotient)
+        return rule == UnitRule::product ? a + b : a - b;
+    if (rule == UnitRule::square_root)
+        return a / 2;
+    return std::isnan(exponent) ? 0 : a * exponent;
+}
+
+} // namespace
+
 FormulaTree::Index FormulaTree::add(Node node) {
     if (node.measure == Measure::time && node.time_power == 0)
         node.measure = Measure::number;
@@ -64,7 +77,7 @@ FormulaTree::Index FormulaTree::apply(const Operation &operation, std::vector<In
         node.time_power = 0;
         break;
     default:
-        multiply(node);
+        combine_units(node);
     }
     std::vector<double> constants;
     for (const Index argument : node.arguments)
@@ -73,43 +86,44 @@ FormulaTree::Index FormulaTree::apply(const Operation &operation, std::vector<In
     return add(std::move(node));
 }
 
-// Gives the result the unit that its arguments share. A written number takes that of the others.
+// Gives `result` the unit that its arguments must share. The first argument that is not a literal
+// sets that unit, and the others are checked against it.
 void FormulaTree::unify(Node &result, size_t first_argument) {
     const std::span<Index> arguments = std::span(result.arguments).subspan(first_argument);
-    const auto firmness = [&](Index index) {
+    const auto authority = [&](Index index) {
         return std::min(nodes_[index].measure, Measure::time);
     };
-    const Node model =
-        nodes_[*std::max_element(arguments.begin(), arguments.end(),
-                                 [&](Index a, Index b) { return firmness(a) < firmness(b); })];
+    const Node reference = nodes_[*std::ranges::max_element(arguments, {}, authority)];
     for (Index &argument : arguments)
-        argument = in_unit_of(argument, model, result.operation->unit_rule);
-    result.measure = model.measure == Measure::truth ? Measure::number : model.measure;
-    result.time_power = model.time_power;
+        argument = in_unit_of(argument, reference, result.operation->unit_rule);
+    result.measure = reference.measure == Measure::truth ? Measure::number : reference.measure;
+    result.time_power = reference.time_power;
 }
 
-FormulaTree::Index FormulaTree::in_unit_of(Index index, const Node &model, UnitRule rule) {
+// Checks a node against the unit of `reference`. Returns the node, or a new one that converts it.
+FormulaTree::Index FormulaTree::in_unit_of(Index index, const Node &reference, UnitRule rule) {
     const Node node = nodes_[index];
     const auto either_is = [&](Measure measure) {
-        return node.measure == measure || model.measure == measure;
+        return node.measure == measure || reference.measure == measure;
     };
     const auto warn_that = [&](const char *text) {
         warnings_.push_back(formula_.place(node.offset) + ": " + text);
     };
     if (node.measure == Measure::bare) {
-        check_bare_number(node, model);
+        check_bare_number(node, reference);
     } else if (node.measure == Measure::percentage) {
-        if (model.measure == Measure::percent)
+        if (reference.measure == Measure::percent)
             return apply(*find_operator("*"), {index, add({node.offset, Measure::bare, 0, 100})},
                          node.offset);
-        if (model.measure == Measure::rescaled)
+        if (reference.measure == Measure::rescaled)
             throw formula_.fault(node.offset,
                                  "the other side is rescaled, so write this without %");
-        if (either_is(Measure::time) || either_is(Measure::count) || either_is(Measure::truth) ||
-            (either_is(Measure::number) && rule == UnitRule::sum))
+        const bool is_absolute =
+            either_is(Measure::time) || either_is(Measure::count) || either_is(Measure::truth);
+        if (is_absolute || (either_is(Measure::number) && rule == UnitRule::sum))
             throw formula_.fault(node.offset, "a percentage of what? Multiply by it, as in "
                                               "new_p99 > 120% * old_p99 or errors > 1% * count");
-    } else if (node.time_power != model.time_power && !either_is(Measure::rescaled)) {
+    } else if (node.time_power != reference.time_power && !either_is(Measure::rescaled)) {
         warn_that("only one side is a duration, which counts in nanoseconds");
     } else if (either_is(Measure::percent) &&
                (either_is(Measure::ratio) || either_is(Measure::change))) {
@@ -118,51 +132,54 @@ FormulaTree::Index FormulaTree::in_unit_of(Index index, const Node &model, UnitR
     return index;
 }
 
-void FormulaTree::check_bare_number(const Node &number, const Node &model) {
+// Warns if a number with no unit was probably meant in another unit than that of `reference`.
+void FormulaTree::check_bare_number(const Node &number, const Node &reference) {
     const double value = number.constant;
     const double size = std::fabs(value);
     std::string advice;
-    if (model.time_power == 1 && size > 0)
+    if (reference.time_power == 1 && size > 0)
         advice =
             fmt::format("{0} is taken as nanoseconds; write its unit, as in {0}ms or {0}ns", value);
-    else if ((model.measure == Measure::ratio || model.measure == Measure::change) && size > 1)
+    else if ((reference.measure == Measure::ratio || reference.measure == Measure::change) &&
+             size > 1)
         advice = fmt::format("{0} is taken as {1:g}%; write {0}% or {1:g}%", value, 100 * value);
-    else if (model.measure == Measure::percent && size > 0 && size < 1)
+    else if (reference.measure == Measure::percent && size > 0 && size < 1)
         advice = fmt::format("{0} is taken as {0}%; write {1:g}% or {0}%", value, 100 * value);
-    else if (model.measure == Measure::truth && size > 1)
+    else if (reference.measure == Measure::truth && size > 1)
         advice = "the other side is only ever 0 or 1; add parentheses";
     if (!advice.empty())
         warnings_.push_back(formula_.place(number.offset) + ": " + advice);
 }
 
-// Products, quotients, powers, and functions whose result has no unit.
-void FormulaTree::multiply(Node &result) const {
+// Works out the unit of a product, a quotient, a power, or a function such as log.
+void FormulaTree::combine_units(Node &result) const {
     const UnitRule rule = result.operation->unit_rule;
     const Node &a = nodes_[result.arguments.front()];
     const Node &b = nodes_[result.arguments.back()];
-    const auto count_of = [&](Measure measure) {
-        return (a.measure == measure ? 1 : 0) + (b.measure == measure ? 1 : 0);
+    const auto either_is = [&](Measure measure) {
+        return a.measure == measure || b.measure == measure;
     };
     const bool is_scaling = rule == UnitRule::product || rule == UnitRule::quotient;
-    // As in p99 / 1e6, 100 * slow_ratio and percent / 100.
-    const bool converts =
-        (rule == UnitRule::quotient && a.time_power == 1 && b.measure == Measure::bare &&
-         (b.constant == 1e3 || b.constant == 1e6 || b.constant == 1e9)) ||
-        (rule == UnitRule::product && count_of(Measure::time) == 0 &&
-         count_of(Measure::percentage) == 0 && (a.constant == 100 || b.constant == 100)) ||
-        (count_of(Measure::percent) == 1 && count_of(Measure::bare) == 1);
-    if (count_of(Measure::bare) == 2) {
+    const bool scales_by_literal = is_scaling && either_is(Measure::bare);
+    // The ways in which a formula converts a unit itself: p99 / 1e6, 100 * slow_ratio, percent /
+    // 100.
+    const bool converts_time = rule == UnitRule::quotient && a.time_power == 1 &&
+                               b.measure == Measure::bare &&
+                               (b.constant == 1e3 || b.constant == 1e6 || b.constant == 1e9);
+    const bool converts_ratio = rule == UnitRule::product && !either_is(Measure::time) &&
+                                !either_is(Measure::percentage) &&
+                                (a.constant == 100 || b.constant == 100);
+    const bool converts_percent = scales_by_literal && either_is(Measure::percent);
+    if (a.measure == Measure::bare && b.measure == Measure::bare) {
         result.measure = Measure::bare;
-    } else if (is_scaling && count_of(Measure::bare) == 1 && count_of(Measure::percentage) == 1) {
+    } else if (scales_by_literal && either_is(Measure::percentage)) {
         result.measure = Measure::percentage;
-    } else if (count_of(Measure::rescaled) != 0 || (is_scaling && converts)) {
+    } else if (either_is(Measure::rescaled) || converts_time || converts_ratio ||
+               converts_percent) {
         result.measure = Measure::rescaled;
     } else if (rule != UnitRule::number) {
-        result.measure = Measure::time;
-        if (is_scaling)
-            result.time_power = a.time_power + (rule == UnitRule::product ? 1 : -1) * b.time_power;
-        else if (rule == UnitRule::square_root || !std::isnan(b.constant))
-            result.time_power = a.time_power * (rule == UnitRule::power ? b.constant : 0.5);
+        result.measure = Measure::time; // add() makes it a plain number if its power is 0
+        result.time_power = time_power_of(rule, a.time_power, b.time_power, b.constant);
     }
 }
 

@@ -1,4 +1,4 @@
-// Tells a change from the noise between runs.
+// The statistics that tell a real change from the noise between runs.
 #pragma once
 
 #include <optional>
@@ -6,17 +6,18 @@
 
 namespace latmet::tool {
 
-// As changes, where 0.25 is a quarter more.
+// The bounds of a relative change, where 0.25 is a quarter more.
 struct Interval {
     double low;
     double high;
 };
 
-// The values are above 0.
+// The values must be above 0.
 double geometric_mean(const std::vector<double> &values);
 
-// Welch's 95% interval on logarithms, for the change of the geometric mean. The values are above 0,
-// and there is none unless each side has two.
+// The 95% confidence interval for the change of the geometric mean, by Welch's t-test on the
+// logarithms. The values must be above 0. There is no interval unless each side has two values or
+// more.
 std::optional<Interval> change_interval(const std::vector<double> &before,
                                         const std::vector<double> &after);
 

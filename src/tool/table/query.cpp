@@ -9,10 +9,11 @@
 namespace latmet::tool {
 namespace {
 
-// One source's cell for each row of the whole table; none where it lacks the row.
+// One source's cell in one column, for each row of the sum's table. It is empty if the source lacks
+// the row.
 using SourceCells = std::vector<std::optional<Cell>>;
 
-// For _sum, _mean, _stddev, _cv, _min and _max.
+// The cells of the columns NAME_sum, _mean, _stddev, _cv, _min and _max.
 std::vector<Cell> statistics_of(const std::vector<Cell> &cells) {
     if (cells.empty())
         return std::vector<Cell>(6);
@@ -30,9 +31,8 @@ std::vector<Cell> statistics_of(const std::vector<Cell> &cells) {
     for (const Cell &cell : cells)
         spread += (cell.number - mean) * (cell.number - mean);
     const double stddev = std::sqrt(spread / count);
-    const auto [least, most] =
-        std::minmax_element(cells.begin(), cells.end(),
-                            [](const Cell &a, const Cell &b) { return a.number < b.number; });
+    const auto [least, most] = std::ranges::minmax_element(
+        cells, [](const Cell &a, const Cell &b) { return a.number < b.number; });
     return {is_exact ? Cell::whole(exact_sum) : Cell::real(sum),
             Cell::real(mean),
             Cell::real(stddev),
@@ -48,19 +48,23 @@ public:
 
     Answer run() {
         const size_t first_added = table_.columns.size();
-        // Statistics come as soon as their column exists, so that later formulas can use them.
+        // An --across is done as soon as its column exists, so that later formulas can use its
+        // statistics.
         std::vector<std::string> waiting = query_.across;
         for (const std::string &definition : query_.derive) {
             std::erase_if(waiting, [&](const std::string &name) {
-                return is_final(name) && (add_across(name), true);
+                const bool is_ready = is_final(name);
+                if (is_ready)
+                    add_across(name);
+                return is_ready;
             });
             const Evaluation evaluation = derive(table_, definition);
             evaluation.show_warnings();
-            const auto &used = evaluation.columns_used;
-            if (std::all_of(used.begin(), used.end(), [&](size_t column) {
-                    return column < first_added || own_columns_.contains(column);
-                }))
-                own_columns_.emplace(table_.columns.size() - 1, definition);
+            const auto is_per_source = [&](size_t column) {
+                return column < first_added || per_source_columns_.contains(column);
+            };
+            if (std::ranges::all_of(evaluation.columns_used, is_per_source))
+                per_source_columns_.emplace(table_.columns.size() - 1, definition);
         }
         for (const std::string &name : waiting)
             add_across(name);
@@ -71,14 +75,13 @@ public:
     }
 
 private:
-    // Whether the column exists, and no formula will take its name.
+    // Whether the column exists, and no --derive is going to override it.
     bool is_final(const std::string &name) const {
         const auto defines_it = [&](const std::string &definition) {
             return derived_name(definition) == name;
         };
         return table_.find_column(name) &&
-               (table_.is_name_taken(name) ||
-                std::none_of(query_.derive.begin(), query_.derive.end(), defines_it));
+               (table_.is_name_taken(name) || std::ranges::none_of(query_.derive, defines_it));
     }
 
     std::vector<SourceCells> cells_by_source(const std::string &name) const {
@@ -91,7 +94,7 @@ private:
                 warn(fmt::format("a merged snapshot of {} sources counts as one here",
                                  source.sources));
             Table own = build_table(source);
-            for (const auto &derived : own_columns_)
+            for (const auto &derived : per_source_columns_)
                 derive(own, derived.second);
             const std::optional<size_t> column = own.find_column(name);
             if (!column)
@@ -115,7 +118,7 @@ private:
         const Unit unit = table_.columns[table_.column(name, "--across")].unit;
         const Unit average_unit = unit == Unit::count ? Unit::number : unit;
         const std::vector<SourceCells> by_source = cells_by_source(name);
-        if (!count_column_)
+        if (count_column_ == no_index)
             count_column_ = table_.add_column({"sources", Unit::count});
         const size_t first = table_.add_column({name + "_sum", unit});
         table_.add_column({name + "_mean", average_unit});
@@ -132,7 +135,7 @@ private:
                     values.push_back(value);
             }
             std::vector<Cell> &row = table_.rows[i].cells;
-            row[*count_column_] = Cell::whole(having_row);
+            row[count_column_] = Cell::whole(having_row);
             size_t column = first;
             for (const Cell &statistic : statistics_of(values))
                 row[column++] = statistic;
@@ -157,8 +160,10 @@ private:
     const Query &query_;
     const std::vector<Snapshot> &sources_;
     Table table_;
-    std::map<size_t, std::string> own_columns_; // derived ones that a source can work out alone
-    std::optional<size_t> count_column_;
+    // The definitions of the derived columns that use no --across statistic, by index. Only these
+    // can be computed for a single source.
+    std::map<size_t, std::string> per_source_columns_;
+    size_t count_column_ = no_index; // "sources"
 };
 
 } // namespace

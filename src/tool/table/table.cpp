@@ -16,7 +16,7 @@ std::optional<size_t> Table::find_column(std::string_view name) const {
     return {};
 }
 
-std::optional<size_t> Table::find_own_column(std::string_view name) const {
+std::optional<size_t> Table::find_builtin_column(std::string_view name) const {
     for (size_t i = 0; i < columns.size(); i++) {
         if (columns[i].name == name)
             return i;
@@ -34,6 +34,11 @@ size_t Table::column(std::string_view name, std::string_view context,
                 excerpt(nearest(name, other_words)));
 }
 
+double Table::number(const Row &row, std::string_view name) const {
+    const std::optional<size_t> index = find_builtin_column(name);
+    return index ? row.cells[*index].number : NAN;
+}
+
 size_t Table::add_column(const Column &column) {
     if (is_name_taken(column.name))
         throw Error("there is already a column {}", excerpt(column.name));
@@ -45,7 +50,7 @@ size_t Table::add_column(const Column &column) {
 
 bool Table::is_name_taken(std::string_view name) const {
     const std::optional<size_t> index = find_column(name);
-    return name == path_heading || (index && !columns[*index].yields_name);
+    return name == path_heading || (index && !columns[*index].is_overridable);
 }
 
 std::vector<size_t> columns_named(const Table &table, std::string_view list) {
@@ -54,7 +59,7 @@ std::vector<size_t> columns_named(const Table &table, std::string_view list) {
         const size_t end = std::min(list.find(',', start), list.size());
         const std::string_view name =
             view_of(settings::trim(text_of(list).first(end).after(start)));
-        // The path is always there.
+        // "path" is no column, and is always shown.
         if (!name.empty() && name != "path")
             columns.push_back(table.column(
                 name, fmt::format("--columns {}: position {}", excerpt(list),
@@ -65,7 +70,7 @@ std::vector<size_t> columns_named(const Table &table, std::string_view list) {
 }
 
 void include_column(std::vector<size_t> &columns, size_t column) {
-    if (std::find(columns.begin(), columns.end(), column) == columns.end())
+    if (std::ranges::find(columns, column) == columns.end())
         columns.push_back(column);
 }
 
@@ -75,9 +80,10 @@ void include_columns(std::vector<size_t> &columns, const Table &table, std::stri
 }
 
 bool any_above(const Table &table, std::string_view column, double bound) {
-    const std::optional<size_t> index = table.find_own_column(column);
-    return index && std::any_of(table.rows.begin(), table.rows.end(),
-                                [&](const Row &row) { return row.cells[*index].number > bound; });
+    const std::optional<size_t> index = table.find_builtin_column(column);
+    return index && std::ranges::any_of(table.rows, [&](const Row &row) {
+               return row.cells[*index].number > bound;
+           });
 }
 
 } // namespace latmet::tool

@@ -1,4 +1,4 @@
-// A table as text, CSV or JSON.
+// Writes a table as text, CSV or JSON.
 #pragma once
 
 #include "tool/base/terminal.hpp"
@@ -6,21 +6,24 @@
 
 namespace latmet::tool {
 
+// The lines and columns to write, in order.
 struct Layout {
     std::vector<Line> lines;
     std::vector<size_t> columns;
-    // Those of the columns that a narrow screen may do without, the least missed first.
+    // The columns that may be dropped on a narrow screen, the least important first.
     std::vector<size_t> expendable;
 };
 
-// On a narrow screen it drops expendable columns, then shortens names, and then continues with the
-// remaining columns below.
+// To fit a narrow screen, the text first drops expendable columns and then shortens names. If that
+// is not enough, the remaining columns continue in another block below.
 std::string table_as_text(const Table &table, const Layout &layout, const Screen &screen);
 std::string table_as_csv(const Table &table, const Layout &layout);
 std::string table_as_json(const Table &table, const Layout &layout);
 
-// For people: "1.25 ms", "12.5%", and "-" for no data.
+// A value for people to read: "1.25 ms", "12.5%", or "-" for no data.
 std::string readable(const Cell &cell, Unit unit);
 std::string readable_duration(uint64_t ns);
+// The text, after as many spaces as make it `width` columns wide.
+std::string right_aligned(const std::string &text, size_t width);
 
 } // namespace latmet::tool

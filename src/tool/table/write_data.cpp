@@ -15,7 +15,8 @@ void put_number(format::Output &out, const Cell &cell) {
         out << text_of(fmt::format("{}", cell.number));
 }
 
-// A spreadsheet runs a cell that begins like a formula, even one in quotes.
+// A spreadsheet evaluates a cell that begins like a formula, even in quotes. A leading ' stops
+// that.
 void put_csv_text(format::Output &out, std::string_view text) {
     std::string safe = printable(text);
     const size_t first = safe.find_first_not_of(' ');

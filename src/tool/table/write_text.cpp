@@ -5,15 +5,16 @@
 #include "tool/base/text.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace latmet::tool {
 namespace {
 
 constexpr size_t gap = 2;
-// A screen keeps this much for names before it gives up any column, and this much at the least.
+// Columns are dropped to keep the first width for names. Below the second, the table is split.
 constexpr size_t roomy_name_width = 24;
 constexpr size_t least_name_width = 12;
-// Smaller changes are within the noise of most measurements.
+// Smaller changes are not coloured, since they are within the noise of most measurements.
 constexpr double notable_change = 0.05;
 
 std::string readable_number(double number) {
@@ -24,7 +25,7 @@ std::string readable_number(double number) {
 }
 
 Style style_of(const Cell &cell, Unit unit) {
-    if (!cell.has_number() && cell.word == nullptr)
+    if (!cell.has_data())
         return Style::faint;
     if (cell.word != nullptr && cell.word == std::string_view("slower"))
         return Style::bad;
@@ -34,7 +35,7 @@ Style style_of(const Cell &cell, Unit unit) {
 }
 
 // A column as it is shown: the heading first, then a text for each line.
-struct Strip {
+struct TextColumn {
     size_t column = 0;
     std::vector<std::string> texts;
     std::vector<Style> styles;
@@ -47,48 +48,47 @@ struct Strip {
     }
 };
 
-Strip strip_of(const Table &table, const Layout &layout, size_t column, size_t widest_heading) {
-    Strip strip;
-    strip.column = column;
+TextColumn text_column_of(const Table &table, const Layout &layout, size_t column,
+                          size_t widest_heading) {
+    TextColumn shown;
+    shown.column = column;
     const Unit unit = table.columns[column].unit;
-    strip.add(shortened(printable(table.columns[column].name), widest_heading), Style::heading);
+    shown.add(shortened(printable(table.columns[column].name), widest_heading), Style::heading);
     for (const Line &line : layout.lines) {
         const Cell &cell = table.rows[line.row].cells[column];
-        strip.add(readable(cell, unit), style_of(cell, unit));
+        shown.add(readable(cell, unit), style_of(cell, unit));
     }
-    return strip;
+    return shown;
 }
 
-Strip names_of(const Table &table, const Layout &layout, size_t most_width) {
-    Strip strip;
-    strip.add(table.path_heading, Style::heading);
+TextColumn names_of(const Table &table, const Layout &layout, size_t most_width) {
+    TextColumn shown;
+    shown.add(table.path_heading, Style::heading);
     for (const Line &line : layout.lines) {
         const size_t indent = std::min(size_t{2} * line.indent, most_width / 2);
-        strip.add(std::string(indent, ' ') + shortened(printable(line.label), most_width - indent),
+        shown.add(std::string(indent, ' ') + shortened(printable(line.label), most_width - indent),
                   Style::plain);
     }
-    return strip;
+    return shown;
 }
 
-size_t width_of_all(const std::vector<Strip> &strips) {
+size_t width_of_all(const std::vector<TextColumn> &columns) {
     size_t width = 0;
-    for (const Strip &strip : strips)
-        width += gap + strip.width;
+    for (const TextColumn &shown : columns)
+        width += gap + shown.width;
     return width;
 }
 
-using StripPlace = std::vector<Strip>::const_iterator;
-
-void put_block(std::string &out, const Strip &names, StripPlace begin, StripPlace end,
+void put_block(std::string &out, const TextColumn &names, std::span<const TextColumn> columns,
                const Screen &screen) {
     for (size_t i = 0; i < names.texts.size(); i++) {
         out += screen.styled(names.texts[i], names.styles[i]);
         size_t padding = names.width - width_of(names.texts[i]);
-        for (StripPlace strip = begin; strip != end; ++strip) {
-            padding += gap + strip->width - width_of(strip->texts[i]);
-            if (strip->texts[i].empty())
+        for (const TextColumn &shown : columns) {
+            padding += gap + shown.width - width_of(shown.texts[i]);
+            if (shown.texts[i].empty())
                 continue;
-            out.append(padding, ' ') += screen.styled(strip->texts[i], strip->styles[i]);
+            out.append(padding, ' ') += screen.styled(shown.texts[i], shown.styles[i]);
             padding = 0;
         }
         out += '\n';
@@ -122,32 +122,36 @@ std::string readable_duration(uint64_t ns) {
     return readable(Cell::whole(ns), Unit::duration);
 }
 
+std::string right_aligned(const std::string &text, size_t width) {
+    return std::string(saturating_subtract(width, width_of(text)), ' ') + text;
+}
+
 std::string table_as_text(const Table &table, const Layout &layout, const Screen &screen) {
-    std::vector<Strip> strips;
+    std::vector<TextColumn> columns;
     for (const size_t column : layout.columns)
-        strips.push_back(strip_of(table, layout, column, screen.width / 2));
+        columns.push_back(text_column_of(table, layout, column, screen.width / 2));
     const size_t wanted_width = std::min(names_of(table, layout, SIZE_MAX).width, roomy_name_width);
     for (const size_t column : layout.expendable) {
-        if (wanted_width + width_of_all(strips) > screen.width)
-            std::erase_if(strips, [&](const Strip &strip) { return strip.column == column; });
+        if (wanted_width + width_of_all(columns) > screen.width)
+            std::erase_if(columns, [&](const TextColumn &shown) { return shown.column == column; });
     }
-    const size_t room = screen.width - std::min(screen.width, width_of_all(strips));
-    const bool fits_once = room >= std::min(wanted_width, least_name_width);
-    const Strip names = names_of(table, layout, fits_once ? room : screen.width * 2 / 5);
+    const size_t room = screen.width - std::min(screen.width, width_of_all(columns));
+    const bool fits_one_block = room >= std::min(wanted_width, least_name_width);
+    const TextColumn names = names_of(table, layout, fits_one_block ? room : screen.width * 2 / 5);
 
     std::string out;
-    StripPlace begin = strips.begin();
+    auto begin = columns.begin();
     do {
-        StripPlace end = begin;
-        for (size_t used = names.width; end != strips.end(); ++end) {
+        auto end = begin;
+        for (size_t used = names.width; end != columns.end(); ++end) {
             used += gap + end->width;
             if (used > screen.width && end != begin)
                 break;
         }
         out += out.empty() ? "" : "\n";
-        put_block(out, names, begin, end, screen);
+        put_block(out, names, {begin, end}, screen);
         begin = end;
-    } while (begin != strips.end());
+    } while (begin != columns.end());
     return out;
 }
 

@@ -18,10 +18,6 @@ void Canvas::add_lines(const std::string &text, Style style) {
         add({line, style});
 }
 
-void Grid::add(std::string name, unsigned indent, std::vector<std::string> texts) {
-    entries_.push_back({std::move(name), indent, std::move(texts)});
-}
-
 std::vector<CanvasLine> Grid::lines(size_t width,
                                     const std::vector<std::string> &expendable) const {
     Table table;
@@ -45,12 +41,6 @@ std::vector<CanvasLine> Grid::lines(size_t width,
     block.add_lines(table_as_text(table, layout, {width, false}), Style::plain);
     block.lines[0].style = Style::heading;
     return std::move(block.lines);
-}
-
-std::string after_figure(const std::string &figure, const std::string &text) {
-    constexpr size_t figure_width = 9;
-    return std::string(saturating_subtract(figure_width, width_of(figure)), ' ') + figure + "  " +
-           text;
 }
 
 } // namespace latmet::tool::top

@@ -1,4 +1,4 @@
-// What top draws, before it is known whether a terminal or a pipe gets it.
+// The lines that top draws. They are the same for a terminal and for a pipe.
 #pragma once
 
 #include "tool/table/write.hpp"
@@ -8,37 +8,39 @@ namespace latmet::tool::top {
 struct CanvasLine {
     std::string text; // printable
     Style style = Style::plain;
-    size_t highlighted_width = 0; // from the left edge
+    size_t highlighted_width = 0; // this many columns from the left are in reverse video
 };
 
 struct Canvas {
-    // A pipe has no bounds.
+    // The defaults are for a pipe, which has no bounds.
     size_t width = SIZE_MAX;
     size_t height = SIZE_MAX;
     std::vector<CanvasLine> lines = {};
 
     size_t room() const { return height - lines.size(); }
-    // What there is no room for is left out, and a long line loses its middle.
+    // A line is dropped if the canvas is full, and loses its middle if it is too wide.
     void add(CanvasLine line);
     void add_lines(const std::string &text, Style style);
 };
 
-// The part of a list that is on the screen.
+// The items of a list that are on the screen, from `first` up to `end`, and the selected one.
 struct Span {
     size_t first = 0;
     size_t end = 0;
     size_t cursor = no_index;
 };
 
-// A table of finished texts, laid out as a report's is.
+// A table of ready-made texts, laid out like a report's table.
 class Grid {
 public:
     // The first heading is over the names.
     explicit Grid(std::vector<std::string> headings) : headings_(std::move(headings)) {}
 
-    void add(std::string name, unsigned indent, std::vector<std::string> texts);
-    // The headings and then the lines, with the columns that fit. Those that are `expendable` go
-    // first, in that order.
+    void add(std::string name, unsigned indent, std::vector<std::string> texts) {
+        entries_.push_back({std::move(name), indent, std::move(texts)});
+    }
+    // A line of headings and a line for each entry, with as many columns as fit. Columns whose
+    // headings are in `expendable` are dropped first, in that order.
     std::vector<CanvasLine> lines(size_t width, const std::vector<std::string> &expendable) const;
 
 private:
@@ -52,7 +54,11 @@ private:
     std::vector<Entry> entries_;
 };
 
-// "    1.25 ms  text"
-std::string after_figure(const std::string &figure, const std::string &text);
+constexpr size_t figure_width = 9;
+
+// A right-aligned figure and then the text: "  1.25 ms  text".
+inline std::string after_figure(const std::string &figure, const std::string &text) {
+    return right_aligned(figure, figure_width) + "  " + text;
+}
 
 } // namespace latmet::tool::top

@@ -21,7 +21,7 @@ Span Cursor::settle(const std::vector<std::string> &keys, size_t room) {
         *this = {};
         return {};
     }
-    const auto found = follows_key_ ? std::find(keys.begin(), keys.end(), key_) : keys.end();
+    const auto found = follows_key_ ? std::ranges::find(keys, key_) : keys.end();
     const size_t cursor = moved_from(
         found != keys.end() ? static_cast<size_t>(found - keys.begin()) : 0, keys.size() - 1);
     key_ = keys[cursor];

@@ -1,4 +1,4 @@
-// A place in a list that changes from frame to frame.
+// The selection and scroll position in a list whose items change from frame to frame.
 #pragma once
 
 #include "tool/top/canvas.hpp"
@@ -7,19 +7,21 @@ namespace latmet::tool::top {
 
 class Cursor {
 public:
-    // It takes effect at the next `settle` or `scroll`.
+    // The move takes effect at the next settle() or scroll().
     void move(ptrdiff_t lines, ptrdiff_t pages = 0);
 
-    // Once it has been moved it follows its item. Until then it stays on the first.
+    // Places the cursor among the items with these keys, and scrolls to show it in `room` lines.
+    // The cursor stays on the first item until it is moved, and then follows its item when the
+    // order changes.
     Span settle(const std::vector<std::string> &keys, size_t room);
-    // For text, which has no chosen line.
+    // The same for `count` lines of text, which scroll but have no selection.
     Span scroll(size_t count, size_t room);
 
-    // The key of the item that it was last shown on.
+    // The key of the selected item.
     const std::string &key() const { return key_; }
 
 private:
-    // Within 0 and `last`.
+    // Applies the pending move to `place`, keeping the result between 0 and `last`.
     size_t moved_from(size_t place, size_t last);
 
     std::string key_;

@@ -1,4 +1,5 @@
-#include "tool/top/detail.hpp"
+// Draws the screen of one row: its figures, its histogram and its calls.
+#include "tool/top/screens.hpp"
 
 #include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
@@ -8,15 +9,8 @@
 namespace latmet::tool::top {
 namespace {
 
-constexpr size_t figure_width = 9;
-
-std::string to_the_right(const std::string &text, size_t width) {
-    return std::string(width - std::min(width, width_of(text)), ' ') + text;
-}
-
 Timer timer_in(const Snapshot &snapshot, const std::string &path) {
-    const auto timer = std::find_if(snapshot.timers.begin(), snapshot.timers.end(),
-                                    [&](const Timer &each) { return each.path == path; });
+    const auto timer = std::ranges::find(snapshot.timers, path, &Timer::path);
     return timer != snapshot.timers.end() ? *timer : Timer();
 }
 
@@ -48,7 +42,8 @@ void draw_figures(Canvas &canvas, const std::string &path, const Snapshot &both)
         canvas.add(line);
 }
 
-// The lower edges of at most `most` bins that hold the histogram, as round as they can be.
+// Returns the lower edges of at most `most` bins that cover the histogram. The edges are round
+// numbers, from the finest ladder that needs few enough.
 std::vector<double> bin_edges(const std::vector<stats::Bucket> &histogram, size_t most) {
     static const std::vector<double> ladders[] = {{1, 1.5, 2, 3, 5, 7}, {1, 2, 5}, {1, 3}, {1}};
     const auto lowest = static_cast<double>(stats::middle_of(histogram.front().lowest_ns));
@@ -73,7 +68,7 @@ std::vector<double> bin_edges(const std::vector<stats::Bucket> &histogram, size_
     return edges;
 }
 
-// For each bin, its count and a bar, in `width` columns.
+// Returns a text of `width` columns for each bin: its count and its bar.
 std::vector<std::string> bars_of(const Timer &timer, const std::vector<double> &edges,
                                  size_t width) {
     static constexpr const char *eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
@@ -85,7 +80,7 @@ std::vector<std::string> bars_of(const Timer &timer, const std::vector<double> &
         uint64_t &count = counts[static_cast<size_t>(above - edges.begin() - 1)];
         count = saturating_add(count, bucket.count);
     }
-    const auto highest = static_cast<double>(*std::max_element(counts.begin(), counts.end()));
+    const auto highest = static_cast<double>(*std::ranges::max_element(counts));
     const size_t count_width = std::max(figure_width, fmt::formatted_size(" {:.0f}", highest));
     const auto longest = static_cast<double>(8 * saturating_subtract(width, count_width + 1));
     std::vector<std::string> bars;
@@ -94,7 +89,7 @@ std::vector<std::string> bars_of(const Timer &timer, const std::vector<double> &
         if (count != 0) {
             const auto length =
                 static_cast<size_t>(std::ceil(static_cast<double>(count) / highest * longest));
-            bar = to_the_right(std::to_string(count), count_width) + ' ';
+            bar = right_aligned(std::to_string(count), count_width) + ' ';
             for (size_t i = 0; i < length / 8; i++)
                 bar += "█";
             bar += eighths[length % 8];
@@ -115,7 +110,7 @@ void draw_histogram(Canvas &canvas, const Timer &window, const Timer &lifetime, 
                 Style::heading});
     for (size_t i = 0; i < edges.size(); i++) {
         const std::string edge = readable(Cell::real(edges[i]), Unit::duration);
-        canvas.add({to_the_right(edge, figure_width) + window_bars[i] + lifetime_bars[i]});
+        canvas.add({right_aligned(edge, figure_width) + window_bars[i] + lifetime_bars[i]});
     }
 }
 
@@ -142,6 +137,7 @@ std::vector<CanvasLine> call_lines(const Snapshot &totals, const Timer &lifetime
 void draw_detail(Canvas &canvas, const ServiceView &view, const std::string &path) {
     const Timer window = timer_in(view.window, path);
     const Timer lifetime = timer_in(view.totals, path);
+    // A made-up snapshot with two rows, so that one table shows both sets of figures.
     Snapshot both;
     both.timers = {window, lifetime};
     both.timers[0].path = "this window";

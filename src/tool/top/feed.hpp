@@ -11,16 +11,17 @@ public:
 
     virtual Overview read(const Focus &focus) = 0;
 
-    // The rest is for a replay, which starts at its first frame.
+    // The other methods matter only for a replay, which starts at its first frame.
     virtual bool is_replay() const { return false; }
-    // To the next frame. Gives false at the end.
+    // Moves to the next frame. Returns false at the end.
     virtual bool advance() { return true; }
-    // By at least one frame, forwards or backwards.
+    // Moves forwards or backwards, by at least one frame.
     virtual void seek(int64_t /*by_ms*/) {}
 };
 
-// No target stands for every daemon. One that is not there is an Error. A replay starts at `since`.
-std::unique_ptr<Feed> open_feed(const std::vector<std::string> &targets,
-                                const std::optional<Window> &since);
+// Replays recordings from `since`, or from their start. Its memory grows with the number of runs
+// and not with the recordings' length: to go back, it reads the files again.
+std::unique_ptr<Feed> open_replay(const std::vector<std::string> &paths,
+                                  const std::optional<Window> &since);
 
 } // namespace latmet::tool::top

@@ -1,8 +1,8 @@
-// What top's keys do, and how it tells of them.
+// Handles top's keys, and writes the line of hints and the help screen.
 #include "format/utf8.hpp"
 #include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
-#include "tool/top/timers.hpp"
+#include "tool/top/screens.hpp"
 #include "tool/top/view.hpp"
 
 #include <algorithm>
@@ -15,7 +15,7 @@ namespace {
 constexpr ptrdiff_t all_the_way = INT32_MAX / 2;
 constexpr int64_t minute_ms = 60000;
 
-// The letters that stand for keys which some terminals lack.
+// Some letters stand in for arrow keys, which not every terminal has.
 Key::Kind kind_of(const Key &key) {
     static constexpr std::pair<std::string_view, Key::Kind> letters[] = {
         {"k", Key::up}, {"j", Key::down}, {"<", Key::left}, {">", Key::right}, {"s", Key::right}};
@@ -26,15 +26,16 @@ Key::Kind kind_of(const Key &key) {
     return key.kind;
 }
 
-// Round and round. What is not there stands after the last.
+// The name that is `step` places from `name`, wrapping round at the ends. A name that is not in the
+// list counts as one past the last.
 const std::string &neighbour(const std::vector<std::string> &names, const std::string &name,
                              ptrdiff_t step) {
     const auto count = static_cast<ptrdiff_t>(names.size());
-    const ptrdiff_t place = std::find(names.begin(), names.end(), name) - names.begin();
+    const ptrdiff_t place = std::ranges::find(names, name) - names.begin();
     return names.begin()[(place + step + count) % count];
 }
 
-// As many as fit, from the first on.
+// Joins the parts in order, skipping any that would make the line too wide.
 std::string joined_within(const std::vector<std::string> &parts, size_t width) {
     std::string line;
     for (const std::string &part : parts) {
@@ -120,9 +121,10 @@ Cursor &View::cursor() {
     return screen() == Screen::slow_calls ? call_cursor_ : text_cursor_;
 }
 
-// The key of the screen that is showing closes it, and that of one behind it returns there.
+// Opens a screen on top of the stack. If that screen is already showing this closes it, and if it
+// is further down the stack this returns to it.
 void View::open(Screen wanted) {
-    const auto place = std::find(screens_.begin(), screens_.end(), wanted);
+    const auto place = std::ranges::find(screens_, wanted);
     if (place == screens_.end())
         screens_.push_back(wanted);
     else
@@ -133,13 +135,14 @@ void View::open(Screen wanted) {
         read();
 }
 
+// Opens the selected item of a list. On any other screen, Enter goes back.
 void View::open_chosen() {
     const Screen from = screen();
     if (from != Screen::services && from != Screen::timers && from != Screen::slow_calls)
         return go_back();
     if (cursor().key().empty())
         return;
-    cursor().move(0);
+    cursor().move(0); // from now on the cursor follows this item
     if (from != Screen::services)
         return open(from == Screen::timers ? Screen::timer : Screen::slow_call);
     focus_.service = service_cursor_.key();

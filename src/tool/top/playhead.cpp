@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t frames_in_trend = 60;
 
-// A file on standard input is opened by this name, which gives each reader its own place in it.
+// If standard input is a file, opening /dev/stdin gives each Playhead its own offset in that file.
 const char *file_for(const std::string &path) {
     return path == "-" ? "/dev/stdin" : path.c_str();
 }
@@ -39,29 +39,17 @@ int open_recording(const std::string &path) {
 
 } // namespace
 
-class Playhead::Recording {
-public:
+// One file, read one snapshot ahead.
+struct Playhead::Recording {
     explicit Recording(const std::string &path)
-        : name_(path == "-" ? "standard input" : path), file_(open_recording(path)),
-          reader_(name_, file_.descriptor()) {
-        advance();
-    }
+        : name(path == "-" ? "standard input" : path), file(open_recording(path)),
+          reader(name, file.descriptor()), has_next(reader.next(next)) {}
 
-    // Null at the end.
-    Snapshot *upcoming() { return has_upcoming_ ? &upcoming_ : nullptr; }
-    void advance() { has_upcoming_ = reader_.next(upcoming_); }
-
-    void note_if_cut(std::vector<std::string> &notices) const {
-        if (reader_.cut())
-            notices.push_back(printable(name_) + ": its last snapshot is cut short, and left out");
-    }
-
-private:
-    std::string name_;
-    os::File file_;
-    Reader reader_;
-    Snapshot upcoming_;
-    bool has_upcoming_ = false;
+    std::string name;
+    os::File file;
+    Reader reader;
+    Snapshot next;
+    bool has_next;
 };
 
 Playhead::Playhead(const std::vector<std::string> &paths) {
@@ -80,26 +68,26 @@ Playhead::Playhead(const std::vector<std::string> &paths) {
 Playhead::~Playhead() = default;
 
 bool Playhead::can_read_again(const std::vector<std::string> &paths) {
-    return std::all_of(paths.begin(), paths.end(), is_regular);
+    return std::ranges::all_of(paths, is_regular);
 }
 
 Playhead::Recording *Playhead::earliest() const {
     Recording *found = nullptr;
     for (const std::unique_ptr<Recording> &recording : recordings_) {
-        const Snapshot *upcoming = recording->upcoming();
-        if (upcoming != nullptr &&
-            (found == nullptr || upcoming->time_ms < found->upcoming()->time_ms))
+        if (recording->has_next &&
+            (found == nullptr || recording->next.time_ms < found->next.time_ms))
             found = recording.get();
     }
     return found;
 }
 
-// A frame ends before a run comes round again, or one appears that began after the others.
+// A frame ends just before a second snapshot of one of its runs, or before a snapshot of a run that
+// began after the frame's last snapshot.
 bool Playhead::step() {
     std::set<std::string> keys;
     std::map<Service *, std::vector<Snapshot>> new_windows;
     while (Recording *recording = earliest()) {
-        Snapshot &snapshot = *recording->upcoming();
+        Snapshot &snapshot = recording->next;
         const std::string key = snapshot.source.key();
         if (keys.empty())
             first_ms_ = snapshot.time_ms;
@@ -120,7 +108,7 @@ bool Playhead::step() {
             if (!is_first)
                 new_windows[&service].push_back(run.window);
         }
-        recording->advance();
+        recording->has_next = recording->reader.next(recording->next);
     }
     for (const auto &[service, windows] : new_windows) {
         service->trend.add(add(windows));
@@ -130,15 +118,17 @@ bool Playhead::step() {
 }
 
 void Playhead::step_to(int64_t time_ms) {
-    for (Recording *next = nullptr;
-         (next = earliest()) != nullptr && next->upcoming()->time_ms <= time_ms;)
+    while (earliest() != nullptr && earliest()->next.time_ms <= time_ms)
         step();
 }
 
 std::vector<std::string> Playhead::notices() const {
     std::vector<std::string> notices;
-    for (const std::unique_ptr<Recording> &recording : recordings_)
-        recording->note_if_cut(notices);
+    for (const std::unique_ptr<Recording> &recording : recordings_) {
+        if (recording->reader.cut())
+            notices.push_back(printable(recording->name) +
+                              ": its last snapshot is cut short, and left out");
+    }
     return notices;
 }
 

@@ -1,4 +1,5 @@
-// A place in recordings that are read side by side, a frame at a time.
+// A position in one or more recordings, which are read side by side in the order of time. It moves
+// a frame at a time. A frame is one round of snapshots, with at most one from each run.
 #pragma once
 
 #include "tool/view/trend.hpp"
@@ -12,22 +13,22 @@ class Playhead {
 public:
     struct Run {
         Snapshot snapshot;
-        Snapshot window; // since its last snapshot, or since it began
+        Snapshot window; // since the run's previous snapshot, or else since its start
     };
 
     struct Service {
-        std::map<std::string, Run> runs;   // every one so far
-        std::vector<const Run *> in_frame; // those of the last frame that had any
+        std::map<std::string, Run> runs;   // every run seen so far, by key
+        std::vector<const Run *> in_frame; // the runs of the service's latest frame
         Trend trend;
     };
 
-    // At the first frame.
+    // Starts at the first frame.
     explicit Playhead(const std::vector<std::string> &paths);
     ~Playhead();
 
-    // Gives false at the end.
+    // Moves to the next frame. Returns false at the end.
     bool step();
-    // Through the frames that begin by then.
+    // Moves to the last frame that begins at or before that time.
     void step_to(int64_t time_ms);
 
     // The times of the frame's first and last snapshots.
@@ -36,12 +37,13 @@ public:
     const std::map<std::string, Service> &services() const { return services_; }
     std::vector<std::string> notices() const;
 
-    // A pipe cannot.
+    // False if any of them is a pipe.
     static bool can_read_again(const std::vector<std::string> &paths);
 
 private:
-    class Recording;
+    struct Recording;
 
+    // The recording whose next snapshot is the earliest; null if all have ended.
     Recording *earliest() const;
 
     std::vector<std::unique_ptr<Recording>> recordings_;

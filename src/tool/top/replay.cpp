@@ -1,4 +1,6 @@
-#include "tool/top/replay.hpp"
+// Replays recordings in top. One Playhead, the head, is at the frame that is shown. For a window of
+// several frames a second one, the tail, stays behind at the window's start.
+#include "tool/top/feed.hpp"
 
 #include "tool/base/error.hpp"
 #include "tool/model/arithmetic.hpp"
@@ -63,13 +65,14 @@ public:
     }
 
 private:
+    // Moves a playhead to that time. To go backwards, it must start again.
     void place(std::unique_ptr<Playhead> &playhead, int64_t time_ms) const {
         if (!playhead || playhead->first_ms() > time_ms)
             playhead = std::make_unique<Playhead>(paths_);
         playhead->step_to(time_ms);
     }
 
-    // At the first frame that ends after it.
+    // Moves the head to the first frame that ends after `since`.
     void start_at(const Window &since) {
         int64_t end_ms = 0;
         if (!since.from_ms) {
@@ -86,7 +89,7 @@ private:
         }
     }
 
-    // Of each run that did anything since the tail. None if the tail is no earlier.
+    // Each run's window from the tail to the head. A run with no snapshot since the tail has none.
     std::vector<Snapshot> since_tail(const std::string &name,
                                      const Playhead::Service &service) const {
         const auto earlier = tail_->services().find(name);
@@ -117,9 +120,8 @@ private:
         }
         ServiceView view;
         view.window = add(windows);
-        view.is_window = std::any_of(windows.begin(), windows.end(), [](const Snapshot &window) {
-            return window.window_start_ns != 0;
-        });
+        view.is_window = std::ranges::any_of(
+            windows, [](const Snapshot &window) { return window.window_start_ns != 0; });
         Summary &summary = view.summary;
         summary.service = name;
         summary.processes = runs.size();
@@ -133,7 +135,8 @@ private:
         return view;
     }
 
-    // A frame may miss a run that is recorded a little out of step with the rest.
+    // Whether the run is no longer being recorded. One frame without it proves nothing, since a run
+    // may be recorded a little out of step with the rest.
     bool has_left(const Playhead::Run &run) const {
         const uint64_t step_ns = run.window.window_start_ns != 0 ? run.window.window_ns : 0;
         const auto patience_ms =
@@ -155,7 +158,7 @@ private:
 
     std::vector<std::string> paths_;
     std::unique_ptr<Playhead> head_;
-    std::unique_ptr<Playhead> tail_; // where a window of several frames begins
+    std::unique_ptr<Playhead> tail_;
     bool can_go_back_;
     bool was_refused_ = false;
 };

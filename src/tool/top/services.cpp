@@ -1,4 +1,5 @@
-#include "tool/top/services.hpp"
+// Draws what concerns whole services: their alarms, and the lists of services and of processes.
+#include "tool/top/screens.hpp"
 
 #include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
@@ -9,14 +10,14 @@
 namespace latmet::tool::top {
 namespace {
 
-// For what is stuck, beside the figures.
+// The columns kept to the right of the figures for a note, such as what is stuck.
 constexpr size_t room_for_notes = 30;
 constexpr size_t least_figures_width = 44;
 constexpr size_t widest_row = 20;
 
 // An alarm or a notice.
 struct Entry {
-    std::string service; // if it is not the one in view
+    std::string service; // empty for the service in view
     std::vector<CanvasLine> lines;
 };
 
@@ -38,7 +39,7 @@ std::vector<Entry> entries_of(const Overview &overview) {
     return entries;
 }
 
-// The table keeps most of the screen, however much is wrong.
+// Uses at most a third of the screen, however much is wrong. One line is kept for "and N more".
 void draw_alarms(Canvas &canvas, const std::vector<Entry> &entries) {
     size_t room = std::max<size_t>(canvas.height / 3, 2);
     auto entry = entries.begin();
@@ -69,18 +70,19 @@ void draw_window(Canvas &canvas, const ServiceView &view) {
     canvas.add_lines(text, Style::heading);
 }
 
+// A line of the list of services or of processes.
 struct FigureLine {
     std::string name;
     std::string state;
     const Figures *figures;
-    std::string own_figure;
+    std::string own_figure; // the last column: a service's processes, or a process's uptime
     Wording note;
 };
 
 void draw_figure_lines(Canvas &canvas, const std::string &name_heading,
                        const std::string &own_heading, const std::vector<FigureLine> &lines,
                        size_t cursor) {
-    const auto any = [&](auto test) { return std::any_of(lines.begin(), lines.end(), test); };
+    const auto any = [&](auto test) { return std::ranges::any_of(lines, test); };
     const bool any_failed = any([](auto &line) { return line.figures->error_ratio.number > 0; });
     std::vector<std::string> headings = {name_heading, "  state", "main row", "   rate",
                                          "     p99",   " window", own_heading};
@@ -111,10 +113,8 @@ void draw_figure_lines(Canvas &canvas, const std::string &name_heading,
         const bool is_well = lines[i].figures->stuck.empty() && (state == "live" || state.empty());
         const std::string note = shortened(unmarked(lines[i].note),
                                            saturating_subtract(canvas.width, figures_width + 2));
-        canvas.add({joined({drawn[i + 1].text, note}, "  "),
-                    is_well             ? Style::plain
-                    : state == "exited" ? Style::faint
-                                        : Style::bad,
+        const Style unwell = state == "exited" ? Style::faint : Style::bad;
+        canvas.add({joined({drawn[i + 1].text, note}, "  "), is_well ? Style::plain : unwell,
                     i == cursor ? figures_width : 0});
     }
 }

@@ -20,7 +20,7 @@ namespace {
 constexpr short red_pair = 1;
 constexpr short bar_pair = 2;
 constexpr int escape_delay_ms = 50;
-// A signal that comes just before a wait is seen at most this late.
+// A signal that arrives just before a wait does not interrupt it, so no wait is longer than this.
 constexpr uint64_t longest_wait_ms = 1000;
 
 volatile sig_atomic_t told_to_stop;
@@ -41,7 +41,7 @@ attr_t attributes_of(Style style, wchar_t character) {
     return style == Style::faint ? A_DIM : A_NORMAL;
 }
 
-// It is cut by the terminal's own widths, so that it never runs over into the next line.
+// Cuts the line by wcwidth(), which is what curses goes by, so that it never wraps onto the next.
 void put_line(const CanvasLine &line, size_t columns) {
     std::wstring wide(line.text.size(), L'\0');
     const size_t size = mbstowcs(wide.data(), line.text.c_str(), wide.size());

@@ -1,4 +1,5 @@
-// The full screen. Only terminal.cpp includes curses, whose macros take many common names.
+// Shows a canvas on the full screen, and reads keys. Only terminal.cpp includes curses, whose
+// macros take over many common names.
 #pragma once
 
 #include "tool/top/canvas.hpp"
@@ -32,10 +33,10 @@ struct Key {
     std::string typed = {}; // one character of UTF-8
 };
 
-// Puts the terminal back as it was when it is destroyed.
+// The destructor restores the terminal's state.
 class Terminal {
 public:
-    // Null if standard output is no terminal, or one that cannot move its cursor.
+    // Returns null if standard output is not a terminal, or is one that cannot move its cursor.
     static std::unique_ptr<Terminal> open();
 
     Terminal(FILE *keyboard, screen *curses);

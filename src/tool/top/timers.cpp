@@ -1,4 +1,5 @@
-#include "tool/top/timers.hpp"
+// Draws the table of a service's timers.
+#include "tool/top/screens.hpp"
 
 #include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
@@ -14,8 +15,9 @@ constexpr std::string_view trend_heading = "p99 trend";
 constexpr size_t plain_trend_width = 20;
 constexpr size_t widest_trend = 60;
 
-// Of exactly `width` columns, with the newest on the right. The bars go from 0 to the highest
-// shown. Each is an interval, or if they do not fit, the worst in an equal share of their time.
+// A row's p99 over time, in exactly `width` columns with the newest on the right. Bars are scaled
+// from 0 to the highest shown. Each bar is one interval. If the intervals do not fit, the time is
+// split evenly and each bar is the worst p99 in its part.
 std::string sparkline(const Trend &trend, std::string_view path, size_t width) {
     static constexpr const char *bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
     const std::vector<Trend::Interval> &intervals = trend.intervals();
@@ -51,7 +53,7 @@ std::string heading_of(const Column &column, bool is_sorted) {
 }
 
 std::string text_in(const Column &column, const Cell &cell) {
-    // With their decimal points in line.
+    // A fixed number of decimals keeps the points in line.
     if (column.name == "busy" && cell.has_number())
         return fmt::format("{:.2f}", cell.number);
     return readable(cell, column.unit);
@@ -84,7 +86,7 @@ void draw_timers(Canvas &canvas, const ServiceView &view, const std::vector<Line
         taken = std::max(taken, size_t{2} * lines[i].indent + width_of(lines[i].label));
     for (const size_t column : columns) {
         const Column &each = table.columns[column];
-        // With its gap, and a little to spare.
+        // Count the gap between columns, and one to spare.
         taken += width_of(headings.emplace_back(heading_of(each, each.name == sort))) + 3;
     }
     headings.emplace_back(trend_heading);
@@ -103,7 +105,7 @@ void draw_timers(Canvas &canvas, const ServiceView &view, const std::vector<Line
         texts.push_back(sparkline(view.trend, row.path, trend_width));
         grid.add(std::string(lines[i].label), lines[i].indent, std::move(texts));
     }
-    // The sorted column has another heading, and so stays.
+    // The sorted column's heading has a mark, so it matches none of these and is never dropped.
     std::vector<std::string> expendable;
     for (const size_t column : columns_named(table, "percentile_error,errors,open,mean,max,rate"))
         expendable.push_back(heading_of(table.columns[column], false));
@@ -115,7 +117,8 @@ void draw_timers(Canvas &canvas, const ServiceView &view, const std::vector<Line
         CanvasLine &line = drawn[i - span.first + 1];
         if (view.stuck_paths.contains(table.rows[lines[i].row].path))
             line.style = Style::bad;
-        // Highlighted, a sparkline would read upside down.
+        // The highlight stops before the sparkline, whose bars would look upside down in reverse
+        // video.
         if (i == span.cursor)
             line.highlighted_width =
                 width_of(top) - (top.ends_with(trend_heading) ? trend_width + 1 : 0);

@@ -1,13 +1,15 @@
+// `latmet top`: its options and its main loop.
 #include "os/time.hpp"
-#include "settings/parser.hpp"
-#include "settings/quantity.hpp"
 #include "tool/base/command.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
+#include "tool/input/target_kind.hpp"
 #include "tool/input/times.hpp"
 #include "tool/top/view.hpp"
+#include "tool/view/survey.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
@@ -20,8 +22,38 @@ struct Pace {
     uint64_t frames = UINT64_MAX;
 };
 
-// However many daemons there are, the keys answer for most of the time.
-constexpr uint64_t rest_for_each_ns = 4;
+// After reading a frame, top waits at least this many times as long as the reading took. So it
+// responds to keys for most of the time, however many daemons there are.
+constexpr uint64_t rest_factor = 4;
+
+class LiveFeed : public Feed {
+public:
+    explicit LiveFeed(const std::vector<std::string> &targets) : survey_(targets) {
+        // require_services() throws the Error that says why nothing is there. If there is a
+        // service, a bad file beside it only becomes a notice.
+        for (const std::string &target : targets) {
+            if (find_services({target}).addresses.empty())
+                require_services(target, RunSnapshots::skipped);
+        }
+    }
+
+    Overview read(const Focus &focus) override { return survey_.read(focus); }
+
+private:
+    Survey survey_;
+};
+
+std::unique_ptr<Feed> open_feed(const std::vector<std::string> &targets,
+                                const std::optional<Window> &since) {
+    const auto file = std::ranges::find_if(targets, is_file_target);
+    if (file == targets.end())
+        return std::make_unique<LiveFeed>(targets);
+    const auto daemon = std::ranges::find_if_not(targets, is_file_target);
+    if (daemon != targets.end())
+        throw Error("{} is a file and {} is not; top replays files or follows daemons, not both",
+                    *file, *daemon);
+    return open_replay(targets, since);
+}
 
 void print_frames(Feed &feed, const Arrangement &arrangement, const Window &window,
                   const Pace &pace) {
@@ -42,8 +74,8 @@ void interact(Terminal &terminal, View &view, const Pace &pace) {
                 return;
             view.next_frame();
             const uint64_t took_ns = os::monotonic_ns() - now_ns;
-            due_ns = saturating_add(now_ns + took_ns,
-                                    std::max(pace.interval_ns, rest_for_each_ns * took_ns));
+            due_ns =
+                saturating_add(now_ns + took_ns, std::max(pace.interval_ns, rest_factor * took_ns));
         }
         Canvas canvas = terminal.blank_canvas();
         view.draw_screen(canvas);
@@ -64,11 +96,8 @@ struct Top {
         Pace result{parse_duration(interval, "--interval")};
         if (result.interval_ns < millisecond)
             throw Error("--interval: {} is less than 1ms", excerpt(interval));
-        settings::Problem problem;
-        if (!frames.empty() &&
-            (!settings::parse_count(text_of(frames), UINT32_MAX, result.frames, problem) ||
-             result.frames == 0))
-            throw Error("--frames: {} is not a whole number of 1 or more", excerpt(frames));
+        if (!frames.empty())
+            result.frames = parse_positive(frames, "--frames");
         return result;
     }
 

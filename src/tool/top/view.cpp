@@ -1,25 +1,24 @@
 #include "tool/top/view.hpp"
 
 #include "tool/base/text.hpp"
-#include "tool/top/detail.hpp"
-#include "tool/top/services.hpp"
-#include "tool/top/timers.hpp"
+#include "tool/top/screens.hpp"
 #include "tool/view/slow_calls.hpp"
 
 namespace latmet::tool::top {
 namespace {
 
-// Under a line of headings.
+// The lines that are left for a list, after its line of headings.
 size_t room_in(const Canvas &canvas) {
     return saturating_subtract(canvas.room(), 1);
 }
 
-std::vector<CanvasLine> story_lines(const SlowCalls &calls, const SlowCall &call, int64_t now_ms) {
+std::vector<CanvasLine> breakdown_lines(const SlowCalls &calls, const SlowCall &call,
+                                        int64_t now_ms) {
     std::vector<CanvasLine> lines = {
         {after_figure(readable_duration(call.ns), unmarked(worded_call(call))), Style::heading},
         {after_figure("", "began " + worded_time(call.began_ms, now_ms))},
         {after_figure("", "on " + unmarked(worded_thread(call.thread, call.thread_name)))}};
-    for (const StoryLine &line : calls.story_of(call))
+    for (const BreakdownLine &line : calls.breakdown_of(call))
         lines.push_back({after_figure("", line.indented())});
     return lines;
 }
@@ -47,7 +46,7 @@ View::View(Feed &feed, Arrangement arrangement, Window window)
 }
 
 void View::read() {
-    overview_ = {}; // two at once would double the memory
+    overview_ = {}; // free the old one first, or memory use would double
     overview_ = feed_.read(focus_);
 }
 
@@ -57,7 +56,7 @@ void View::next_frame() {
 }
 
 void View::draw_screen(Canvas &canvas) {
-    canvas.height--;
+    canvas.height--; // keep the last line for the key hints
     if (screen() == Screen::alarms) {
         draw_text(canvas, alarm_lines(overview_));
     } else {
@@ -72,7 +71,7 @@ void View::draw_body(Canvas &canvas) {
     if (screen() == Screen::help)
         return draw_text(canvas, help_lines());
     if (screen() == Screen::slow_call)
-        return draw_text(canvas, story_);
+        return draw_text(canvas, breakdown_);
     if (screen() == Screen::services) {
         std::vector<std::string> names;
         for (const Summary &summary : overview_.services)
@@ -129,7 +128,7 @@ void View::draw_slow_calls(Canvas &canvas, const ServiceView &view) {
         canvas.add({after_figure(readable_duration(call.ns), text), Style::plain,
                     i == span.cursor ? canvas.width : 0});
         if (i == span.cursor)
-            story_ = story_lines(calls, call, overview_.now_ms);
+            breakdown_ = breakdown_lines(calls, call, overview_.now_ms);
     }
 }
 

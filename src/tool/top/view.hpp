@@ -1,5 +1,5 @@
-// The latest frame as the user has chosen to see it. keys.cpp changes the choices, and view.cpp
-// draws them.
+// The state of an interactive top: the latest frame, and how the user has chosen to see it.
+// keys.cpp changes the choices, and view.cpp draws the frame.
 #pragma once
 
 #include "tool/top/cursor.hpp"
@@ -8,25 +8,24 @@
 
 namespace latmet::tool::top {
 
-// Between the last two snapshots.
+// The window between the last two snapshots.
 Window latest_window();
 
 class View {
 public:
-    // At the feed's first frame, in its service if it has only one.
+    // Shows the feed's first frame. If there is only one service, it is opened at once.
     View(Feed &feed, Arrangement arrangement, Window window);
 
     void next_frame();
     bool wants_frames() const { return !is_paused_ && !has_ended_; }
 
-    // Gives false to quit.
+    // Returns false if the key means quit.
     bool press(const Key &key);
 
-    // With a cursor and a line of keys, scrolled to fit.
+    // Draws the current screen, scrolled to fit, with a line of key hints at the bottom.
     void draw_screen(Canvas &canvas);
 
 private:
-    // Each is opened from the one before it in `screens_`.
     enum class Screen { services, timers, timer, slow_calls, slow_call, processes, alarms, help };
 
     Screen screen() const { return screens_.back(); }
@@ -54,19 +53,22 @@ private:
     Focus focus_;
     Overview overview_;
     Arrangement arrangement_;
-    std::vector<Screen> screens_ = {Screen::services};
+    std::vector<Screen> screens_ = {Screen::services}; // a stack, which Esc pops
     Cursor service_cursor_;
     Cursor row_cursor_;
     Cursor call_cursor_;
     Cursor text_cursor_;
-    std::vector<CanvasLine> story_; // of the open slow call, which may have left the list since
-    std::string filter_;            // as it was typed
+    // The selected slow call's lines. They are kept because the call may drop out of the list while
+    // it is open.
+    std::vector<CanvasLine> breakdown_;
+    std::string filter_; // as it was typed
     bool is_typing_ = false;
     bool is_paused_ = false;
     bool has_ended_ = false;
 };
 
-// With no terminal: the services, if there are several, and then the timers of each.
+// One frame as plain text, for a pipe: the list of services if there are several, and then each
+// service's timers.
 std::string plain_frame(Feed &feed, const Arrangement &arrangement, const Window &window);
 
 } // namespace latmet::tool::top

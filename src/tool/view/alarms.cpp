@@ -9,13 +9,13 @@
 namespace latmet::tool {
 namespace {
 
-// Of a deadlock's threads, and of the rows that victims wait in.
+// The most lines for the threads of a deadlock, and for the rows that victims wait in.
 constexpr size_t most_lines = 6;
 
-// A thread has one call here, unless they are spans.
-std::string size_of(const Crowd &crowd, const Incident &incident) {
+// "3 threads", or "3 calls" if some thread has several of them, which happens with spans.
+std::string size_of(const CallGroup &group, const Incident &incident) {
     return (incident.may_be_larger ? "at least " : "") +
-           counted(crowd.calls, crowd.calls == crowd.threads.size() ? "thread" : "call");
+           counted(group.calls, group.calls == group.threads.size() ? "thread" : "call");
 }
 
 Wording worded_culprit(const OpenCall &call) {
@@ -34,13 +34,13 @@ void add_cycle(Alarm &alarm, const std::vector<OpenCall> &cycle) {
 void add_victims(Alarm &alarm, const Incident &incident) {
     uint64_t elsewhere = 0;
     for (size_t i = 0; i < incident.victims.size(); i++) {
-        const Crowd &crowd = incident.victims[i];
+        const CallGroup &group = incident.victims[i];
         if (i >= most_lines)
-            elsewhere += crowd.calls;
+            elsewhere += group.calls;
         else
             alarm.lines.push_back(fmt::format("{} behind it in {}, for up to {}",
-                                              size_of(crowd, incident), worded_path(crowd.path),
-                                              readable_duration(crowd.oldest_ns)));
+                                              size_of(group, incident), worded_path(group.path),
+                                              readable_duration(group.oldest_ns)));
     }
     if (elsewhere != 0)
         alarm.lines.push_back(counted(elsewhere, "thread") + " behind it in other rows");

@@ -1,4 +1,4 @@
-// What is wrong, in words.
+// Puts an incident into words, once for report, top and the page.
 #pragma once
 
 #include "tool/view/incidents.hpp"
@@ -7,20 +7,20 @@
 namespace latmet::tool {
 
 struct Alarm {
-    std::string kind; // "stuck", "deadlock", or the state of what is not live
-    std::string key;  // the same from one reading to the next
-    Wording headline; // it reads on from the kind: STUCK for 12.0 s: request on thread 9
-    std::vector<Wording> lines = {};
-    // One that is not is shown only in its own service's view.
+    std::string kind; // "stuck", "deadlock", or a state other than live, such as "dead"
+    std::string key;  // identifies the alarm from one refresh to the next
+    Wording headline; // follows the kind, as in: STUCK for 12.0 s: request on thread 9
+    std::vector<Wording> lines = {}; // details, shown under the headline
+    // An alarm that is no longer current is shown only in its own service's view.
     bool is_current = true;
 
-    // "STUCK exampled for 12.0 s: ...", for a terminal. The service may be left out.
+    // The first line for a terminal: "STUCK exampled for 12.0 s: ...". The service is optional.
     std::string title(std::string_view service = {}) const;
 };
 
 Alarm alarm_for(const Incident &incident, bool name_the_process);
 
-// "31 stuck: holder", with the worst culprit; or nothing.
+// A count and the worst culprit, as in "31 stuck: holder". Empty if there is no incident.
 Wording worded_in_short(const std::vector<Incident> &incidents);
 
 } // namespace latmet::tool

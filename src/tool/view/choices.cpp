@@ -1,6 +1,9 @@
 #include "tool/view/choices.hpp"
 
+#include "settings/parser.hpp"
+#include "settings/quantity.hpp"
 #include "stats/basics.hpp"
+#include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/times.hpp"
 
@@ -38,6 +41,14 @@ std::vector<std::string> filters_for(std::string_view typed) {
             anywhere += byte;
     }
     return {std::string(typed), anywhere + '*'};
+}
+
+unsigned parse_positive(std::string_view text, std::string_view option) {
+    uint64_t number = 0;
+    settings::Problem problem;
+    if (!settings::parse_count(text_of(text), UINT32_MAX, number, problem) || number == 0)
+        throw Error("{}: {} is not a whole number of 1 or more", option, excerpt(text));
+    return static_cast<unsigned>(number);
 }
 
 } // namespace latmet::tool

@@ -1,4 +1,4 @@
-// What a reader types into top or the page.
+// Parses what a user chooses to see: a window, a filter, or a number of levels or frames.
 #pragma once
 
 #include <cstdint>
@@ -8,13 +8,14 @@
 
 namespace latmet::tool {
 
-// The time that a view's figures cover.
+// The period that a view's figures cover.
 struct Window {
     std::string name;                    // as typed
-    uint64_t length_ns = 0;              // 0 for the latest two snapshots, UINT64_MAX for all
-    std::optional<int64_t> from_ms = {}; // in place of a length
+    uint64_t length_ns = 0;              // 0 for the last two snapshots; UINT64_MAX for all
+    std::optional<int64_t> from_ms = {}; // a start time, instead of a length
 
-    // A duration, an ISO 8601 time, or "all". Anything else is an Error that names `option`.
+    // Takes a duration, an ISO 8601 time or "all". Anything else throws an Error that names
+    // `option`.
     static Window parse(const std::string &text, std::string_view option);
 
     bool is_latest() const { return length_ns == 0 && !from_ms; }
@@ -22,12 +23,15 @@ struct Window {
     int64_t begin_ms(int64_t end_ms) const;
 };
 
-// From the shortest.
+// The windows that a user can step through, shortest first.
 const std::vector<std::string> &offered_windows();
 constexpr const char *usual_window = "1m";
 
-// Globs for the paths that --filter would give for this text, and those that contain it in any
-// case. Spaces round it do not count.
+// Turns a typed filter into two globs: the text itself, as --filter would take it, and one for any
+// path that contains the text in any letter case. Leading and trailing spaces are ignored.
 std::vector<std::string> filters_for(std::string_view typed);
+
+// A whole number of 1 or more. Anything else throws an Error that names `option`.
+unsigned parse_positive(std::string_view text, std::string_view option);
 
 } // namespace latmet::tool

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t intervals_in_trend = 60;
 
-// What a reader who never looked away would see at most.
+// A window longer than this means that nobody was reading, so it is kept out of the trend.
 uint64_t longest_step_ns(const Snapshot &snapshot) {
     return saturating_add(stats::multiply(snapshot.period_ns, 3).saturated(), 15 * second);
 }
@@ -56,8 +56,8 @@ Snapshot Follower::window() const {
 }
 
 bool Follower::is_window() const {
-    return std::any_of(runs_.begin(), runs_.end(),
-                       [](const auto &run) { return run.second.window.window_start_ns != 0; });
+    return std::ranges::any_of(
+        runs_, [](const auto &run) { return run.second.window.window_start_ns != 0; });
 }
 
 Snapshot Follower::totals() const {

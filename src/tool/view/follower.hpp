@@ -1,4 +1,5 @@
-// Windows for what keeps no history: each run's is between the last two snapshots that were read.
+// Makes windows for runs that keep no history, by remembering their snapshots. A run's window is
+// the difference between the last two of its snapshots that were read.
 #pragma once
 
 #include "tool/view/trend.hpp"
@@ -9,16 +10,18 @@ namespace latmet::tool {
 
 class Follower {
 public:
-    // It forgets the runs that are not among these.
+    // Takes the runs' current snapshots, and forgets any other run.
     void update(const std::vector<const Snapshot *> &runs);
 
-    // Since the run began, until it has had two snapshots.
+    // Until a run has had two snapshots, its window goes back to its start.
     const Snapshot &window_of(const Snapshot &run) const;
-    // Of the runs together, but for those that have fallen silent while others go on.
+    // The sum of the runs' windows. It leaves out a run that has stopped publishing while others go
+    // on.
     Snapshot window() const;
+    // Whether any run has had two snapshots yet.
     bool is_window() const;
     Snapshot totals() const;
-    // It has gaps where nothing was read.
+    // The trend has a gap wherever update() was not called for a while.
     const Trend &trend() const { return trend_; }
 
 private:

@@ -7,14 +7,15 @@
 namespace latmet::tool {
 namespace {
 
-void join(Crowd &crowd, const OpenCall &call, uint64_t pid) {
-    crowd.path = call.path;
-    crowd.calls++;
-    crowd.threads.emplace(pid, call.thread);
-    crowd.oldest_ns = std::max(crowd.oldest_ns, call.age_ns);
+void join(CallGroup &group, const OpenCall &call, uint64_t pid) {
+    group.path = call.path;
+    group.calls++;
+    group.threads.emplace(pid, call.thread);
+    group.oldest_ns = std::max(group.oldest_ns, call.age_ns);
 }
 
-// The monitor looked at its thread, so it is no span.
+// Whether the monitor has observed the call's thread. It does not do so for a span, which may move
+// between threads.
 bool is_bound_to_thread(const OpenCall &call) {
     return !call.state.empty() || call.holder != 0;
 }
@@ -24,22 +25,23 @@ bool encloses(const OpenCall &outer, const OpenCall &inner) {
            inner.path[outer.path.size()] == '/' && inner.age_ns <= outer.age_ns;
 }
 
-// The one that says most of what the thread is doing.
-const OpenCall *telling_call(const std::vector<const OpenCall *> &calls) {
-    const auto rank = [](const OpenCall *call) {
+// Picks the call that says most about what a thread is doing. A call that names a holder is best,
+// then one that is stuck or observed, and among equals the innermost.
+const OpenCall *representative_call(const std::vector<const OpenCall *> &calls) {
+    return *std::ranges::max_element(calls, {}, [](const OpenCall *call) {
         return std::tuple(call->holder != 0, call->stuck && is_bound_to_thread(*call),
                           is_bound_to_thread(*call), call->stuck, ~call->age_ns, call->path.size());
-    };
-    return *std::max_element(calls.begin(), calls.end(),
-                             [&](const auto *a, const auto *b) { return rank(a) < rank(b); });
+    });
 }
 
-// Stuck calls that hold no one up and wait for no known thread, by their row and their wait.
-using Loners = std::map<std::tuple<std::string, std::string, std::string>, Incident>;
+// Stuck calls that have no victims and wait for no known thread. Those with the same path, system
+// call and kernel wait form one incident, even across runs.
+using IsolatedCalls = std::map<std::tuple<std::string, std::string, std::string>, Incident>;
 
+// Finds the incidents of one run.
 class RunIncidents {
 public:
-    RunIncidents(const Snapshot &run, Loners &loners) : run_(run), loners_(loners) {
+    RunIncidents(const Snapshot &run, IsolatedCalls &isolated) : run_(run), isolated_(isolated) {
         std::map<uint64_t, std::vector<const OpenCall *>> by_thread;
         for (const OpenCall &call : run.open)
             by_thread[call.thread].push_back(&call);
@@ -58,9 +60,9 @@ public:
             if (!deadlock_of_.contains(id))
                 follow(id, thread);
         }
-        for (auto &[id, group] : groups_) {
-            if (group.is_stuck)
-                finish(id, group, incidents);
+        for (auto &[id, blockage] : blockages_) {
+            if (blockage.is_stuck)
+                finish(id, blockage, incidents);
         }
     }
 
@@ -70,28 +72,31 @@ private:
         bool is_stuck = false;
     };
 
-    struct Group {
+    // The threads that wait behind one culprit or one deadlock.
+    struct Blockage {
         std::vector<uint64_t> cycle;
-        std::map<std::string, Crowd> victims;
+        std::map<std::string, CallGroup> victims;
         bool is_stuck = false;
     };
 
     void take_thread(uint64_t id, const std::vector<const OpenCall *> &calls) {
-        const OpenCall *telling = telling_call(calls);
-        Thread &thread = threads_[id] = {*telling};
+        const OpenCall *representative = representative_call(calls);
+        Thread &thread = threads_[id] = {*representative};
         for (const OpenCall *call : calls) {
             const auto is_stuck_inside = [&](const OpenCall *inner) {
                 return inner->stuck && encloses(*call, *inner);
             };
             if (!call->stuck)
                 continue;
-            if (call == telling || is_bound_to_thread(*call) || encloses(*call, *telling))
+            if (call == representative || is_bound_to_thread(*call) ||
+                encloses(*call, *representative))
                 thread.is_stuck = true;
-            else if (std::none_of(calls.begin(), calls.end(), is_stuck_inside))
-                add_loner(*call); // such as a span that began on this thread
+            else if (std::ranges::none_of(calls, is_stuck_inside))
+                add_isolated(*call); // such as a span that began on this thread
         }
     }
 
+    // Adds a thread that others wait for, but that has no open call in the snapshot.
     OpenCall &unlisted_thread(uint64_t id) {
         OpenCall &call = threads_[id].call;
         call.thread = id;
@@ -101,7 +106,7 @@ private:
     void take_deadlock(const std::vector<uint64_t> &cycle) {
         if (cycle.empty())
             return;
-        groups_[cycle.front()] = {cycle, {}, true};
+        blockages_[cycle.front()] = {cycle, {}, true};
         for (const uint64_t id : cycle) {
             deadlock_of_[id] = cycle.front();
             if (!threads_.contains(id))
@@ -109,91 +114,90 @@ private:
         }
     }
 
-    // The thread at the end of the line of holders. In a cycle that the monitor has not yet called
-    // a deadlock, the lowest stands for it.
+    // Follows the chain of holders from a thread to its culprit. If the chain runs into a cycle
+    // that the monitor has not yet confirmed as a deadlock, the cycle's lowest thread ID is the
+    // culprit.
     uint64_t root_of(uint64_t id) const {
-        std::vector<uint64_t> line;
+        std::vector<uint64_t> chain;
         for (;; id = threads_.at(id).call.holder) {
             if (deadlock_of_.contains(id))
                 return deadlock_of_.at(id);
-            if (const auto seen = std::find(line.begin(), line.end(), id); seen != line.end())
-                return *std::min_element(seen, line.end());
+            if (const auto seen = std::ranges::find(chain, id); seen != chain.end())
+                return *std::min_element(seen, chain.end());
             if (threads_.at(id).call.holder == 0)
                 return id;
-            line.push_back(id);
+            chain.push_back(id);
         }
     }
 
     void follow(uint64_t id, const Thread &thread) {
         const uint64_t root = root_of(id);
-        Group &group = groups_[root];
-        group.is_stuck = group.is_stuck || thread.is_stuck;
+        Blockage &blockage = blockages_[root];
+        blockage.is_stuck = blockage.is_stuck || thread.is_stuck;
         if (root != id)
-            join(group.victims[thread.call.path], thread.call, run_.source.pid);
+            join(blockage.victims[thread.call.path], thread.call, run_.source.pid);
     }
 
-    void finish(uint64_t root, Group &group, std::vector<Incident> &incidents) {
-        if (group.cycle.empty() && group.victims.empty())
-            return add_loner(threads_.at(root).call);
+    void finish(uint64_t root, Blockage &blockage, std::vector<Incident> &incidents) {
+        if (blockage.cycle.empty() && blockage.victims.empty())
+            return add_isolated(threads_.at(root).call);
         Incident &incident = incidents.emplace_back();
         incident.pid = run_.source.pid;
-        incident.is_deadlock = !group.cycle.empty();
-        incident.may_be_larger = is_cut();
-        for (const uint64_t id : incident.is_deadlock ? group.cycle : std::vector{root}) {
+        incident.is_deadlock = !blockage.cycle.empty();
+        incident.may_be_larger = is_truncated();
+        for (const uint64_t id : incident.is_deadlock ? blockage.cycle : std::vector{root}) {
             const OpenCall &call = incident.culprits.emplace_back(threads_.at(id).call);
-            // A holder may have been in its call for days, as a main loop is.
+            // A holder that is not stuck may have been in its call for days, as a main loop is, so
+            // its age does not count.
             if (call.stuck || incident.is_deadlock)
                 incident.age_ns = std::max(incident.age_ns, call.age_ns);
         }
-        for (auto &[path, crowd] : group.victims) {
-            incident.age_ns = std::max(incident.age_ns, crowd.oldest_ns);
-            incident.victims.push_back(std::move(crowd));
+        for (auto &[path, group] : blockage.victims) {
+            incident.age_ns = std::max(incident.age_ns, group.oldest_ns);
+            incident.victims.push_back(std::move(group));
         }
-        std::stable_sort(incident.victims.begin(), incident.victims.end(),
-                         [](const Crowd &a, const Crowd &b) { return a.calls > b.calls; });
+        std::ranges::stable_sort(incident.victims, std::greater(), &CallGroup::calls);
     }
 
-    void add_loner(const OpenCall &call) {
-        Incident &incident = loners_[{call.path, call.syscall, call.wait}];
+    void add_isolated(const OpenCall &call) {
+        Incident &incident = isolated_[{call.path, call.syscall, call.wait}];
         if (incident.culprits.empty() || call.age_ns > incident.age_ns) {
             incident.culprits = {call};
             incident.pid = run_.source.pid;
             incident.age_ns = call.age_ns;
         }
-        incident.may_be_larger = incident.may_be_larger || is_cut();
+        incident.may_be_larger = incident.may_be_larger || is_truncated();
         join(incident.alike, call, run_.source.pid);
     }
 
-    bool is_cut() const { return run_.open.size() >= stats::max_listed_open_calls; }
+    bool is_truncated() const { return run_.open.size() >= stats::max_listed_open_calls; }
 
     const Snapshot &run_;
-    Loners &loners_;
+    IsolatedCalls &isolated_;
     std::map<uint64_t, Thread> threads_;
-    std::map<uint64_t, uint64_t> deadlock_of_; // a member, and the first of its cycle
-    std::map<uint64_t, Group> groups_;         // by the thread that the rest wait for
+    std::map<uint64_t, uint64_t> deadlock_of_; // each deadlocked thread to its cycle's first
+    std::map<uint64_t, Blockage> blockages_;   // by the culprit's thread ID
 };
 
 } // namespace
 
 uint64_t Incident::call_count() const {
     uint64_t count = std::max<uint64_t>(alike.calls, culprits.size());
-    for (const Crowd &crowd : victims)
-        count += crowd.calls;
+    for (const CallGroup &group : victims)
+        count += group.calls;
     return count;
 }
 
 std::vector<Incident> find_incidents(const std::vector<const Snapshot *> &runs) {
     std::vector<Incident> incidents;
-    Loners loners;
+    IsolatedCalls isolated;
     for (const Snapshot *run : runs)
-        RunIncidents(*run, loners).add_to(incidents);
-    for (auto &[wait, incident] : loners)
+        RunIncidents(*run, isolated).add_to(incidents);
+    for (auto &[wait, incident] : isolated)
         incidents.push_back(std::move(incident));
-    const auto rank = [](const Incident &incident) {
+    std::ranges::stable_sort(incidents, std::greater(), [](const Incident &incident) {
         return std::tuple(incident.is_deadlock, !incident.victims.empty(), incident.age_ns);
-    };
-    std::stable_sort(incidents.begin(), incidents.end(),
-                     [&](const Incident &a, const Incident &b) { return rank(a) > rank(b); });
+    });
     return incidents;
 }
 

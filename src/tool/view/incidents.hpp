@@ -1,4 +1,6 @@
-// What is wrong now: the open calls of some runs, sorted into culprits and their victims.
+// Works out what is wrong now from the open calls of some runs. A call that waits for a lock names
+// the thread that holds the lock. Following those links leads to a culprit, which waits for no
+// other thread, or to a deadlock. The calls that wait behind a culprit are its victims.
 #pragma once
 
 #include "tool/model/snapshot.hpp"
@@ -7,31 +9,32 @@
 
 namespace latmet::tool {
 
-// Calls that wait in one row.
-struct Crowd {
+// Open calls that have the same path.
+struct CallGroup {
     std::string path;
     uint64_t calls = 0;
-    std::set<std::pair<uint64_t, uint64_t>> threads; // each with its pid
+    std::set<std::pair<uint64_t, uint64_t>> threads; // (pid, thread ID)
     uint64_t oldest_ns = 0;
 };
 
 struct Incident {
     uint64_t pid = 0;
-    // The call that the rest wait for, or the oldest of `alike`. A deadlock has one for each of its
-    // threads. That of a thread in no timed call has no path.
+    // The call that the victims wait for, or else the oldest of `alike`. A deadlock has a culprit
+    // for each of its threads. If a culprit's thread is in no timed call, the path is empty.
     std::vector<OpenCall> culprits;
     bool is_deadlock = false;
-    // With no victims: the culprit, and the calls that are stuck in the same row on the same wait.
-    Crowd alike;
-    std::vector<Crowd> victims; // the largest crowd first
-    uint64_t age_ns = 0;        // of its oldest call
-    bool may_be_larger = false; // the snapshot does not list every open call
+    // Set only if there are no victims: the culprit, with the other calls that are stuck in the
+    // same row and the same kind of wait.
+    CallGroup alike;
+    std::vector<CallGroup> victims; // the largest group first
+    uint64_t age_ns = 0;            // the age of the incident's oldest call
+    bool may_be_larger = false;     // the snapshot does not list every open call
 
     uint64_t call_count() const;
 };
 
-// Deadlocks, then culprits with victims, then the oldest. Each snapshot is of one run, or has
-// thread IDs that are as good.
+// Deadlocks come first, then incidents with victims, and within each kind the oldest. Within a
+// snapshot, a thread ID must mean one thread, as it does in the snapshot of a single run.
 std::vector<Incident> find_incidents(const std::vector<const Snapshot *> &runs);
 
 } // namespace latmet::tool

@@ -12,10 +12,8 @@ namespace {
 int severity_of(const Summary &summary) {
     int severity = summary.state == "live" ? 1 : 0;
     for (const Alarm &alarm : summary.alarms) {
-        if (alarm.is_current)
-            severity = std::max(severity, alarm.kind == "deadlock" ? 4
-                                          : alarm.kind == "stuck"  ? 3
-                                                                   : 2);
+        const int own = alarm.kind == "deadlock" ? 4 : alarm.kind == "stuck" ? 3 : 2;
+        severity = std::max(severity, alarm.is_current ? own : 0);
     }
     return severity;
 }
@@ -41,12 +39,10 @@ Wording worded_health(const stats::Health &health) {
 } // namespace
 
 std::string main_row_of(const Snapshot &totals) {
-    const auto rank = [](const Timer &timer) {
+    // Of rows with equal time, the shortest path wins.
+    const auto most = std::ranges::max_element(totals.timers, {}, [](const Timer &timer) {
         return std::pair(timer.totals.total_ns.to_double(), ~timer.path.size());
-    };
-    const auto most =
-        std::max_element(totals.timers.begin(), totals.timers.end(),
-                         [&](const Timer &a, const Timer &b) { return rank(a) < rank(b); });
+    });
     return most != totals.timers.end() ? most->path : "";
 }
 
@@ -69,7 +65,7 @@ Snapshot only_row(const Snapshot &snapshot, const std::string &path) {
 Figures figures_of(const Snapshot &one_row, Wording stuck) {
     const Table table = build_table(one_row);
     const auto cell = [&](const char *column) {
-        return table.rows.empty() ? Cell() : table.rows.back().cells[table.column(column, {})];
+        return table.rows.empty() ? Cell() : table.rows.back().cells[table.column(column)];
     };
     const Cell p99 = cell("p99");
     return {one_row.timers.empty() ? "" : one_row.timers[0].path,
@@ -122,7 +118,7 @@ void Overview::take(ServiceView &&complete_view, const Focus &focus) {
 }
 
 void Overview::sort() {
-    std::sort(services.begin(), services.end(), [](const Summary &a, const Summary &b) {
+    std::ranges::sort(services, [](const Summary &a, const Summary &b) {
         const int difference = severity_of(a) - severity_of(b);
         return difference != 0 ? difference > 0 : a.service < b.service;
     });

@@ -1,4 +1,5 @@
-// What top and the page show: a line for every service, and the whole of one.
+// What top and the page show in one refresh: a summary of every service, and a full view of the one
+// that the user has opened.
 #pragma once
 
 #include "tool/table/table.hpp"
@@ -10,28 +11,29 @@
 
 namespace latmet::tool {
 
-// The row with most time stands for its service. Rows cannot be added up for that, since timers of
-// different kinds may time the same work.
+// The path of the row with the most total time, whose figures stand for the whole service. A sum of
+// the rows would not do, since timers of different kinds may time the same work.
 std::string main_row_of(const Snapshot &totals);
-// With no other row, and no calls.
+// A copy with only that row, and without the lists of open and slow calls.
 Snapshot only_row(const Snapshot &snapshot, const std::string &path);
 
+// The figures of a main row, for a line in the list of services or of processes.
 struct Figures {
     std::string row;
     Cell rate;
     Cell p99;
     Cell error_ratio;
-    Cell percentile_error;
+    Cell percentile_error; // only if p99 may be more than 1% out
     uint64_t window_ns = 0;
-    Wording stuck;
+    Wording stuck; // from worded_in_short()
 };
 
 Figures figures_of(const Snapshot &one_row, Wording stuck = {});
 
 struct Summary {
-    std::string service; // its name, with whatever tells it from a namesake
-    std::string state;   // as in latmet list; empty for what was saved
-    Wording since;       // for what is not live
+    std::string service; // its name, and a uid or pid if another service has that name too
+    std::string state;   // as in `latmet list`; empty for a saved snapshot
+    Wording since;       // since when it has not been live
     uint64_t processes = 0;
     Figures figures;
     std::vector<Alarm> alarms; // the worst first
@@ -44,38 +46,40 @@ struct ProcessSummary {
     std::string state;
     uint64_t uptime_ns = 0;
     Figures figures;
-    Wording since = {}; // for one that is not live
+    Wording since = {}; // since when it has not been live
 };
 
-// `one_row` is of the run's latest window.
+// `one_row` is the main row of the run's latest window.
 ProcessSummary summary_of_run(const Snapshot &run, const Snapshot &one_row, std::string state);
 
 struct ServiceView {
     Summary summary;
-    Snapshot totals; // since the start, with the open and the slow calls
+    Snapshot totals; // since the start; it has the open and the slow calls
     Snapshot window;
-    bool is_window = false; // or it is the totals
+    bool is_window = false; // if false, `window` is the same as `totals`
     Trend trend;
     std::vector<ProcessSummary> processes;
     std::vector<Wording> notices;
-    std::vector<std::string> remarks; // a few words each, on the window
+    std::vector<std::string> remarks; // short notes on the window, such as "no history"
 
-    // These follow from the rest, by `complete`.
+    // complete() computes these from the members above.
     Table table; // of the window
     std::set<std::string, std::less<>> stuck_paths;
-    // Some rows' percentiles are worse than 1%, and not just because history keeps them so.
+    // Set if some row's percentiles may be more than 1% out for a reason of its own. Every window
+    // that comes from history is that rough, which does not count.
     bool has_rough_rows = false;
 
     void complete();
 };
 
+// Which service to view in full, and over what window.
 struct Focus {
     std::string service; // empty for none
     Window window;
-    // If it is set, it is given the view of every service in turn.
+    // If set, this is called with the full view of every service in turn.
     std::function<void(const ServiceView &)> on_view = {};
 
-    // A lone process is listed only on request, since its own snapshot takes long to read.
+    // List the processes even if there is only one. Reading their own snapshots is slow.
     bool lists_any_process = false;
 
     bool wants(const std::string &name) const { return on_view || name == service; }
@@ -83,19 +87,20 @@ struct Focus {
 
 struct Overview {
     int64_t time_ms = 0;
-    int64_t now_ms = 0; // 0 for what was saved, which has no "ago"
+    int64_t now_ms = 0; // 0 for saved snapshots, whose times are shown without "ago"
     std::vector<Summary> services;
     std::vector<Wording> notices;
     std::optional<ServiceView> view;
 
+    // Passes the view to focus.on_view, and keeps it if it is of the service in focus.
     void take(ServiceView &&complete_view, const Focus &focus);
-    // The worst come first, and the rest by name.
+    // Sorts the services with the worst first, and equals by name.
     void sort();
 
-    // Those of the service in view, and the current ones of the others. The services take turns, so
-    // that one with many hides no other.
+    // All alarms of the service in view, and the current alarms of the others. Every service's
+    // first alarm comes before any second one, so that a service with many cannot hide another's.
     std::vector<std::pair<const Summary *, const Alarm *>> alarms() const;
-    // With the view's.
+    // The view's notices, and then the overview's own.
     std::vector<Wording> all_notices() const;
 };
 

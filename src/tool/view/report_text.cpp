@@ -14,26 +14,25 @@ namespace {
 // The snapshot keeps more calls than a reader wants at once.
 constexpr size_t most_calls_shown = 20;
 
+// A title and a list of entries, each a figure and a text. An empty section prints nothing.
 class Section {
 public:
     Section(std::string title, const Screen &screen) : title_(std::move(title)), screen_(screen) {}
 
     void add(const std::string &figure, const std::string &text, Style style = Style::plain) {
-        const std::string line =
-            fmt::format("{}{}  {}", std::string(10 - std::min<size_t>(width_of(figure), 10), ' '),
-                        figure, text);
+        const std::string line = right_aligned(figure, 10) + "  " + text;
         body_ += screen_.styled(shortened(line, screen_.width), style) + '\n';
         size_++;
     }
 
-    // Under the last entry.
+    // Adds an indented line under the last entry.
     void add_detail(const std::string &text) {
         body_ += shortened(std::string(14, ' ') + text, screen_.width) + '\n';
     }
 
     size_t size() const { return size_; }
 
-    // It mentions those of `total` that were not added.
+    // If fewer than `total` entries were added, the text ends with "and N more".
     std::string text(uint64_t total = 0) {
         if (total > size_)
             add("", fmt::format("and {} more", total - size_), Style::faint);
@@ -50,19 +49,15 @@ private:
     size_t size_ = 0;
 };
 
+// "exampled (pid 812 on web1)"
 std::string describe(const Snapshot &snapshot) {
     const Source &source = snapshot.source;
-    std::vector<std::string> facts;
-    if (snapshot.sources != 1)
-        facts.push_back(counted(snapshot.sources, "source"));
-    else if (source.pid != 0)
-        facts.push_back(fmt::format("pid {}", source.pid));
-    if (!source.host.empty())
-        facts.push_back("on " + printable(source.host));
-    if (facts.empty())
-        return printable(source.title());
-    return fmt::format("{} ({}{})", printable(source.title()), facts[0],
-                       facts.size() > 1 ? ' ' + facts[1] : "");
+    const std::string pid = source.pid != 0 ? fmt::format("pid {}", source.pid) : "";
+    const std::string facts =
+        joined({snapshot.sources != 1 ? counted(snapshot.sources, "source") : pid,
+                source.host.empty() ? "" : "on " + printable(source.host)},
+               " ");
+    return printable(source.title()) + (facts.empty() ? "" : " (" + facts + ')');
 }
 
 using Filters = std::vector<std::string>;
@@ -86,7 +81,7 @@ std::string slowest_labels(const Snapshot &sum, const Filters &filters, const Sc
         if (!passes(filters, timer.path))
             continue;
         Section section("Slowest in " + printable(timer.path), screen);
-        // A single source keeps as many as its settings asked for.
+        // A single source has only as many as its settings asked for, so all of them are shown.
         for (const LabelledCall &call : timer.slowest) {
             if (sum.sources == 1 || section.size() < most_calls_shown)
                 section.add(readable_duration(call.ns), printable(call.label));
@@ -104,7 +99,7 @@ std::string slow_calls(const Snapshot &sum, const Filters &filters, const Screen
         const SlowCall &call = *listed[i];
         section.add(readable_duration(call.ns),
                     worded_time(call.began_ms, 0) + "  " + unmarked(worded_call_and_thread(call)));
-        for (const StoryLine &line : calls.story_of(call))
+        for (const BreakdownLine &line : calls.breakdown_of(call))
             section.add_detail(line.indented());
     }
     return section.text(listed.size());

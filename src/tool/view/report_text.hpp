@@ -1,4 +1,4 @@
-// What a text report has round its table.
+// The parts of a text report that come before and after its table.
 #pragma once
 
 #include "tool/table/write.hpp"
@@ -6,13 +6,13 @@
 
 namespace latmet::tool {
 
-// Whose calls these are, and over what time.
+// Says whose calls these are, and over what time.
 std::string report_heading(const Snapshot &sum, bool is_window, const Screen &screen);
 
-// What is wrong, whatever the filters.
+// Alarms are shown whatever the filters are.
 std::string report_alarms(const std::vector<Alarm> &alarms, const Screen &screen);
 
-// Which source each --by-source column is, from `first_column` on.
+// A legend for the --by-source columns, which begin at `first_column`.
 std::string source_key(const Table &table, size_t first_column,
                        const std::vector<Snapshot> &sources, const Screen &screen);
 

@@ -9,19 +9,19 @@
 namespace latmet::tool {
 namespace {
 
-bool is_some(uint64_t figure) {
+bool is_known_nonzero(uint64_t figure) {
     return figure != 0 && figure != stats::unknown;
 }
 
 Wording worded_cause(const SlowCall &call) {
     const auto part = [](uint64_t ns, const char *where) {
-        return is_some(ns) ? readable_duration(ns) + where : "";
+        return is_known_nonzero(ns) ? readable_duration(ns) + where : "";
     };
-    const std::string parts =
-        joined({part(call.cpu_ns, " on a CPU"), part(call.runqueue_ns, " on the run queue"),
-                part(call.blocked_ns, " blocked"),
-                is_some(call.major_faults) ? counted(call.major_faults, "major fault") : ""},
-               ", ");
+    const std::string parts = joined(
+        {part(call.cpu_ns, " on a CPU"), part(call.runqueue_ns, " on the run queue"),
+         part(call.blocked_ns, " blocked"),
+         is_known_nonzero(call.major_faults) ? counted(call.major_faults, "major fault") : ""},
+        ", ");
     return joined({call.cause.empty() ? "" : "cause " + worded_name(call.cause), parts}, ": ");
 }
 
@@ -33,9 +33,9 @@ bool is_named(const SlowCall &call, const std::string &step) {
 
 SlowCalls::SlowCalls(const std::vector<SlowCall> &calls) : calls_(calls), inside_(calls.size()) {
     for (size_t i = 0; i < calls.size(); i++) {
-        // Runs number their calls alike, so the thread must agree too. A parent ends no sooner and
-        // lasts longer, which also rules out a cycle.
-        const auto parent = std::find_if(calls.begin(), calls.end(), [&](const SlowCall &other) {
+        // Each run numbers its own calls, so in a sum of runs the thread must match too. A parent
+        // must also last longer, or as long and come later in the list, which rules out a cycle.
+        const auto parent = std::ranges::find_if(calls, [&](const SlowCall &other) {
             return calls[i].parent != 0 && other.id == calls[i].parent &&
                    other.thread == calls[i].thread &&
                    std::pair(other.ns, &other) > std::pair(calls[i].ns, &calls[i]);
@@ -59,57 +59,58 @@ std::vector<const SlowCall *> SlowCalls::outermost(const std::vector<std::string
     return result;
 }
 
-std::vector<StoryLine> SlowCalls::story_of(const SlowCall &call) const {
-    std::vector<StoryLine> story;
-    tell(static_cast<size_t>(&call - calls_.data()), nullptr, 0, call.ns, story);
-    return story;
+std::vector<BreakdownLine> SlowCalls::breakdown_of(const SlowCall &call) const {
+    std::vector<BreakdownLine> lines;
+    add_lines(static_cast<size_t>(&call - calls_.data()), nullptr, 0, call.ns, lines);
+    return lines;
 }
 
-void SlowCalls::tell(size_t index, const SlowCall *outer, unsigned indent, uint64_t whole_ns,
-                     std::vector<StoryLine> &story) const {
+void SlowCalls::add_lines(size_t index, const SlowCall *outer, unsigned indent, uint64_t whole_ns,
+                          std::vector<BreakdownLine> &lines) const {
     const SlowCall &call = calls_[index];
     const auto add_part = [&](unsigned level, uint64_t ns, const Wording &text) {
-        story.push_back({level, readable_duration(ns), text,
+        lines.push_back({level, readable_duration(ns), text,
                          static_cast<double>(ns) / static_cast<double>(whole_ns)});
     };
     const auto add_fact = [&](const Wording &fact) {
         if (!fact.empty())
-            story.push_back({indent, "", fact});
+            lines.push_back({indent, "", fact});
     };
-    // What the call round it has said is not said again.
+    // Do not repeat what the enclosing call has already shown.
     if (outer == nullptr || call.cause != outer->cause)
         add_fact(worded_cause(call));
     if (outer == nullptr || worded_wait(call) != worded_wait(*outer))
         add_fact(worded_wait(call));
 
-    std::vector<size_t> untold = inside_[index];
-    const auto tell_inner = [&](size_t inner, unsigned level) {
+    std::vector<size_t> remaining = inside_[index];
+    const auto add_inner = [&](size_t inner, unsigned level) {
         const SlowCall &part = calls_[inner];
         add_part(level, part.ns,
                  part.label.empty() ? worded_path(part.path) + mark_of_failure(part)
                                     : worded_call(part));
-        tell(inner, &call, level + 1, whole_ns, story);
+        add_lines(inner, &call, level + 1, whole_ns, lines);
     };
     uint64_t rest_ns = call.ns;
     for (const auto &step : call.steps) {
         rest_ns = saturating_subtract(rest_ns, step.ns);
-        const auto own = std::stable_partition(untold.begin(), untold.end(), [&](size_t inner) {
-            return !is_named(calls_[inner], step.name);
-        });
-        // A step that is one slow call is told as that.
-        const bool is_one_call = step.count == 1 && own != untold.end();
+        const auto own =
+            std::stable_partition(remaining.begin(), remaining.end(), [&](size_t inner) {
+                return !is_named(calls_[inner], step.name);
+            });
+        // A step that consists of one slow call is shown once, as that call.
+        const bool is_one_call = step.count == 1 && own != remaining.end();
         if (!is_one_call)
             add_part(indent, step.ns,
                      worded_path(step.name) +
                          (step.count > 1 ? fmt::format(", {} calls", step.count) : ""));
-        for (auto inner = own; inner != untold.end(); ++inner)
-            tell_inner(*inner, is_one_call ? indent : indent + 1);
-        untold.erase(own, untold.end());
+        for (auto inner = own; inner != remaining.end(); ++inner)
+            add_inner(*inner, is_one_call ? indent : indent + 1);
+        remaining.erase(own, remaining.end());
     }
     if (!call.steps.empty() && rest_ns != 0)
         add_part(indent, rest_ns, "outside these steps");
-    for (const size_t inner : untold)
-        tell_inner(inner, indent);
+    for (const size_t inner : remaining)
+        add_inner(inner, indent);
 }
 
 std::string key_of(const SlowCall &call) {

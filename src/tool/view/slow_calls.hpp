@@ -1,4 +1,4 @@
-// The story of a slow call: its thread, its cause, its steps, and the slow calls inside it.
+// Breaks a slow call down into lines: its cause, its wait, its steps, and the slow calls inside it.
 #pragma once
 
 #include "tool/view/wording.hpp"
@@ -7,41 +7,41 @@
 
 namespace latmet::tool {
 
-struct StoryLine {
+struct BreakdownLine {
     unsigned indent = 0;
-    std::string figure; // a duration, or nothing
+    std::string figure; // a duration; empty for a line such as the cause
     Wording text;
-    double share = NAN; // of the outermost call, for a line that is a part of its time
+    double share = NAN; // `figure` as a fraction of the outermost call's time
 
-    // For a terminal.
+    // The line as plain text, for a terminal.
     std::string indented() const {
         return std::string(size_t{2} * indent, ' ') + joined({figure, unmarked(text)}, "  ");
     }
 };
 
-// It points into the list.
+// Arranges a snapshot's slow calls into trees. It keeps a reference to the list.
 class SlowCalls {
 public:
     explicit SlowCalls(const std::vector<SlowCall> &calls);
 
-    // The latest first. A call inside a listed one is in that one's story instead. The filters let
-    // a call through if they do so for any call in its story.
+    // The calls that are not inside another of the list, latest first. A call passes the filters if
+    // it or any call inside it does.
     std::vector<const SlowCall *> outermost(const std::vector<std::string> &filters = {}) const;
 
-    // It begins with the cause, and leaves the call's name, thread and date to a heading.
-    std::vector<StoryLine> story_of(const SlowCall &call) const;
+    // The lines leave out the call's own name, thread and time, which the caller puts in a heading.
+    std::vector<BreakdownLine> breakdown_of(const SlowCall &call) const;
 
 private:
     bool passes_within(const std::vector<std::string> &filters, size_t call) const;
-    void tell(size_t index, const SlowCall *outer, unsigned indent, uint64_t whole_ns,
-              std::vector<StoryLine> &story) const;
+    void add_lines(size_t index, const SlowCall *outer, unsigned indent, uint64_t whole_ns,
+                   std::vector<BreakdownLine> &lines) const;
 
     const std::vector<SlowCall> &calls_;
-    std::vector<std::vector<size_t>> inside_;
+    std::vector<std::vector<size_t>> inside_; // for each call, those directly inside it
     std::vector<size_t> outermost_;
 };
 
-// The same from one reading to the next.
+// Identifies the call from one refresh to the next.
 std::string key_of(const SlowCall &call);
 
 } // namespace latmet::tool

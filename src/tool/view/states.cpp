@@ -10,16 +10,16 @@ namespace {
 
 using service::Liveness;
 
-// After so long, a death shows only in its own service's view.
-constexpr int64_t news_ms = int64_t{10} * 60 * 1000;
+// Once a death is older than this, it is shown only in its own service's view.
+constexpr int64_t recent_ms = int64_t{10} * 60 * 1000;
 
 bool has_one_live_run(const Service &service) {
     return service.runs.size() == 1 && service.runs[0].liveness == Liveness::live;
 }
 
-// `who` is "it" or a pid.
-Alarm silence_of(Liveness state, const std::string &who, const std::string &cause, int64_t time_ms,
-                 int64_t now_ms) {
+// The alarm for a service or a process that is not live. `who` is "it" or "pid N".
+Alarm state_alarm(Liveness state, const std::string &who, const std::string &cause, int64_t time_ms,
+                  int64_t now_ms) {
     const Wording time = worded_time(time_ms, now_ms);
     Alarm alarm{name_of(state), who,
                 state == Liveness::exited
@@ -28,17 +28,18 @@ Alarm silence_of(Liveness state, const std::string &who, const std::string &caus
     if (!cause.empty())
         alarm.lines.push_back(worded_name(cause));
     alarm.is_current =
-        state < Liveness::dead || (state == Liveness::dead && now_ms - time_ms < news_ms);
+        state < Liveness::dead || (state == Liveness::dead && now_ms - time_ms < recent_ms);
     return alarm;
 }
 
-// A worker that the others outlived is news. A crash before a restart is over.
-bool is_worth_telling(const Run &run, const Service &service, int64_t now_ms) {
+// A run gets an alarm if it exists but is not live, or if it crashed recently while another run
+// went on. A crash that was followed by a restart of the whole daemon gets none.
+bool deserves_alarm(const Run &run, const Service &service, int64_t now_ms) {
     if (exists(run))
         return run.liveness != Liveness::live;
     const int64_t died_ms = run.snapshot.time_ms;
-    return std::max(now_ms, service.last_word_ms) - died_ms < news_ms &&
-           std::any_of(service.runs.begin(), service.runs.end(), [&](const Run &other) {
+    return std::max(now_ms, service.last_word_ms) - died_ms < recent_ms &&
+           std::ranges::any_of(service.runs, [&](const Run &other) {
                return exists(other) && other.snapshot.run_began_ms < died_ms;
            });
 }
@@ -50,10 +51,10 @@ bool needs_runs(const Service &service) {
         return false;
     const std::vector<OpenCall> &open = service.total.open;
     return !service.total.deadlocks.empty() ||
-           std::any_of(open.begin(), open.end(), [](const OpenCall &call) { return call.stuck; }) ||
+           std::ranges::any_of(open, [](const OpenCall &call) { return call.stuck; }) ||
            open.size() >= stats::max_listed_open_calls ||
-           std::any_of(service.runs.begin(), service.runs.end(),
-                       [](const Run &run) { return run.liveness != Liveness::live; });
+           std::ranges::any_of(service.runs,
+                               [](const Run &run) { return run.liveness != Liveness::live; });
 }
 
 std::vector<const Snapshot *> present_runs(const Service &service) {
@@ -82,17 +83,17 @@ Summary summary_of(const Service &service, int64_t now_ms) {
         return summary;
     }
     summary.state = name_of(service.state);
-    summary.processes =
-        static_cast<uint64_t>(std::count_if(service.runs.begin(), service.runs.end(), exists));
+    summary.processes = static_cast<uint64_t>(std::ranges::count_if(service.runs, exists));
     if (service.state != Liveness::live) {
         summary.since = "since " + worded_time(service.last_word_ms, now_ms);
         summary.alarms = {
-            silence_of(service.state, "it", service.cause, service.last_word_ms, now_ms)};
+            state_alarm(service.state, "it", service.cause, service.last_word_ms, now_ms)};
     }
     const size_t first_incident = summary.alarms.size();
     summary.add_incidents(present_runs(service));
     if (service.state == Liveness::dead) {
-        // What was stuck when it died may tell why, and is stuck no longer.
+        // The calls that were stuck when the service died may explain its death, but they are not
+        // stuck now.
         summary.figures.stuck.clear();
         for (size_t i = first_incident; i < summary.alarms.size(); i++) {
             summary.alarms[i].kind.insert(0, "was ");
@@ -100,10 +101,10 @@ Summary summary_of(const Service &service, int64_t now_ms) {
         }
     }
     for (const Run &run : service.runs) {
-        if (service.state == Liveness::live && is_worth_telling(run, service, now_ms))
-            summary.alarms.push_back(silence_of(run.liveness,
-                                                fmt::format("pid {}", run.snapshot.source.pid),
-                                                run.cause, run.snapshot.time_ms, now_ms));
+        if (service.state == Liveness::live && deserves_alarm(run, service, now_ms))
+            summary.alarms.push_back(state_alarm(run.liveness,
+                                                 fmt::format("pid {}", run.snapshot.source.pid),
+                                                 run.cause, run.snapshot.time_ms, now_ms));
     }
     return summary;
 }
@@ -111,11 +112,10 @@ Summary summary_of(const Service &service, int64_t now_ms) {
 std::vector<Alarm> alarms_of(const std::vector<std::string> &targets,
                              const std::vector<Snapshot> &sources) {
     std::vector<std::string> daemons;
-    std::remove_copy_if(targets.begin(), targets.end(), std::back_inserter(daemons),
-                        is_file_target);
+    std::ranges::remove_copy_if(targets, std::back_inserter(daemons), is_file_target);
     std::vector<Summary> summaries;
     const auto take = [&](const Service &service) {
-        std::vector<std::string> problems; // loading has told of them
+        std::vector<std::string> problems; // already reported when the sources were loaded
         const std::optional<Service> whole =
             needs_runs(service) ? read_service(service.address, problems) : std::nullopt;
         summaries.push_back(summary_of(whole ? *whole : service, 0));
@@ -123,20 +123,21 @@ std::vector<Alarm> alarms_of(const std::vector<std::string> &targets,
     if (!daemons.empty())
         for_each_service(daemons, take, RunSnapshots::skipped);
 
+    const bool has_files = daemons.size() < targets.size();
     Summary all;
-    std::set<std::string> told;
+    std::set<std::string> covered;
     for (Summary &summary : summaries) {
-        told.insert(summary.service);
+        covered.insert(summary.service);
+        const bool has_several_services = summaries.front().service != summaries.back().service;
         for (Alarm &alarm : summary.alarms) {
-            if (summaries.front().service != summaries.back().service ||
-                daemons.size() < targets.size())
+            if (has_several_services || has_files)
                 alarm.headline.insert(0, worded_name(summary.service) + ' ');
             all.alarms.push_back(std::move(alarm));
         }
     }
     std::vector<const Snapshot *> saved;
     for (const Snapshot &source : sources) {
-        if (!told.contains(source.source.name))
+        if (!covered.contains(source.source.name))
             saved.push_back(&source);
     }
     all.add_incidents(saved);

@@ -1,4 +1,5 @@
-// What is wrong with a service: its state, its silent processes and its incidents.
+// Makes the alarms of a service: for a state other than live, for processes that have stopped
+// publishing, and for incidents.
 #pragma once
 
 #include "tool/input/services.hpp"
@@ -6,16 +7,19 @@
 
 namespace latmet::tool {
 
-// Whether `summary_of` needs the runs' own snapshots, which most readings can skip.
+// Whether summary_of() needs each run's own snapshot. Those are slow to read, and a healthy service
+// can do without them.
 bool needs_runs(const Service &service);
 
-// With no figures but what is stuck. A `now_ms` of 0 gives times with no "ago".
+// Of the figures, this fills in only `stuck`. If `now_ms` is 0, times are shown without "ago".
 Summary summary_of(const Service &service, int64_t now_ms);
 
-// The runs that exist, or else the last to die. The service's total stands for a lone live run.
+// The snapshots of the runs whose process exists, or for a dead service that of the last run to
+// die. If there is just one run and it is live, the service's total takes its place.
 std::vector<const Snapshot *> present_runs(const Service &service);
 
-// For one reading of some targets, as by report. `sources` are what was loaded from them.
+// The alarms for a command that reads its targets once, such as report. `sources` are the snapshots
+// that were loaded from the targets.
 std::vector<Alarm> alarms_of(const std::vector<std::string> &targets,
                              const std::vector<Snapshot> &sources);
 

@@ -14,25 +14,27 @@ namespace {
 using service::Liveness;
 
 constexpr int64_t minute_ms = 60000;
-// For a service that left nothing behind.
+// How long a service stays in the list after its files have gone.
 constexpr int64_t remembered_ms = 60 * minute_ms;
 constexpr int64_t shortest_trend_ms = 5 * minute_ms;
-// A moment is dated to the millisecond, by two clocks.
+// The time of a history point comes from two clocks, each rounded to the millisecond.
 constexpr int64_t slack_ms = 5;
-// A trend is kept this many times as long as it took to read.
-constexpr uint64_t trend_life_for_each_ns = 30;
-// After so many new intervals it is read afresh, thinned as the history is.
+// A trend is reused for this many times as long as it took to read, which bounds its cost.
+constexpr uint64_t trend_reuse_factor = 30;
+// After this many intervals have been appended, the trend is read again in full, so that it is
+// thinned as the history is.
 constexpr size_t most_added_intervals = 30;
-// A service this young may have no moment yet, and one whose workers come and go may have been
-// between two of them for this long.
-constexpr int64_t a_while_ms = 20000;
+// A service younger than this may have no history point yet, although it keeps history.
+constexpr uint64_t young_service_ns = 20 * second;
+// A service that exited this recently may only be between two short-lived workers.
+constexpr int64_t worker_gap_ms = 20000;
 
 bool can_use_history(const Service &service, const Window &window) {
     return service.keeps_totals && !window.is_latest() &&
-           (service.total.uptime_ns < a_while_ms * millisecond || has_history(service));
+           (service.total.uptime_ns < young_service_ns || has_history(service));
 }
 
-// What to take the latest window of, where there is no history.
+// The snapshots that a Follower is given when there is no history.
 std::vector<const Snapshot *> parts_of(const Service &service) {
     return service.keeps_totals ? std::vector{&service.total} : present_runs(service);
 }
@@ -41,6 +43,7 @@ bool lists_processes(const Service &service, const Focus &focus) {
     return !focus.on_view && (focus.lists_any_process || service.runs.size() > 1);
 }
 
+// Updates the follower with one row of each snapshot.
 void follow_row(Follower &follower, const std::vector<const Snapshot *> &parts,
                 const std::string &path) {
     std::vector<Snapshot> rows;
@@ -64,7 +67,8 @@ Overview Survey::read(const Focus &focus) {
     }
     FoundServices found = find_services(targets_);
     overview.notices = std::move(found.problems);
-    // Newcomers go last, so that they take only the names of those that have gone.
+    // Known services are read first, so that a new service cannot take the name of one that is
+    // still there.
     std::stable_partition(
         found.addresses.begin(), found.addresses.end(),
         [&](const ServiceAddress &address) { return names.contains(address.key()); });
@@ -88,6 +92,7 @@ Overview Survey::read(const Focus &focus) {
     return overview;
 }
 
+// The service's own name, with its pid or uid added if another service already has that name.
 std::string Survey::name_for(const Service &service) const {
     const ServiceAddress &address = service.address;
     const std::string title = service.total.source.title();
@@ -99,7 +104,7 @@ std::string Survey::name_for(const Service &service) const {
     return name;
 }
 
-// The name is empty for a newcomer.
+// `name` is empty for a service that has not been seen before.
 void Survey::read_one(const ServiceAddress &address, std::string name, const Focus &focus,
                       Overview &overview) {
     std::vector<std::string> problems;
@@ -123,7 +128,8 @@ void Survey::read_one(const ServiceAddress &address, std::string name, const Foc
     Known &known = known_[name];
     if (known.address != address.key())
         known = {address.key(), service->state, 0, 0, false, {}, {}, {}};
-    // A later run of latmet 0.1.0 has exited and left nothing, which uncovers an older crash.
+    // A run of latmet 0.1.0 removes its file when it exits, which can uncover an older run's crash.
+    // The service has then exited, and is not dead.
     if (!service->keeps_totals && service->state == Liveness::dead &&
         service->last_word_ms < known.published_ms)
         return;
@@ -163,9 +169,11 @@ ServiceView Survey::view_of(Service &service, Known &known, const Focus &focus, 
         follow_row(known.figures, parts_of(service), known.main_row);
         one_row = known.figures.window();
     }
-    // Old figures would pass for work that is going on.
-    if (service.state == Liveness::live || view.summary.state.empty() ||
-        (service.state == Liveness::exited && now_ms - service.last_word_ms < a_while_ms))
+    // A service that has ended shows no figures, which would look like work that is going on.
+    const bool is_saved = view.summary.state.empty();
+    const bool has_just_exited =
+        service.state == Liveness::exited && now_ms - service.last_word_ms < worker_gap_ms;
+    if (service.state == Liveness::live || is_saved || has_just_exited)
         view.summary.figures = figures_of(one_row, view.summary.figures.stuck);
     if (!in_full)
         return view;
@@ -215,6 +223,8 @@ void Survey::add_processes(ServiceView &view, const Service &service, Known &kno
     }
 }
 
+// Appends the history's new intervals to the trend if it can, and otherwise reads the trend in
+// full.
 void Survey::refresh_trend(Watched &watched, const Service &service, const Window &window) {
     const uint64_t began_ns = os::monotonic_ns();
     if (watched.trend_window == window.name && began_ns < watched.trend_due_ns)
@@ -224,35 +234,37 @@ void Survey::refresh_trend(Watched &watched, const Service &service, const Windo
     const int64_t since_ms =
         std::min(window.is_all() ? total.run_began_ms : window.begin_ms(total.time_ms),
                  total.time_ms - shortest_trend_ms);
-    // Only its last interval was still growing.
+    // The last interval was still growing when it was read, so it is read again.
     trend.drop_last();
-    bool goes_on = watched.trend_window == window.name && !trend.intervals().empty() &&
-                   trend.intervals().back().end_ms > since_ms &&
-                   watched.added_intervals < most_added_intervals;
-    if (goes_on) {
+    bool can_extend = watched.trend_window == window.name && !trend.intervals().empty() &&
+                      trend.intervals().back().end_ms > since_ms &&
+                      watched.added_intervals < most_added_intervals;
+    if (can_extend) {
         const size_t size = trend.intervals().size();
         const int64_t end_ms = trend.intervals().back().end_ms;
         for_each_interval(service, {end_ms}, [&](const Snapshot &interval) {
             const auto length_ms = static_cast<int64_t>(interval.window_ns / millisecond);
             if (interval.time_ms <= end_ms)
                 return;
-            // The moment at which it ended may have been thinned out.
-            goes_on = goes_on && interval.time_ms - length_ms > end_ms - slack_ms;
+            // If the history point at the trend's end has been thinned out, this interval overlaps
+            // the trend.
+            can_extend = can_extend && interval.time_ms - length_ms > end_ms - slack_ms;
             trend.add(interval);
         });
         watched.added_intervals += saturating_subtract(trend.intervals().size(), size + 1);
         trend.forget_before(since_ms);
     }
-    if (!goes_on) {
+    if (!can_extend) {
         trend = {};
         watched.added_intervals = 0;
         for_each_interval(service, {since_ms},
                           [&](const Snapshot &interval) { trend.add(interval); });
     }
     watched.trend_window = window.name;
-    watched.trend_due_ns = began_ns + trend_life_for_each_ns * (os::monotonic_ns() - began_ns);
+    watched.trend_due_ns = began_ns + trend_reuse_factor * (os::monotonic_ns() - began_ns);
 }
 
+// Lists a service whose files have gone, with the last figures that were read from it.
 void Survey::take_vanished(const std::string &name, const Known &known, const Focus &focus,
                            Overview &overview) {
     ServiceView view;

@@ -1,4 +1,5 @@
-// Reads the services that publish, again and again, for top and the page.
+// Reads the services that publish, once for each refresh of top or the page. Between refreshes it
+// remembers their names, their trends, and the services that have vanished.
 #pragma once
 
 #include "tool/input/services.hpp"
@@ -9,32 +10,34 @@ namespace latmet::tool {
 
 class Survey {
 public:
-    // No target stands for every daemon.
+    // With no targets, it reads every daemon.
     explicit Survey(std::vector<std::string> targets) : targets_(std::move(targets)) {}
 
-    // It holds the figures of one service at a time, and those of the one in view.
+    // To bound memory, this holds the full figures of only the service being read and the one in
+    // focus.
     Overview read(const Focus &focus);
 
 private:
-    // What is kept of a service while someone looks at it.
+    // What is kept only while someone has the service open.
     struct Watched {
         int64_t viewed_ms = 0;
-        Follower rows;      // only where there is no history to use
-        Follower processes; // of their main row
+        Follower rows;      // all rows; used only if there is no history
+        Follower processes; // the main row of each process
         Trend trend;
-        std::string trend_window;
-        uint64_t added_intervals = 0;
-        uint64_t trend_due_ns = 0;
+        std::string trend_window;     // the name of the window that `trend` was read for
+        uint64_t added_intervals = 0; // since the trend was last read in full
+        uint64_t trend_due_ns = 0;    // when to refresh it
     };
 
+    // What is kept of every service that has been seen.
     struct Known {
         std::string address;
         service::Liveness state = service::Liveness::live;
         int64_t published_ms = 0;
         int64_t seen_ms = 0;
-        bool is_found = false; // by the latest reading
+        bool is_found = false; // in the latest refresh
         std::string main_row;
-        Follower figures; // of that row alone
+        Follower figures; // the main row; used only if there is no history
         Watched watched;
     };
 
@@ -49,7 +52,7 @@ private:
                               Overview &overview);
 
     std::vector<std::string> targets_;
-    // By the name that a service is shown under, which it keeps for as long as it is there.
+    // Keyed by the name that a service is shown under, which does not change while it is there.
     std::map<std::string, Known> known_;
 };
 

@@ -25,7 +25,8 @@ void Trend::add(Interval interval, const Snapshot &window) {
 void Trend::add(const Snapshot &window) {
     const auto length_ms = static_cast<int64_t>(window.window_ns / millisecond);
     int64_t begin_ms = window.time_ms - length_ms;
-    // Lengths come from one clock and ends from another, so neighbours miss by a little.
+    // A window's length comes from the monotonic clock and its end from the wall clock, so
+    // neighbours do not quite meet. Close such a gap, or overlap.
     if (!intervals_.empty() && begin_ms <= intervals_.back().end_ms + length_ms / 2)
         begin_ms = intervals_.back().end_ms;
     if (begin_ms < window.time_ms)
@@ -46,9 +47,8 @@ void Trend::keep_latest(size_t count) {
 }
 
 void Trend::forget_before(int64_t time_ms) {
-    keep_latest(static_cast<size_t>(
-        std::count_if(intervals_.begin(), intervals_.end(),
-                      [&](const Interval &interval) { return interval.end_ms > time_ms; })));
+    keep_latest(static_cast<size_t>(std::ranges::count_if(
+        intervals_, [&](const Interval &interval) { return interval.end_ms > time_ms; })));
 }
 
 void Trend::drop_last() {

@@ -15,9 +15,10 @@ public:
         int64_t end_ms = 0;
     };
 
-    // Of an interval in which a call ended. It is small, since there may be a million.
+    // One row's figures in one interval. A row has samples only for the intervals in which one of
+    // its calls ended. The members are small, since there may be a million samples.
     struct Sample {
-        uint32_t interval = 0;
+        uint32_t interval = 0; // an index into intervals()
         float count = 0;
         float self_ns = 0;
         float p50_ns = 0;
@@ -27,9 +28,9 @@ public:
 
     using Rows = std::unordered_map<std::string, std::vector<Sample>>;
 
-    // In the order of time.
+    // Intervals must be added in the order of time.
     void add(Interval interval, const Snapshot &window);
-    // One that ends at its snapshot's time.
+    // Takes the interval from the window's own time and length.
     void add(const Snapshot &window);
     void keep_latest(size_t count);
     void forget_before(int64_t time_ms);

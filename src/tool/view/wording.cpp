@@ -9,7 +9,7 @@
 namespace latmet::tool {
 namespace {
 
-// As bytes, since compilers warn of these characters in a literal.
+// U+2068 and U+2069. They are spelt as bytes, since compilers warn of them in a literal.
 constexpr char opening_mark[] = {'\xe2', '\x81', '\xa8', '\0'};
 constexpr char closing_mark[] = {'\xe2', '\x81', '\xa9', '\0'};
 constexpr size_t widest_text = 300;

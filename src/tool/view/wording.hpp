@@ -6,21 +6,22 @@
 
 namespace latmet::tool {
 
-// Printable, with each piece of a user's text between U+2068 and U+2069, so that the page can keep
-// right-to-left text in its place.
+// Text that is safe to print. Each piece that came from the user's program stands between the
+// Unicode isolates U+2068 and U+2069, so that on the page a right-to-left name cannot reorder its
+// neighbours.
 using Wording = std::string;
 
-// For a terminal.
+// Removes the isolates, for a terminal.
 std::string unmarked(std::string_view wording);
 
-// Very long text loses its middle.
+// These shorten very long text by cutting out its middle.
 Wording worded_name(std::string_view name);
 Wording worded_label(std::string_view label);
 Wording worded_path(std::string_view path);
 // thread 815 (worker)
 Wording worded_thread(uint64_t thread, std::string_view name = {});
 
-// "2027-01-05T10:00:00.000Z, 3.00 d ago". A `now_ms` of 0 is not known, and gives only the date.
+// "2027-01-05T10:00:00.000Z, 3.00 d ago". If `now_ms` is 0, only the date.
 Wording worded_time(int64_t time_ms, int64_t now_ms);
 
 inline const char *mark_of_failure(const OpenCall & /*call*/) {
@@ -61,7 +62,7 @@ Wording worded_wait(const Call &call) {
     return joined({wait, "behind " + worded_thread(call.holder) + place}, ", ");
 }
 
-// With its thread and its wait.
+// An open call with its thread and its wait.
 Wording worded_open(const OpenCall &call);
 
 } // namespace latmet::tool

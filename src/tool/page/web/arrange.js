@@ -1,5 +1,6 @@
-// An exported page has no server to filter, sort and fold its rows. This does to them what
-// table/arrange.cpp and page/rows.cpp do, and the tests run the same steps on both.
+// Filters, sorts and folds the rows of an exported page, which has no server to do that. It must
+// give the same lines as table/arrange.cpp and page/rows.cpp, and the tests run the same steps on
+// both.
 
 import { choices } from "./choices.js";
 
@@ -7,12 +8,12 @@ export const linesOnAPage = 200;
 
 /** @typedef {{row: Row, key: number | string | null, children: Branch[]}} Branch */
 
-// A star, a set in brackets, an escaped character, or any other.
+// One part of a glob: a star, a set in brackets, an escaped character, or any other character.
 const globParts = /\*|\[([!^]?)((?:\\.|.)(?:\\.|[^\]\\])*)\]|\\.|./gsu;
 const setParts = /(\\.|.)(?:-(\\.|.))?/gsu;
 
 /**
- * Null for a star.
+ * Turns one part of a glob into a test of one character, or into null for a star.
  * @param {RegExpMatchArray} part
  * @returns {((character: string) => boolean) | null}
  */
@@ -29,7 +30,7 @@ function testOf([text, negation, set]) {
 }
 
 /**
- * Only the latest star is ever retried, so no pattern takes exponential time.
+ * After a mismatch only the latest star is retried, so no pattern takes exponential time.
  * @param {ReturnType<typeof testOf>[]} tests
  * @param {string} text
  */
@@ -58,7 +59,7 @@ function typedFilter() {
 }
 
 /**
- * No data goes last in both directions.
+ * A row with no data goes last in both directions.
  * @param {Branch} a
  * @param {Branch} b
  */
@@ -70,7 +71,7 @@ function compareBranches({ key: first }, { key: second }) {
 }
 
 /**
- * Each row that passes the filter goes under the nearest ancestor that does. Gives the top level.
+ * Puts each row that passes the filter under its nearest such ancestor. Returns the top level.
  * @param {Row[]} rows
  * @param {string[]} columns
  */
@@ -101,7 +102,7 @@ function sortedBranches(rows, columns) {
 }
 
 /**
- * As many levels are open as fit on a page.
+ * How many levels are expanded by default: as many as fit on one page.
  * @param {Branch[]} top
  */
 function usualLevels(top) {

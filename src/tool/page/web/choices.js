@@ -1,8 +1,8 @@
-// What the reader has chosen. The address holds it, so it outlasts a reload and can be shared. The
-// server is asked with the same parameters.
+// What the reader has chosen. The choices are kept in the URL's fragment, so that they outlast a
+// reload and can be shared. A served page sends the same parameters to the server.
 
 const usualChoices = {
-  /** Empty for all of them. */
+  /** Empty for the list of all services. */
   service: "",
   window: "1m",
   row: "",
@@ -13,7 +13,7 @@ const usualChoices = {
   reversed: false,
   filter: "",
   flat: false,
-  /** The table's first line. */
+  /** The first line of the table to show. */
   from: 0,
   /** @type {string[]} */
   unfold: [],
@@ -21,7 +21,7 @@ const usualChoices = {
   fold: [],
 };
 
-// A server takes only so long an address.
+// The server limits the length of a URL. Past this, the oldest folds are forgotten.
 const longestQuery = 6000;
 
 export const choices = { ...usualChoices };
@@ -60,7 +60,7 @@ export function choose(changes) {
 }
 
 /**
- * For a link, so that the browser's Back returns from it.
+ * The URL of a service's view. It is used as a link, so that the browser's Back button works.
  * @param {string} service empty for all of them
  */
 export function addressOf(service) {

@@ -1,9 +1,10 @@
-// What page.cpp gives the script: inside the page, and as the answer to "data?CHOICES". A served
-// page is sent only what it shows, and an exported one holds all that it could.
+// The data that page/data.cpp gives the scripts, both inside the page and as the answer to
+// "data?CHOICES". A served page is sent only what it shows. An exported page holds all that it
+// could ever show.
 //
 // Durations are nanoseconds, times are milliseconds since the Unix epoch, and null is no data.
 
-/** Printable already, with users' text between U+2068 and U+2069. */
+/** Text with no control characters. Each piece of a user's text is between U+2068 and U+2069. */
 type Wording = string;
 
 interface Page {
@@ -11,12 +12,12 @@ interface Page {
   refresh_ms: number;
   /** When the figures were read. */
   time_ms: number;
-  /** Those that the reader can choose. */
+  /** The windows that the reader can choose. */
   windows: string[];
   notices: Wording[];
-  /** Of every service. */
+  /** The alarms of every service. */
   alarms: Listed<Alarm>;
-  /** With no items while one is in view. */
+  /** While a service is in view, this has only the count. */
   services: Listed<Service>;
   view: View | null;
 }
@@ -36,8 +37,11 @@ interface Alarm {
   lines: Wording[];
 }
 
-/** Of the service's main row, which is the one with most time. */
+/** The state of a service or process, and the figures of its main row: the one with most time. */
 interface Figures {
+  state: string;
+  /** Since when it has not been live. */
+  since: Wording;
   row: Wording;
   rate: number | null;
   p99: number | null;
@@ -49,16 +53,11 @@ interface Figures {
 
 interface Service extends Figures {
   service: string;
-  state: string;
-  /** Since when, if it is not live. */
-  since: Wording;
   processes: number;
 }
 
 interface Process extends Figures {
   pid: number;
-  state: string;
-  since: Wording;
   uptime: number;
 }
 
@@ -74,11 +73,13 @@ interface View {
   listing?: Listing;
   /** An exported page has every row, depth first. */
   rows?: Row[];
-  /** Of the chosen row if it is there, and first of the one that took most time. */
+  /**
+   * The first is of the selected row, or else of the row with most time. An export has all rows.
+   */
   details: Detail[];
   /** In the order of time. */
   intervals: [begin_ms: number, end_ms: number][];
-  /** The rows with most self time, and then the rest together: for each interval, their sum. */
+  /** Self time in each interval, for the rows with the most of it and then for all the rest. */
   self_times: { name: Wording; ns: number[] }[];
   processes: Listed<Process>;
   open_calls: Listed<{ key: string; text: Wording; age: number; stuck: boolean }>;
@@ -92,47 +93,42 @@ interface Box {
   level: number;
   total: number;
   self: number;
-  /** Its children's weight. Its own is that or its total, whichever is more. */
+  /** The sum of its children's weights. A box's weight is the greater of this and its total. */
   inner: number;
-  /** Those that have any weight. */
+  /** How many of its children have any weight. */
   children: number;
 }
 
-/** One for each of the view's columns. */
-type Cells = (number | null)[];
-
-interface Row {
+interface RowFigures {
   path: string;
+  /** Its percentiles may be more than 1% out. */
+  is_rough: boolean;
+  /** One for each of the view's columns. */
+  cells: (number | null)[];
+}
+
+interface Row extends RowFigures {
   depth: number;
   is_timed: boolean;
   stuck: boolean;
-  is_rough: boolean;
-  cells: Cells;
 }
 
-interface Line {
-  path: string;
-  /** The path, less that of the line that it is under. */
+interface Line extends RowFigures {
+  /** The path, without that of the line that it is under. */
   label: string;
   indent: number;
   /** How many lines are under it, folded or not. */
   below: number;
   folded: boolean;
-  /** A call is stuck in it, or in what it folds away. */
+  /** A call is stuck in this row, or in one that is folded away under it. */
   stuck: boolean;
-  /** Its percentiles are worse than 1%. */
-  is_rough: boolean;
-  cells: Cells;
 }
 
 interface Listing extends Listed<Line> {
   from: number;
 }
 
-interface Detail {
-  path: string;
-  is_rough: boolean;
-  cells: Cells;
+interface Detail extends RowFigures {
   histogram: [lowest_ns: number, count: number][];
   slowest: [label: string, ns: number][];
   /** For the intervals in which a call ended. */
@@ -144,6 +140,8 @@ interface SlowCall {
   text: Wording;
   ns: number;
   began: Wording;
-  /** A served page has it only for the call that is open. */
+  /**
+   * The call's breakdown into cause, wait and steps. A served page has it only for the open call.
+   */
   story: { indent: number; figure: string; text: Wording; share: number | null }[];
 }

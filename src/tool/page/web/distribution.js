@@ -8,7 +8,7 @@ const mostBars = 60;
 // A bar must span several of the histogram's buckets, or the bars would alternate in height.
 const mostBarsPerDecade = 20;
 const mostRoughBarsPerDecade = 8;
-// The tail matters most, so that a single call must show.
+// The tail matters most, so even a bar of one call must be visible.
 const lowestBarPx = 2;
 
 export const plottedPercentiles = ["p50", "p90", "p99"];

@@ -1,10 +1,10 @@
-// Builds elements, and brings the page into line with them. Every string goes in as text, never as
-// markup.
+// Builds elements, and updates the page to match them while changing as little as it can. Every
+// string goes in as text, never as markup.
 
 /** @typedef {Record<string, string | number | boolean | ((event: any) => void)>} Attributes */
 /** @typedef {Element | string} Child */
 
-// What could hide in a name, or turn the text around it backwards.
+// Characters that could hide in a name, or reverse the direction of the text around it.
 const controlCharacters = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 const handlerNames = ["onclick", "onkeydown", "onpointerdown", "onpointermove"];
 
@@ -34,7 +34,7 @@ function complete(element, attributes, children) {
 
 /**
  * @param {string} tag
- * @param {Attributes} attributes "data-key" says which element it is among siblings that move
+ * @param {Attributes} attributes "data-key" identifies the element from one redraw to the next
  * @param {Child[]} children
  */
 export function html(tag, attributes = {}, children = []) {
@@ -52,7 +52,7 @@ export function svg(tag, attributes = {}, children = []) {
 }
 
 /**
- * A user's text, whose direction does not spread to its neighbours.
+ * Wraps a user's text, so that its writing direction does not affect its neighbours.
  * @param {string} text
  */
 export function isolated(text) {
@@ -60,7 +60,7 @@ export function isolated(text) {
 }
 
 /**
- * Each level of a path stands alone, so that they read from left to right in any script.
+ * Isolates each level of a path, so that the levels run from left to right in any script.
  * @param {string} path
  */
 export function pathText(path) {
@@ -130,7 +130,8 @@ function updateElement(element, wanted) {
 }
 
 /**
- * Nodes that are there already stay, with their focus, scrolling and selection.
+ * Makes the children match `wanted`. Existing nodes are reused, so that they keep their focus,
+ * scroll position and selection.
  * @param {Element} parent
  * @param {ChildNode[]} wanted
  */
@@ -177,7 +178,7 @@ export function fillSection(id, title, subject, content) {
 }
 
 /**
- * A node that changes places loses the focus, and its end of the selection. This gives them back.
+ * Redraws, and then restores the focus and the selection, which a node loses if it is moved.
  * @param {() => void} redraw
  */
 export function keepingPlace(redraw) {

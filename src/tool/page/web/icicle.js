@@ -5,15 +5,15 @@ import { button, byId, emptyNote, fill, html, isolated, pathText, printable } fr
 import { duration, whole } from "./units.js";
 
 const levelHeightPx = 28;
-// Narrower rows share one box.
+// Rows that would be narrower than this are drawn together, as one box.
 const narrowestBoxPx = 8;
-// So many characters of a name's end stay when its middle is cut.
+// When a name's middle is cut out, this many characters of its end are kept.
 const keptCharacters = 5;
 
 /** @typedef {Box & {path: string, weight: number, below: Tile[]}} Tile */
 
 /**
- * Gives the root.
+ * Builds the tree of tiles from the list of boxes, and returns its root.
  * @param {Box[]} boxes
  */
 function tilesOf(boxes) {
@@ -22,7 +22,7 @@ function tilesOf(boxes) {
   for (const box of boxes) {
     const parent = ancestors[box.level - 1];
     const path = box.level > 1 ? `${parent?.path}/${box.name}` : box.name;
-    // Spans overlap, and a scope that is still open has no total yet.
+    // Children can outweigh their parent, since spans overlap and an open scope has no total yet.
     const tile = { ...box, path, weight: Math.max(box.total, box.inner), below: [] };
     parent?.below.push(tile);
     ancestors[box.level] = tile;
@@ -41,7 +41,7 @@ function trailBelow(tile) {
 }
 
 /**
- * Names that differ only at the end must not look alike.
+ * Splits a name in two, so that CSS shortens its middle. Names often differ only at the end.
  * @param {string} name
  */
 function cutInTheMiddle(name) {

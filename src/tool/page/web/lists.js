@@ -36,15 +36,15 @@ function itemList(headings, listed, linesOf) {
  * @param {string} key
  * @param {Child[]} words
  * @param {string} figure
- * @param {string | false} look
+ * @param {string | false} cssClass
  */
-function itemLine(key, words, figure, look = false) {
+function itemLine(key, words, figure, cssClass = false) {
   const cells = [html("td", { class: "words" }, words), html("td", {}, [figure])];
-  return html("tr", { "data-key": key, class: look }, cells);
+  return html("tr", { "data-key": key, class: cssClass }, cells);
 }
 
 /** @param {SlowCall} call */
-function storyOf({ key, story }) {
+function breakdownOf({ key, story }) {
   const lines = story.map(({ indent, figure, text, share }) => {
     const style = `--indent: ${indent}; --share: ${100 * (share ?? 0)}%`;
     const parts = [html("b", {}, [figure]), html("span", {}, worded(text))];
@@ -62,7 +62,7 @@ function slowCallLines(call) {
   const began = html("span", { class: "label" }, worded(call.began));
   const words = [html("span", {}, worded(call.text)), " ", began];
   const opener = button("call", { "aria-expanded": String(isOpen) }, words, toggle);
-  return [itemLine(call.key, [opener], duration(call.ns)), ...(isOpen ? [storyOf(call)] : [])];
+  return [itemLine(call.key, [opener], duration(call.ns)), ...(isOpen ? [breakdownOf(call)] : [])];
 }
 
 /**

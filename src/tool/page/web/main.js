@@ -1,4 +1,4 @@
-// Reads the page's data, draws it, and on a served page asks for it again and again.
+// Reads the page's data and draws it. A served page then asks the server for new data at intervals.
 
 import { addressOf, choices, choicesAsQuery, choose, readAddress } from "./choices.js";
 import { drawDistribution } from "./distribution.js";
@@ -14,11 +14,11 @@ const fetchTimeoutMs = 10000;
 
 /** @type {Page} */
 let page = JSON.parse(byId("data").textContent ?? "");
-// A served page that was saved has no server to ask.
+// A served page that the reader has saved to a file has no server to ask.
 const isServed = page.refresh_ms > 0 && location.protocol !== "file:";
 const filterInput = /** @type {HTMLInputElement} */ (byId("filter"));
 let isPaused = false;
-/** Why the latest request gave no figures. */
+/** Why the latest request failed; empty if it did not. */
 let trouble = "";
 let isAsking = false;
 let nextRefresh = 0;
@@ -36,7 +36,7 @@ function factsOf({ summary, facts }) {
 function drawHeader() {
   const { view, services, alarms } = page;
   const name = view?.summary.service;
-  // A hang shows on the browser's tab too.
+  // The title names the worst alarm, so that it shows on the browser's tab.
   const kind = trouble ? "no answer" : alarms.items[0]?.kind;
   document.title = `${kind ? `(${kind}) ` : ""}${name ? `${printable(name)} - ` : ""}latmet`;
   fill("name", name ? [isolated(name)] : []);
@@ -136,7 +136,8 @@ document.addEventListener("point", drawPlots);
 addEventListener("hashchange", followAddress);
 addEventListener("resize", draw);
 
-// A lone service is shown at once. The address then names it, so that no other takes its place.
+// The server opens a lone service at once. Put its name in the URL, so that the page stays on it
+// when another service appears.
 if (isServed && !location.hash && page.view) {
   history.replaceState(null, "", addressOf(page.view.summary.service));
 }

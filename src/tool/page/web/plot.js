@@ -15,7 +15,7 @@ import { roundDuration, timeOfDay } from "./units.js";
 
 /**
  * @typedef {object} Axis
- * @property {(value: number) => number} share from 0 at one end to 1 at the other
+ * @property {(value: number) => number} position from 0 at one end to 1 at the other
  * @property {(most: number) => number[]} ticks
  * @property {(value: number) => string} label
  */
@@ -54,7 +54,7 @@ function roundStep(least) {
 }
 
 /**
- * From 0 to a round number.
+ * An axis from 0 to a round number that is at least `highest`.
  * @param {number} highest
  * @param {(value: number) => string} label
  * @returns {Axis}
@@ -62,11 +62,11 @@ function roundStep(least) {
 export function linearAxis(highest, label) {
   const step = roundStep((highest || 1) / 4);
   const top = Math.ceil((highest || 1) / step) * step;
-  return { share: (value) => value / top, ticks: () => multiplesBetween(0, top, step), label };
+  return { position: (value) => value / top, ticks: () => multiplesBetween(0, top, step), label };
 }
 
 /**
- * The whole powers of ten that hold these durations.
+ * The exponents of the powers of ten just below and above these durations.
  * @param {number} lowestNs
  * @param {number} highestNs
  */
@@ -76,13 +76,13 @@ export function decadesAround(lowestNs, highestNs) {
 }
 
 /**
- * Logarithmic.
+ * A logarithmic axis of durations.
  * @param {{low: number, high: number}} decades
  * @returns {Axis}
  */
 export function durationAxis({ low, high }) {
   return {
-    share: (ns) => (Math.log10(Math.max(ns, 1)) - low) / (high - low),
+    position: (ns) => (Math.log10(Math.max(ns, 1)) - low) / (high - low),
     ticks: (most) => {
       const powers = multiplesBetween(low, high, Math.ceil((high - low) / most));
       const factors = (high - low) * 3 <= most ? [1, 2, 5] : [1];
@@ -102,7 +102,7 @@ export function durationAxis({ low, high }) {
 export function timeAxis(beginMs, endMs) {
   const lengthMs = Math.max(endMs - beginMs, 1);
   return {
-    share: (ms) => (ms - beginMs) / lengthMs,
+    position: (ms) => (ms - beginMs) / lengthMs,
     ticks: (most) => {
       const leastMs = lengthMs / most;
       const stepSec = timeStepsSec.find((each) => each * 1000 >= leastMs);
@@ -127,9 +127,9 @@ export function newPlot(id, across, up) {
   const right = Math.max(width - plotMargin.right, left + tickSpacingPx);
   const bottom = plotHeightPx - plotMargin.bottom;
   /** @param {number} value */
-  const x = (value) => left + across.share(value) * (right - left);
+  const x = (value) => left + across.position(value) * (right - left);
   /** @param {number} value */
-  const y = (value) => bottom - up.share(value) * (bottom - top);
+  const y = (value) => bottom - up.position(value) * (bottom - top);
 
   const element = svg("g");
   for (const tick of up.ticks(6)) {
@@ -154,22 +154,11 @@ export function colourOf(series) {
 }
 
 /**
- * @param {Child[][]} entries in the order of the series
- * @param {Child[]} start
- */
-function legend(entries, start = []) {
-  const keys = entries.map((entry, series) =>
-    html("span", {}, [html("i", { style: colourOf(series) }), ...entry]),
-  );
-  return html("p", { class: "legend" }, [...start, ...keys]);
-}
-
-/**
  * The plot, with one strip's figures written under it. The pointer, a finger or the arrow keys
  * choose the strip.
  * @param {ReturnType<typeof newPlot>} plot
  * @param {Strip[]} strips from left to right
- * @param {number} usual the index of the one to show before that
+ * @param {number} usual the index of the strip to show until the reader chooses one
  * @param {Child[][]} names of the series
  */
 export function withReadout({ id, element, x, top, bottom }, strips, usual, names) {
@@ -182,7 +171,7 @@ export function withReadout({ id, element, x, top, bottom }, strips, usual, name
   /** @param {Strip | undefined} chosen */
   const point = (chosen) => {
     if (!chosen || chosen === strip) return;
-    // At the usual one it goes back to following the latest figures.
+    // Pointing at the default strip again makes the readout follow the latest figures.
     if (chosen === strips[usual]) pointedAt.delete(id);
     else pointedAt.set(id, (chosen.from + chosen.to) / 2);
     document.dispatchEvent(new Event("point"));
@@ -215,11 +204,11 @@ export function withReadout({ id, element, x, top, bottom }, strips, usual, name
     onpointermove: onPointer,
     onkeydown,
   };
-  const entries = names.map((name, series) => [
-    ...name,
-    " ",
-    html("b", {}, [strip.figures[series] ?? ""]),
-  ]);
+  const keys = names.map((name, series) => {
+    const figure = html("b", {}, [strip.figures[series] ?? ""]);
+    return html("span", {}, [html("i", { style: colourOf(series) }), ...name, " ", figure]);
+  });
   const title = html("span", { class: "readout" }, [strip.title]);
-  return [svg("svg", attributes, [mark, element]), legend(entries, [title])];
+  const legend = html("p", { class: "legend" }, [title, ...keys]);
+  return [svg("svg", attributes, [mark, element]), legend];
 }

@@ -33,7 +33,7 @@ export function drawAlarms({ alarms, view }, notices) {
 }
 
 /**
- * Percentiles that are coarser than usual say so.
+ * A p99 that may be more than 1% out is shown with its possible error.
  * @param {Figures} figures
  */
 export function p99Text({ p99, percentile_error }) {
@@ -42,26 +42,26 @@ export function p99Text({ p99, percentile_error }) {
 }
 
 /**
- * @template {Figures & {state: string}} Item
+ * @template {Figures} Item
  * @param {Listed<Item>} listed
- * @param {[string, string]} headings of its name, and of a figure of its own
- * @param {(item: Item) => {key: string, name: Child, figure: string, note: Wording}} describe
+ * @param {[string, string]} headings of the first column and of the last
+ * @param {(item: Item) => {key: string, name: Child, figure: string}} describe
  */
 function figureTable(listed, [nameHeading, figureHeading], describe) {
   const anyFailed = listed.items.some(({ error_ratio }) => error_ratio);
   const lines = listed.items.map((item) => {
-    const { key, name, figure, note } = describe(item);
-    const look = item.state === "live" ? "good" : item.state !== "exited" && "bad";
+    const { key, name, figure } = describe(item);
+    const cssClass = item.state === "live" ? "good" : item.state !== "exited" && "bad";
     const errors = html("td", { class: item.error_ratio ? "bad" : "nothing" }, [
       item.error_ratio === null ? "-" : share(item.error_ratio),
     ]);
     const notes = [
       html("p", { class: "bad" }, worded(item.stuck)),
-      html("p", { class: "label" }, worded(note)),
+      html("p", { class: "label" }, worded(item.since)),
     ];
     return html("tr", { "data-key": key }, [
       html("td", { class: "words" }, [name, ...notes]),
-      html("td", { class: look }, [item.state]),
+      html("td", { class: cssClass }, [item.state]),
       html("td", {}, [item.rate === null ? "-" : rate(item.rate)]),
       html("td", {}, [p99Text(item)]),
       ...(anyFailed ? [errors] : []),
@@ -83,7 +83,6 @@ export function drawServices(services) {
     key: item.service,
     name: serviceLink(item.service),
     figure: whole(item.processes),
-    note: item.since,
   }));
   fillSection("services", "Services", ["worst first"], table);
 }
@@ -91,11 +90,10 @@ export function drawServices(services) {
 /** @param {Listed<Process>} processes */
 export function drawProcesses(processes) {
   byId("processes").hidden = processes.count < 2;
-  const table = figureTable(processes, ["pid", "uptime"], ({ pid, uptime, since }) => ({
+  const table = figureTable(processes, ["pid", "uptime"], ({ pid, uptime }) => ({
     key: String(pid),
     name: String(pid),
     figure: duration(uptime),
-    note: since,
   }));
   fillSection("processes", "Processes", [], table);
 }

@@ -6,7 +6,7 @@ import { button, emptyNote, fill, html, pathText } from "./dom.js";
 import { duration, percentage, rate, share, tolerance, whole } from "./units.js";
 
 /**
- * The rest are durations.
+ * How to write each column's values. Any other column holds durations.
  * @type {Record<string, (value: number) => string>}
  */
 const columnFormats = {
@@ -21,7 +21,7 @@ const columnFormats = {
 };
 
 /** @type {Record<string, string>} */
-const columnLooks = {
+const columnClasses = {
   slow_count: "slow",
   percentile_error: "slow",
   errors: "bad",
@@ -70,7 +70,7 @@ function timerLine(line, columns, selected) {
     const mark = line.is_rough && /^p\d/.test(column) ? "~" : "";
     const text = value === null ? "-" : mark + (columnFormats[column] ?? duration)(value);
     const isNotable = value && (line.is_rough || column !== "percentile_error");
-    return html("td", { class: isNotable ? (columnLooks[column] ?? false) : "nothing" }, [text]);
+    return html("td", { class: isNotable ? (columnClasses[column] ?? false) : "nothing" }, [text]);
   });
   const attributes = {
     "data-key": line.path,
@@ -107,7 +107,7 @@ export function drawTable(view, selected) {
   if (lines.length === 0) {
     content.push(emptyNote(view.row_count === 0 ? "No timer has run." : "No path matches."));
   }
-  // Another page is another element, which starts at its top.
+  // Each page has its own key, and so a new element that is scrolled to its top.
   fill("timers", [html("div", { class: "scroll", "data-key": listing.from }, content)]);
   fill("pager", pager(listing));
 }

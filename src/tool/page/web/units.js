@@ -1,4 +1,4 @@
-// Numbers for people.
+// Writes numbers, durations and times for people to read.
 
 /** @type {[name: string, ns: number, limit: number][]} */
 const largerUnits = [
@@ -10,7 +10,7 @@ const largerUnits = [
 ];
 
 /**
- * As the tool's tables have it: "682 µs", "1.25 s".
+ * Writes a duration as the command's tables do: "682 µs", "1.25 s".
  * @param {number} ns
  */
 export function duration(ns) {
@@ -47,7 +47,7 @@ export function rate(perSecond) {
 }
 
 /**
- * One failure in a million calls is not 0.0%.
+ * Writes a ratio as a percentage. One failure in a million calls must not read as 0.0%.
  * @param {number} ratio
  */
 export function share(ratio) {
