@@ -14,7 +14,8 @@ uint32_t take_literal(Text &pattern) {
     return take_character(pattern).code;
 }
 
-// Takes the set that starts `pattern`. One that is never closed is no set, and is left in place.
+// Takes a set such as [a-z] from the start of `pattern`, and tests `code` against it. Returns false
+// and takes nothing if the set is never closed, so that its [ is an ordinary character.
 bool take_set(Text &pattern, uint32_t code, bool &matched) {
     Text rest = pattern.after(1);
     const bool negated = rest.starts_with("!") || rest.starts_with("^");
@@ -48,6 +49,20 @@ bool take_and_match(Text &pattern, uint32_t code) {
     return take_literal(pattern) == code;
 }
 
+// Whether the pattern looks like "a,b" or "a|b". A comma inside brackets is more likely part of a
+// name, as in pair<int,int>.
+bool is_list(Text pattern) {
+    size_t depth = 0;
+    for (size_t i = 0; i < pattern.size; i += pattern[i] == '\\' ? 2U : 1U) {
+        const char byte = pattern[i];
+        depth += byte == '(' || byte == '<' || byte == '[' ? 1 : 0;
+        depth -= (byte == ')' || byte == '>' || byte == ']') && depth != 0 ? 1 : 0;
+        if ((byte == ',' && depth == 0) || byte == '|')
+            return true;
+    }
+    return false;
+}
+
 } // namespace
 
 Text doubt_about(Text pattern) {
@@ -57,16 +72,9 @@ Text doubt_about(Text pattern) {
         return "it is a glob, not a regular expression; * matches any text";
     if (pattern.size > 1 && pattern.ends_with("/") && !pattern.ends_with(" /"))
         return "its last / is matched too; write NAME/* for the rows below one";
-    // Within brackets a comma is likely part of a name, as in pair<int,int>.
-    size_t depth = 0;
-    for (size_t i = 0; i < pattern.size; i += pattern[i] == '\\' ? 2U : 1U) {
-        const char byte = pattern[i];
-        depth += byte == '(' || byte == '<' || byte == '[' ? 1 : 0;
-        depth -= (byte == ')' || byte == '>' || byte == ']') && depth != 0 ? 1 : 0;
-        if ((byte == ',' && depth == 0) || byte == '|')
-            return "it is one name and not a list; give each by itself, or put \\ before a , or | "
-                   "that is in the name";
-    }
+    if (is_list(pattern))
+        return "it is one name and not a list; give each by itself, or put \\ before a , or | "
+               "that is in the name";
     return {};
 }
 

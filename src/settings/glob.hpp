@@ -4,10 +4,11 @@
 
 namespace latmet::settings {
 
-// Shell globs, by UTF-8 character in every locale: *, ?, [a-z], [!a-z] and \. A * also matches /.
+// Matches a shell glob, with *, ?, [a-z], [!a-z] and backslash escapes. Unlike in a shell, * also
+// matches /. A character is a UTF-8 character in every locale.
 bool glob_matches(Text pattern, Text text);
 
-// Why a pattern that is valid is probably not what was meant; empty if there is no reason.
+// Says why a valid pattern is probably a mistake. Returns empty text if the pattern looks right.
 Text doubt_about(Text pattern);
 
 } // namespace latmet::settings

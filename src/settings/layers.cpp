@@ -12,10 +12,10 @@ namespace {
 
 using format::Output;
 
-// It never changes once in force, so a fork child finds a whole one at any moment.
+// A list never changes once it is in force, so a fork child finds a whole list whenever it forks.
 struct RuleList {
     Slice<Rule> rules;
-    os::Chunk *memory = nullptr; // which holds this too
+    os::Chunk *memory = nullptr; // holds the rules, their text and this struct
 };
 
 constinit os::Lock lock;
@@ -32,7 +32,7 @@ Slice<const Rule> rules_of(Layer layer) {
     return list != nullptr ? list->rules : Slice<Rule>();
 }
 
-// Gives false if the layer is full.
+// Replaces any rule with the same key and pattern. Returns false if the layer is full.
 bool add_rule(Slice<Rule> &rules, const Rule &added) {
     size_t kept = 0;
     for (const Rule &rule : rules) {
@@ -57,7 +57,7 @@ uint64_t clock_with(Layer layer, Slice<const Rule> proposed) {
     return clock;
 }
 
-// Gives the number of bad rules, and describes the first.
+// Returns the number of bad rules, and describes the first in `problem`.
 size_t parse_into(Slice<Rule> &rules, Layer layer, Text text, Output &problem) {
     Parser parser(text, layer == Layer::live ? Keys::per_site : Keys::all);
     size_t faults = 0;
@@ -67,10 +67,12 @@ size_t parse_into(Slice<Rule> &rules, Layer layer, Text text, Output &problem) {
         const Parsed parsed = parser.next(rule, fault);
         if (parsed == Parsed::end)
             return faults;
-        if (parsed == Parsed::rule && !add_rule(rules, rule)) {
+        const bool is_valid = parsed == Parsed::rule;
+        const bool sets_fixed_clock = rule.key == Key::clock && clock_fixed.load_relaxed();
+        if (is_valid && !add_rule(rules, rule)) {
             parser.put_position(fault);
             fault << "there are more than " << format::Whole{max_rules_in_layer} << " rules";
-        } else if (parsed == Parsed::rule && rule.key == Key::clock && clock_fixed.load_relaxed() &&
+        } else if (is_valid && sets_fixed_clock &&
                    clock_with(layer, rules) != clock_with(layer, rules_of(layer))) {
             parser.put_position(fault);
             fault << "clock cannot change after the first timed call";
@@ -80,13 +82,13 @@ size_t parse_into(Slice<Rule> &rules, Layer layer, Text text, Output &problem) {
     }
 }
 
-// A path means what it meant when it was given, though a daemon soon changes its directory.
+// Copies the rule's text into the list's memory. A relative path is made absolute now, since a
+// daemon soon changes its working directory.
 bool keep_text(Rule &rule, Allocator allocator) {
-    const bool is_path = rule.key == Key::publish || (rule.key == Key::report && rule.text != "-");
     const os::KeepErrno errno_kept;
     os::Path absolute;
     char directory[max_path_size];
-    if (is_path && !rule.text.empty() && rule.text[0] != '/') {
+    if (rule.is_path && rule.text[0] != '/') {
         if (getcwd(directory, sizeof directory) != nullptr)
             rule.text = (absolute << directory << '/' << rule.text).text();
         else

@@ -6,7 +6,7 @@
 
 namespace latmet::settings {
 
-// Weakest first.
+// Where a rule came from, weakest first: latmet_configure, the LATMET variable or `latmet set`.
 enum class Layer { configure, environment, live };
 constexpr Layer all_layers[] = {Layer::configure, Layer::environment, Layer::live};
 
@@ -14,31 +14,36 @@ constexpr size_t max_rules_in_layer = 1000;
 
 Text name_of(Layer layer);
 
-// Adds to the `configure` layer, or replaces one of the others. Gives 0, or a negative errno with
-// the cause in `problem`. A failure changes nothing, except that the environment's good rules
-// apply.
+// Adds `rules` to the `configure` layer, or replaces another layer with them. Returns 0, or a
+// negative errno with the reason in `problem`. One bad rule refuses the whole change, except in the
+// `environment` layer, whose good rules still apply.
 int change(Layer layer, Text rules, format::Output &problem);
 
 // From now on, a change of `clock` is refused.
 void fix_clock();
 
-// Goes up with each change.
+// A number that goes up with each change of the rules.
 uint64_t version();
 
-// Holds the rules still while they are read. Any text from them lasts only as long as this does.
+// Locks the rules for reading. Text that comes from a rule is valid only while this object lives.
 class InForce : os::LockGuard {
 public:
     InForce();
 
     Slice<const Rule> rules(Layer layer) const;
 
-    // Weakest first, so that the last visit for a key wins.
+    // Visits the weakest rule first, so that the last rule visited for a key is the one that wins.
     template <class Visit>
-    void for_each_rule(Visit visit) const {
+    void for_each_rule_up_to(Layer strongest, Visit visit) const {
         for (const Layer layer : all_layers) {
-            for (const Rule &rule : rules(layer))
+            for (const Rule &rule : layer <= strongest ? rules(layer) : Slice<const Rule>())
                 visit(rule);
         }
+    }
+
+    template <class Visit>
+    void for_each_rule(Visit visit) const {
+        for_each_rule_up_to(Layer::live, visit);
     }
 };
 

@@ -26,10 +26,10 @@ Text key_name_in(Text head) {
 }
 
 void put_keys(Output &out, Keys keys) {
-    const Key last = keys == Keys::all ? Key::memory : Key::slowest;
-    for (auto key = Key::enabled; key != last; key = static_cast<Key>(static_cast<int>(key) + 1))
-        out << name_of(key) << ", ";
-    out << name_of(last);
+    for (const Key key : all_keys) {
+        if (keys == Keys::all || is_per_site(key))
+            out << (key == all_keys[0] ? "" : ", ") << name_of(key);
+    }
 }
 
 } // namespace
@@ -68,7 +68,8 @@ void Parser::skip_to_rule() {
     }
 }
 
-// Stops at `stop` or the end of the rule. In text, only a # after a blank starts a comment.
+// Takes the text up to `stop`, a comment or the end of the rule. With `hash_is_text`, a # starts a
+// comment only after a blank.
 Text Parser::take_until(char stop, bool hash_is_text) {
     const size_t start = offset_;
     for (; offset_ < text_.size; offset_++) {
@@ -83,7 +84,8 @@ Text Parser::take_until(char stop, bool hash_is_text) {
     return trim(text_.first(offset_).after(start));
 }
 
-// Completes `rule`. Gives null, or the place of the fault that it has told `cause` of.
+// Fills in `rule` from `head`, which is the text before the =, and returns null. For a bad rule, it
+// writes the reason to `cause` and returns the place of the fault.
 const char *Parser::check(Text head, bool has_value, Rule &rule, Output &cause) {
     if (has_nul(head) || has_nul(rule.value)) {
         cause << "there is a NUL byte; save the settings as UTF-8, not UTF-16";

@@ -5,7 +5,7 @@
 
 namespace latmet::settings {
 
-// Room for any message of the parser's.
+// Large enough for any of the parser's messages.
 using Problem = format::ShortString<400>;
 
 enum class Keys { all, per_site };
@@ -15,11 +15,11 @@ class Parser {
 public:
     Parser(Text text, Keys keys) : text_(text), keys_(keys) {}
 
-    // A rule points into the text. After a bad one, `problem` has its position and cause, and the
-    // next call goes on with the rule that follows it.
+    // Reads the next rule, which points into the parser's text. For a bad rule, it writes the
+    // position and the reason to `problem`, and the next call goes on after that rule.
     Parsed next(Rule &rule, format::Output &problem);
 
-    // "line 1, column 7: ", for the rule just read.
+    // Writes the position of the rule just read, as "line 1, column 7: ".
     void put_position(format::Output &problem) { put_position(rule_start_, problem); }
 
 private:
@@ -32,7 +32,7 @@ private:
     Keys keys_;
     size_t offset_ = 0;
     const char *rule_start_ = nullptr;
-    // The latest position given, from which the next is counted.
+    // The last position that was written. The next is counted on from here, not from the start.
     size_t counted_ = 0;
     uint64_t line_ = 1;
     uint64_t column_ = 1;

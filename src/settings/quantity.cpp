@@ -38,7 +38,7 @@ constexpr Kind duration_kind{"duration",
 constexpr Kind size_kind{
     "size", {size_units, sizeof size_units / sizeof(Unit)}, "KiB, MiB or GiB", {"KiB", "MiB"}};
 
-// Far above any real setting, and far enough below 2^64 to be added to a time.
+// The largest value is far above any real setting, and small enough to be added to a time.
 constexpr uint64_t largest = INT64_MAX;
 
 Text take_digits(Text &text) {
@@ -54,7 +54,8 @@ uint64_t digit_value(char digit) {
     return static_cast<uint64_t>(digit - '0');
 }
 
-// Exact, with what is left of the smallest unit dropped; `never` if it is too large.
+// Returns WHOLE.FRACTION times `scale`, rounded down, or `never` if that is too large. It uses no
+// floating point, so 0.3ms is exactly 300000 ns.
 uint64_t scaled(Text whole, Text fraction, uint64_t scale) {
     uint64_t value = 0;
     for (const char digit : whole)

@@ -10,10 +10,6 @@ namespace {
 
 using format::Output;
 
-constexpr Text key_names[] = {"enabled",       "limit",  "interval", "stuck",   "burst",
-                              "cause",         "labels", "slowest",  "log",     "monitor",
-                              "monitor_delay", "period", "publish",  "history", "report",
-                              "name",          "clock",  "memory"};
 constexpr uint64_t max_burst = 1000000;
 constexpr size_t max_process_name_size = 255;
 
@@ -30,7 +26,7 @@ bool is_on(Text value) {
     return is_one_of(value, {"on", "true", "yes", "1", "enable", "enabled"});
 }
 
-// Not "0", which as a duration is a bare number.
+// "0" is left out, since as a duration it is a number that lacks its unit.
 bool is_off_word(Text value) {
     return is_one_of(value, {"off", "false", "no", "disable", "disabled", "none", "never"});
 }
@@ -49,24 +45,72 @@ bool parse_switch(Rule &rule, Output &problem) {
     return rule.number != 0 || is_off(rule.value) || refuse(rule, "is not on or off", problem);
 }
 
-// A shorter one would keep a thread busy, or flood the log.
-bool parse_recurring(Rule &rule, Output &problem) {
-    return parse_duration(rule.value, rule.number, problem) &&
-           (rule.number >= millisecond || refuse(rule, "is too short; the least is 1ms", problem));
-}
-
 bool parse_off(Rule &rule) {
     rule.number = never;
     return is_off_word(rule.value);
 }
 
-template <class Choice>
-bool parse_choice(Rule &rule, Text word, Choice choice) {
-    rule.number = static_cast<uint64_t>(choice);
-    return is_word(rule.value, word);
+bool parse_duration_or_off(Rule &rule, Output &problem) {
+    return parse_off(rule) || parse_duration(rule.value, rule.number, problem);
 }
 
-// As in "publish=on, limit=1s", which would otherwise make a directory of that name.
+bool parse_duration_or_zero(Rule &rule, Output &problem) {
+    return rule.value == "0" || parse_duration(rule.value, rule.number, problem);
+}
+
+// A period under 1 ms would keep a thread busy, or flood the log.
+bool parse_period(Rule &rule, Output &problem) {
+    return parse_duration(rule.value, rule.number, problem) &&
+           (rule.number >= millisecond || refuse(rule, "is too short; the least is 1ms", problem));
+}
+
+bool parse_period_or_off(Rule &rule, Output &problem) {
+    return parse_off(rule) || parse_period(rule, problem);
+}
+
+bool parse_line_count(Rule &rule, Output &problem) {
+    return parse_count(rule.value, max_burst, rule.number, problem);
+}
+
+bool parse_call_count(Rule &rule, Output &problem) {
+    return parse_count(rule.value, max_slowest, rule.number, problem);
+}
+
+bool parse_bytes(Rule &rule, Output &problem) {
+    return parse_size(rule.value, rule.number, problem);
+}
+
+bool parse_bytes_or_off(Rule &rule, Output &problem) {
+    return is_off(rule.value) || parse_bytes(rule, problem);
+}
+
+template <class Choice>
+bool choose(Rule &rule, Choice choice, bool is_named) {
+    rule.number = static_cast<uint64_t>(choice);
+    return is_named;
+}
+
+bool parse_stack(Rule &rule, Output &problem) {
+    return choose(rule, Stack::off, is_off(rule.value)) ||
+           choose(rule, Stack::on, is_on(rule.value)) ||
+           choose(rule, Stack::all, is_word(rule.value, "all")) ||
+           refuse(rule, "is not off, on or all", problem);
+}
+
+bool parse_log_target(Rule &rule, Output &problem) {
+    return choose(rule, LogTarget::syslog, is_word(rule.value, "syslog")) ||
+           choose(rule, LogTarget::standard_error, is_word(rule.value, "stderr")) ||
+           choose(rule, LogTarget::none, is_off(rule.value)) ||
+           refuse(rule, "is not syslog, stderr or none", problem);
+}
+
+bool parse_clock(Rule &rule, Output &problem) {
+    return choose(rule, ClockChoice::monotonic, is_word(rule.value, "monotonic")) ||
+           choose(rule, ClockChoice::tsc, is_word(rule.value, "tsc")) ||
+           refuse(rule, "is not monotonic or tsc", problem);
+}
+
+// Finds the mistake in "publish=on, limit=1s", which would make a directory named "on, limit=1s".
 bool holds_another_rule(Text value) {
     size_t word = 0;
     bool separated = false;
@@ -96,8 +140,12 @@ bool parse_text(Rule &rule, size_t most, Output &problem) {
     return true;
 }
 
-// A switch that something follows, a word for another kind of value, a number, a duration or an
-// address: a path is hardly ever spelled so.
+bool parse_name(Rule &rule, Output &problem) {
+    return parse_text(rule, max_process_name_size, problem);
+}
+
+// Whether the user most likely meant another kind of value than a path, as with "on, please",
+// "json", "10s" or ":9100".
 bool is_no_path(Text value) {
     const auto up_to = [&](const char *stops) {
         size_t size = 0;
@@ -109,28 +157,37 @@ bool is_no_path(Text value) {
     const Text rest = value.after(word.size);
     uint64_t number = 0;
     Problem unused;
-    return is_on(word) || is_off(word) || rest.starts_with("://") ||
-           is_one_of(value, {"y",    "n",   "t",      "f",      "auto",       "always", "all",
-                             "null", "nil", "stdout", "stderr", "console",    "syslog", "text",
-                             "json", "csv", "html",   "prom",   "prometheus", "-"}) ||
-           parse_duration(value, number, unused) ||
-           parse_count(rest.starts_with(":") ? rest.after(1) : value, UINT16_MAX, number, unused);
+    const bool starts_with_switch = is_on(word) || is_off(word);
+    const bool is_url = rest.starts_with("://");
+    const bool is_keyword =
+        is_one_of(value, {"y",    "n",   "t",      "f",      "auto",       "always", "all",
+                          "null", "nil", "stdout", "stderr", "console",    "syslog", "text",
+                          "json", "csv", "html",   "prom",   "prometheus", "-"});
+    const Text port = rest.starts_with(":") ? rest.after(1) : value;
+    return starts_with_switch || is_url || is_keyword || parse_duration(value, number, unused) ||
+           parse_count(port, UINT16_MAX, number, unused);
 }
 
-// `choices` are the key's other values.
+// `choices` lists the key's other values, for the message.
 bool parse_path(Rule &rule, Text choices, Output &problem) {
     if (!parse_text(rule, max_path_size, problem))
         return false;
     if (rule.value[0] == '~' || rule.value[0] == '$')
         return refuse(rule, "is not expanded here; write the whole path", problem);
-    if (!is_no_path(rule.value))
+    rule.is_path = !is_no_path(rule.value);
+    if (rule.is_path)
         return true;
     put_excerpt(problem, rule.value)
         << " does not look like a path; write " << choices << ", or begin a path with ./";
     return false;
 }
 
-bool parse_report(Rule &rule, Output &problem) {
+bool parse_switch_or_path(Rule &rule, Output &problem) {
+    const bool is_switch = is_on(rule.value) || is_off(rule.value);
+    return is_switch ? parse_switch(rule, problem) : parse_path(rule, "on or off", problem);
+}
+
+bool parse_file_or_off(Rule &rule, Output &problem) {
     if (is_on(rule.value))
         return refuse(rule, "names no file; write a path, or - for standard error", problem);
     if (rule.value != "-" && !is_word(rule.value, "stderr"))
@@ -141,16 +198,28 @@ bool parse_report(Rule &rule, Output &problem) {
     return true;
 }
 
+struct Setting {
+    Text name;
+    bool (*parse)(Rule &, Output &);
+};
+
+const Setting &setting_of(Key key) {
+#define LATMET_SETTING(name, kind, ...) {#name, parse_##kind},
+    static constexpr Setting table[] = {LATMET_SETTINGS(LATMET_SETTING)};
+#undef LATMET_SETTING
+    return table[static_cast<size_t>(key)];
+}
+
 } // namespace
 
 Text name_of(Key key) {
-    return key_names[static_cast<size_t>(key)];
+    return setting_of(key).name;
 }
 
 bool find_key(Text name, Key &key) {
-    for (const Text &candidate : key_names) {
-        if (is_word(name, candidate)) {
-            key = static_cast<Key>(&candidate - key_names);
+    for (const Key candidate : all_keys) {
+        if (is_word(name, name_of(candidate))) {
+            key = candidate;
             return true;
         }
     }
@@ -158,7 +227,8 @@ bool find_key(Text name, Key &key) {
 }
 
 bool takes_text(Key key) {
-    return key == Key::publish || key == Key::report || key == Key::name;
+    const auto parse = setting_of(key).parse;
+    return parse == parse_name || parse == parse_switch_or_path || parse == parse_file_or_off;
 }
 
 bool parse_value(Rule &rule, Output &problem) {
@@ -167,50 +237,7 @@ bool parse_value(Rule &rule, Output &problem) {
         return false;
     }
     rule.removes = is_word(rule.value, "default");
-    if (rule.removes)
-        return true;
-    switch (rule.key) {
-    case Key::enabled:
-    case Key::cause:
-    case Key::labels:
-    case Key::monitor:
-        return parse_switch(rule, problem);
-    case Key::limit:
-        return parse_off(rule) || parse_duration(rule.value, rule.number, problem);
-    case Key::interval:
-    case Key::stuck:
-        return parse_off(rule) || parse_recurring(rule, problem);
-    case Key::period:
-        return parse_recurring(rule, problem);
-    case Key::monitor_delay:
-        return rule.value == "0" || parse_duration(rule.value, rule.number, problem);
-    case Key::burst:
-        return parse_count(rule.value, max_burst, rule.number, problem);
-    case Key::slowest:
-        return parse_count(rule.value, max_slowest, rule.number, problem);
-    case Key::history:
-        return is_off(rule.value) || parse_size(rule.value, rule.number, problem);
-    case Key::memory:
-        return parse_size(rule.value, rule.number, problem);
-    case Key::log:
-        return parse_choice(rule, "syslog", LogTarget::syslog) ||
-               parse_choice(rule, "stderr", LogTarget::standard_error) ||
-               parse_choice(rule, "none", LogTarget::none) || is_off(rule.value) ||
-               refuse(rule, "is not syslog, stderr or none", problem);
-    case Key::clock:
-        return parse_choice(rule, "monotonic", ClockChoice::monotonic) ||
-               parse_choice(rule, "tsc", ClockChoice::tsc) ||
-               refuse(rule, "is not monotonic or tsc", problem);
-    case Key::publish:
-        if (is_on(rule.value) || is_off(rule.value))
-            return parse_switch(rule, problem);
-        return parse_path(rule, "on or off", problem);
-    case Key::report:
-        return parse_report(rule, problem);
-    case Key::name:
-        return parse_text(rule, max_process_name_size, problem);
-    }
-    return false;
+    return rule.removes || setting_of(rule.key).parse(rule, problem);
 }
 
 Output &operator<<(Output &out, const Rule &rule) {

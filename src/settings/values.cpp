@@ -15,10 +15,57 @@ bool matches(Text pattern, Text path, const OwnNames &names) {
     return false;
 }
 
-// After "stuck=off; request:stuck=1s", the scopes inside `request` must not excuse it.
-uint64_t stuck_ns_of(const Rule &rule) {
-    const bool for_every_row = rule.pattern.empty() || rule.pattern == "*";
-    return rule.number == never && !for_every_row ? meant_to_last : rule.number;
+template <class Number>
+void assign(Number &member, const Rule &rule) {
+    member = static_cast<Number>(rule.number);
+}
+
+void assign(Text &member, const Rule &rule) {
+    member = rule.text;
+}
+
+#define LATMET_ASSIGN(name, kind, Type, member, initial)                                           \
+    if (rule.key == Key::name)                                                                     \
+        assign(values.member, rule);
+
+void apply_rule(const Rule &rule, SiteValues &values) {
+    LATMET_SITE_SETTINGS(LATMET_ASSIGN)
+    // After "stuck=off; request:stuck=1s", time in the scopes inside `request` must still count.
+    if (rule.key == Key::stuck && rule.number == never && !rule.is_for_every_row())
+        values.stuck_ns = meant_to_last;
+}
+
+void apply_rule(const Rule &rule, ProcessValues &values) {
+    LATMET_PROCESS_SETTINGS(LATMET_ASSIGN)
+    if (rule.key == Key::publish)
+        values.publish_directory = rule.text;
+    if (rule.key == Key::cause && rule.number != 0)
+        values.any_cause = true;
+}
+
+#undef LATMET_ASSIGN
+
+// Whether a later rule, in the layers up to `strongest`, wins on every row that `rule` matches.
+bool is_replaced(const Rule &rule, const InForce &in_force, Layer strongest) {
+    bool is_later = false;
+    bool replaced = false;
+    in_force.for_each_rule_up_to(strongest, [&](const Rule &other) {
+        if (is_later && other.key == rule.key)
+            replaced = replaced || other.is_for_every_row() || other.pattern == rule.pattern;
+        is_later = is_later || &other == &rule;
+    });
+    return replaced;
+}
+
+// Stacks change the process, so an operator's stack=off must undo the stack=all in a host's code.
+Stack highest_stack_up_to(Layer strongest, const InForce &in_force) {
+    uint64_t highest = 0;
+    in_force.for_each_rule_up_to(strongest, [&](const Rule &rule) {
+        const bool is_higher = rule.key == Key::stack && rule.number > highest;
+        if (is_higher && !is_replaced(rule, in_force, strongest))
+            highest = rule.number;
+    });
+    return static_cast<Stack>(highest);
 }
 
 } // namespace
@@ -26,24 +73,8 @@ uint64_t stuck_ns_of(const Rule &rule) {
 SiteValues site_values(const InForce &in_force, Text path, const OwnNames &names) {
     SiteValues values;
     in_force.for_each_rule([&](const Rule &rule) {
-        if (!is_per_site(rule.key) || !matches(rule.pattern, path, names))
-            return;
-        if (rule.key == Key::enabled)
-            values.enabled = rule.number != 0;
-        else if (rule.key == Key::cause)
-            values.cause = rule.number != 0;
-        else if (rule.key == Key::labels)
-            values.labels = rule.number != 0;
-        else if (rule.key == Key::limit)
-            values.limit_ns = rule.number;
-        else if (rule.key == Key::interval)
-            values.interval_ns = rule.number;
-        else if (rule.key == Key::stuck)
-            values.stuck_ns = stuck_ns_of(rule);
-        else if (rule.key == Key::burst)
-            values.burst = static_cast<uint32_t>(rule.number);
-        else if (rule.key == Key::slowest)
-            values.slowest = static_cast<uint32_t>(rule.number);
+        if (is_per_site(rule.key) && matches(rule.pattern, path, names))
+            apply_rule(rule, values);
     });
     return values;
 }
@@ -52,34 +83,15 @@ ProcessValues process_values(const InForce &in_force) {
     ProcessValues values;
     bool monitor_given = false;
     in_force.for_each_rule([&](const Rule &rule) {
-        if (rule.key == Key::cause) {
-            values.any_cause = values.any_cause || rule.number != 0;
-        } else if (rule.key == Key::log) {
-            values.log = static_cast<LogTarget>(rule.number);
-        } else if (rule.key == Key::clock) {
-            values.clock = static_cast<ClockChoice>(rule.number);
-        } else if (rule.key == Key::monitor) {
-            values.monitor = rule.number != 0;
-            monitor_given = true;
-        } else if (rule.key == Key::publish) {
-            values.publish = rule.number != 0;
-            values.publish_directory = rule.text;
-        } else if (rule.key == Key::period) {
-            values.period_ns = rule.number;
-        } else if (rule.key == Key::monitor_delay) {
-            values.monitor_delay_ns = rule.number;
-        } else if (rule.key == Key::memory) {
-            values.memory_bytes = rule.number;
-        } else if (rule.key == Key::history) {
-            values.history_bytes = rule.number;
-        } else if (rule.key == Key::report) {
-            values.report = rule.text;
-        } else if (rule.key == Key::name) {
-            values.name = rule.text;
-        }
+        apply_rule(rule, values);
+        monitor_given = monitor_given || rule.key == Key::monitor;
     });
+    values.highest_stack = highest_stack_up_to(Layer::live, in_force);
+    values.highest_own_stack = highest_stack_up_to(Layer::environment, in_force);
+    // A rule from `latmet set` need not start the monitor: it reaches only a process that
+    // publishes.
     if (!monitor_given)
-        values.monitor = values.publish;
+        values.monitor = values.publish || values.highest_own_stack != Stack::off;
     return values;
 }
 

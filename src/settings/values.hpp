@@ -1,43 +1,39 @@
-// What the rules in force come to, with the defaults.
+// The value of each setting, for one row or for the process, under the rules in force.
 #pragma once
 
 #include "settings/layers.hpp"
 
 namespace latmet::settings {
 
-// No rule gives a value, so the one in the code stands.
-constexpr uint64_t unset = never - 1;
-// `stuck` is off for this row in particular, so time in it makes nothing round it stuck either.
+// The value of `stuck_ns` when a rule turns `stuck` off for this row in particular. Time in such a
+// row does not make its enclosing scopes stuck either.
 constexpr uint64_t meant_to_last = never - 2;
 
+#define LATMET_MEMBER(key, kind, Type, member, initial) Type member = initial;
+
 struct SiteValues {
-    bool enabled = true;
-    bool cause = false;
-    bool labels = true;
-    uint64_t limit_ns = unset;
-    uint64_t interval_ns = unset;
-    uint64_t stuck_ns = 10 * second;
-    uint32_t burst = 5;
-    uint32_t slowest = 8;
+    LATMET_SITE_SETTINGS(LATMET_MEMBER)
 };
 
 struct ProcessValues {
-    LogTarget log = LogTarget::syslog;
-    ClockChoice clock = ClockChoice::monotonic;
-    bool monitor = false;
-    bool publish = false;
-    bool any_cause = false; // some rule turns `cause` on
-    uint64_t period_ns = second;
-    uint64_t monitor_delay_ns = 0;
-    uint64_t memory_bytes = uint64_t{64} << 20;
-    uint64_t history_bytes = uint64_t{8} << 20; // 0 for none
-    Text publish_directory;                     // empty for the user's default one
-    Text report;                                // empty for none
-    Text name;                                  // empty for the program's
+    LATMET_PROCESS_SETTINGS(LATMET_MEMBER)
+    Text publish_directory; // empty for the user's default directory
+
+    // These sum up the per-site rules, whether or not any row matches them.
+    bool any_cause = false;
+    // The highest `stack` of any rule. A rule does not count if a stronger one replaces it, by
+    // having the same pattern or by being for every row.
+    Stack highest_stack = Stack::off;
+    // The same, as if `latmet set` had given no rule: what the host itself has asked for.
+    Stack highest_own_stack = Stack::off;
+
+    bool any_cause_or_stack() const { return any_cause || highest_stack != Stack::off; }
 };
 
-// The names of the sites that have reached a row. Each is an end of the row's path, so its length
-// is enough to tell it.
+#undef LATMET_MEMBER
+
+// The names that the code has used for a row, such as "db" for the row "request/db". Each name is
+// a suffix of the row's path, so only its length is stored.
 class OwnNames {
 public:
     static constexpr size_t longest = 255;

@@ -5,14 +5,14 @@
 
 namespace latmet::settings {
 
-// Also drops byte order marks and no-break spaces, which editors add unseen.
+// These drop blanks, and also the byte order marks and no-break spaces that editors add unseen.
 Text trim_start(Text text);
 Text trim(Text text);
 
-// Compares with a lower-case word, whatever the case of `text`.
+// Whether `text` is `word` in any letter case. `word` must be in lower case.
 bool is_word(Text text, Text word);
 
-// Straight or typographic.
+// The quote may be straight or typographic.
 bool starts_with_quote(Text text);
 
 } // namespace latmet::settings

@@ -2,6 +2,7 @@
 #include "library/fixture.hpp"
 #include "os/cycle_counter.hpp"
 #include "os/time.hpp"
+#include "settings/values.hpp"
 
 #include <cerrno>
 #include <unistd.h>
@@ -35,6 +36,29 @@ TEST(a_later_rule_wins_and_default_removes_one) {
     configure("db_*:limit=default");
     ck_assert(!is_slow("db_read", 30 * ms));
     ck_assert(is_slow("db_read", 300 * ms));
+}
+
+TEST(the_highest_stack_leaves_out_rules_that_stronger_ones_replace) {
+    using namespace latmet::settings;
+    const auto give = [](Layer layer, const char *rules) {
+        Problem problem;
+        ck_assert_int_eq(change(layer, rules, problem), 0);
+        return process_values(InForce());
+    };
+    ProcessValues values = give(Layer::configure, "stack=on; db:stack=all; web:stack=off");
+    ck_assert(values.highest_stack == Stack::all && values.any_cause_or_stack() && values.monitor);
+    ck_assert(site_values(InForce(), "db", {}).stack == Stack::all);
+    ck_assert(site_values(InForce(), "web", {}).stack == Stack::off);
+    ck_assert(site_values(InForce(), "other", {}).stack == Stack::on);
+
+    values = give(Layer::environment, "db:stack=off; monitor=off");
+    ck_assert(values.highest_stack == Stack::on && !values.monitor);
+    values = give(Layer::environment, "stack=off");
+    ck_assert(values.highest_stack == Stack::off && !values.any_cause_or_stack());
+    ck_assert(!values.monitor);
+
+    values = give(Layer::live, "db:stack=all");
+    ck_assert(values.highest_stack == Stack::all && values.highest_own_stack == Stack::off);
 }
 
 TEST(the_variable_beats_latmet_configure_and_is_read_once) {

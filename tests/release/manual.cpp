@@ -99,10 +99,9 @@ TEST(every_call_states_its_thread_safety) {
 }
 
 TEST(every_setting_is_described) {
-    using latmet::settings::Key;
     const std::string page = test::read_file(SOURCE_ROOT "/man/latmet-settings.5");
-    for (int key = 0; key <= static_cast<int>(Key::memory); key++)
-        ASSERT_CONTAINS(page, ".TP\n\\fB" + test::str(name_of(static_cast<Key>(key))) + "\\fP=");
+    for (const latmet::settings::Key key : latmet::settings::all_keys)
+        ASSERT_CONTAINS(page, ".TP\n\\fB" + test::str(name_of(key)) + "\\fP=");
 }
 
 TEST(the_examples_compile_and_run) {

@@ -117,6 +117,15 @@ TEST(completion_offers_the_columns) {
     ASSERT_TEXT(offered({"report", "--sort", "f"}), "first-seen");
 }
 
+TEST(completion_offers_the_keys_of_set_after_its_target) {
+    ASSERT_TEXT(offered({"set", "d", ""}),
+                "burst= cause= enabled= interval= labels= limit= slowest= stack= stuck=");
+    ASSERT_TEXT(offered({"set", "--clear", "d", "db", ":", "st"}), "stack= stuck=");
+    ASSERT_TEXT(offered({"set", "d", "stack", "="}), "all default off on");
+    ASSERT_TEXT(offered({"set", "d", "stack", "=", "a"}), "all");
+    ASSERT_TEXT(offered({"set", "--clear", "st"}), "");
+}
+
 TEST(completion_offers_files_and_daemons_and_runs_nothing_in_a_name) {
     KnownRun("exampled", 812).save("example.json");
     KnownRun("$(touch ran),", 813).save("hostile.json");

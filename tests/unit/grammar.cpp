@@ -96,6 +96,12 @@ TEST(a_bad_value_is_refused_with_the_spelling_to_use) {
     ASSERT_CONTAINS(parsed("limit="), "the value is missing");
 }
 
+TEST(stack_is_off_on_or_all) {
+    ASSERT_TEXT(parsed("stack=off; stack=0; db:stack=on; stack=yes; stack=ALL", Keys::per_site),
+                "<|stack|0><|stack|0><db|stack|1><|stack|1><|stack|2>");
+    ASSERT_CONTAINS(parsed("stack=2"), "stack: \"2\" is not off, on or all");
+}
+
 TEST(a_rule_is_never_taken_as_part_of_a_path) {
     for (const char *text :
          {"publish=on, db:limit=20ms", "report=run.json limit = 1s", "name=a,log=none"})

@@ -1,6 +1,7 @@
 // `latmet set`: changes or lists the per-site rules of a running daemon.
 #include "os/time.hpp"
 #include "settings/glob.hpp"
+#include "settings/rule.hpp"
 #include "tool/base/command.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
@@ -168,6 +169,9 @@ struct Set {
 
 Command set_command() {
     const auto set = std::make_shared<Set>();
+    std::vector<std::string> keys;
+    for (const settings::Key key : settings::site_keys)
+        keys.emplace_back(view_of(settings::name_of(key)));
     return {
         "set",
         "Change a running daemon's per-site settings, or list them",
@@ -175,9 +179,9 @@ Command set_command() {
          "latmet set exampled 'db_*:cause=default'", "latmet set --clear exampled"},
         {{"TARGET", "", "a pid, a daemon's name or a publish directory", &set->target, true},
          {"RULES", "",
-          "[PATTERN:]key=value, with ; between rules. The keys are enabled, limit, interval, "
-          "stuck, burst, cause, labels and slowest, and the value default removes a rule. With no "
-          "rules, those in force are listed",
+          fmt::format("[PATTERN:]key=value, with ; between rules. The keys are {}. The value "
+                      "default removes a rule. With no rules, those in force are listed",
+                      joined(keys, ", ")),
           &set->texts},
          {"--clear", "", "first remove every rule that latmet set gave", &set->change.clear_first}},
         [set] { return set->run(); }};
