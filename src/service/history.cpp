@@ -3,7 +3,7 @@
 #include "os/memory.hpp"
 #include "os/time.hpp"
 #include "service/compactor.hpp"
-#include "service/sums.hpp"
+#include "stats/lists.hpp"
 #include "stats/sort.hpp"
 
 namespace latmet::service {
@@ -129,7 +129,7 @@ void trim_for_history(Figures &figures) {
     stats::Snapshot &snapshot = figures.snapshot;
     // Without labels, the durations still tell which of a later total's slowest calls are new.
     for (const stats::Timer &timer : snapshot.timers) {
-        for (stats::LabelledCall &call : writable(timer.slowest))
+        for (stats::LabelledCall &call : stats::writable(timer.slowest))
             call.label = {};
     }
     snapshot.open.size = lesser(snapshot.open.size, calls_in_a_point);

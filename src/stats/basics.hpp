@@ -1,4 +1,4 @@
-// The few vocabulary types that the library needs. The standard ones can call into libstdc++, for
+// The library's own views of strings and arrays. The standard ones can call into libstdc++, for
 // bounds errors and under _GLIBCXX_ASSERTIONS, and the library links with libc alone.
 #pragma once
 
@@ -95,7 +95,8 @@ constexpr uint32_t hash_of(Text text, uint32_t state = 2166136261U) {
     return state;
 }
 
-// Memory that its owner frees all at once. `allocate` gives null when there is none.
+// Hands out memory from an arena, whose owner frees it all at once. Each function gives null or
+// false when memory has run out.
 struct Allocator {
     void *(*allocate)(size_t bytes, void *owner);
     void *owner;
@@ -115,7 +116,7 @@ struct Allocator {
         return items;
     }
 
-    // Points `text` at a copy of itself, which a NUL follows.
+    // Copies the text into the arena, with a NUL after it, and points `text` at the copy.
     bool keep(Text &text) const {
         char *copy = make<char>(text.size + 1);
         if (copy == nullptr)

@@ -1,4 +1,4 @@
-// latmet's bounds, in the words that both the log and the reports use.
+// The limits on rows, depth, spans and memory, in the words that the log and the reports both use.
 #pragma once
 
 #include "stats/snapshot.hpp"
@@ -10,7 +10,7 @@ enum class Bound : uint8_t { rows, depth, spans, memory };
 struct BoundWords {
     const char *name;
     uint64_t Health::*calls;
-    // Each fits a line of a report in 80 columns.
+    // Each of these two texts must fit one line of a report that is 80 columns wide.
     const char *effect;
     const char *way_out;
 };

@@ -43,4 +43,16 @@ size_t subtract(Histogram later, Histogram earlier, Bucket *result) {
     return size;
 }
 
+size_t coarsen(Slice<Bucket> histogram) {
+    size_t size = 0;
+    for (const Bucket bucket : histogram) {
+        const uint64_t lowest_ns = lowest_of_coarse(coarse_bucket_of(bucket.lowest_ns));
+        if (size != 0 && histogram[size - 1].lowest_ns == lowest_ns)
+            histogram[size - 1].count = saturating_add(histogram[size - 1].count, bucket.count);
+        else
+            histogram[size++] = {lowest_ns, bucket.count};
+    }
+    return size;
+}
+
 } // namespace latmet::stats

@@ -11,11 +11,12 @@ constexpr unsigned band_size = 1U << band_bits;
 constexpr unsigned band_count = 64 - band_bits + 1;
 constexpr unsigned bucket_count = band_count * band_size;
 
-// `value` is not 0.
+// The position of the highest bit that is set. `value` must not be 0.
 inline unsigned top_bit_of(uint64_t value) {
 #if defined(__x86_64__) && !defined(__LZCNT__)
-    // The compiler would use bsr, which AMD runs in microcode. A processor without lzcnt runs it as
-    // bsr, and then gives 0 for 1 in place of 63: so this is right on both.
+    // The compiler would use bsr, which AMD runs in microcode, so this uses lzcnt. An old processor
+    // runs lzcnt as bsr. Scanning the number 1 tells them apart, as 63 or 0, and the xor with that
+    // gives the position on both.
     const auto scan = [](uint64_t bits) {
         asm("lzcnt %0, %0" : "+r"(bits) : : "cc");
         return bits;
@@ -29,7 +30,7 @@ inline unsigned top_bit_of(uint64_t value) {
 #endif
 }
 
-// Neither of these two depends on the other, so a processor works them out side by side.
+// The band and the place in it are computed independently, so the processor does both at once.
 inline unsigned band_of(uint64_t ns) {
     return top_bit_of(ns | band_size / 2) - (band_bits - 1);
 }
@@ -54,7 +55,8 @@ inline uint64_t middle_of(uint64_t ns) {
     return lowest_of(bucket) + (band < 2 ? 0 : uint64_t{1} << (band - 2));
 }
 
-// The coarse scale, for where room is short: eight of the buckets above make one, from 64 ns on.
+// The coarse scale is for history, and for rows that are short of memory. From 64 ns on, eight of
+// the fine buckets above make one coarse bucket.
 constexpr unsigned coarse_step = 8;
 constexpr unsigned coarse_bucket_count = band_size + (bucket_count - band_size) / coarse_step;
 
@@ -63,7 +65,8 @@ inline unsigned coarse_bucket_of(uint64_t ns) {
                           : band_size + (bucket_of(ns) - band_size) / coarse_step;
 }
 
-// The fine bucket that stands for a coarse one. Its middle is within 7% of any value in that.
+// A snapshot gives a coarse bucket as this fine one, whose middle is within 7% of every value in
+// the coarse bucket.
 constexpr unsigned fine_bucket_for(unsigned coarse) {
     return coarse < band_size ? coarse : band_size + (coarse - band_size) * coarse_step + 3;
 }
@@ -77,7 +80,7 @@ struct Bucket {
     uint64_t count = 0;
 };
 
-// Ascending, with no empty bucket.
+// The buckets are in ascending order, and none is empty.
 using Histogram = Slice<const Bucket>;
 
 uint64_t count_of(Histogram histogram);
@@ -85,10 +88,13 @@ uint64_t count_of(Histogram histogram);
 // The nearest rank, from 1, of a quantile given in thousandths.
 uint64_t rank_of(uint64_t count, unsigned thousandths);
 
-// Both write to `result` and give the number of buckets written. A sum needs room for the buckets
-// of both sides, and a difference, which stops at zero, for those of `later`, which it may
-// overwrite.
+// Both write to `result`, and give the number of buckets written. For a sum, `result` needs room
+// for the buckets of both sides. For a difference it needs room for those of `later`, and may be
+// `later` itself. A count never falls below zero.
 size_t add(Histogram a, Histogram b, Bucket *result);
 size_t subtract(Histogram later, Histogram earlier, Bucket *result);
+
+// Puts a histogram on the coarse scale, in place, and gives its new size.
+size_t coarsen(Slice<Bucket> histogram);
 
 } // namespace latmet::stats

@@ -1,29 +1,29 @@
-// Declares a member of a struct together with its JSON key and its arithmetic, so that writing,
-// parsing, adding, subtracting and viewing can all walk one list.
+// Declares a member of a struct together with its JSON key and its arithmetic. The code that writes,
+// parses, encodes, adds and subtracts snapshots walks these declarations, so it needs no list.
 #pragma once
 
 namespace latmet::stats {
 
-// To be joined by `|`. A key that a snapshot lacks, or has as null, keeps its initial value.
+// A key's rules are joined by `|`. A key that JSON lacks, or has as null, keeps its initial value.
 enum KeyRule : unsigned {
-    // Always written. A sum leaves it at its initial value, and a window has the later one.
+    // The key is always written. A sum leaves its initial value, and a window has the later value.
     plain = 0,
 
-    // In JSON. A value is empty if it is 0 or false, or if its `empty()` says so.
+    // How the key appears in JSON. A value is empty if it is 0 or false, or if its `empty()` says so.
     null_if_empty = 1U << 0,
     absent_if_empty = 1U << 1,
-    null_if_none_open = 1U << 2, // goes by the `open_count` beside it
+    null_if_none_open = 1U << 2, // null if the same struct's `open_count` is 0
     required = 1U << 3,
     is_path = 1U << 4,            // never empty
     absent_if_unknown = 1U << 11, // see `unknown` in snapshot.hpp
 
-    // In a sum and a window. The keys of an object follow their own rules.
+    // What a sum and a window do with the key. A nested struct follows the rules of its own keys.
     summed = 1U << 5,  // added, and subtracted in a window: counts, totals and histograms
     gauge = 1U << 6,   // added, and not subtracted; lists are joined
     largest = 1U << 7, // the maximum
     common = 1U << 8,  // kept if all parts agree, and empty otherwise
-    by_path = 1U << 9, // a list whose rows are added and subtracted by their distinct paths
-    events = 1U << 10, // a list that is joined, and of which a window has the new entries
+    by_path = 1U << 9, // a list of rows, which are matched by their distinct paths
+    events = 1U << 10, // a list of calls: a sum joins them, and a window has the new ones
 };
 
 template <unsigned Rules>
@@ -36,12 +36,12 @@ struct Key {
 template <int>
 struct KeyNumber {};
 
-// Begins a struct of keys. Messages call it by `noun_`.
+// Begins a struct of keys. Error messages call the struct `noun_`, such as "a timer".
 #define LATMET_KEYS(noun_)                                                                         \
     static constexpr const char *noun = noun_;                                                     \
     static constexpr int first_key = __COUNTER__ + 1
 
-// The member's initial value follows it: LATMET_KEY(uint64_t, count, summed) = 0;
+// The initial value follows the macro: LATMET_KEY(uint64_t, count, summed) = 0;
 #define LATMET_KEY(type, member, rules) LATMET_KEY_NAMED(#member, type, member, rules)
 
 #define LATMET_KEY_NAMED(name, type, member, rules)                                                \

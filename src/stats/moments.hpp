@@ -4,7 +4,7 @@
 
 namespace latmet::stats {
 
-// Exact sums over a set of calls. In whole numbers, the variance loses nothing to cancellation.
+// Exact sums over a set of calls. They are integers, so the variance has no cancellation error.
 struct Moments {
     uint64_t count = 0;
     Sum total;

@@ -12,7 +12,7 @@ double spread_of(const Totals &totals) {
 
 // What the distance between two sets' means adds to the spread of their union.
 double spread_between(const Totals &a, const Totals &b) {
-    // Cross-multiplied in whole numbers, because close means would cancel as doubles.
+    // The means are compared as integer cross products. As doubles, two close means would cancel.
     const Wide<3> left = multiply(a.total_ns, Wide<1>(b.count));
     const Wide<3> right = multiply(b.total_ns, Wide<1>(a.count));
     const double gap = (left - right).to_double() + (right - left).to_double();
@@ -29,7 +29,7 @@ uint64_t within_extremes(const Totals &totals, uint64_t ns) {
     return lesser(greater(ns, totals.min_ns), totals.max_ns);
 }
 
-// About its own mean, so that equal calls have none.
+// Measured from the histogram's own mean, so that calls in one bucket have a spread of 0.
 double spread_of(Histogram histogram) {
     double count = 0;
     double mean = 0;
@@ -94,8 +94,8 @@ Totals subtract(const Totals &later, const Totals &earlier, Histogram window) {
         rest.max_ns =
             greater(mean, within_extremes(later, middle_of(window[window.size - 1].lowest_ns)));
     const double spread = spread_of(later) - spread_of(earlier) - spread_between(earlier, rest);
-    // Beside a far larger lifetime spread the difference is all rounding, and the histogram knows
-    // better.
+    // If the lifetime's spread is far larger than the window's, the difference above is only
+    // rounding error. The window's histogram then gives a better estimate.
     const double rounding = 1e-14 * spread_of(later);
     rest.stddev_ns =
         stddev_of(spread > rounding ? spread : lesser(spread_of(window), rounding), rest.count);

@@ -17,17 +17,18 @@ struct Totals {
     uint64_t slow_count = 0;
     Sum slow_ns;
 
-    // Needs a call.
+    // `count` must not be 0.
     double mean_ns() const { return total_ns.to_double() / static_cast<double>(count); }
 };
 
 Totals add(const Totals &a, const Totals &b);
 
-// The calls between two snapshots of one run. `window` is the difference of their histograms: it
-// gives the minimum and the maximum, unless a new lifetime extreme tells them exactly.
+// The calls between two snapshots of one run. `window` is the difference of their histograms. The
+// minimum and the maximum are estimated from it, unless they are new extremes of the whole run,
+// which are known exactly.
 Totals subtract(const Totals &later, const Totals &earlier, Histogram window);
 
-// Nearest-rank, and never outside [min, max]. Needs a call.
+// The nearest-rank percentile, which is never outside [min, max]. `totals.count` must not be 0.
 uint64_t percentile(const Totals &totals, Histogram histogram, unsigned thousandths);
 
 } // namespace latmet::stats

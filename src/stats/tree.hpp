@@ -17,13 +17,14 @@ struct Node {
     Node *next_sibling = nullptr;
 };
 
+// Gives the end of the level that starts at `begin`.
 // A slash separates levels only between two names: "/api/users" is "/api", then "users".
 size_t end_of_level(Text path, size_t begin);
 
-// Gives an unnamed node above the top level, or null without memory. Paths must be distinct.
+// Gives the unnamed root, or null if there is no memory. The timers' paths must be distinct.
 const Node *build_tree(Slice<const Timer> timers, Allocator allocator);
 
-// Depth first. Starting from the unnamed root, it visits every other node and then gives null.
+// Walks the tree depth first. From the root, it gives each node in turn, and then null.
 const Node *next_node(const Node *node);
 
 } // namespace latmet::stats

@@ -30,7 +30,7 @@ struct Wide {
             value = __builtin_add_overflow(word[index], value, &word[index]) ? 1 : 0;
     }
 
-    // Stops at zero.
+    // A negative difference gives zero.
     friend constexpr Wide operator-(Wide a, const Wide &b) {
         bool borrow = false;
         for (size_t i = 0; i < Words; i++) {
@@ -40,7 +40,7 @@ struct Wide {
         return borrow ? Wide() : a;
     }
 
-    // Not defaulted: GCC 10 would compare the arrays' addresses.
+    // This is written out because GCC 10's default would compare the arrays' addresses.
     friend constexpr bool operator==(const Wide &a, const Wide &b) {
         uint64_t differences = 0;
         for (size_t i = 0; i < Words; i++)

@@ -2,6 +2,7 @@ test(
   'unit',
   executable(
     'test-unit',
+    'arithmetic.cpp',
     'cycle_clock.cpp',
     'grammar.cpp',
     'narrow_counts.cpp',

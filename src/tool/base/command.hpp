@@ -14,7 +14,7 @@ struct Option {
     std::string names;
     std::string value_name; // "COLUMN"; empty for a flag, an operand or a choice
     std::string help;
-    // A flag, one value, or a value each time that it is given. What is there is the default.
+    // Where a flag, a single value or a repeated value is stored. It starts out with the default.
     std::variant<bool *, std::string *, std::vector<std::string> *> target;
     bool required = false;
     std::vector<std::string> choices = {};
@@ -29,9 +29,9 @@ struct Command {
     std::string name;
     std::string summary; // one line
     std::vector<std::string> examples;
-    // They point into state that `run` keeps alive.
+    // The options point into state that `run` keeps alive.
     std::vector<Option> options;
-    // Bad usage or input is an Error.
+    // Throws an Error for bad usage or input.
     std::function<Status()> run;
 
     void add(const std::vector<Option> &more) {

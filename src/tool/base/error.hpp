@@ -7,8 +7,8 @@
 
 namespace latmet::tool {
 
-// Bad usage or input: one message, and exit status 2. It may hold users' text, which is escaped
-// here.
+// Bad usage or input. The command prints the message and exits with status 2. The message may hold
+// a user's text, so its control characters are escaped here.
 class Error : public std::runtime_error {
 public:
     template <class... Arguments>
@@ -22,7 +22,7 @@ private:
 // "SUBJECT: No such file or directory". The errno may have either sign.
 Error system_failure(const std::string &subject, int error);
 
-// Goes to standard error, escaped. A message is shown once, however often a loop meets its cause.
+// Writes to standard error, with control characters escaped. A repeated message is shown once.
 void warn(const std::string &message);
 
 } // namespace latmet::tool

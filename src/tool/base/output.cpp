@@ -50,7 +50,8 @@ void replace(const std::string &path, std::string_view content, const struct sta
 
 } // namespace
 
-// Unlike the library's writer, it waits as long as a pager does, and leaves SIGPIPE its effect.
+// Unlike the library's writer, this waits for a slow reader such as a pager, and lets SIGPIPE end
+// the process.
 void write_bytes(int descriptor, std::string_view bytes, const std::string &name) {
     while (!bytes.empty()) {
         const ssize_t count = write(descriptor, bytes.data(), bytes.size());

@@ -6,7 +6,7 @@
 
 namespace latmet::tool {
 
-// Makes one gzip member, from pieces.
+// Compresses the pieces that are added into one gzip member.
 class Packer {
 public:
     explicit Packer(int level);

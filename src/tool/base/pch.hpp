@@ -1,5 +1,6 @@
 // The command's precompiled header: what nearly every file includes. Each file still includes what
 // it uses, and lint compiles it without this one.
+#include "tool/base/arena.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/model/snapshot.hpp"
@@ -9,7 +10,6 @@
 #include <cmath>
 #include <functional>
 #include <map>
-#include <memory_resource>
 #include <optional>
 #include <set>
 #include <unordered_map>

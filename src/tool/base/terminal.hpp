@@ -16,7 +16,7 @@ struct Screen {
     std::string styled(const std::string &text, Style style) const;
 };
 
-// A line on standard error, if that is a terminal, once a read has taken half a second.
+// Shows a progress line once a read has taken half a second, if standard error is a terminal.
 class Progress {
 public:
     Progress();
@@ -24,7 +24,7 @@ public:
     Progress &operator=(const Progress &) = delete;
     ~Progress() { erase(); }
 
-    // A `size` of 0 is not known.
+    // `size` is 0 if the input's size is not known.
     void update(const std::string &name, uint64_t done, uint64_t size);
     static void erase();
 

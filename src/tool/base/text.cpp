@@ -16,7 +16,7 @@ bool same_letter(char a, char b) {
     return tolower(static_cast<unsigned char>(a)) == tolower(static_cast<unsigned char>(b));
 }
 
-// Two neighbours that changed places are one edit, as they are one slip of the fingers.
+// Swapping two adjacent letters counts as one edit, since that is a common typing mistake.
 size_t edit_distance(std::string_view a, std::string_view b) {
     std::vector<size_t> row(b.size() + 1);
     std::iota(row.begin(), row.end(), 0);

@@ -1,4 +1,4 @@
-// Between the standard strings and the formatting that the tool shares with the library.
+// Helpers for text, and conversions between the standard strings and the library's own.
 #pragma once
 
 #include "format/output.hpp"
@@ -22,7 +22,7 @@ Slice<const T> slice_of(const std::vector<T> &items) {
     return {items.data(), items.size()};
 }
 
-// An Output that grows.
+// An Output that collects its text in a string.
 class StringOutput : public format::Output {
 public:
     StringOutput() : Output({buffer_, sizeof buffer_}, append, &text_) {}
@@ -35,7 +35,7 @@ private:
     std::string text_;
 };
 
-// Of anything that an Output takes: written(format::Readable{ns}).
+// Formats anything that an Output takes, as in written(format::Readable{ns}).
 template <class Value>
 std::string written(const Value &value) {
     StringOutput out;
@@ -43,21 +43,21 @@ std::string written(const Value &value) {
     return out.take();
 }
 
-// With control characters escaped, for a terminal.
+// Escapes control characters, so that the text is safe on a terminal.
 std::string printable(std::string_view text);
 // The start of a user's text, in quotes, for a message.
 std::string excerpt(std::string_view text);
 // "1 row", "2 rows".
 std::string counted(uint64_t count, std::string_view noun);
-// Those that are not empty.
+// Joins the parts that are not empty.
 std::string joined(const std::vector<std::string> &parts, std::string_view between);
 
 // The columns that a terminal gives to printable text.
 size_t width_of(std::string_view text);
-// Printable text within `width` columns, with an ellipsis in place of its middle.
+// Fits printable text into `width` columns, by putting an ellipsis in place of its middle.
 std::string shortened(std::string_view text, size_t width);
 
-// With line ends in place of some spaces, so that lines fit `width` unless a word does not.
+// Breaks the text at spaces into lines of at most `width` bytes. A longer word is not broken.
 std::string wrapped(std::string text, size_t width);
 
 // The candidate that takes the fewest edits to reach; empty if there is none.

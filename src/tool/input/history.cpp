@@ -1,6 +1,6 @@
 #include "tool/input/history.hpp"
 
-#include "service/sums.hpp"
+#include "stats/arithmetic.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
 #include "tool/input/search.hpp"
@@ -15,15 +15,12 @@ namespace latmet::tool {
 namespace {
 
 using service::Entry;
+using stats::ended_ms;
 
 // Beyond the widest spacing, the points before a time have been dropped and not just thinned.
 constexpr int64_t widest_gap_ms = int64_t{10} * 60 * 1000;
 
 constexpr uint64_t most_epochs = 100;
-
-int64_t ended_ms(const SlowCall &call) {
-    return call.began_ms + static_cast<int64_t>(call.ns / millisecond);
-}
 
 // A history point keeps no labels and few slow calls. This copies them back from the total, since a
 // window would otherwise take them for new.
@@ -280,7 +277,7 @@ Snapshot coarsened(Snapshot snapshot) {
     snapshot.is_from_history = true;
     for (Timer &timer : snapshot.timers) {
         for (std::vector<stats::Bucket> *histogram : {&timer.histogram, &timer.failed.histogram})
-            histogram->resize(service::coarsen({histogram->data(), histogram->size()}));
+            histogram->resize(stats::coarsen({histogram->data(), histogram->size()}));
         timer.percentile_error = std::max(timer.percentile_error, stats::coarse_percentile_error);
     }
     return snapshot;

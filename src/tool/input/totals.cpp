@@ -27,13 +27,6 @@ void copy_out(Value &value, const View &view) {
 
 } // namespace
 
-Allocator Arena::allocator() {
-    return {[](size_t bytes, void *memory) {
-                return static_cast<std::pmr::memory_resource *>(memory)->allocate(bytes + 1);
-            },
-            static_cast<std::pmr::memory_resource *>(&memory_)};
-}
-
 std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint64_t epoch,
                                   const std::vector<service::Figures> &others) {
     os::FileName name;

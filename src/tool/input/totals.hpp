@@ -2,22 +2,13 @@
 #pragma once
 
 #include "service/service_files.hpp"
+#include "tool/base/arena.hpp"
 #include "tool/model/snapshot.hpp"
 
 #include <map>
-#include <memory_resource>
 #include <optional>
 
 namespace latmet::tool {
-
-// Memory for the library's readers, freed all at once.
-class Arena {
-public:
-    Allocator allocator();
-
-private:
-    std::pmr::monotonic_buffer_resource memory_;
-};
 
 struct Totals {
     uint64_t epoch = 0;

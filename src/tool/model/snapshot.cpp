@@ -6,7 +6,7 @@
 namespace latmet::tool {
 
 std::string Source::key() const {
-    // Its pid and host are those that its runs have in common so far.
+    // A service's pid and host change as runs join it, so they cannot be part of its key.
     if (is_service())
         return run + '\0' + name;
     return run + '\0' + std::to_string(pid) + '\0' + host + '\0' + name;

@@ -1,5 +1,5 @@
-// The snapshot of stats/snapshot.hpp, owning its memory, and what the command knows besides. A
-// window and a sum are snapshots too.
+// The command's snapshot. It has the keys of stats/snapshot.hpp in standard strings and vectors,
+// and some members that are not saved in JSON. A window and a sum are snapshots too.
 #pragma once
 
 #include "stats/snapshot.hpp"
@@ -21,20 +21,20 @@ using SlowCall = Owned::SlowCall;
 using Rule = Owned::Rule;
 
 struct Timer : Owned::Timer {
-    // Not saved: the time spent inside the window, by open calls too.
+    // The time that calls spent inside the window, including calls that are still open.
     stats::Sum busy_ns;
-    // Not saved: what the runs of a sum would have done, at their own pace, in the part of its
-    // window that they lived through and their snapshots miss. Only rate and busy take it in.
+    // In a sum, a run may have lived through a part of the window that its snapshots do not cover.
+    // These estimate what it did then, at its own pace. Only the columns rate and busy use them.
     double unseen_count = 0;
     double unseen_busy_ns = 0;
 };
 
 struct Source : Owned::Source {
-    // Equal for the snapshots of one run.
+    // All snapshots of one run have the same key.
     std::string key() const;
     bool is_merged() const { return run.starts_with(merged_prefix); }
     bool is_service() const { return run.starts_with(service_prefix); }
-    // Its name, or a word for sources whose names differ.
+    // The name, or "merged" for a sum of sources whose names differ.
     std::string title() const;
 
     static constexpr std::string_view merged_prefix = "merged-";
@@ -42,11 +42,11 @@ struct Source : Owned::Source {
 };
 
 struct Snapshot : Owned::Snapshot<Timer, Source> {
-    // Not saved. A snapshot as it was read is the window since its run began.
+    // A snapshot that has just been read is the window since its run began.
     int64_t run_began_ms = 0;
     uint64_t window_start_ns = 0; // as an uptime
-    uint64_t window_ns = 0;       // what rate and busy are over; 0 if it is not known
-    bool is_from_history = false; // which is why its percentiles are rough
+    uint64_t window_ns = 0;       // the divisor of rate and busy; 0 if it is not known
+    bool is_from_history = false; // so its histograms are coarse
     bool is_by_name = false;      // its rows were rolled up, so each stands at the top level
 
     // Defined out of line, so that the files that copy a snapshot do not each compile that code.
@@ -58,7 +58,7 @@ struct Snapshot : Owned::Snapshot<Timer, Source> {
     ~Snapshot();
 };
 
-// The form that stats/ and format/ take. It points into the snapshot.
+// A snapshot in the library's form, which format/ and service/ take. It points into the original.
 class SnapshotView {
 public:
     explicit SnapshotView(const Snapshot &snapshot);
@@ -73,7 +73,7 @@ private:
     stats::Snapshot view_;
 };
 
-// One line, with its line end.
+// Gives one line, which ends in a newline.
 std::string to_json(const Snapshot &snapshot);
 
 } // namespace latmet::tool
