@@ -115,7 +115,7 @@ tool_sources = files(
 )
 subdir('page')
 
-hot_code = static_library('latmet-tool-hot', hot_sources, cpp_pch: 'base/pch.hpp', dependencies: tool_deps)
+hot_code = static_library('latmet-tool-hot', hot_sources, cpp_pch: 'model/pch.hpp', dependencies: tool_deps)
 
 # All but main, so that tests and fuzzers can call it.
 tool_dep = declare_dependency(
@@ -124,7 +124,7 @@ tool_dep = declare_dependency(
     tool_sources,
     objects: hot_code.extract_all_objects(recursive: false),
     cpp_args: '-DLATMET_TOOL_VERSION="@0@"'.format(meson.project_version()),
-    cpp_pch: 'base/pch.hpp',
+    cpp_pch: 'model/pch.hpp',
     # A higher level makes this code much slower to compile, and hardly quicker to run.
     override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [],
     dependencies: tool_deps,
