@@ -120,6 +120,12 @@ int BackgroundThread::start(void *(*run)(void *arg), void *arg, size_t stack_siz
     return -error;
 }
 
+int BackgroundThread::start_like_caller(void *(*run)(void *arg), void *arg, size_t stack_size) {
+    const int error = create(handle_, run, arg, stack_size);
+    started_ = error == 0;
+    return -error;
+}
+
 void BackgroundThread::finish(uint64_t deadline_ns) {
     if (!started_)
         return;

@@ -17,6 +17,10 @@ public:
     // Returns 0 or a negative errno. The thread does not keep its starter's scheduling. It gets
     // SCHED_OTHER and the main thread's affinity and nice value, if privileges and filters allow.
     int start(void *(*run)(void *arg), void *arg, size_t stack_size);
+    // The same, for a caller that is itself a BackgroundThread. The new thread inherits the
+    // caller's scheduling and signal mask, so this makes no call that a filter may forbid.
+    int start_like_caller(void *(*run)(void *arg), void *arg, size_t stack_size);
+    bool has_started() const { return started_; }
 
     // Joins the thread. It is detached instead if it is the caller, or still runs at the deadline.
     void finish(uint64_t deadline_ns);

@@ -16,17 +16,23 @@
 namespace latmet::runtime {
 namespace {
 
-constexpr size_t ticker_stack_size = size_t{256} * 1024;
+constexpr size_t stack_size = size_t{256} * 1024;
 // The host's logger runs on it.
 constexpr size_t writer_stack_size = size_t{1024} * 1024;
-// However long the period, the ticker looks this often whether the host still has threads.
+// However long the period, the ticker checks this often whether the host still has threads.
 constexpr uint64_t longest_sleep_ns = second;
 constexpr uint64_t least_time_between_looks_ns = 100 * millisecond;
+// A fork child that ends sooner than this, and logs nothing, never has more than the writer.
+constexpr uint64_t short_life_ns = 25 * millisecond;
 
 struct Threads {
-    os::BackgroundThread ticker;
     os::BackgroundThread writer;
+    os::BackgroundThread ticker;
+    os::BackgroundThread publisher;
 };
+
+// Who calls start_missing_threads.
+enum class Starter { host, writer };
 
 constinit os::Lock control_lock;
 constinit Threads running_threads;
@@ -37,11 +43,16 @@ constinit os::Atomic<bool> are_orphans;
 // By the monotonic clock; 0 in a process that is no fork child.
 constinit uint64_t forked_ns;
 constinit os::Atomic<uint64_t> held_back_until_ns;
-// Odd while the monitor is on. Each thread runs for as long as this is what it was started with.
+// A shift is one life of the threads. This counts their starts and stops, so it is odd while the
+// monitor is on. Each thread runs for as long as this is what the thread was started with.
 constinit os::Atomic<uintptr_t> shift;
+constinit os::Atomic<uint64_t> shift_began_ns;
 constinit os::Atomic<uint64_t> period_ns;
 constinit os::Event wake_ticker;
-// Set while starting them, which calls a malloc that the host may be timing.
+constinit os::Event wake_publisher;
+constinit os::Atomic<bool> has_publisher;
+constinit os::Atomic<bool> is_publication_due;
+// Set while starting threads, which calls a malloc that the host may be timing.
 constinit thread_local bool starting;
 
 bool is_on() {
@@ -67,6 +78,7 @@ void end_shift_as_orphans(void *own_shift) {
     report::delegate_averages(nullptr);
     are_orphans.exchange(true);
     shift.add_fetch(1);
+    wake_publisher.signal();
     log::lines_waiting.signal();
 }
 
@@ -80,6 +92,7 @@ void outlive_ticker() {
         running_threads = {};
     }
     ending.ticker.finish(never);
+    ending.publisher.finish(never);
     log::delegate_writing(false);
     pthread_sigmask(SIG_SETMASK, &ending.writer.starters_mask(), nullptr);
 }
@@ -96,16 +109,57 @@ bool sleep_until(uint32_t ticket, uint64_t due_ns) {
     return os::monotonic_ns() < due_ns;
 }
 
-void *run_ticker(void *own_shift) {
-    os::name_this_thread(service::tick_thread_name);
+// With the control lock held. A fork child does not repeat what its parent has said.
+void tell_of_handicap() {
+    const Text handicap =
+        has_told_of_handicap ? Text() : running_threads.ticker.describe_handicap();
+    if (handicap.empty())
+        return;
+    has_told_of_handicap = true;
+    log::post_trouble("the monitor may be late", {}, handicap);
+}
+
+void begin_apart_from_host(const char *name) {
+    os::name_this_thread(name);
     os::detach_descriptors();
     // syslog, finding its socket gone, would open another and make the host use that number.
     log::keep_this_thread_out();
+}
+
+// Returns the time at which to call it again even if no period has ended, or `never`.
+uint64_t publish_and_tell(uint32_t &shown_note, const char *thread_name) {
+    const uint64_t retry_ns = publish_for_monitor();
+    service::show_thread_note(shown_note, thread_name);
+    log::flush();
+    return retry_ns;
+}
+
+void *run_publisher(void *own_shift) {
+    constexpr const char *name = "latmet-publish";
+    begin_apart_from_host(name);
+    uint32_t shown_note = 0;
+    for (uint64_t retry_ns = never;;) {
+        wake_publisher.wait_until(
+            retry_ns, [&] { return is_over(own_shift) || is_publication_due.exchange(false); });
+        if (is_over(own_shift))
+            return nullptr;
+        retry_ns = publish_and_tell(shown_note, name);
+    }
+}
+
+void *run_ticker(void *own_shift) {
+    constexpr const char *name = "latmet-tick";
+    begin_apart_from_host(name);
+    if (forked_ns != 0) {
+        const os::LockGuard guard(control_lock);
+        if (!is_over(own_shift))
+            tell_of_handicap();
+    }
     uint64_t next_look_ns = 0;
     uint32_t shown_note = 0;
-    for (uint64_t last_ns = os::monotonic_ns();;) {
+    for (uint64_t last_ns = shift_began_ns.load_relaxed();;) {
         if (os::monotonic_ns() >= next_look_ns) {
-            if (os::host_threads_have_ended(2))
+            if (os::host_threads_have_ended(has_publisher.load_relaxed() ? 3 : 2))
                 end_shift_as_orphans(own_shift);
             next_look_ns = os::monotonic_ns() + least_time_between_looks_ns;
         }
@@ -122,13 +176,89 @@ void *run_ticker(void *own_shift) {
         // After a pause, such as SIGSTOP, the missed ticks are not made up.
         const uint64_t now_ns = os::monotonic_ns();
         last_ns = now_ns - due_ns < period_ns.load_relaxed() ? due_ns : now_ns;
-        tick();
-        service::name_tick_thread(shown_note);
+        observe();
+        if (has_publisher.load_relaxed()) {
+            is_publication_due.exchange(true);
+            wake_publisher.signal();
+        } else { // `publish` is off, or its thread could not be started
+            publish_and_tell(shown_note, name);
+        }
+        report::write_due_lines(os::now());
     }
+}
+
+// With the control lock held. The threads are then the caller's to wait for.
+Threads end_shift() {
+    report::delegate_averages(nullptr);
+    if (is_on())
+        shift.add_fetch(1);
+    wake_ticker.signal();
+    wake_publisher.signal();
+    log::lines_waiting.signal();
+    const Threads ending = running_threads;
+    running_threads = {};
+    has_publisher.store_relaxed(false);
+    return ending;
+}
+
+// Without the control lock, since a logger on the way out may call latmet_configure.
+void wait_for(Threads ending, uint64_t deadline_ns) {
+    ending.ticker.finish(deadline_ns);
+    ending.publisher.finish(deadline_ns);
+    ending.writer.finish(deadline_ns);
+    const os::LockGuard guard(control_lock);
+    log::delegate_writing(is_on());
+}
+
+// With the control lock held. Logs a failure, and returns whether the thread has started.
+bool start_thread(os::BackgroundThread &thread, void *(*run)(void *own_shift), size_t size,
+                  Starter starter) {
+    void *own_shift = os::pointer_in<void>(shift.load_relaxed());
+    starting = true;
+    const int error = starter == Starter::host ? thread.start(run, own_shift, size)
+                                               : thread.start_like_caller(run, own_shift, size);
+    starting = false;
+    if (error != 0) {
+        os::health.failures.add_fetch(1);
+        log::post_trouble(&thread == &running_threads.publisher
+                              ? "cannot start a thread for publishing, so the monitor's will do it"
+                              : "cannot start the monitor",
+                          {}, os::describe_error(error));
+    }
+    return error == 0;
+}
+
+// With the control lock held, once the writer runs. Returns false if there can be no ticker.
+bool start_missing_threads(Starter starter) {
+    Threads &threads = running_threads;
+    if (!threads.ticker.has_started() &&
+        !start_thread(threads.ticker, run_ticker, stack_size, starter))
+        return false;
+    if (!threads.publisher.has_started() && service::is_publishing_wanted())
+        has_publisher.store_relaxed(
+            start_thread(threads.publisher, run_publisher, stack_size, starter));
+    return true;
+}
+
+// For a fork child's writer. It starts the others before its first line, since the sink may block.
+void start_others_unless_short_lived(void *own_shift) {
+    const uint64_t delay_ns = lesser(short_life_ns, period_ns.load_relaxed());
+    log::lines_waiting.wait_until(shift_began_ns.load_relaxed() + delay_ns,
+                                  [&] { return is_over(own_shift) || log::queued_lines() != 0; });
+    Threads ending;
+    {
+        const os::LockGuard guard(control_lock);
+        if (is_over(own_shift) || start_missing_threads(Starter::writer))
+            return;
+        ending = end_shift();
+    }
+    wait_for(ending, 0);
 }
 
 void *run_writer(void *own_shift) {
     os::name_this_thread("latmet-sink");
+    if (forked_ns != 0)
+        start_others_unless_short_lived(own_shift);
     for (;;) {
         const uint32_t ticket = log::lines_waiting.ticket();
         const bool last_round = is_over(own_shift);
@@ -146,54 +276,20 @@ void *run_writer(void *own_shift) {
     }
 }
 
-// With the control lock held. The threads are then the caller's to wait for.
-Threads end_shift() {
-    report::delegate_averages(nullptr);
-    if (is_on())
-        shift.add_fetch(1);
-    wake_ticker.signal();
-    log::lines_waiting.signal();
-    const Threads ending = running_threads;
-    running_threads = {};
-    return ending;
-}
-
-// With the control lock held. A fork child does not repeat what its parent has said.
-void tell_of_handicap() {
-    const Text handicap =
-        has_told_of_handicap ? Text() : running_threads.ticker.describe_handicap();
-    if (handicap.empty())
-        return;
-    has_told_of_handicap = true;
-    log::post_trouble("the monitor may be late", {}, handicap);
-}
-
-// With the control lock held. Gives false if they could not both be started.
+// With the control lock held. Returns false if the monitor cannot run.
 bool begin_shift() {
-    void *own_shift = os::pointer_in<void>(shift.add_fetch(1));
-    starting = true;
-    int error = running_threads.writer.start(run_writer, own_shift, writer_stack_size);
-    if (error == 0) {
-        log::delegate_writing(true);
-        error = running_threads.ticker.start(run_ticker, own_shift, ticker_stack_size);
-    }
-    starting = false;
-    if (error != 0) {
-        os::health.failures.add_fetch(1);
-        log::post_trouble("cannot start the monitor", {}, os::describe_error(error));
-    } else {
-        report::delegate_averages(&wake_ticker);
-        tell_of_handicap();
-    }
-    return error == 0;
-}
-
-// Without the control lock, since a logger on the way out may call latmet_configure.
-void wait_for(Threads ending, uint64_t deadline_ns) {
-    ending.ticker.finish(deadline_ns);
-    ending.writer.finish(deadline_ns);
-    const os::LockGuard guard(control_lock);
-    log::delegate_writing(is_on());
+    shift.add_fetch(1);
+    shift_began_ns.store_relaxed(os::monotonic_ns());
+    if (!start_thread(running_threads.writer, run_writer, writer_stack_size, Starter::host))
+        return false;
+    log::delegate_writing(true);
+    report::delegate_averages(&wake_ticker);
+    if (forked_ns != 0)
+        return true;
+    if (!start_missing_threads(Starter::host))
+        return false;
+    tell_of_handicap();
+    return true;
 }
 
 } // namespace
@@ -210,6 +306,8 @@ void follow_settings(uint64_t deadline_ns) {
         const bool too_early =
             !is_on() && !store::timing_has_begun.load_relaxed() && hold_back(values);
         const bool wanted = values.monitor && !stopped_for_good && !too_early;
+        if (wanted && running_threads.ticker.has_started())
+            start_missing_threads(Starter::host); // `publish` may have been turned on
         if (wanted == is_on() || (wanted && begin_shift()))
             return;
         ending = end_shift();
@@ -230,6 +328,8 @@ void stop_for_good(uint64_t deadline_ns) {
 void forget_threads() {
     shift.add_fetch(is_on() ? 1 : 0);
     running_threads = {};
+    has_publisher.store_relaxed(false);
+    is_publication_due.store_relaxed(false);
     are_orphans.store_relaxed(false);
     forked_ns = os::monotonic_ns();
     held_back_until_ns.store_relaxed(0);

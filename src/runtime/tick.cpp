@@ -11,8 +11,9 @@
 namespace latmet::runtime {
 namespace {
 
-// Never held in the sink, so a blocked one does not stop publishing. A hung file system can hold it
-// for good, so no one waits for it without a deadline.
+constinit os::Lock observing_lock;
+// Guards all publishing. It is never held in the sink, so a blocked sink does not stop publishing.
+// A hung file system can hold it for good, so no one waits for it without a deadline.
 constinit os::Lock lock;
 constinit os::Atomic<uint32_t> withdrawn_in_generation;
 
@@ -32,16 +33,29 @@ bool may_publish() {
 
 } // namespace
 
-void tick() {
-    const os::Undisturbed undisturbed;
-    // If another thread is at it, that tick will do.
-    with_lock(0, [] {
+// In these two, if another thread is at it, that thread's work will do.
+void observe() {
+    if (observing_lock.try_lock()) {
         monitor::observe();
+        observing_lock.unlock();
+    }
+    // Before the writer wakes, and so can no longer bear witness.
+    store::look_for_pause();
+    log::flush();
+}
+
+uint64_t publish_for_monitor() {
+    with_lock(0, [] {
         if (may_publish())
             service::publish_run();
     });
-    // Before the writer wakes, and so can no longer bear witness.
-    store::look_for_pause();
+    return never;
+}
+
+void tick() {
+    const os::Undisturbed undisturbed;
+    observe();
+    publish_for_monitor();
     log::flush();
     report::write_due_lines(os::now());
 }

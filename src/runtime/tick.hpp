@@ -4,7 +4,12 @@
 
 namespace latmet::runtime {
 
-// The monitor's work, from its own thread or from latmet_tick. Any thread may call it.
+// The two halves of a tick, for the monitor's threads. Observing never waits for the publish
+// directory. Publishing returns the time at which to try again within the period, or `never`.
+void observe();
+uint64_t publish_for_monitor();
+
+// latmet_tick. Any thread may call it.
 void tick();
 
 // Removes the published files if `publish` has been turned off.

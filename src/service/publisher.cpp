@@ -353,14 +353,14 @@ void adopt_service_rules() {
     });
 }
 
-void name_tick_thread(uint32_t &shown) {
+void show_thread_note(uint32_t &shown, const char *usual_name) {
     const uint32_t note = thread_note.load_relaxed();
     if (note == shown)
         return;
     shown = note;
     format::ShortString<15> name;
     name << thread_note_prefix << format::Hex{note, thread_note_digits};
-    os::name_this_thread(note != 0 ? name.terminated() : tick_thread_name);
+    os::name_this_thread(note != 0 ? name.terminated() : usual_name);
 }
 
 void forget_published_files() {

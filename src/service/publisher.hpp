@@ -22,9 +22,9 @@ void adopt_service_rules();
 
 bool is_publishing_wanted();
 
-constexpr const char *tick_thread_name = "latmet-tick";
-// On that thread, after a tick: see service/thread_note.hpp. `shown` is its own, and starts at 0.
-void name_tick_thread(uint32_t &shown);
+// For the monitor's thread that has just published: see service/thread_note.hpp. `shown` is that
+// thread's own, and starts at 0.
+void show_thread_note(uint32_t &shown, const char *usual_name);
 
 // In a fork child: the files are the parent's.
 void forget_published_files();

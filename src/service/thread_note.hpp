@@ -1,4 +1,4 @@
-// A run that has never been able to make a file says so in the name of its tick thread:
+// A run that has never been able to make a file says so in the name of its publishing thread:
 // "latmet-!", the errno, and a hash of the directory.
 #pragma once
 

@@ -175,8 +175,9 @@ TEST(the_monitor_restarts_at_a_childs_first_timed_call) {
     const int status = status_of_child([] {
         ck_assert_uint_eq(thread_count(), 1);
         use_every_timer();
-        ck_assert_uint_eq(thread_count(), 3);
+        ck_assert_uint_ge(thread_count(), 2);
         ck_assert(eventually([] { return run_files_in("runs").size() == 4; }));
+        ck_assert_uint_eq(thread_count(), 4);
         exit(EXIT_SUCCESS);
     });
     ck_assert_int_eq(status, 0);

@@ -238,7 +238,8 @@ TEST(a_fork_child_starts_the_monitor_at_its_first_timed_call_after_the_delay) {
             usleep(320000);
             ck_assert_uint_eq(thread_count(), at_first);
             time_one();
-            ck_assert_uint_eq(thread_count(), 3);
+            ck_assert_uint_ge(thread_count(), 2);
+            ck_assert(eventually([] { return thread_count() == 3; }));
         }));
     }
     for (const pid_t child : children)
