@@ -62,27 +62,17 @@ size_t size_of_entry(const char *entry) {
 }
 
 // One getdents64 is atomic with respect to renames. Returns -EAGAIN if one call did not get every
-// entry, because the buffer was full or a signal came.
-long read_all_entries(int directory, Slice<char> buffer) {
+// entry, because a signal came or the buffer was full. In the latter case it sets `needs_room`.
+long read_all_entries(int directory, Slice<char> buffer, bool &needs_room) {
     const File file(open_file(directory, ".", O_RDONLY | O_DIRECTORY));
     if (file.error() != 0)
         return file.error();
-    memset(buffer.data, 0, buffer.size); // for memory checkers, and for is_nearly_full
     const long size = call(SYS_getdents64, file.descriptor(), buffer.data, buffer.size);
     if (size <= 0)
         return size;
+    needs_room = buffer.size - static_cast<size_t>(size) < 2 * sizeof(kernel::DirectoryEntry);
     alignas(8) char more[sizeof(kernel::DirectoryEntry)];
     return call(SYS_getdents64, file.descriptor(), more, sizeof more) == 0 ? size : -EAGAIN;
-}
-
-// Tells a buffer that was too small from a read that a signal cut short.
-bool is_nearly_full(Slice<char> buffer) {
-    for (const char byte :
-         Text(buffer.data, buffer.size).last(2 * sizeof(kernel::DirectoryEntry))) {
-        if (byte != 0)
-            return true;
-    }
-    return false;
 }
 
 } // namespace
@@ -229,12 +219,13 @@ int list_directory(int directory, Allocator allocator, Slice<Text> &names) {
     constexpr size_t least_entry_size = 24;
     Slice<char> buffer;
     long size = -EAGAIN;
+    bool needs_room = true;
     for (int attempt = 0; attempt < 32 && size == -EAGAIN; attempt++) {
-        if (buffer.empty() || is_nearly_full(buffer)) {
+        if (needs_room) {
             const size_t room = greater(4 * buffer.size, size_t{32} * 1024);
             buffer = {allocator.reserve<char>(room), room};
         }
-        size = buffer.data != nullptr ? read_all_entries(directory, buffer) : -ENOMEM;
+        size = buffer.data != nullptr ? read_all_entries(directory, buffer, needs_room) : -ENOMEM;
     }
     if (size < 0)
         return static_cast<int>(size);

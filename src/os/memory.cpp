@@ -27,6 +27,9 @@ constexpr size_t largest_allocation = SIZE_MAX / 4;
 
 constinit Atomic<uint64_t> cap{uint64_t{64} << 20};
 
+constinit thread_local bool reuses_chunks;
+constinit thread_local Chunk *spare_chunks;
+
 size_t round_up(size_t bytes, size_t unit) {
     return (bytes + unit - 1) / unit * unit;
 }
@@ -39,6 +42,14 @@ Chunk *map_chunk(size_t room, Chunk *next) {
         return new (memory) Chunk{next, size, sizeof(Chunk)};
     health.failures.add_fetch(1);
     return nullptr;
+}
+
+Chunk *reuse_or_map_chunk(size_t room, Chunk *next) {
+    Chunk *spare = spare_chunks;
+    if (spare == nullptr || spare->size < sizeof(Chunk) + room)
+        return map_chunk(room, next);
+    spare_chunks = spare->next;
+    return new (spare) Chunk{next, spare->size, sizeof(Chunk)};
 }
 
 bool fits(size_t bytes, Need need) {
@@ -93,7 +104,7 @@ void *Scratch::allocate(size_t bytes) {
     bytes = round_up(bytes, alignof(max_align_t));
     if (chunks_ == nullptr || chunks_->room() < bytes) {
         const size_t doubled = chunks_ != nullptr ? lesser(2 * chunks_->size, 16 * chunk_size) : 0;
-        Chunk *chunk = map_chunk(greater(bytes, greater(doubled, chunk_size)), chunks_);
+        Chunk *chunk = reuse_or_map_chunk(greater(bytes, greater(doubled, chunk_size)), chunks_);
         if (chunk == nullptr)
             return nullptr;
         chunks_ = chunk;
@@ -116,10 +127,18 @@ void Scratch::free(Chunk *chunks) {
     const KeepErrno errno_kept;
     while (chunks != nullptr) {
         Chunk *next = chunks->next;
-        if (munmap(chunks, chunks->size) != 0)
+        if (reuses_chunks) {
+            chunks->next = spare_chunks;
+            spare_chunks = chunks;
+        } else if (munmap(chunks, chunks->size) != 0) {
             health.failures.add_fetch(1);
+        }
         chunks = next;
     }
+}
+
+void Scratch::reuse_until_exit() {
+    reuses_chunks = true;
 }
 
 } // namespace latmet::os

@@ -1,6 +1,5 @@
 // Memory from mmap. latmet never calls malloc, since the host may be timing its allocator, and its
-// heap should be as it would be without latmet. Memory comes zeroed, and null means that there is
-// none.
+// heap should be as it would be without latmet. Null means that there is no memory.
 #pragma once
 
 #include "os/lock.hpp"
@@ -19,7 +18,7 @@ enum class Need {
 };
 
 // A bump allocator for recording state. Its memory counts against the cap, and is only ever freed
-// as a whole. No two allocations share a cache line.
+// as a whole. It comes zeroed, and no two allocations share a cache line.
 class Arena {
 public:
     void *allocate(size_t bytes, Need need);
@@ -61,6 +60,10 @@ public:
     // Hands the memory over to the caller, who gives it to `free` later.
     Chunk *keep();
     static void free(Chunk *chunks);
+
+    // From now on, memory that the calling thread frees stays mapped for its next allocations. That
+    // saves an exiting process many page faults.
+    static void reuse_until_exit();
 
 private:
     void *allocate(size_t bytes);

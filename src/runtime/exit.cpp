@@ -2,6 +2,7 @@
 
 #include "log/sink.hpp"
 #include "os/health.hpp"
+#include "os/memory.hpp"
 #include "report/due_lines.hpp"
 #include "runtime/exit_report.hpp"
 #include "runtime/start.hpp"
@@ -56,6 +57,7 @@ void finish_logging() {
     if (!has_work())
         return;
     const os::Undisturbed undisturbed;
+    os::Scratch::reuse_until_exit();
     // The figures and the report come first, since the sink may never return.
     withdraw_for_good(os::monotonic_ns() + tick_patience_ns, may_take_locks());
     if (!may_take_locks())
