@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <list>
+#include <unistd.h>
 
 using namespace test;
 
@@ -76,6 +77,25 @@ TEST(a_native_histogram_gives_percentiles_within_5_percent) {
     ck_assert_double_eq_tol(prometheus.number("histogram_quantile(0.5, " + mixed), 0.003, 0.00015);
     ck_assert_double_eq_tol(prometheus.number("histogram_quantile(0.99, " + mixed), 0.8, 0.04);
     ck_assert_double_eq_tol(prometheus.number("histogram_sum(" + mixed), 18.91, 1e-9);
+}
+
+// Release 0.2.0 could publish such a row after setuid.
+TEST(a_row_whose_buckets_lack_calls_is_native_too_and_says_how_many) {
+    const Daemon daemon("known", {"whole", "3000", "100"});
+    FakeRun old("old", 5);
+    old.snapshot.source.run = "00000000000000a5";
+    old.calls("short", 100, 3 * latmet::millisecond).snapshot.timers[0].histogram[0].count = 97;
+    write_file(publish_directory() + "/old.5." + std::to_string(geteuid()) + "." +
+                   old.snapshot.source.run + ".json",
+               old.after(1));
+    const Server server;
+    const Prometheus prometheus(server, Histograms::native);
+    prometheus.await("sum by (timer) (histogram_count(latmet_duration_seconds))",
+                     "short 97\nwhole 100");
+    ck_assert_double_eq_tol(
+        prometheus.number("histogram_quantile(0.99, latmet_duration_seconds{timer='short'})"),
+        0.003, 0.00015);
+    ASSERT_TEXT(prometheus.query("sum by (timer) (latmet_unbucketed_calls)"), "short 3");
 }
 
 TEST(both_encodings_have_the_same_series_whatever_the_names) {

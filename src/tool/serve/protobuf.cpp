@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <protozero/pbf_builder.hpp>
+#include <utility>
 
 namespace latmet::tool {
 namespace {
@@ -35,6 +36,11 @@ enum MetricType : int32_t { counter_type = 0, gauge_type = 1, histogram_type = 4
 // Schema 5 has 32 buckets to each power of two, each 2.2% wide. With 16, their 4.4% added to the
 // 0.8% of latmet's own buckets could put a percentile more than 5% out.
 constexpr int schema = 5;
+
+// Only protobuf needs this family. In the text format such calls are in the bucket +Inf.
+constexpr format::Family unbucketed_calls{
+    "unbucketed_calls", "gauge",
+    "Calls that latmet_duration_seconds lacks, as they have no bucket."};
 
 double seconds_of(double ns) {
     return ns / static_cast<double>(second);
@@ -112,33 +118,50 @@ void add_native_buckets(pbf_builder<Histogram> &message, stats::Histogram histog
     }
 }
 
+std::string heading_of(const format::Family &family) {
+    std::string heading;
+    pbf_builder<MetricFamily> message(heading);
+    message.add_string(MetricFamily::name, std::string("latmet_").append(view_of(family.name)));
+    message.add_string(MetricFamily::help, family.help.data, family.help.size);
+    message.add_enum(MetricFamily::type, family.type == "counter" ? counter_type
+                                         : family.type == "gauge" ? gauge_type
+                                                                  : histogram_type);
+    return heading;
+}
+
+// `kind` is Metric::counter or Metric::gauge.
+void add_series(std::string &series, Metric kind, Labels labels, Label row, double value) {
+    pbf_builder<MetricFamily> family(series);
+    pbf_builder<Metric> metric(family, MetricFamily::metric);
+    add_labels(metric, labels, row);
+    pbf_builder<GaugeOrCounter>(metric, kind).add_double(GaugeOrCounter::value, value);
+}
+
+// A family with no series is left out.
+void write_family(format::Output &out, const std::string &heading, const std::string &series) {
+    if (series.empty())
+        return;
+    std::string size;
+    protozero::add_varint_to_buffer(&size, heading.size() + series.size());
+    out << text_of(size) << text_of(heading) << text_of(series);
+}
+
 } // namespace
 
 void PrometheusProtobuf::begin(const format::Family &family) {
     finish();
     is_counter_ = family.type == "counter";
-    pbf_builder<MetricFamily> message(heading_);
-    message.add_string(MetricFamily::name, std::string("latmet_").append(view_of(family.name)));
-    message.add_string(MetricFamily::help, family.help.data, family.help.size);
-    message.add_enum(MetricFamily::type, is_counter_              ? counter_type
-                                         : family.type == "gauge" ? gauge_type
-                                                                  : histogram_type);
+    heading_ = heading_of(family);
 }
 
 void PrometheusProtobuf::sample(Labels labels, Label row, const format::Whole &value) {
-    sample(labels, row, value.value.to_double());
+    add_series(series_, is_counter_ ? Metric::counter : Metric::gauge, labels, row,
+               value.value.to_double());
 }
 
 void PrometheusProtobuf::sample(Labels labels, Label row, const format::Seconds &value) {
-    sample(labels, row, seconds_of(value.ns.to_double()));
-}
-
-void PrometheusProtobuf::sample(Labels labels, Label row, double value) {
-    pbf_builder<MetricFamily> family(series_);
-    pbf_builder<Metric> metric(family, MetricFamily::metric);
-    add_labels(metric, labels, row);
-    pbf_builder<GaugeOrCounter>(metric, is_counter_ ? Metric::counter : Metric::gauge)
-        .add_double(GaugeOrCounter::value, value);
+    add_series(series_, is_counter_ ? Metric::counter : Metric::gauge, labels, row,
+               seconds_of(value.ns.to_double()));
 }
 
 void PrometheusProtobuf::histogram(Labels labels, const stats::Timer &timer) {
@@ -146,7 +169,11 @@ void PrometheusProtobuf::histogram(Labels labels, const stats::Timer &timer) {
     pbf_builder<Metric> metric(family, MetricFamily::metric);
     add_labels(metric, labels, {"timer", timer.path});
     pbf_builder<Histogram> message(metric, Metric::histogram);
-    const uint64_t count = format::calls_of(timer);
+    // Every row must be native, since Prometheus 2 reads a classic one among them as having no
+    // buckets. A native histogram must have each call in a bucket, so its count leaves out the
+    // calls that have none. Inventing a bucket for them would be worse: their number wavers while a
+    // daemon is busy, and Prometheus takes any fall of a bucket for a restart.
+    const uint64_t count = stats::count_of(timer.histogram);
     message.add_uint64(Histogram::sample_count, count);
     message.add_double(Histogram::sample_sum, seconds_of(timer.totals.total_ns.to_double()));
     // Classic buckets too, for a scraper that uses protobuf but does not keep native histograms.
@@ -155,20 +182,15 @@ void PrometheusProtobuf::histogram(Labels labels, const stats::Timer &timer) {
         bucket.add_uint64(Bucket::cumulative_count, calls);
         bucket.add_double(Bucket::upper_bound, seconds_of(static_cast<double>(step_ns)));
     });
-    // A native histogram must have every call in a bucket, but a row that ran short of memory has
-    // calls in none.
-    if (count == stats::count_of(timer.histogram))
-        add_native_buckets(message, timer.histogram);
+    add_native_buckets(message, timer.histogram);
+    if (timer.totals.count > count)
+        add_series(unbucketed_series_, Metric::gauge, labels, {"timer", timer.path},
+                   static_cast<double>(timer.totals.count - count));
 }
 
 void PrometheusProtobuf::finish() {
-    if (!series_.empty()) {
-        std::string size;
-        protozero::add_varint_to_buffer(&size, heading_.size() + series_.size());
-        out_ << text_of(size) << text_of(heading_) << text_of(series_);
-    }
-    heading_.clear();
-    series_.clear();
+    write_family(out_, heading_, std::exchange(series_, {}));
+    write_family(out_, heading_of(unbucketed_calls), std::exchange(unbucketed_series_, {}));
 }
 
 } // namespace latmet::tool

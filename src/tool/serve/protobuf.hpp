@@ -24,12 +24,11 @@ public:
     void finish();
 
 private:
-    void sample(format::Labels labels, format::Label row, double value);
-
     format::Output &out_;
     // A family's size is written before it, so the family is held here until it is complete.
     std::string heading_;
     std::string series_;
+    std::string unbucketed_series_; // the family that follows the histograms
     bool is_counter_ = false;
 };
 
