@@ -93,12 +93,13 @@ private:
 
 // Only the low half of an inode's number is compared, since overlayfs may mark the high half.
 bool is_file_of(const CodeMapping &mapping, const File &file, FileStatus &status) {
-    return mapping.inode != 0 && file.error() == 0 &&
-           status_of(file.descriptor(), "", status) == 0 &&
+    return file.error() == 0 && status_of(file.descriptor(), "", status) == 0 &&
            static_cast<uint32_t>(status.inode) == static_cast<uint32_t>(mapping.inode);
 }
 
 int open_path_of(const CodeMapping &mapping) {
+    if (mapping.inode == 0)
+        return -ENOENT;
     format::ShortString<1023> path;
     path << mapping.path;
     return open_without_counting(path.terminated());
@@ -112,6 +113,7 @@ Slice<char> map_image(int descriptor, size_t size) {
     if (image == MAP_FAILED)
         return {};
     munlock(image, size);
+    madvise(image, size, MADV_DONTFORK);
     if (mprotect(image, size, PROT_READ | PROT_WRITE) == 0)
         return {static_cast<char *>(image), size};
     munmap(image, size);

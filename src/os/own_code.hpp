@@ -32,8 +32,9 @@ struct CodeMapping {
 // In the order of their addresses. It visits none without /proc.
 void for_each_code_mapping(void (*visit)(const CodeMapping &mapping, void *arg), void *arg);
 
-// An image is a private, writable mapping. Only the pages that are used become resident, also under
-// mlockall. The result is empty on failure, which includes a library that was replaced on disk.
+// An image is a private, writable mapping that no child inherits. Only the pages that are used
+// become resident, also under mlockall. The result is empty on failure, which includes a library
+// that was replaced on disk.
 Slice<char> map_file_of(const CodeMapping &mapping);
 Slice<char> map_blank_image(size_t size);
 void unmap_image(Slice<char> image);

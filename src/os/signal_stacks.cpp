@@ -26,11 +26,12 @@ constinit Lock signal_stack_key_lock;
 constinit pthread_key_t signal_stack_key;
 constinit bool has_signal_stack_key;
 
-// The kernel's frame holds every register, so its size depends on the processor.
+// The kernel's frame holds every register, so its size depends on the processor. There must be
+// room for two, since the thread may be in a handler of the host's.
 size_t least_signal_stack_size() {
     constexpr unsigned long at_minsigstksz = 51;
-    constexpr size_t for_handler = 2048;
-    return greater<size_t>(getauxval(at_minsigstksz), 5120) + for_handler;
+    constexpr size_t for_handler = 3072;
+    return 2 * (greater<size_t>(getauxval(at_minsigstksz), 5120) + for_handler);
 }
 
 // With a guard page below.

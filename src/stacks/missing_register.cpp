@@ -35,13 +35,18 @@ public:
         const auto aligned = [](uint64_t address) { return (address + 15) / 16 * 16; };
         const uint64_t lowest = stopped_.last_sp + rule_.pushed_bytes;
         uint64_t locals = 0;
-        if (find_size_of_locals(function_.start, function_.size, locals) &&
+        // A thread that waits for a page may be half way through a prologue.
+        if (!stopped_.last.is_interrupted &&
+            find_size_of_locals(function_.start, function_.size, locals) &&
             consider(&os::Registers::fp, aligned(lowest + locals)))
             return;
         // The frame's size is not known, so the return address must follow a call of this function.
         uint64_t word = 0;
         for (uint64_t fp = aligned(lowest); passed_ < 2 && copy_.read_word(fp + 8, word);
              fp += 16) {
+            // What lies above a return into this function may be the frame of an outer call of it.
+            if (word - function_.start <= function_.size)
+                return;
             if (function_.size != 0 && callee_before(word) == function_.start)
                 consider(&os::Registers::fp, fp);
         }

@@ -124,7 +124,7 @@ Slice<char> image_from_memory(const Module &module) {
         return {};
     }
     // The section headers are not loaded.
-    auto &file = *static_cast<Elf64_Ehdr *>(static_cast<void *>(image.data));
+    auto &file = *reinterpret_cast<Elf64_Ehdr *>(image.data);
     file.e_shoff = file.e_shnum = file.e_shstrndx = 0;
     return image;
 }

@@ -274,6 +274,7 @@ Stack Round::stack_of(uint32_t thread) {
 void after_fork_in_child() {
     os::keep_only_own_signal_stack();
     os::forget_samples();
+    abandon_unfinished_load();
     forget_unwinder();
     requests = nullptr;
     os::Scratch::free(requests_memory);

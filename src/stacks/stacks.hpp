@@ -1,4 +1,7 @@
 // Takes the stacks of this process's threads. docs/stacks.md has the method.
+//
+// A Round, declared below, copies the stacks of some threads. A thread of latmet's own, the
+// unwinder, then turns the copies into names.
 #pragma once
 
 #include "os/guards.hpp"
@@ -14,13 +17,14 @@ enum class Mode : uint8_t { off, on, all };
 // Hold no lock, and do not call it on the thread that finds stuck calls.
 void enable(Mode mode, Mode listed);
 
-// The unwinder is the thread "latmet-stack". Starting a thread calls malloc, so the unwinder starts
+// The unwinder is called "latmet-stack". Starting a thread calls malloc, so the unwinder starts
 // with the monitor, before the host can be stuck there. Call this after `enable`, and again after
 // each change of settings. Without an unwinder, a Round gives no stacks.
 void start_unwinder();
 // When the monitor stops, and at exit. An unwinder that has not ended by the deadline is abandoned.
 void stop_unwinder(uint64_t deadline_ns);
-// 0 or 1, for os::host_threads_have_ended.
+// The number of unwinder threads, 0 or 1. os::host_threads_have_ended needs it to tell latmet's
+// threads from the host's.
 uint32_t unwinder_count();
 
 void after_fork_in_child();

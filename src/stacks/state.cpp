@@ -27,6 +27,7 @@ constexpr const char *obstacle_texts[][2] = {
     {no_stacks, "the program is static, or its glibc is older than 2.34 and it lacks -ldl"},
     {no_stacks, "libdw is not loaded after chroot or without /proc; set stack before that"},
     {no_stacks, "libdw.so.1 cannot be loaded; install libdw from elfutils 0.188 or later"},
+    {no_stacks, "this process was forked while its parent was loading libdw"},
     {no_stacks, filter_reason},
     {no_stacks, "there is no memory or no thread for that"},
     {no_blocked, "the kernel hides them after setuid; the program can call "
@@ -118,6 +119,11 @@ void enable(Mode mode, Mode listed) {
         libdw_state.store_release(try_to_load() ? Library::loaded : Library::unusable);
     if (mode == Mode::all && mode_in_force() == Mode::on)
         note_obstacle(Obstacle::old_kernel);
+}
+
+void abandon_unfinished_load() {
+    if (libdw_state.compare_exchange(Library::loading, Library::unusable))
+        note_obstacle(Obstacle::forked_while_loading);
 }
 
 void prepare_thread() {

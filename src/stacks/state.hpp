@@ -19,6 +19,7 @@ enum class Obstacle {
     no_loader,
     new_root,
     no_libdw,
+    forked_while_loading,
     filter,
     no_resources,
     proc_denied,
@@ -30,5 +31,8 @@ enum class Obstacle {
 };
 
 void note_obstacle(Obstacle obstacle);
+
+// In a fork child. The parent may have been half way through dlopen, which is not safe to repeat.
+void abandon_unfinished_load();
 
 } // namespace latmet::stacks

@@ -1,5 +1,6 @@
 // The thread that turns copies into stacks. It may hang in the host's malloc or on a lost file
-// system, so it shares no lock with a Round, only these slots.
+// system, so it shares no lock with the thread that makes the copies (see Round in stacks.hpp).
+// The two share only these slots.
 #pragma once
 
 #include "os/lock.hpp"
@@ -19,7 +20,8 @@ struct Slot {
 
 constexpr size_t slot_count = 12;
 
-// Maps them at the first call. Empty if there is no memory. Only for a Round.
+// The first call maps the slots, and the result is empty if there is no memory. Only the thread
+// that has a Round may call it.
 Slice<Slot> slots();
 
 // Signalled when a slot has been unwound or sampled.

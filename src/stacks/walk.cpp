@@ -101,8 +101,8 @@ bool add_frame(DwflFrame *frame, Trail &trail) {
         return false;
     const bool is_return_address = trail.depth != 0 && !walking.is_below_signal;
     const uint64_t address = pc - (is_return_address ? 1 : 0);
-    const CodePoint point{address, module_at(address),
-                          trail.depth == 0 ? walking.registers->is_running : !is_return_address};
+    CodePoint point{address, module_at(address),
+                    trail.depth == 0 ? walking.registers->is_running : !is_return_address};
     if (point.module == nullptr) {
         trail.end = Trail::unknown_code;
         return false;
@@ -113,6 +113,8 @@ bool add_frame(DwflFrame *frame, Trail &trail) {
         (sp < trail.last_sp || !call_before(pc).is_call))
         return false;
     walking.is_below_signal = rule.is_signal_frame;
+    if (rule.is_signal_frame)
+        point.address = pc;
     if (trail.depth < Trail::max_points)
         trail.points[trail.depth] = point;
     trail.depth++;

@@ -1,4 +1,5 @@
-// Has libdw follow a copied stack from each function to its caller, and stops it before it guesses.
+// libdw follows a copied stack from each function to its caller. This file drives that walk, and
+// ends it at any frame where libdw would have to guess, since a guess may be wrong.
 #pragma once
 
 #include "os/stack_copy.hpp"

@@ -8,7 +8,6 @@
 
 #include <filesystem>
 #include <list>
-#include <memory>
 #include <mutex>
 
 using namespace test;
@@ -17,6 +16,8 @@ namespace os = latmet::os;
 namespace stacks = latmet::stacks;
 
 namespace {
+
+constexpr bool is_x86 = os::machine == os::Machine::x86_64;
 
 void turn_on(Mode mode) {
     stacks::enable(mode, mode);
@@ -61,15 +62,28 @@ std::string plain_name(const std::string &demangled) {
     return str(name.text());
 }
 
-stacks::Capture *capture_for_handler;
+stacks::Capture capture;
 std::atomic<bool> is_captured;
 
 // Keeps only the registers that /proc would give.
 void capture_like_proc(int /*signal*/, siginfo_t * /*info*/, void *context) {
     const os::Registers all = os::registers_in(*static_cast<const ucontext_t *>(context));
-    capture_for_handler->copy.registers = {.pc = all.pc, .sp = all.sp};
-    capture_for_handler->copy.fill();
+    capture.copy.registers = {.pc = all.pc, .sp = all.sp};
+    capture.copy.fill();
     is_captured = true;
+}
+
+std::string stack_from_pc_and_sp(const Subject &subject) {
+    struct sigaction action = {};
+    action.sa_sigaction = capture_like_proc;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    sigaction(SIGUSR1, &action, nullptr);
+    is_captured = false;
+    pthread_kill(subject.handle, SIGUSR1);
+    wait_for(is_captured);
+    const stacks::Stack stack = stacks::unwind(capture);
+    stacks::end_session();
+    return joined(stack);
 }
 
 } // namespace
@@ -115,24 +129,34 @@ TEST(a_running_thread_has_no_stack_with_on) {
 TEST(registers_that_proc_does_not_give_are_worked_out) {
     require_running_stacks();
     stacks::enable(Mode::on, Mode::on);
-    const auto capture = std::make_unique<stacks::Capture>();
-    capture_for_handler = capture.get();
-    struct sigaction action = {};
-    action.sa_sigaction = capture_like_proc;
-    action.sa_flags = SA_SIGINFO | SA_RESTART;
-    sigaction(SIGUSR1, &action, nullptr);
     for (const char *build : shape_builds) {
-        for (const Doing doing : {Doing::waiting, Doing::spinning}) {
-            const Shapes shapes(shapes_file(build));
-            const Subject subject(shapes, "plain", doing);
-            is_captured = false;
-            pthread_kill(subject.handle, SIGUSR1);
-            wait_for(is_captured);
-            const std::string stack = joined(stacks::unwind(*capture));
-            stacks::end_session();
-            expect_frames(stack, "inner < middle < plain");
-        }
+        const Shapes shapes(shapes_file(build));
+        expect_frames(stack_from_pc_and_sp(Subject(shapes, "plain", Doing::waiting)),
+                      "inner < middle < plain");
+        expect_frames(stack_from_pc_and_sp(Subject(shapes, "plain", Doing::spinning)),
+                      "inner < middle < plain");
+        expect_frames(stack_from_pc_and_sp(Subject(shapes, "buffer_by_pointer", Doing::waiting)),
+                      "with_buffer < buffer_by_pointer");
+        pthread_mutex_lock(shapes.find<pthread_mutex_t>("mutex"));
+        const Subject waiter(shapes, "locking", Doing::waiting);
+        expect_frames(stack_from_pc_and_sp(waiter), "pthread_mutex_lock < locking < run_subject");
+        pthread_mutex_unlock(shapes.find<pthread_mutex_t>("mutex"));
     }
+}
+
+TEST(a_stack_goes_on_through_the_vdso) {
+    require_running_stacks();
+    if (emulator() != nullptr)
+        skip("qemu-user has no vDSO");
+    turn_on(Mode::all);
+    const Shapes shapes(shapes_file("optimised"));
+    const Subject subject(shapes, "reading_clock", Doing::spinning);
+    std::string stack;
+    ck_assert(eventually([&] {
+        stack = joined(take(subject.id));
+        return stack.starts_with("[vdso]+0x") || stack.starts_with("clock_gettime < clock_gettime");
+    }));
+    expect_frames(stack, "reading_clock < run_subject");
 }
 
 TEST(frames_of_calls_that_have_ended_are_never_shown) {
@@ -146,15 +170,23 @@ TEST(frames_of_calls_that_have_ended_are_never_shown) {
             continue; // their `read` saves the frame pointer, so nothing is missing
         expect_frames(stack_in(file, "alloca_by_name", Doing::waiting),
                       "with_alloca < alloca_by_name");
-        if (os::machine == os::Machine::x86_64)
+        if (is_x86)
             ASSERT_TEXT(stack_in(file, "alloca_by_pointer", Doing::waiting),
                         "read < with_alloca < ...");
     }
 }
 
+TEST(an_outer_call_of_a_function_is_not_taken_for_the_inner_one) {
+    require_blocked_stacks();
+    turn_on(Mode::on);
+    for (const char *build : shape_builds)
+        ASSERT_LACKS(stack_in(shapes_file(build), "alloca_twice", Doing::waiting),
+                     "read < recursing < alloca_twice");
+}
+
 TEST(a_stack_stops_at_code_with_no_rule_and_skips_no_function) {
     require_running_stacks();
-    if (os::machine != os::Machine::x86_64)
+    if (!is_x86)
         skip("the assembly is for x86-64");
     turn_on(Mode::all);
     ASSERT_TEXT(stack_in(shapes_file("frame-pointers"), "through_assembly", Doing::spinning),
@@ -169,12 +201,13 @@ TEST(a_stack_that_is_too_deep_or_too_large_ends_with_dots) {
         deep += " < descend";
     ASSERT_TEXT(stack_in(shapes_file("optimised"), "deep", Doing::spinning), deep + " < ...");
     ASSERT_TEXT(stack_in(shapes_file("optimised"), "huge_frame", Doing::spinning),
-                "inner < middle < huge_frame < ...");
+                is_x86 ? "inner < middle < huge_frame < ..."
+                       : "inner < middle < huge_frame < run_subject < ...");
 }
 
 TEST(a_stack_goes_on_through_a_signal_handler) {
     require_blocked_stacks();
-    if (os::machine != os::Machine::x86_64)
+    if (!is_x86)
         skip("only on x86-64 does the kernel's frame have a rule");
     turn_on(Mode::on);
     const std::string stack = stack_in(shapes_file("optimised"), "signalled", Doing::waiting);

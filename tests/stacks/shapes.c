@@ -3,6 +3,7 @@
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 /* No inlining, cloning or tail call may change a chain. */
@@ -90,11 +91,45 @@ WHOLE void alloca_by_pointer(int descriptor) {
     STAY();
 }
 
+WHOLE static void recursing(int descriptor, size_t size) {
+    void (*volatile call)(int, size_t) = recursing;
+    char *buffer = alloca(size);
+    USE(buffer);
+    if (size > 100)
+        call(descriptor, 100);
+    __atomic_store_n(&has_arrived, 1, __ATOMIC_RELAXED);
+    if (size == 100 && read(descriptor, buffer, 1) < 0)
+        _exit(1);
+}
+
+WHOLE void alloca_twice(int descriptor) {
+    recursing(descriptor, 200);
+    STAY();
+}
+
 WHOLE void huge_frame(int descriptor) {
     char buffer[150000];
     USE(buffer);
     middle(descriptor);
     USE(buffer);
+}
+
+pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+WHOLE void locking(int descriptor) {
+    (void)descriptor;
+    __atomic_store_n(&has_arrived, 1, __ATOMIC_RELAXED);
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_unlock(&mutex);
+    STAY();
+}
+
+WHOLE void reading_clock(int descriptor) {
+    struct timespec now;
+    (void)descriptor;
+    __atomic_store_n(&has_arrived, 1, __ATOMIC_RELAXED);
+    while (__atomic_load_n(&keeps_spinning, __ATOMIC_RELAXED))
+        clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
 static int handlers_descriptor;
