@@ -35,10 +35,19 @@ uint64_t keyed_hash(const uint64_t (&key)[2]) {
     return v[0] ^ v[1] ^ v[2] ^ v[3];
 }
 
-uint64_t token_of(uint64_t pid, uint64_t started_ticks) {
+uint32_t hash_of_boot_id() {
+    static constinit Atomic<uint32_t> known;
+    if (const uint32_t hash = known.load_relaxed())
+        return hash;
     char buffer[40];
     const Text boot = read_proc("/proc/sys/kernel/random/boot_id", {buffer, sizeof buffer});
-    return keyed_hash({pid << 32 | hash_of(boot), started_ticks});
+    if (!boot.empty())
+        known.store_relaxed(hash_of(boot));
+    return hash_of(boot);
+}
+
+uint64_t token_of(uint64_t pid, uint64_t started_ticks) {
+    return keyed_hash({pid << 32 | hash_of_boot_id(), started_ticks});
 }
 
 } // namespace

@@ -61,7 +61,8 @@ void schedule_as_usual(pthread_t handle) {
 // inherits the default.
 class UsualTimerSlack : Guard {
 public:
-    UsualTimerSlack() : own_ns_(is_unfiltered() ? prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L) : 0) {
+    explicit UsualTimerSlack(bool may_call)
+        : own_ns_(may_call ? prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L) : 0) {
         set(usual_ns);
     }
     ~UsualTimerSlack() { set(own_ns_); }
@@ -109,13 +110,14 @@ int BackgroundThread::start(void *(*run)(void *arg), void *arg, size_t stack_siz
     sigset_t all;
     sigfillset(&all);
     int error = pthread_sigmask(SIG_SETMASK, &all, &starters_mask_);
+    const bool may_make_any_call = is_unfiltered();
     if (error == 0) {
-        const UsualTimerSlack slack;
+        const UsualTimerSlack slack(may_make_any_call);
         error = create(handle_, run, arg, stack_size);
         pthread_sigmask(SIG_SETMASK, &starters_mask_, nullptr);
     }
     started_ = error == 0;
-    if (started_ && is_unfiltered())
+    if (started_ && may_make_any_call)
         schedule_as_usual(handle_);
     return -error;
 }
