@@ -90,6 +90,7 @@ inner_sources = files(
   'store/watches.cpp',
   'report/due_lines.cpp',
   'report/export.cpp',
+  'report/histograms.cpp',
   'report/run.cpp',
   'report/snapshot.cpp',
   'timers/call.cpp',

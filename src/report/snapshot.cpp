@@ -2,6 +2,7 @@
 
 #include "os/clock.hpp"
 #include "os/health.hpp"
+#include "report/histograms.hpp"
 #include "report/run.hpp"
 #include "stats/sort.hpp"
 #include "store/bounds.hpp"
@@ -82,31 +83,10 @@ bool read_slowest(Reading &reading, Allocator allocator) {
     return calls != nullptr;
 }
 
-struct Workspace {
-    store::HistogramRoom room;
-    stats::Bucket buckets[stats::bucket_count];
-};
-
-bool keep_histogram(Workspace &workspace, stats::Histogram &kept, Allocator allocator) {
-    const stats::Histogram histogram = workspace.room.sum.list(workspace.buckets);
-    auto *buckets = allocator.reserve<stats::Bucket>(histogram.size);
-    if (buckets == nullptr)
-        return false;
-    memcpy(buckets, histogram.data, histogram.size * sizeof(stats::Bucket));
-    kept = {buckets, histogram.size};
-    return true;
-}
-
-bool read_details(Reading &reading, Workspace &workspace, Allocator allocator) {
-    stats::Timer &timer = reading.timer;
-    if (timer.totals.count == 0)
-        return true;
-    bool complete = true;
-    timer.percentile_error = reading.row->read_histogram(workspace.room, [&] {
-        complete = keep_histogram(workspace, timer.failed.histogram, allocator);
-    });
-    return complete && keep_histogram(workspace, timer.histogram, allocator) &&
-           read_slowest(reading, allocator);
+// Call this after read_totals.
+bool read_details(Reading &reading, const HistogramReader &histograms) {
+    return histograms.catch_up(*reading.row, reading.timer) &&
+           (reading.timer.totals.count == 0 || read_slowest(reading, histograms.allocator));
 }
 
 struct Listed {
@@ -177,11 +157,15 @@ bool read_timers(stats::Snapshot &snapshot, Allocator allocator) {
     const uint32_t count = store::rows.size();
     const Slice<Reading> readings{allocator.make<Reading>(count + size_t{1}), count + size_t{1}};
     Slice<stats::Timer> timers{allocator.reserve<stats::Timer>(readings.size), 0};
-    auto *workspace = allocator.reserve<Workspace>(1);
+    auto *workspace = allocator.reserve<HistogramWorkspace>(1);
     if (readings.data == nullptr || timers.data == nullptr || workspace == nullptr)
         return false;
-    for (uint32_t i = 0; i <= count; i++)
+    const HistogramReader histograms{*workspace, allocator};
+    for (uint32_t i = 0; i <= count; i++) {
         readings[i].row = i < count ? &store::rows[i + 1] : &store::other_row();
+        if (!histograms.read(*readings[i].row, readings[i].timer))
+            return false;
+    }
 
     const auto reading_of = [&](const store::Row &row) {
         return row.index > count ? nullptr : &readings[row.index != 0 ? row.index - 1 : count];
@@ -195,7 +179,7 @@ bool read_timers(stats::Snapshot &snapshot, Allocator allocator) {
     for (Reading &reading : readings)
         read_totals(reading, now_ns);
     for (Reading &reading : readings) {
-        if (!read_details(reading, *workspace, allocator))
+        if (!read_details(reading, histograms))
             return false;
         if (reading.timer.totals.count != 0 || reading.timer.open_count != 0)
             timers[timers.size++] = reading.timer;
@@ -254,13 +238,17 @@ bool take_snapshot(stats::Snapshot &snapshot, Allocator allocator) {
 
 bool read_timer(store::Row &row, stats::Timer &timer, Allocator allocator) {
     Reading reading{&row, nullptr, {}};
-    auto *workspace = allocator.reserve<Workspace>(1);
-    if (workspace == nullptr || !find_open_calls(allocator, [&](const store::Row &each) {
-            return &each == &row ? &reading : nullptr;
-        }))
+    auto *workspace = allocator.reserve<HistogramWorkspace>(1);
+    if (workspace == nullptr)
+        return false;
+    const HistogramReader histograms{*workspace, allocator};
+    const auto reading_of = [&](const store::Row &each) {
+        return &each == &row ? &reading : nullptr;
+    };
+    if (!histograms.read(row, reading.timer) || !find_open_calls(allocator, reading_of))
         return false;
     read_totals(reading, os::now());
-    const bool complete = read_details(reading, *workspace, allocator);
+    const bool complete = read_details(reading, histograms);
     timer = reading.timer;
     return complete;
 }

@@ -1,5 +1,6 @@
 // What daemons do to their own process, and what latmet must leave as it was.
 #include "host/host.hpp"
+#include "service/format.hpp"
 
 #include <atomic>
 #include <clocale>
@@ -130,6 +131,45 @@ TEST(setuid_reaches_the_monitors_threads_and_publishing_goes_on_as_the_new_user)
             ASSERT_CONTAINS(read_file("/proc/self/task/" + task + "/status"), "Uid:\t65534\t65534");
     });
     ck_assert_int_eq(status, 0);
+}
+
+TEST(a_daemon_that_is_busy_at_setuid_publishes_buckets_that_add_up_to_their_count) {
+    if (geteuid() != 0)
+        skip("only root can change its user");
+    skip_if_instrumented("may hold back the signal that setuid sends to each thread");
+    ck_assert_int_eq(chmod(".", 0777), 0);
+    const int status = status_of_child([] {
+        configure("monitor=off; log=none; name=busy; publish=" + scratch_directory());
+        // So many rows make a snapshot last long enough for the other threads to run during it.
+        for (int row = 0; row < 2000; row++)
+            latmet_record(latmet_get_site(std::to_string(row).c_str()), ms);
+        {
+            const Repeaters writers(2, [] { LATMET_RECORD("busy", ms); });
+            latmet_tick();
+            ck_assert_int_eq(setuid(65534), 0);
+        }
+        LATMET_RECORD("busy", ms);
+        ck_assert_int_eq(latmet_flush(), 0);
+    });
+    ck_assert_int_eq(status, 0);
+    size_t busy_rows = 0;
+    for (const std::string service : {"busy.0.service/", "busy.65534.service/"}) {
+        for (const std::string &name : files_in(service)) {
+            if (!name.ends_with(".share"))
+                continue;
+            const std::string bytes = read_file(service + name);
+            latmet::os::Scratch memory;
+            latmet::service::Figures shard;
+            ck_assert_int_eq(latmet::service::decode({bytes.data(), bytes.size()}, shard,
+                                                     memory.allocator(), memory.allocator()),
+                             0);
+            for (const latmet::stats::Timer &timer : shard.snapshot.timers) {
+                ck_assert_uint_eq(count_of(timer.histogram), timer.totals.count);
+                busy_rows += timer.path == "busy" ? 1 : 0;
+            }
+        }
+    }
+    ck_assert_uint_eq(busy_rows, 2);
 }
 
 // The child closes Check's descriptor too, so it can report only by its exit status.

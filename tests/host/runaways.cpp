@@ -3,6 +3,7 @@
 #include "host/host.hpp"
 
 #include <map>
+#include <utility>
 
 using namespace test;
 
@@ -143,25 +144,58 @@ TEST(a_periodic_line_says_when_its_percentiles_are_coarse_or_not_known) {
 }
 
 // Prometheus would read any fall in a bucket as a restart.
-TEST(amid_writers_no_bucket_falls_and_the_sums_stay_a_pair) {
+TEST(amid_writers_no_bucket_falls_and_count_total_and_buckets_agree) {
     const Repeaters writers(3, [] {
         for (uint64_t step = 1; step <= 7; step++) {
             LATMET_RECORD("spread", step * step * 900);
             LATMET_RECORD("same", 1000);
         }
+        latmet_record_failed(LATMET_SITE("spread"), 900);
     });
     std::map<uint64_t, uint64_t> seen;
     for (int round = 0; round < rounds(3000); round++) {
         const Snapshot snapshot;
         ASSERT_SUM(snapshot.totals("same").total_ns, snapshot.totals("same").count * 1000);
         const latmet::stats::Timer &timer = snapshot.timer("spread");
-        ck_assert_uint_ge(count_of(timer.histogram), timer.totals.count);
+        ck_assert_uint_eq(count_of(timer.histogram), timer.totals.count);
+        ck_assert_uint_eq(count_of(timer.failed.histogram), timer.failed.count);
         ck_assert_uint_eq(timer.histogram.size, 7);
         for (const latmet::stats::Bucket &bucket : timer.histogram) {
             ck_assert_uint_ge(bucket.count, seen[bucket.lowest_ns]);
             seen[bucket.lowest_ns] = bucket.count;
         }
     }
+}
+
+TEST(calls_that_end_during_a_snapshot_are_in_their_own_buckets) {
+    static const auto record_three_calls = [] {
+        LATMET_RECORD("row", 10);
+        LATMET_RECORD("row", 20);
+        latmet_record_failed(LATMET_SITE("row"), 30);
+    };
+    static bool is_armed;
+    // A snapshot reads the clock between the histograms and the totals.
+    latmet_set_clock(
+        [](void *) {
+            if (std::exchange(is_armed, false)) {
+                record_three_calls();
+                is_armed = true;
+            }
+            return uint64_t{1};
+        },
+        nullptr);
+    record_three_calls();
+    is_armed = true;
+    const Snapshot snapshot;
+    is_armed = false;
+    const latmet::stats::Timer &timer = snapshot.timer("row");
+    ck_assert_uint_ge(timer.failed.count, 2);
+    ck_assert_uint_eq(timer.histogram.size, 3);
+    for (const latmet::stats::Bucket &bucket : timer.histogram)
+        ck_assert_uint_eq(bucket.count, timer.failed.count);
+    ck_assert_uint_eq(timer.failed.histogram.size, 1);
+    ck_assert_uint_eq(timer.failed.histogram[0].lowest_ns, 30);
+    ck_assert_uint_eq(timer.failed.histogram[0].count, timer.failed.count);
 }
 
 TEST(with_the_monitor_on_a_call_leaves_its_periodic_line_to_the_ticker) {
