@@ -3,6 +3,7 @@
 
 #include "trial.hpp"
 
+#include <map>
 #include <optional>
 
 namespace sweep {

@@ -1,6 +1,8 @@
 // What a daemon does to itself, and what its machine does to it.
 #include "cases.hpp"
 
+#include <sys/syscall.h>
+
 namespace sweep {
 namespace {
 
@@ -18,7 +20,7 @@ const std::string as_user = "root; m setgid 1001 setuid 1001;";
 
 struct Change {
     const char *name;
-    const char *order;
+    std::string order;
     std::string places = "shared";
     std::string setup = {}; // after the master has started
     // The places where the change takes away every way to write. See the exceptions in main.cpp.
@@ -27,41 +29,51 @@ struct Change {
 
 const std::string anywhere = "shared own default";
 
-const Change changes[] = {{"setuid", "setgid 1001 setuid 1001", anywhere, "root; moves;", "own"},
-                          {"seteuid", "seteuid 1001", anywhere, "root; moves;", "own"},
-                          {"setfsuid", "setfsuid 1001", anywhere, "root; moves;", anywhere},
-                          {"setgid", "setgid 1001", anywhere, "root;"},
-                          {"capabilities", "drop-capabilities", anywhere},
-                          {"no-dumps", "forbid-dumps", "shared", as_user},
-                          {"user-namespace", "unshare-users", anywhere, "moves;", anywhere},
-                          {"landlock-files", "landlock 0x1fff", "shared", "", "shared"},
-                          {"landlock-removal", "landlock 0x30", "shared", "", "shared"},
-                          {"chroot", "chroot @/jail", anywhere, "mkdir @/jail 755;", anywhere},
-                          {"mount-namespace", "unshare-mounts", anywhere},
-                          {"covered", "cover @/p", "shared", "", "shared"},
-                          {"covered-shm", "cover /dev/shm", "default", "", "default"},
-                          {"read-only", "protect @/p", "shared", "", "shared"},
-                          {"covered-proc", "cover /proc"},
-                          {"host-name", "rename-host"},
-                          {"umask-0", "umask 0", "shared default", as_user},
-                          {"umask-077", "umask 077", "shared default", as_user},
-                          {"umask-177", "umask 0177", "shared default", as_user},
-                          {"umask-777", "umask 0777", "shared default", as_user},
-                          {"chdir", "chdir /", "shared relative"},
-                          {"session", "setsid"},
-                          {"environment", "clearenv"},
-                          {"no-descriptors", "limit-descriptors 0", "shared", "", "shared"},
-                          {"one-descriptor", "limit-descriptors 4", "shared", "", "shared"},
-                          {"two-descriptors", "limit-descriptors 5"},
-                          {"three-descriptors", "limit-descriptors 6"},
-                          {"four-descriptors", "limit-descriptors 7"},
-                          {"empty-files", "limit-file-size 0"},
-                          {"small-files", "limit-file-size 100"},
-                          {"no-memory", "limit-memory", "shared", "", "shared"},
-                          {"no-threads", "limit-processes", "shared", as_user},
-                          {"mlockall", "mlockall 0x400000", "shared", as_user},
-                          {"closed", "close-descriptors"},
-                          {"reused", "reuse-descriptors"}};
+const Change changes[] = {
+    {"setuid", "setgid 1001 setuid 1001", anywhere, "root; moves;", "own"},
+    {"seteuid", "seteuid 1001", anywhere, "root; moves;", "own"},
+    {"setfsuid", "setfsuid 1001", anywhere, "root; moves;", anywhere},
+    {"setgid", "setgid 1001", anywhere, "root;"},
+    {"setfsgid", "setfsgid 1001", "shared", "root;"},
+    {"capabilities", "drop-capabilities", anywhere},
+    {"no-dumps", "forbid-dumps", "shared", as_user},
+    {"user-namespace", "unshare-users", anywhere, "moves;", anywhere},
+    {"landlock-files", "landlock 0x1fff", "shared", "", "shared"},
+    {"landlock-removal", "landlock 0x30", "shared", "", "shared"},
+    {"no-flock", text_of("seccomp ", SYS_flock), "shared", "", "shared"},
+    {"no-getdents64", text_of("seccomp ", SYS_getdents64), "shared", "", "shared"},
+    {"no-madvise", text_of("seccomp ", SYS_madvise), "shared", "", "shared"},
+    {"no-mkdirat", text_of("seccomp ", SYS_mkdirat), "shared", "", "shared"},
+    {"no-openat", text_of("seccomp ", SYS_openat), "shared", "", "shared"},
+    {"no-renameat2", text_of("seccomp ", SYS_renameat2), "shared", "", "shared"},
+    {"no-statx", text_of("seccomp ", SYS_statx), "shared", "", "shared"},
+    {"no-unlinkat", text_of("seccomp ", SYS_unlinkat), "shared", "", "shared"},
+    {"chroot", "chroot @/jail", anywhere, "mkdir @/jail 755;", anywhere},
+    {"mount-namespace", "unshare-mounts", anywhere},
+    {"covered", "cover @/p"},
+    {"covered-shm", "cover /dev/shm", "default"},
+    {"read-only", "protect @/p", "shared", "", "shared"},
+    {"covered-proc", "cover /proc"},
+    {"host-name", "rename-host"},
+    {"umask-0", "umask 0", "shared default", as_user},
+    {"umask-077", "umask 077", "shared default", as_user},
+    {"umask-177", "umask 0177", "shared default", as_user},
+    {"umask-777", "umask 0777", "shared default", as_user},
+    {"chdir", "chdir /", "shared relative"},
+    {"session", "setsid"},
+    {"environment", "clearenv"},
+    {"no-descriptors", "limit-descriptors 0", "shared", "", "shared"},
+    {"one-descriptor", "limit-descriptors 4", "shared", "", "shared"},
+    {"two-descriptors", "limit-descriptors 5"},
+    {"three-descriptors", "limit-descriptors 6"},
+    {"four-descriptors", "limit-descriptors 7"},
+    {"empty-files", "limit-file-size 0"},
+    {"small-files", "limit-file-size 100"},
+    {"no-memory", "limit-memory", "shared", "", "shared"},
+    {"no-threads", "limit-processes", "shared", as_user},
+    {"mlockall", "mlockall 0x400000", "shared", as_user},
+    {"closed", "close-descriptors"},
+    {"reused", "reuse-descriptors"}};
 
 // Worker a lives throughout, and the marks are the times at which something can happen.
 const std::string service = "a from m; <monitor> <early> a work 100 tick;"
@@ -90,10 +102,10 @@ void add_changes(Scripts &scripts) {
     for (const Change &change : changes) {
         for (const std::string &place : split(change.places, ' ')) {
             for (const std::string time : {"early", "middle", "last"}) {
-                const bool is_excused = time == "early" && contains(change.cuts_off, place);
+                const bool is_cut_off = time == "early" && contains(change.cuts_off, place);
                 add_both(scripts, text_of(change.name, '/', place, '/', time),
                          places.at(place) + "m start;" + change.setup,
-                         {{time, text_of("a ", change.order, is_excused ? "; excuse a;" : ";")}});
+                         {{time, text_of("a ", change.order, is_cut_off ? "; cut-off a;" : ";")}});
             }
         }
     }
@@ -129,6 +141,17 @@ void add_events(Scripts &scripts) {
     add_both(scripts, "no-proc", "mount tmpfs /proc mode=555;" + start, {});
     add_both(scripts, "hidden-proc",
              "mount proc /proc hidepid=2; mkdir @/p 1777; publish @/p; m start;" + as_user, {});
+}
+
+bool makes_no_sense(const std::string &name) {
+    // The kernel gives no user namespace to a process that has threads.
+    if (name.starts_with("user-namespace/"))
+        return name.ends_with("/monitor");
+    // A worker that has never seen the real directory publishes wherever the path now leads.
+    const bool leads_elsewhere = name.starts_with("covered/") || name.starts_with("covered-shm/") ||
+                                 name.starts_with("chroot/shared/") ||
+                                 name.starts_with("chroot/own/");
+    return leads_elsewhere && contains(name, "/early/");
 }
 
 std::string repeated(int times, const std::string &steps) {
@@ -196,10 +219,7 @@ const std::map<std::string, std::string> &circumstances() {
         Scripts scripts = known_troubles();
         add_changes(scripts);
         add_events(scripts);
-        // The kernel gives no user namespace to a process with threads.
-        std::erase_if(scripts, [](const auto &named) {
-            return named.first.starts_with("user-namespace/") && named.first.ends_with("/monitor");
-        });
+        std::erase_if(scripts, [](const auto &named) { return makes_no_sense(named.first); });
         for (auto &[name, script] : scripts)
             script += last_steps;
         return scripts;

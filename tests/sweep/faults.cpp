@@ -23,6 +23,9 @@ const Words scripts = {"publish @/p; m start; a from m;"
                        "publish @/p; o start; o work 300 tick crash; check; skip 7200;"
                        "m start; restart: m work 30 tick; read; m work 4 exit;"};
 
+// Without a fault there must be no warning, or any loss would seem to have one.
+const std::string faultless_end = "exact; quiet;" + last_steps;
+
 // From each call's manual, less the errors that only a caller's bad argument gives. The manuals of
 // most calls leave out EIO and ESTALE, which a disk and NFS can give for any of them.
 const std::map<std::string, std::vector<int>> errors = {
@@ -65,7 +68,7 @@ const std::map<std::string, Mishap> mishaps = {
     // The call takes 11 s, in which two other workers come and go, and the second compacts.
     {"slow",
      {sweep_stop, 0, "x from m; x work 1000 exit; skip 11; y from m; y work 2000 exit; read"}},
-    // The monitor's call takes 3 s, and the worker exits as it begins.
+    // The monitor's call takes 5 s, and the worker exits as it begins.
     {"slow-exit", {sweep_delay, 0, "% work 500 exit"}},
     // These last until the step ends.
     {"full", {sweep_fill, ENOSPC, ""}},
@@ -101,7 +104,7 @@ std::vector<std::pair<std::string, std::string>> list_faults(Stage &stage) {
     std::vector<std::pair<std::string, std::string>> found;
     for (const std::string &script : scripts) {
         std::map<std::string, int> counts;
-        for (const TracedCall &call : run_case(stage, {script + last_steps, {}}, true, false)) {
+        for (const TracedCall &call : run_case(stage, {script + faultless_end, {}})) {
             const std::string place = call.label + '/' + call.kind;
             const int number = ++counts[place];
             for (const std::string &fault : faults_of(call, directory))

@@ -8,9 +8,12 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,7 +83,8 @@ static void begin_call(void) {
 
 static void tick(void) {
     if (has_monitor)
-        sweep_let_threads_run(sweep_second);
+        sweep_sleep(sweep_second +
+                    sweep_second / 10); // a period, and time for the monitor to start;
     else
         latmet_tick();
     sweep_self()->calls_at_last_tick = sweep_self()->calls;
@@ -145,6 +149,12 @@ static void change_file_user(void) {
     require((uid_t)setfsuid(user) == user);
 }
 
+static void change_file_group(void) {
+    const gid_t group = number();
+    setfsgid(group);
+    require((gid_t)setfsgid(group) == group);
+}
+
 static void drop_capabilities(void) {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     struct __user_cap_data_struct none[2] = {{0}};
@@ -162,6 +172,19 @@ static void forbid_access(void) {
     require(rules >= 0 && prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
             syscall(SYS_landlock_restrict_self, rules, 0) == 0);
     close((int)rules);
+}
+
+// A seccomp filter then refuses this thread the system call with the given number.
+static void refuse_call(void) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number(), 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const struct sock_fprog filter = {sizeof steps / sizeof steps[0], steps};
+    require(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
+            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter, 0L, 0L) == 0);
 }
 
 static void change_root(void) {
@@ -288,9 +311,11 @@ static const struct {
     {"setuid", change_user},
     {"seteuid", change_effective_user},
     {"setfsuid", change_file_user},
+    {"setfsgid", change_file_group},
     {"drop-capabilities", drop_capabilities},
     {"forbid-dumps", forbid_dumps},
     {"landlock", forbid_access},
+    {"seccomp", refuse_call},
     {"chroot", change_root},
     {"chdir", change_directory},
     {"umask", change_umask},
@@ -314,7 +339,7 @@ static void obey(const char *verb) {
     for (size_t i = 0; i < sizeof verbs / sizeof verbs[0]; i++) {
         if (strcmp(verb, verbs[i].name) == 0) {
             verbs[i].obey();
-            sweep_let_threads_run(0);
+            sweep_sleep(0);
             check_descriptors();
             return;
         }

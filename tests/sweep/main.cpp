@@ -15,6 +15,8 @@
 //   1. A killed process loses its calls since its last tick.
 //   2. A process that cannot write to the publish directory from before its first tick until its
 //      exit loses all its calls. It must say so in its log.
+//   3. If a service's whole directory is removed as its last process ends, `report` finds nothing,
+//      and says so.
 //
 // The sweep knows the library only by its public interface, and the command by its output, so it
 // runs on any release from 0.2.0. It prints TAP.
@@ -38,7 +40,8 @@ constexpr const char *usage =
     "A pattern, such as 'compact/*/EIO', chooses cases by name. --verbose prints each step.\n";
 
 struct Options {
-    Programs programs{SWEEP_HOST, SWEEP_SHIM, SWEEP_LIBRARY, SWEEP_COMMAND};
+    std::filesystem::path home = std::filesystem::canonical("/proc/self/exe").parent_path();
+    Programs programs{home / "sweep-host", home / "libsweep-shim.so", SWEEP_LIBRARY, SWEEP_COMMAND};
     size_t jobs = static_cast<size_t>(sysconf(_SC_NPROCESSORS_ONLN));
     size_t sample = 0;
     unsigned seed = 1;
@@ -159,10 +162,10 @@ Names choose_cases(const Options &options) {
 }
 
 // Gives "ok", or "skip" or "fail" with a tab and the reason.
-std::string outcome_of(Stage &stage, const std::string &name, bool is_verbose) {
+std::string outcome_of(Stage &stage, const std::string &name) {
     try {
         const std::optional<Case> fault = find_fault(name);
-        run_case(stage, fault ? *fault : Case{circumstances().at(name), {}}, false, is_verbose);
+        run_case(stage, fault ? *fault : Case{circumstances().at(name), {}});
         return "ok";
     } catch (const Skip &skip) {
         return "skip\t" + skip.reason;
@@ -181,9 +184,9 @@ int run_cases(const Options &options, const Names &names) {
     std::map<std::string, size_t> failures; // by kind
     size_t lines = 0;
     const auto work = [&](Stage &stage, int output) {
+        stage.is_verbose = options.is_verbose;
         for (size_t i = 0; (i = (*next)++) < names.size();)
-            dprintf(output, "%zu\t%s\n", i,
-                    outcome_of(stage, names[i].first, options.is_verbose).c_str());
+            dprintf(output, "%zu\t%s\n", i, outcome_of(stage, names[i].first).c_str());
     };
     run_jobs(options, std::min(options.jobs, names.size()), work, [&](const Words &line) {
         const auto &[name, file] = names.at(std::stoul(line.at(0)));

@@ -25,6 +25,14 @@ std::string content_of(const std::string &path) {
 
 } // namespace
 
+std::string describe(int status) {
+    if (WIFSIGNALED(status))
+        return text_of("is killed by SIG", sigabbrev_np(WTERMSIG(status)));
+    return WEXITSTATUS(status) == sweep_status_of_harm
+               ? "finds its own descriptors closed or written to"
+               : text_of("exits with ", WEXITSTATUS(status));
+}
+
 Stage::Stage(Programs programs, Sandbox sandbox)
     : programs_(std::move(programs)), sandbox_(std::move(sandbox)) {
     const int file = open((sandbox_.directory + "/world").c_str(), O_RDWR | O_CREAT, 0600);
@@ -164,7 +172,14 @@ Output Stage::run_command(const std::string &arguments) {
     const std::string text = text_of(sandbox_.directory, "/output-", slot);
     const std::string errors = text_of(sandbox_.directory, "/errors-", slot);
     order(slot, text_of(text, ' ', errors, ' ', arguments));
-    return {process(slot).status, content_of(text), content_of(errors)};
+    Output output{process(slot).status, content_of(text), content_of(errors)};
+    say(output.errors);
+    return output;
+}
+
+void Stage::say(const std::string &text) const {
+    for (const std::string &line : is_verbose ? split(text, '\n') : Words())
+        dprintf(STDOUT_FILENO, "# %s\n", line.c_str());
 }
 
 } // namespace sweep

@@ -27,6 +27,9 @@ struct Output {
     std::string errors;
 };
 
+// Words a status from waitpid, as in "exits with 2".
+std::string describe(int status);
+
 class Stage {
 public:
     Stage(Programs programs, Sandbox sandbox);
@@ -48,6 +51,10 @@ public:
     // Returns once the process has obeyed, or has ended.
     void order(int slot, const std::string &order);
     Output run_command(const std::string &arguments);
+
+    // Prints the text as TAP comments, if `is_verbose`.
+    void say(const std::string &text) const;
+    bool is_verbose = false;
 
     // Called while a process is stopped before the fault's call.
     std::function<void(int slot)> meanwhile;

@@ -24,6 +24,10 @@ inline bool contains(const std::string &text, const std::string &part) {
     return text.find(part) != std::string::npos;
 }
 
+inline std::string first_line(const std::string &text) {
+    return text.substr(0, text.find('\n'));
+}
+
 inline std::string replaced(std::string text, const std::string &from, const std::string &to) {
     for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
         text.replace(at, from.size(), to);

@@ -1,19 +1,16 @@
-// One run of a script, which keeps the true count and checks the invariant against it.
+// One run of a script, with at most one fault.
 //
 // A script's steps have semicolons between them, and may begin with "LABEL:". A step is one of
 //
 //   NAME start           a new master, which begins a new true count
 //   NAME from PARENT     a fork
 //   NAME ORDER...        see host.c; a process that has ended skips it
-//   VERB ARGUMENT...     see the tables in trial.cpp and machine.cpp
+//   VERB ARGUMENT...     see Trial::run_step, Judge::check and Machine::act
 //
 // A process's name is one letter. The working directory is the case's own, which "@" stands for.
 #pragma once
 
-#include "machine.hpp"
-#include "reader.hpp"
-
-#include <set>
+#include "stage.hpp"
 
 namespace sweep {
 
@@ -23,7 +20,8 @@ struct Fault {
     int number = 0;    // among the step's calls of that kind, from 1
     sweep_action action = sweep_nothing;
     int error = 0;
-    // While the process is stopped or delayed in that call. "%" stands for its name.
+    // While the process is stopped or delayed in that call. "%" stands for the call's file if it is
+    // stopped, and for its own name if it is delayed.
     std::string meanwhile;
 };
 
@@ -39,7 +37,8 @@ struct TracedCall {
     std::string path;
 };
 
-// Throws Failure or Skip. Gives the calls in the steps that have labels, if it is to trace them.
-std::vector<TracedCall> run_case(Stage &stage, const Case &given, bool traces, bool is_verbose);
+// Throws Failure or Skip. For a case with no fault, returns the calls in the steps that have
+// labels.
+std::vector<TracedCall> run_case(Stage &stage, const Case &given);
 
 } // namespace sweep

@@ -18,7 +18,7 @@ enum sweep_action {
     sweep_shorten, // it transfers less than was asked
     sweep_precede, // another process has just made the same file
     sweep_stop,    // before the call, so that the sweep can act meanwhile
-    sweep_delay,   // for 3 s, while the process's other threads go on
+    sweep_delay,   // for 5 s, while the process's other threads go on
     sweep_kill,
     sweep_fill,  // this write and all later ones fail with ENOSPC
     sweep_break, // this call and all later ones fail with EIO, except in /proc
@@ -73,6 +73,6 @@ struct sweep_process *sweep_self(void);
 // Stops this process until the sweep has an order for it. Orders to fork and to wait are obeyed
 // here.
 void sweep_await_order(char order[sweep_order_size]);
-// Gives the library's threads this much time, and returns once they all wait again.
-void sweep_let_threads_run(uint64_t ns);
+// Sleeps on the sweep's clocks. In a thread of the host's, this lets the library's threads run.
+void sweep_sleep(uint64_t ns);
 #endif

@@ -153,7 +153,7 @@ static int strike(struct Call *call, struct sweep_fault *fault) {
         raise(SIGSTOP);
         return 0;
     case sweep_delay:
-        delay_this_thread(3 * sweep_second);
+        sweep_sleep(5 * sweep_second);
         return 0;
     case sweep_kill:
         return raise(SIGKILL);
@@ -167,7 +167,7 @@ static int error_for(struct Call *call) {
     if (world->is_tracing)
         trace(call);
     while (world->hangs && is_library_thread() && !is_in_proc(call))
-        delay_this_thread(sweep_second / 2);
+        sweep_sleep(sweep_second / 2);
     if (fault->action == sweep_nothing)
         return 0;
     if (!fault->has_struck)
@@ -237,7 +237,7 @@ EXPORTED long syscall(long number, ...) {
         words[i] = va_arg(list, long);
     va_end(list);
     if (number == SYS_futex && ((int)words[1] & FUTEX_CMD_MASK) == FUTEX_WAIT)
-        return wait_on_futex((uint32_t *)words[0], (int)words[1], (uint32_t)words[2],
+        return wait_on_futex((const uint32_t *)words[0], (uint32_t)words[2],
                              (const long *)words[3]);
     if (number == SYS_getrandom)
         return fill_randomly((unsigned char *)words[0], words[1]);

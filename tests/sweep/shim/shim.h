@@ -23,5 +23,4 @@ long correct_start_time(char *text, size_t size, size_t room);
 // threads.c
 void forget_threads(void);
 int is_library_thread(void);
-long wait_on_futex(uint32_t *word, long operation, uint32_t expected, const long *timeout);
-void delay_this_thread(uint64_t ns);
+long wait_on_futex(const uint32_t *word, uint32_t expected, const long *timeout);

@@ -1,24 +1,27 @@
-// The library's threads, on the sweep's clocks. A timed wait of such a thread ends only when the
-// host's thread lets time pass, and that goes on only once they all wait again. So a run with the
-// monitor takes no real time, and goes the same way every time.
+// The library's threads, on the sweep's clocks. Only one thread of a process runs at a time. When
+// the host's thread waits or lets time pass, it gives a turn to each of the library's that can go
+// on, and a turn lasts until that thread waits again. So a run with the monitor takes no real time,
+// and goes the same way however busy the machine is.
 #include "shim.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <linux/futex.h>
 #include <pthread.h>
-#include <stdatomic.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 
-enum State { unused, busy, waiting, done };
+// A wait ends when the word changes, or at the deadline.
+struct Wait {
+    const uint32_t *word;
+    uint32_t expected;
+    uint64_t deadline_ns;
+};
 
 struct Thread {
-    _Atomic enum State state;
-    uint32_t *_Atomic word;
-    _Atomic uint32_t expected;
-    _Atomic uint64_t deadline_ns;
+    enum { unused, alive, done } state;
+    struct Wait wait;
+    sem_t turn_begins;
+    sem_t turn_ends;
     pthread_t handle;
     void *(*run)(void *arg);
     void *arg;
@@ -26,11 +29,11 @@ struct Thread {
 
 enum { most_threads = 16 };
 static struct Thread threads[most_threads];
-static __thread struct Thread *self;
-// The time as this process's threads know it. Another process's wait does not wake them.
-static _Atomic uint64_t known_ns;
-// Counts the times that a thread has begun to wait, or has ended.
-static _Atomic uint32_t rests;
+static __thread struct Thread *self; // null in a thread of the host's
+// The time as this process's threads know it. Time that passes for another process does not wake
+// them.
+static uint64_t known_ns;
+static const uint32_t never_changes;
 
 void forget_threads(void) {
     memset(threads, 0, sizeof threads);
@@ -40,45 +43,33 @@ int is_library_thread(void) {
     return self != NULL;
 }
 
-static void wake(void *word) {
-    real_syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
-}
-
-static void rest(enum State state) {
-    self->state = state;
-    rests++;
-    wake(&rests);
-}
-
-static int has_changed(const uint32_t *word, uint32_t expected) {
-    return __atomic_load_n(word, __ATOMIC_SEQ_CST) != expected;
-}
-
-static int may_go_on(const struct Thread *thread) {
-    return has_changed(thread->word, thread->expected) || known_ns >= thread->deadline_ns;
-}
-
-// Returns once every thread waits, and gives the earliest of their deadlines.
-static uint64_t settle(void) {
-    for (;;) {
-        const uint32_t before = rests;
-        uint64_t earliest_ns = UINT64_MAX;
-        int is_quiet = 1;
-        for (struct Thread *thread = threads; thread < threads + most_threads; thread++) {
-            const enum State state = thread->state;
-            const int is_due = state == waiting && may_go_on(thread);
-            if (is_due)
-                wake(thread->word);
-            if (state == waiting && thread->deadline_ns < earliest_ns)
-                earliest_ns = thread->deadline_ns;
-            is_quiet = is_quiet && state != busy && !is_due;
-        }
-        if (is_quiet && rests == before)
-            return earliest_ns;
-        // A thread that was just going to sleep has missed the wake, and needs another.
-        const long patience[] = {0, 2000000};
-        real_syscall(SYS_futex, &rests, FUTEX_WAIT_PRIVATE, before, patience);
+static void await(sem_t *semaphore) {
+    while (sem_wait(semaphore) != 0) {
     }
+}
+
+static int has_changed(const struct Wait *wait) {
+    return __atomic_load_n(wait->word, __ATOMIC_SEQ_CST) != wait->expected;
+}
+
+// Gives turns until no thread can go on. Returns the earliest of their deadlines.
+static uint64_t give_turns(void) {
+    uint64_t earliest_ns = UINT64_MAX;
+    for (struct Thread *thread = threads; thread < threads + most_threads;) {
+        if (thread->state != alive) {
+            thread++;
+        } else if (has_changed(&thread->wait) || known_ns >= thread->wait.deadline_ns) {
+            sem_post(&thread->turn_begins);
+            await(&thread->turn_ends);
+            earliest_ns = UINT64_MAX;
+            thread = threads;
+        } else {
+            if (thread->wait.deadline_ns < earliest_ns)
+                earliest_ns = thread->wait.deadline_ns;
+            thread++;
+        }
+    }
+    return earliest_ns;
 }
 
 static void move_time_to(uint64_t ns) {
@@ -87,60 +78,43 @@ static void move_time_to(uint64_t ns) {
     known_ns = world->elapsed_ns;
 }
 
-EXPORTED void sweep_let_threads_run(uint64_t ns) {
-    settle();
-    if (ns != 0) {
-        move_time_to(world->elapsed_ns + ns);
-        settle();
+static void wait_for(const struct Wait *wait) {
+    if (self != NULL) {
+        self->wait = *wait;
+        sem_post(&self->turn_ends);
+        await(&self->turn_begins);
+        return;
     }
-}
-
-static void wait_in_library_thread(uint32_t *word, uint32_t expected, uint64_t deadline_ns) {
-    self->word = word;
-    self->expected = expected;
-    self->deadline_ns = deadline_ns;
-    rest(waiting);
-    while (!may_go_on(self))
-        real_syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, NULL);
-    self->state = busy;
-}
-
-static void wait_in_hosts_thread(const uint32_t *word, uint32_t expected, uint64_t deadline_ns) {
     for (;;) {
-        const uint64_t earliest_ns = settle();
-        if (has_changed(word, expected) || world->elapsed_ns >= deadline_ns)
+        const uint64_t earliest_ns = give_turns();
+        if (has_changed(wait) || world->elapsed_ns >= wait->deadline_ns)
             return;
-        if (earliest_ns == UINT64_MAX && deadline_ns == UINT64_MAX)
+        if (earliest_ns == UINT64_MAX && wait->deadline_ns == UINT64_MAX)
             abort(); // nothing could end this wait
-        move_time_to(earliest_ns < deadline_ns ? earliest_ns : deadline_ns);
+        move_time_to(earliest_ns < wait->deadline_ns ? earliest_ns : wait->deadline_ns);
     }
 }
 
-long wait_on_futex(uint32_t *word, long operation, uint32_t expected, const long *timeout) {
-    if (operation != FUTEX_WAIT_PRIVATE)
-        abort();
-    const uint64_t deadline_ns =
-        timeout == NULL
-            ? UINT64_MAX
-            : world->elapsed_ns + (uint64_t)timeout[0] * sweep_second + (uint64_t)timeout[1];
-    if (self != NULL)
-        wait_in_library_thread(word, expected, deadline_ns);
-    else
-        wait_in_hosts_thread(word, expected, deadline_ns);
+long wait_on_futex(const uint32_t *word, uint32_t expected, const long *timeout) {
+    struct Wait wait = {word, expected, UINT64_MAX};
+    if (timeout != NULL)
+        wait.deadline_ns =
+            world->elapsed_ns + (uint64_t)timeout[0] * sweep_second + (uint64_t)timeout[1];
+    wait_for(&wait);
     errno = ETIMEDOUT;
-    return has_changed(word, expected) ? 0 : -1;
+    return has_changed(&wait) ? 0 : -1;
 }
 
-void delay_this_thread(uint64_t ns) {
-    static uint32_t never_changes;
-    const long timeout[] = {(long)(ns / sweep_second), (long)(ns % sweep_second)};
-    wait_on_futex(&never_changes, FUTEX_WAIT_PRIVATE, 0, timeout);
+EXPORTED void sweep_sleep(uint64_t ns) {
+    wait_for(&(struct Wait){&never_changes, 0, world->elapsed_ns + ns});
 }
 
 static void *run_thread(void *thread) {
     self = thread;
+    await(&self->turn_begins);
     void *result = self->run(self->arg);
-    rest(done);
+    self->state = done;
+    sem_post(&self->turn_ends);
     return result;
 }
 
@@ -158,23 +132,20 @@ EXPORTED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
         if (++thread == threads + most_threads)
             abort();
     }
-    thread->run = run;
-    thread->arg = arg;
-    thread->state = busy;
+    *thread = (struct Thread){.wait = {&never_changes, 0, 0}, .run = run, .arg = arg};
+    sem_init(&thread->turn_begins, 0, 0);
+    sem_init(&thread->turn_ends, 0, 0);
     const int error = create(handle, attributes, run_thread, thread);
-    if (error != 0) {
-        thread->state = unused;
-        return error;
+    if (error == 0) {
+        thread->handle = *handle;
+        thread->state = alive;
     }
-    thread->handle = *handle;
-    if (self == NULL)
-        settle();
-    return 0;
+    return error;
 }
 
 EXPORTED int pthread_tryjoin_np(pthread_t handle, void **result) {
     if (self == NULL)
-        settle();
+        give_turns();
     for (struct Thread *thread = threads; thread < threads + most_threads; thread++) {
         if (thread->state == done && pthread_equal(thread->handle, handle)) {
             thread->state = unused;
