@@ -161,8 +161,12 @@ void for_each_epoch(const Service &service, const Span &span, Visit visit) {
                                           address.uid);
     Arena memory;
     service::Listing listing;
-    if (service.keeps_totals && files.error() == 0)
-        files.list(listing, memory.allocator());
+    int error = directory.error() != 0 ? directory.error() : files.error();
+    if (service.keeps_totals && error == 0)
+        error = files.list(listing, memory.allocator());
+    if (service.keeps_totals && error != 0)
+        warn(fmt::format("cannot read the history of {}: {}", service.total.source.title(),
+                         view_of(os::describe_error(error))));
     std::set<uint64_t, std::greater<>> numbers;
     for (const Entry &entry : listing.entries) {
         if (entry.epoch < service.epoch)

@@ -66,12 +66,14 @@ public:
 
     std::optional<Service> read(RunSnapshots run_snapshots) {
         const ServiceAddress &address = service_.address;
-        if (directory_.error() != 0)
+        if (directory_.error() == -ENOENT)
             return {};
-        if (!address.is_one_run && files_.error() != 0 && files_.error() != -ENOENT)
+        const int files_error =
+            address.is_one_run || files_.error() == -ENOENT ? 0 : files_.error();
+        if (const int error = directory_.error() != 0 ? directory_.error() : files_error)
             throw system_failure(fmt::format("{}.{}{}", address.encoded_name, address.uid,
                                              view_of(service::service_ending)),
-                                 files_.error());
+                                 error);
         std::optional<Totals> totals;
         if (!address.is_one_run && files_.error() == 0)
             totals = read_totals(files_, 0);
