@@ -19,7 +19,7 @@ std::optional<Case> find_fault(const std::string &name);
 
 // circumstances.cpp: the names and the scripts.
 const std::map<std::string, std::string> &circumstances();
-// The circumstances that every run takes, whatever its seed.
+// Every sample has these cases, whatever its seed.
 bool is_essential(const std::string &name);
 
 } // namespace sweep

@@ -1,6 +1,7 @@
 // What a daemon does to itself, and what its machine does to it.
 #include "cases.hpp"
 
+#include <fnmatch.h>
 #include <sys/syscall.h>
 
 namespace sweep {
@@ -189,7 +190,7 @@ Scripts known_troubles() {
                           "clean @/p 43200; read; a work 1 tick; set call:enabled=off; a tick;"
                           "a uncounted 50 exit; m exit; exact;"},
         {"hung-directory", start + "m configure stuck=2s monitor work 10 tick; hang on;"
-                                   "m tick begin tick tick tick tick; logged stuck 1 9; hang off;"
+                                   "m tick begin tick tick tick tick; logged running 1 9; hang off;"
                                    "m tick work 5 exit; exact;"},
         {"unreadable-neighbour", "root; mkdir @/p 1777; mkdir @/p/other.1002.service 755 1003;" +
                                      start + "m work 10 exit; exact;"},
@@ -229,7 +230,11 @@ const std::map<std::string, std::string> &circumstances() {
 
 bool is_essential(const std::string &name) {
     static const Scripts essential = known_troubles();
-    return essential.contains(name);
+    const auto matches = [&](const char *pattern) {
+        return fnmatch(pattern, name.c_str(), 0) == 0;
+    };
+    return essential.contains(name) || matches("short/*/EIO") || matches("leave/*/EIO") ||
+           matches("*/open/*/EIO");
 }
 
 } // namespace sweep

@@ -143,7 +143,7 @@ void Judge::check_counters(const Scrape &scrape, Counters &highest) const {
 
 // The reading must lie between the one before it and the truth, unless the command says that it has
 // trouble.
-void Judge::check_faulty_reader(const std::string &reading, bool may_grow,
+void Judge::check_faulty_reader(const std::string &reading, bool may_change,
                                 const std::function<void(const Work &)> &with_fault) {
     const bool exports = reading == "export";
     const bool is_window = reading == "history";
@@ -160,9 +160,9 @@ void Judge::check_faulty_reader(const std::string &reading, bool may_grow,
     if (exports && output.status == 0 && epoch() == former_epoch)
         check_counters(Scrape(output), highest);
     const bool tells_of_trouble = output.status != 0 || output.errors != before.errors;
-    // Time has passed for a reader that was stopped, so its window may lie anywhere.
-    const uint64_t least = may_grow && is_window ? 0 : calls_in(before);
-    const uint64_t most = may_grow ? truth_.calls : calls_in(before);
+    // A window lies between the history points that exist, so it may move when they change.
+    const uint64_t least = may_change && is_window ? 0 : calls_in(before);
+    const uint64_t most = may_change ? truth_.calls : calls_in(before);
     const uint64_t calls = calls_in(output);
     if (!tells_of_trouble && (calls < least || calls > most))
         throw Failure{text_of("reader: ", reading, " gives ", calls, " calls for ",

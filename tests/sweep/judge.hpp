@@ -40,9 +40,9 @@ public:
     void note_new_master();
     // Returns false if the step is no check.
     bool check(const Words &step);
-    // Reads with "export", "report" or "history" inside `with_fault`. If `may_grow`, workers come
-    // and go meanwhile.
-    void check_faulty_reader(const std::string &reading, bool may_grow,
+    // Reads with "export", "report" or "history" inside `with_fault`. If `may_change`, the
+    // service's files change meanwhile.
+    void check_faulty_reader(const std::string &reading, bool may_change,
                              const std::function<void(const Work &)> &with_fault);
 
 private:

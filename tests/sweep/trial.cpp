@@ -123,7 +123,7 @@ private:
 
     void try_reader(const std::string &reading) {
         if (is_faulty_step() || is_traced_step())
-            judge_.check_faulty_reader(reading, contains(case_.fault.meanwhile, "work"),
+            judge_.check_faulty_reader(reading, !case_.fault.meanwhile.empty(),
                                        [this](const Judge::Work &work) { with_fault(work); });
     }
 
