@@ -19,8 +19,8 @@ constinit os::Atomic<uint32_t> signs;
 // host has jumped out of the scope, or the scope is round a switch to a fiber whose stack is a
 // local array. The first such scope is kept open, and its fate settles the question for the
 // process.
-enum class FarCalls : uint8_t { unexplained, jumps, fibers };
-constinit os::Atomic<FarCalls> far_calls;
+enum : uint32_t { unexplained, from_jumps, from_fibers };
+constinit os::Atomic<uint32_t> far_calls;
 // The generation of the scope that this thread is keeping open to find out, or 0.
 constinit thread_local uint64_t doubted_generation;
 
@@ -33,7 +33,7 @@ void note_sign(uint32_t sign) {
     os::health.misuse.add_fetch(1);
     for (uint32_t seen = signs.load_relaxed(); (seen & sign) == 0; seen = signs.load_relaxed()) {
         if (signs.compare_exchange(seen, seen | sign) && (seen | sign) == both_signs) {
-            far_calls.store_relaxed(FarCalls::fibers);
+            far_calls.store_relaxed(from_fibers);
             log::post_trouble("scopes end out of turn", {},
                               "a coroutine or fiber seems to be suspended inside one, so calls are "
                               "lost or in wrong rows; use a span there, as in LATMET_BEGIN(3)");
@@ -86,9 +86,9 @@ bool has_open_scope(const store::Thread &thread, uint64_t generation) {
 bool may_be_round_fibers(const store::Thread &thread, const store::Node &scope) {
     // Discarding the doubted scope would have settled the question, so if it has gone, it ended.
     if (doubted_generation != 0 && !has_open_scope(thread, doubted_generation))
-        far_calls.compare_exchange(FarCalls::unexplained, FarCalls::fibers);
-    if (far_calls.load_relaxed() != FarCalls::unexplained)
-        return far_calls.load_relaxed() == FarCalls::fibers;
+        far_calls.compare_exchange(unexplained, from_fibers);
+    if (far_calls.load_relaxed() != unexplained)
+        return far_calls.load_relaxed() == from_fibers;
     doubted_generation = scope.call.generation.load_relaxed();
     return saturating_subtract(os::now(), scope.call.start_ns.load_relaxed()) < longest_doubt_ns;
 }
@@ -142,7 +142,7 @@ void discard_scopes_inside(store::Thread &thread, const store::Node &scope) {
         return;
     while (&thread.tree.innermost() != &scope) {
         if (thread.tree.innermost().call.generation.load_relaxed() == doubted_generation)
-            far_calls.compare_exchange(FarCalls::unexplained, FarCalls::jumps);
+            far_calls.compare_exchange(unexplained, from_jumps);
         thread.tree.leave();
     }
     // One of them may have been the wait for a named lock, which the host is now free to unmap.
