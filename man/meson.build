@@ -18,6 +18,7 @@ pages = [
   'latmet-prometheus.5',
   'latmet-settings.5',
   'latmet-snapshot.5',
+  'latmet-upgrading.7',
   'latmet-why.7',
   'latmet.7',
   'latmet_configure.3',

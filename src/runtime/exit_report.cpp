@@ -88,7 +88,11 @@ int write_at(const char *path, bool keeps_other, Report &report) {
     const Text ending = dot != nullptr ? dot : "";
     scrap.clear();
     scrap << Text(name).first(strlen(name) - ending.size) << '-' << run << ending;
-    return file.put_in_place(scrap.terminated(), true);
+    result = file.put_in_place(scrap.terminated(), true);
+    if (result == 0)
+        log::post_trouble("wrote the report as", scrap.text(),
+                          "an earlier report has the same pid, and is kept");
+    return result;
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "log/lines.hpp"
 #include "service/kept_text.hpp"
+#include "service/member.hpp"
 #include "settings/layers.hpp"
 #include "store/site_settings.hpp"
 
@@ -87,6 +88,23 @@ Text joined(Text first, Text between, Text last, Allocator allocator) {
     return (out << first << between << last).text();
 }
 
+// A restarted daemon may be recording nothing because of rules that its operator thinks are gone.
+// Only its first process says so, or a pre-fork server would log a line for every worker.
+void log_if_taken_over(Text rules, const ServiceDirectory &service, Allocator allocator) {
+    if (rules.empty() || !shared_rules.get().empty() || !is_stranger_to(service))
+        return;
+    const size_t size = 2 * rules.size;
+    char *buffer = allocator.reserve<char>(size);
+    if (buffer == nullptr)
+        return;
+    format::Output list({buffer, size});
+    for (const char byte : rules.first(rules.size - (rules.ends_with("\n") ? 1 : 0)))
+        list << (byte == '\n' ? Text("; ") : Text(&byte, 1));
+    log::post_trouble("taking over the rules", list.text(),
+                      "latmet set gave them to this service earlier, and latmet set --clear "
+                      "removes them");
+}
+
 } // namespace
 
 void bring_rules_along(const ServiceDirectory &service, uint64_t epoch_id, const Entry &temporary) {
@@ -130,7 +148,9 @@ void apply_live_settings(const ServiceDirectory &service, uint64_t epoch_id, Tex
             return;
         if (error == 0)
             own_rules.copy(own_text);
-        shared_rules.copy(shared.content.after(RulesHeading(epoch_id).text().size));
+        const Text shared_text = shared.content.after(RulesHeading(epoch_id).text().size);
+        log_if_taken_over(shared_text, service, memory.allocator());
+        shared_rules.copy(shared_text);
         shared_rules_uid = service.uid();
         store::apply_site_settings();
     }

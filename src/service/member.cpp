@@ -177,6 +177,24 @@ uint64_t epoch_of_this_run(const ServiceDirectory &service) {
     return stays ? service.identity_of(listing.epoch) : 0;
 }
 
+bool is_stranger_to(const ServiceDirectory &service) {
+    os::Scratch memory;
+    Listing listing;
+    if (service.list(listing, memory.allocator()) != 0)
+        return true;
+    const auto is_of_relative = [&](const Entry &entry) {
+        Heading heading;
+        return entry.epoch == listing.epoch &&
+               service.read_heading(entry, heading, memory.allocator()) == 0 &&
+               family().is_related_to(heading);
+    };
+    for (const Entry &shard : listing.of(Entry::shard)) {
+        if (is_of_relative(shard))
+            return false;
+    }
+    return !is_of_relative({Entry::checkpoint, listing.epoch});
+}
+
 Entry temporary_of(const Member &member) {
     return shard_of(member).as(Entry::shard_temporary);
 }

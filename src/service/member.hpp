@@ -22,6 +22,9 @@ struct Member {
 // The identity of the epoch that this run is in, or would join. 0 if it would start one.
 uint64_t epoch_of_this_run(const ServiceDirectory &service);
 
+// Whether the current epoch has no figures from this process or its relatives, as after a restart.
+bool is_stranger_to(const ServiceDirectory &service);
+
 // A temporary file that only this run writes to. A compactor removes it if the run is killed.
 Entry temporary_of(const Member &member);
 

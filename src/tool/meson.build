@@ -50,6 +50,7 @@ hot_sources = files(
   'input/target.cpp',
   'input/target_kind.cpp',
   'input/times.cpp',
+  'input/titles.cpp',
   'input/totals.cpp',
   'input/unpacker.cpp',
   'input/unpublished.cpp',

@@ -107,7 +107,7 @@ TEST(every_setting_is_described) {
 TEST(the_examples_compile_and_run) {
     require_cc_can_use_the_library();
     for (const std::string &page : pages_in("37")) {
-        if (page.ends_with("-why.7"))
+        if (page.ends_with("-why.7") || page.ends_with("-upgrading.7"))
             continue;
         const bool is_cpp = page.ends_with("_cpp.3");
         const std::string name = page.substr(page.rfind('/') + 1) + (is_cpp ? ".cpp" : ".c");

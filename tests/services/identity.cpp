@@ -181,6 +181,15 @@ TEST(rules_reach_the_first_call_of_later_workers) {
     ASSERT_NEAR(cell("call", "slow_count", {"pub"}), 3);
 }
 
+TEST(only_the_first_worker_of_a_new_master_logs_the_rules_that_it_takes_over) {
+    const Process early(actor("calls 1 1 await never", ticking));
+    ck_assert(eventually([] { return total_calls() == 1 && states() == "live"; }));
+    printed({"set", "pub/actor", "burst=1"});
+    const std::string log = act("workers 3 1 calls 1 1");
+    ASSERT_CONTAINS(log, "latmet: taking over the rules burst=1: ");
+    ck_assert_uint_eq(lines_of(log).size(), 1);
+}
+
 TEST(rules_wait_for_the_next_worker_of_an_idle_master_and_not_for_a_restart) {
     Process master(actor("gate go 0 workers 2 1 calls 1 5000", "log=none"));
     ck_assert(eventually([] { return total_calls() == 1 && states() == "exited"; }));

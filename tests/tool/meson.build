@@ -40,7 +40,7 @@ tool_suites = {
     'sources.cpp',
     'windows.cpp',
   ],
-  'tool-live': ['record.cpp', 'set.cpp', 'targets.cpp'],
+  'tool-live': ['record.cpp', 'set.cpp', 'targets.cpp', 'upgrading.cpp'],
   'tool-usage': ['manual.cpp', 'usage.cpp'],
 }
 foreach name, sources : tool_suites

@@ -1,13 +1,30 @@
 // `latmet check`: fails if a formula holds for any row.
+#include "format/numbers.hpp"
+#include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
+#include "tool/base/text.hpp"
 #include "tool/commands/options.hpp"
 #include "tool/commands/verdict.hpp"
+#include "tool/input/services.hpp"
+#include "tool/input/target_kind.hpp"
 #include "tool/model/arithmetic.hpp"
 
 #include <algorithm>
 
 namespace latmet::tool {
 namespace {
+
+// A service's totals outlive its daemon, so a health check would otherwise just say "ok".
+void warn_of_ended_daemons(std::vector<std::string> targets) {
+    std::erase_if(targets, is_file_target);
+    const auto warn_if_ended = [](const Service &service) {
+        if (service.keeps_totals && service.state >= service::Liveness::dead)
+            warn(fmt::format("{} is not running; its last figures are from {}", service.name,
+                             written(format::UtcTime{service.last_word_ms})));
+    };
+    if (!targets.empty())
+        for_each_service(targets, warn_if_ended, RunSnapshots::skipped);
+}
 
 struct Check {
     InputOptions input;
@@ -17,6 +34,7 @@ struct Check {
 
     Status run() {
         std::vector<Snapshot> sources = view.grouped(input.load());
+        warn_of_ended_daemons(input.targets);
         const Snapshot sum = add(sources);
         // A service's history has only certain points, so the window is seldom exactly the one that
         // was asked for. Say which it is.

@@ -10,6 +10,7 @@
 
 #include <csignal>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace latmet::tool {
@@ -71,9 +72,12 @@ public:
             for (const std::string &problem : for_each_service(
                      {target}, visit, by_source_ ? RunSnapshots::read : RunSnapshots::skipped))
                 warn(problem);
-            if (!is_there)
-                warn(target + (is_first_ ? " is not publishing yet; waiting for it"
-                                         : " has stopped publishing; waiting for it"));
+            if (is_there)
+                has_published_.insert(target);
+            else if (has_published_.contains(target))
+                warn(target + " has stopped publishing; waiting for it");
+            else
+                warn(target + " is not publishing yet; waiting for it");
         }
         previous_ = std::move(current_);
         is_first_ = false;
@@ -124,6 +128,7 @@ private:
     const std::vector<std::string> &targets_;
     bool by_source_;
     bool is_first_ = true;
+    std::set<std::string> has_published_; // the targets that have been seen publishing
     std::map<std::string, Version> previous_;
     std::map<std::string, Version> current_;
     std::map<std::string, uint64_t> epochs_; // each service's epoch at the previous poll

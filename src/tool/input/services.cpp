@@ -6,6 +6,7 @@
 #include "tool/input/first_release.hpp"
 #include "tool/input/search.hpp"
 #include "tool/input/target_kind.hpp"
+#include "tool/input/titles.hpp"
 
 #include <algorithm>
 #include <map>
@@ -192,6 +193,8 @@ FoundServices find_services(const std::vector<std::string> &targets) {
     std::map<std::pair<uint64_t, uint64_t>, std::string> spellings;
     for (const std::string &target : targets.empty() ? std::vector<std::string>(1) : targets) {
         const Search search(target);
+        Addresses by_name;
+        std::vector<std::string> paths;
         for (const std::string &directory : search.directories) {
             os::FileStatus status;
             const os::File opened(open_run_directory(directory));
@@ -199,7 +202,14 @@ FoundServices find_services(const std::vector<std::string> &targets) {
                 opened.error() == 0 && os::status_of(opened.descriptor(), "", status) == 0
                     ? spellings.try_emplace({status.device, status.inode}, directory).first->second
                     : directory;
-            search_directory(path, search, addresses, found.problems);
+            search_directory(path, search, by_name, found.problems);
+            paths.push_back(path);
+        }
+        for (const auto &[key, address] : by_name)
+            note(addresses, address);
+        if (by_name.empty() && !search.wanted.empty()) {
+            for (const ServiceAddress &address : runs_with_title(paths, search.wanted))
+                note(addresses, address);
         }
     }
     for (auto &[key, address] : addresses) {
