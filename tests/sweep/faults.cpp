@@ -100,7 +100,7 @@ Words faults_of(const TracedCall &call, const std::string &directory) {
 } // namespace
 
 std::vector<std::pair<std::string, std::string>> list_faults(Stage &stage) {
-    const std::string directory = stage.sandbox().directory + "/case/";
+    const std::string directory = stage.directory() + "/case/";
     std::vector<std::pair<std::string, std::string>> found;
     for (const std::string &script : scripts) {
         std::map<std::string, int> counts;

@@ -76,9 +76,9 @@ bool Judge::check(const Words &step) {
     else if (verb == "live") // the next start publishes normally
         check_live();
     else if (verb == "dead") // "dead PROCESSES"
-        check_dead(std::stoull(step[1]));
+        check_dead(std::stoull(step.at(1)));
     else if (verb == "window") // "window SECONDS RATE"
-        check_window(std::stod(step[1]), std::stod(step[2]));
+        check_window(std::stod(step.at(1)), std::stod(step.at(2)));
     else if (verb == "steady") // from here on, nothing justifies a new epoch
         forbids_new_epoch_ = true;
     else if (verb == "moves") // a run may go on in another user's service

@@ -7,7 +7,7 @@ namespace sweep {
 
 class Machine {
 public:
-    // Gives the case an empty stage and an empty directory.
+    // Returns the case an empty stage and an empty directory.
     explicit Machine(Stage &stage);
     Machine(const Machine &) = delete;
     ~Machine();
@@ -30,6 +30,8 @@ private:
     void free(const Words &words);
     void need_root(const Words &words);
 
+    void add_mount(const std::string &source, const std::string &path, unsigned long flags,
+                   const std::string &options);
     void require_inside(const std::string &path) const;
 
     Stage &stage_;

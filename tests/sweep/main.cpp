@@ -21,6 +21,7 @@
 // The sweep knows the library only by its public interface, and the command by its output, so it
 // runs on any release from 0.2.0. It prints TAP.
 #include "cases.hpp"
+#include "sandbox.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -36,7 +37,7 @@ namespace {
 
 constexpr const char *usage =
     "usage: sweep [--library FILE] [--command FILE] [--jobs N] [--sample N [--seed N]]\n"
-    "             [--list] [--verbose] [PATTERN...]\n"
+    "             [--list] [--verbose] [PATTERN... | --script STEPS]\n"
     "A pattern, such as 'compact/*/EIO', chooses cases by name. --verbose prints each step.\n";
 
 struct Options {
@@ -48,7 +49,8 @@ struct Options {
     bool lists = false;
     bool is_verbose = false;
     Words patterns;
-    std::string rerun; // the command line for a case, without its name
+    std::string script; // to run in place of the cases: see trial.hpp
+    std::string rerun;  // the command line for a case, without its name
 };
 
 Options parse_options(const Words &words) {
@@ -67,6 +69,8 @@ Options parse_options(const Words &words) {
             options.sample = std::stoul(words.at(++i));
         } else if (word == "--seed") {
             options.seed = static_cast<unsigned>(std::stoul(words.at(++i)));
+        } else if (word == "--script") {
+            options.script = words.at(++i);
         } else if (word == "--list") {
             options.lists = true;
         } else if (word == "--verbose") {
@@ -87,35 +91,35 @@ void run_jobs(const Options &options, size_t jobs, const std::function<void(Stag
     int ends[2];
     if (mkdtemp(scratch.data()) == nullptr || pipe(ends) != 0)
         throw Failure{"cannot make " + scratch};
-    // Hosts that change their user must reach it.
-    std::filesystem::permissions(scratch, std::filesystem::perms{0755});
-    std::vector<pid_t> children;
-    for (size_t job = 0; job < jobs; job++) {
-        const std::string directory = text_of(scratch, '/', job);
-        std::filesystem::create_directory(directory);
-        children.push_back(start_in_sandbox(directory, [&](const Sandbox &sandbox) {
-            try {
-                Stage stage(options.programs, sandbox);
-                work(stage, ends[1]);
-            } catch (const Failure &failure) {
-                dprintf(STDERR_FILENO, "sweep: %s\n", failure.what.c_str());
-                _exit(1);
-            }
-        }));
-    }
+    const auto job = [&] {
+        try {
+            Stage stage(options.programs, scratch);
+            work(stage, ends[1]);
+            return 0;
+        } catch (const Failure &failure) {
+            dprintf(STDERR_FILENO, "sweep: %s\n", failure.what.c_str());
+            return 1;
+        }
+    };
+    std::vector<pid_t> children(jobs);
+    for (pid_t &child : children)
+        child = start_in_sandbox(scratch, job);
     close(ends[1]);
     FILE *lines = fdopen(ends[0], "r");
     for (char line[4096]; lines != nullptr && fgets(line, sizeof line, lines) != nullptr;)
         receive(split(replaced(line, "\n", ""), '\t'));
     if (lines != nullptr)
         fclose(lines);
-    bool is_whole = true;
+    int worst_status = 0;
     for (const pid_t child : children) {
         int status = 1;
-        is_whole = waitpid(child, &status, 0) == child && status == 0 && is_whole;
+        waitpid(child, &status, 0);
+        worst_status = std::max(worst_status, status);
     }
-    std::filesystem::remove_all(scratch);
-    if (!is_whole)
+    std::filesystem::remove(scratch);
+    if (WEXITSTATUS(worst_status) == sweep_status_of_refusal)
+        throw Skip{"it needs mount and pid namespaces"};
+    if (worst_status != 0)
         throw Failure{"a job ended early"};
 }
 
@@ -131,14 +135,19 @@ Names list_cases(const Options &options) {
                 dprintf(output, "%s\t%s\n", name.c_str(), file.c_str());
         },
         [&](const Words &line) { names.emplace_back(line.at(0), line.at(1)); });
-    if (names.empty())
-        throw Failure{"the shim sees none of the library's calls"};
+    const auto is_of_monitor = [](const auto &named) {
+        return named.first.ends_with("/slow-exit");
+    };
+    if (std::none_of(names.begin(), names.end(), is_of_monitor))
+        throw Failure{"the shim sees none of the monitor's calls"};
     for (const auto &[name, script] : circumstances())
         names.emplace_back(name, "");
     return names;
 }
 
 Names choose_cases(const Options &options) {
+    if (!options.script.empty())
+        return {{options.script, ""}};
     Names names = list_cases(options);
     std::erase_if(names, [&](const auto &named) {
         return !options.patterns.empty() &&
@@ -161,16 +170,20 @@ Names choose_cases(const Options &options) {
     return names;
 }
 
-// Gives "ok", or "skip" or "fail" with a tab and the reason.
+// Takes a case's name, or a script. Returns "ok", or "skip" or "fail" with a tab and the reason.
 std::string outcome_of(Stage &stage, const std::string &name) {
     try {
         const std::optional<Case> fault = find_fault(name);
-        run_case(stage, fault ? *fault : Case{circumstances().at(name), {}});
+        const std::string &script =
+            circumstances().contains(name) ? circumstances().at(name) : name;
+        run_case(stage, fault.value_or(Case{script, {}}));
         return "ok";
     } catch (const Skip &skip) {
         return "skip\t" + skip.reason;
     } catch (const Failure &failure) {
         return "fail\t" + failure.what;
+    } catch (const std::exception &error) {
+        return text_of("fail\tscript: ", error.what());
     }
 }
 
@@ -224,6 +237,9 @@ int main(int argc, char **argv) try {
         return sweep::run_cases(options, names);
     for (const auto &[name, file] : names)
         printf("%s %s\n", name.c_str(), file.c_str());
+    return 0;
+} catch (const sweep::Skip &skip) {
+    printf("ok 1 sweep # SKIP %s\n1..1\n", skip.reason.c_str());
     return 0;
 } catch (const sweep::Failure &failure) {
     fprintf(stderr, "sweep: %s\n", failure.what.c_str());

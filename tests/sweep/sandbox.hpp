@@ -1,4 +1,4 @@
-// Private namespaces and a scratch directory, so that a case touches nothing of the machine's.
+// Private namespaces, so that a case touches nothing of the machine's and sees no other process.
 #pragma once
 
 #include <functional>
@@ -7,25 +7,9 @@
 
 namespace sweep {
 
-// Why a case cannot run here.
-struct Skip {
-    std::string reason;
-};
-
-struct Sandbox {
-    std::string directory;
-    // It has mounts and pids of its own, and its directory is a new tmpfs.
-    bool is_private = false;
-
-    // Throws Skip if it is refused.
-    void mount(const char *type, const std::string &path, unsigned long flags,
-               const std::string &options) const;
-    // Later processes get the same pids in every case.
-    void restart_pids() const;
-};
-
-// Gives the pid of a process that does `work`, and then exits with 0.
-pid_t start_in_sandbox(const std::string &directory,
-                       const std::function<void(const Sandbox &)> &work);
+// Starts a process that has its own mounts, pids and /proc, and an empty tmpfs on `directory`. It
+// exits with the status that `work` returns, or with sweep_status_of_refusal if the machine allows
+// no such namespaces.
+pid_t start_in_sandbox(const std::string &directory, const std::function<int()> &work);
 
 } // namespace sweep

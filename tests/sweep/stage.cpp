@@ -33,9 +33,9 @@ std::string describe(int status) {
                : text_of("exits with ", WEXITSTATUS(status));
 }
 
-Stage::Stage(Programs programs, Sandbox sandbox)
-    : programs_(std::move(programs)), sandbox_(std::move(sandbox)) {
-    const int file = open((sandbox_.directory + "/world").c_str(), O_RDWR | O_CREAT, 0600);
+Stage::Stage(Programs programs, std::string directory)
+    : programs_(std::move(programs)), directory_(std::move(directory)) {
+    const int file = open((directory_ + "/world").c_str(), O_RDWR | O_CREAT, 0600);
     void *memory = ftruncate(file, sizeof *world_) != 0
                        ? MAP_FAILED
                        : mmap(nullptr, sizeof *world_, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
@@ -69,7 +69,8 @@ void Stage::reset() {
     const sweep_process command = process(command_);
     memset(world_, 0, offsetof(sweep_world, log));
     process(command_) = command;
-    sandbox_.restart_pids();
+    // Later processes get the same pids in every case. This counter is the sandbox's own.
+    std::ofstream("/proc/sys/kernel/ns_last_pid") << 99;
 }
 
 void Stage::end(int slot) {
@@ -97,7 +98,7 @@ int Stage::start(const std::string &program, const Words &environment,
                  const std::string &directory) {
     const int slot = take_slot(this_process);
     Words all = environment;
-    all.push_back("SWEEP_WORLD=" + sandbox_.directory + "/world");
+    all.push_back("SWEEP_WORLD=" + directory_ + "/world");
     all.push_back(text_of("SWEEP_SLOT=", slot));
     std::vector<const char *> pointers;
     for (const std::string &variable : all)
@@ -169,8 +170,8 @@ void Stage::order(int slot, const std::string &order) {
 
 Output Stage::run_command(const std::string &arguments) {
     const int slot = fork_from(command_);
-    const std::string text = text_of(sandbox_.directory, "/output-", slot);
-    const std::string errors = text_of(sandbox_.directory, "/errors-", slot);
+    const std::string text = text_of(directory_, "/output-", slot);
+    const std::string errors = text_of(directory_, "/errors-", slot);
     order(slot, text_of(text, ' ', errors, ' ', arguments));
     Output output{process(slot).status, content_of(text), content_of(errors)};
     say(output.errors);

@@ -1,17 +1,22 @@
 // The processes of a case: hosts, and forks of the command. Each has a slot in the shared memory.
 #pragma once
 
-#include "sandbox.hpp"
 #include "text.hpp"
 #include "world.h"
 
 #include <array>
+#include <functional>
 
 namespace sweep {
 
 // How a case has failed.
 struct Failure {
     std::string what;
+};
+
+// Why a case cannot run here.
+struct Skip {
+    std::string reason;
 };
 
 struct Programs {
@@ -32,11 +37,12 @@ std::string describe(int status);
 
 class Stage {
 public:
-    Stage(Programs programs, Sandbox sandbox);
+    // It must be made in a sandbox, whose directory this is.
+    Stage(Programs programs, std::string directory);
     Stage(const Stage &) = delete;
     ~Stage();
 
-    const Sandbox &sandbox() const { return sandbox_; }
+    const std::string &directory() const { return directory_; }
     sweep_world &world() const { return *world_; }
     sweep_process &process(int slot) const { return world_->processes[slot]; }
     bool lives(int slot) const { return parents_[static_cast<size_t>(slot)] != vacant; }
@@ -44,7 +50,7 @@ public:
     // Ends the hosts, and puts the clocks back.
     void reset();
 
-    // These give the new process's slot.
+    // These return the new process's slot.
     int start_host(const std::string &settings, const std::string &directory);
     int fork_from(int parent);
 
@@ -70,7 +76,7 @@ private:
     void end(int slot);
 
     Programs programs_;
-    Sandbox sandbox_;
+    std::string directory_;
     sweep_world *world_ = nullptr;
     std::array<int, sweep_slots> parents_{};
     int command_ = vacant;

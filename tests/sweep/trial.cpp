@@ -55,20 +55,20 @@ private:
 
     void run_step(const Words &words) {
         const std::string &verb = words[0];
-        if (verb == "remove" && std::filesystem::is_directory(words[1]))
+        if (verb == "remove" && std::filesystem::is_directory(words.at(1)))
             truth_.has_lost_a_directory = true;
         if (verb.size() == 1)
             run_in_host(words);
         else if (verb == "publish") // "publish PLACE", for the masters that start later
-            publish(words[1]);
+            publish(words.at(1));
         else if (verb == "set") // "set RULE", by the command
-            set_rule(words[1]);
+            set_rule(words.at(1));
         else if (verb == "cut-off") // "cut-off NAME": this host can never publish
-            hosts_[words[1]].is_cut_off = true;
+            hosts_[words.at(1)].is_cut_off = true;
         else if (verb == "logged") // "logged WORD LEAST MOST" counts the lines with that word
-            check_log(words[1], std::stoi(words[2]), std::stoi(words[3]));
+            check_log(words.at(1), std::stoi(words.at(2)), std::stoi(words.at(3)));
         else if (verb == "try") // "try READING", with the fault in the command
-            try_reader(words[1]);
+            try_reader(words.at(1));
         else if (!judge_.check(words))
             machine_.act(words);
     }
@@ -141,13 +141,13 @@ private:
 
     void run_in_host(const Words &words) {
         const std::string &name = words[0];
-        if (words[1] == "start") {
+        if (words.at(1) == "start") {
             truth_ = {};
             judge_.note_new_master();
             hosts_[name] = {stage_.start_host(settings_, machine_.directory())};
-        } else if (words[1] == "from") {
-            if (is_ready(words[2]))
-                hosts_[name] = {stage_.fork_from(hosts_[words[2]].slot)};
+        } else if (words.at(1) == "from") {
+            if (is_ready(words.at(2)))
+                hosts_[name] = {stage_.fork_from(hosts_[words.at(2)].slot)};
         } else if (is_ready(name)) {
             std::string order;
             for (size_t i = 1; i < words.size(); i++)

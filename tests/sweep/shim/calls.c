@@ -131,7 +131,7 @@ static long make(const struct Call *call) {
     return real_syscall(call->number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
-// Gives the error with which the call fails, or 0.
+// Returns the error with which the call fails, or 0.
 static int strike(struct Call *call, struct sweep_fault *fault) {
     fault->has_struck = 1;
     put_path(call, fault->path, sizeof fault->path);
@@ -256,7 +256,7 @@ EXPORTED long syscall(long number, ...) {
     return -1;
 }
 
-// Gives true, with errno set, if a call that libc makes itself must fail.
+// Returns true, with errno set, if a call that libc makes itself must fail.
 static int fails(const char *kind, int descriptor, const char *name) {
     sweep_world();
     struct Call call = {.number = -1, .kind = kind, .descriptor = descriptor, .name = name};

@@ -52,7 +52,7 @@ static int has_changed(const struct Wait *wait) {
     return __atomic_load_n(wait->word, __ATOMIC_SEQ_CST) != wait->expected;
 }
 
-// Gives turns until no thread can go on. Returns the earliest of their deadlines.
+// Returns turns until no thread can go on. Returns the earliest of their deadlines.
 static uint64_t give_turns(void) {
     uint64_t earliest_ns = UINT64_MAX;
     for (struct Thread *thread = threads; thread < threads + most_threads;) {
