@@ -1,36 +1,31 @@
-// Lines on their way to the sink. Every line passes through here, so posting never waits for it.
+// Events on their way to the sink. Every event passes through this queue, so that posting one never
+// waits for a sink that is slow or blocked.
 #pragma once
 
-#include "format/output.hpp"
+#include "log/events.hpp"
 
 namespace latmet::log {
 
-constexpr size_t max_line_size = 4000; // a pipe takes it in one piece
+// An event that is larger when packed is dropped. The largest slow call with two stacks fits.
+constexpr size_t max_event_size = size_t{16} * 1024;
 
-struct LineHeader {
-    int priority = 0;
-    // Where HH:MM:SS.mmm belongs, or 0. Only the sink's holder may work out a local time.
-    uint16_t began_offset = 0;
-    uint16_t size = 0;
-    // How many times over it was caused by the writing of another line.
-    uint32_t echo = 0;
-    uint64_t began_wall_ns = 0;
+// A packed event. See stats/packed.hpp.
+union PoppedEvent {
+    EventHeader header{};
+    alignas(uint64_t) char bytes[max_event_size];
 };
 
-struct QueuedLine {
-    LineHeader header;
-    char text[max_line_size + 1]; // with room for a terminator
-};
-
-// Gives false if the queue is full.
-bool push(LineHeader header, Text text);
-bool pop(QueuedLine &line);
+// Returns false if the queue is full. It exists for each type in log/events.hpp.
+template <class Event>
+bool push(const EventHeader &header, const Event &event);
+// Returns false if the queue is empty.
+bool pop(PoppedEvent &event);
 
 size_t queued_lines();
-// Half of the queue is kept for lines that cannot be put off.
+// Whether the queue is under half full. The other half is for lines that cannot be put off.
 bool has_spare_room();
 
-// In a fork child: the lines are the parent's to write.
+// For a fork child, since the parent writes the events that were queued before the fork.
 void forget_queued_lines();
 
 } // namespace latmet::log

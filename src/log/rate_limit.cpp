@@ -10,7 +10,8 @@ constinit os::Lock process_lock;
 constinit Allowance process_allowances[2];
 constinit Allowance culprits_reserve;
 
-// Takes from both allowances or from neither. On a refusal, says when it will be over.
+// Takes a line from both allowances or from neither. On a refusal, `refused_until_ns` is the end of
+// the window that refused it.
 bool take_both(Allowance &row, Allowance &process, uint64_t now_ns, uint32_t burst,
                uint64_t &refused_until_ns) {
     if (!row.has_room(now_ns, burst)) {

@@ -1,16 +1,23 @@
+// Limits how many slow and stuck lines are written in 10 s, for each row and for the process.
 #pragma once
 
 #include "stats/basics.hpp"
+
+#include <syslog.h>
 
 namespace latmet::log {
 
 enum class Severity : uint8_t { note, warning };
 
+inline int priority_of(Severity severity) {
+    return severity == Severity::warning ? LOG_WARNING : LOG_DEBUG;
+}
+
 constexpr uint64_t rate_window_ns = 10 * second;
 constexpr uint32_t process_burst = 100;
 constexpr uint32_t culprit_burst = 10;
 
-// The lines written in the window that the first of them opened.
+// Counts the lines in one window. The first line after a window has ended begins the next.
 class Allowance {
 public:
     bool has_room(uint64_t now_ns, uint32_t burst) const { return used(now_ns) < burst; }
@@ -27,23 +34,25 @@ private:
 struct Suppressed {
     uint64_t count = 0;
     uint64_t worst_ns = 0;
-    Severity severity = Severity::note; // of the worst
+    Severity severity = Severity::note; // of the worst call
 };
 
 // One row's limit on slow and stuck lines. The row's lock guards it.
 class RateLimit {
 public:
-    // Whether a line about a call of `ns` may be written. If not, it is kept for the summary.
+    // Whether a line about a call of `ns` may be written. If not, the call is counted for the
+    // "Suppressed" summary. `burst` is the row's setting.
     bool admit(Severity severity, uint64_t ns, uint64_t now_ns, uint32_t burst);
 
-    // The same for a culprit's line, which may also draw on a reserve of the process. One that is
-    // refused is not kept for the summary.
+    // The same for the line of a culprit, which is a call that others wait for. When the usual
+    // allowances are spent, it may use a reserve that the process keeps for culprits. A refused
+    // line is not counted for the summary.
     bool admit_culprit(Severity severity, uint64_t now_ns, uint32_t burst);
 
     uint64_t summary_due_ns() const { return suppressed_.count != 0 ? summary_due_ns_ : never; }
     Suppressed take_summary();
 
-    // For a new clock, on which the old times mean nothing.
+    // For a change of clock, after which the old times mean nothing.
     void restart();
 
 private:

@@ -1,11 +1,10 @@
 #include "log/sink.hpp"
 
-#include "format/numbers.hpp"
-#include "os/files.hpp"
-#include "os/health.hpp"
+#include "log/stderr_sink.hpp"
+#include "log/syslog_sink.hpp"
+#include "log/text.hpp"
 
-#include <syslog.h>
-#include <unistd.h>
+#include <time.h>
 
 namespace latmet::log {
 namespace {
@@ -18,24 +17,27 @@ constexpr uint32_t max_echo = 1;
 constexpr pthread_t nobody{};
 
 constinit os::Atomic<LogTarget> target{LogTarget::syslog};
-constinit os::Versioned<2> logger_and_arg;
-constinit os::Lock changing_logger;
+constinit LoggerSink logger_sink;
 constinit os::Atomic<bool> delegated;
-// Set in a child that may have inherited the sink's locks held.
+// Set in a fork child whose parent was in the sink, so that libc's locks may be held for good.
 constinit os::Atomic<bool> muted;
 
 constinit thread_local bool kept_out;
 
-// `holder` and `pauses` are each set before the other is read, in one total order: so either the
+// `holder` is the thread that holds the sink. `pauses` counts the forks and changes of logger that
+// want the sink left alone. Each is set before the other is read, in one total order. So either the
 // holder sees the pause and leaves, or whoever pauses sees the holder and waits.
 constinit os::Atomic<pthread_t> holder;
 constinit os::Atomic<uint32_t> pauses;
 constinit os::Event sink_left;
 
-// Odd while a line is being written.
+// Counts the beginnings and the ends of writes, so it is odd while a line is being written.
 constinit os::Atomic<uint64_t> write_steps;
 constinit os::Atomic<uint64_t> step_that_outlasted_a_fork;
-constinit QueuedLine current{}; // the holder's
+
+// These belong to the thread that holds the sink. They are too large for a small stack.
+constinit PoppedEvent current;
+constinit char current_line[max_line_size + 1];
 
 bool is_held_here() {
     return holder.load_relaxed() == pthread_self();
@@ -51,42 +53,19 @@ bool wait_until_free(uint64_t deadline_ns) {
            sink_left.wait_until(deadline_ns, [] { return holder.load_seq_cst() == nobody; });
 }
 
-void fill_in_began(QueuedLine &line) {
-    const auto seconds = static_cast<time_t>(line.header.began_wall_ns / second);
-    tm local{};
-    localtime_r(&seconds, &local);
-    const auto two_digits = [](int value) {
-        return format::Whole{static_cast<uint64_t>(value), 2};
-    };
-    format::Output out({line.text + line.header.began_offset, Text("HH:MM:SS.mmm").size});
-    out << two_digits(local.tm_hour) << ':' << two_digits(local.tm_min) << ':'
-        << two_digits(local.tm_sec) << '.'
-        << format::Whole{line.header.began_wall_ns / millisecond % 1000, 3};
-}
-
-void write_line(QueuedLine &line) {
+void write_current_event() {
     const LogTarget where = target.load_relaxed();
-    os::Versioned<2>::Words logger;
-    if (where == LogTarget::none || !logger_and_arg.read(logger))
+    if (where == LogTarget::none)
         return;
-    if (line.header.began_offset != 0)
-        fill_in_began(line);
-    line.text[line.header.size] = '\0';
-    if (logger[0] != 0) {
-        os::pointer_in<Logger>(logger[0])(line.header.priority, line.text,
-                                          os::pointer_in<void>(logger[1]));
-    } else if (where == LogTarget::syslog) {
-        // LOG_PERROR makes syslog write to standard error too, which may be closed or full.
-        os::NoWriteSignals no_signals;
-        syslog(line.header.priority, "%s", line.text);
-        no_signals.absorb(EPIPE);
-        no_signals.absorb(EFBIG);
-    } else {
-        int descriptor = STDERR_FILENO;
-        line.text[line.header.size] = '\n';
-        if (os::write_all(line.text, line.header.size + size_t{1}, &descriptor) != 0)
-            os::health.lines_dropped.add_fetch(1);
-    }
+    format::Output line({current_line, max_line_size});
+    put_line(line, current);
+    current_line[line.text().size] = '\0';
+    if (logger_sink.write(current.header.priority, current_line))
+        return;
+    if (where == LogTarget::syslog)
+        write_to_syslog(current.header.priority, current_line);
+    else
+        write_to_stderr(current_line, line.text().size);
 }
 
 } // namespace
@@ -98,27 +77,33 @@ void set_target(LogTarget new_target) {
 int set_logger(Logger *logger, void *arg) {
     pauses.add_fetch(1);
     const bool free = wait_until_free(os::monotonic_ns() + sink_patience_ns);
-    if (free) {
-        const os::LockGuard guard(changing_logger);
-        logger_and_arg.write({os::word_of(logger), os::word_of(arg)});
-    }
+    if (free)
+        logger_sink.set(logger, arg);
     pauses.sub_fetch(1);
     flush();
     return free ? 0 : -EBUSY;
 }
 
 void retire_logger() {
-    const os::LockGuard guard(changing_logger);
-    logger_and_arg.write({0, 0});
+    logger_sink.set(nullptr, nullptr);
 }
 
-void post(const LineHeader &header, Text text) {
+bool admit(EventHeader &header) {
     if (target.load_relaxed() == LogTarget::none)
-        return;
-    LineHeader queued = header;
-    queued.echo = is_held_here() ? current.header.echo + 1 : 0;
-    if (muted.load_relaxed() || queued.echo > max_echo || !push(queued, text))
-        os::health.lines_dropped.add_fetch(1);
+        return false;
+    header.echo = is_held_here() ? current.header.echo + 1 : 0;
+    if (!muted.load_relaxed() && header.echo <= max_echo)
+        return true;
+    count_dropped_event();
+    return false;
+}
+
+void count_dropped_event() {
+    os::health.lines_dropped.add_fetch(1);
+}
+
+void post_trouble(Text what, Text subject, Text cause) {
+    post(LOG_WARNING, TroubleEvent{what, subject.first(max_line_size), cause.first(max_line_size)});
 }
 
 void flush() {
@@ -128,6 +113,20 @@ void flush() {
         lines_waiting.signal();
     else
         write_queued_lines(sink_patience_ns);
+}
+
+void load_time_zone() {
+    static constinit os::Atomic<bool> is_loaded;
+    if (is_loaded.load_relaxed() || target.load_relaxed() == LogTarget::none ||
+        muted.load_relaxed() || !holder.compare_exchange(nobody, pthread_self()))
+        return;
+    if (pauses.load_seq_cst() == 0) {
+        write_steps.add_fetch(1);
+        tzset();
+        write_steps.add_fetch(1);
+        is_loaded.store_relaxed(true);
+    }
+    leave();
 }
 
 void keep_this_thread_out() {
@@ -144,13 +143,15 @@ void write_queued_lines(uint64_t patience_ns) {
     const auto may_write = [&] {
         return pauses.load_seq_cst() == 0 && os::monotonic_ns() < deadline_ns;
     };
-    // Looking again after leaving catches a line whose poster found the sink held.
+    // Another thread may post just before this one leaves the sink, and find the sink held. So the
+    // outer loop checks the queue again after leaving.
     while (queued_lines() != 0 && may_write() && holder.compare_exchange(nobody, pthread_self())) {
         while (may_write() && pop(current)) {
             write_steps.add_fetch(1);
-            write_line(current);
+            write_current_event();
             write_steps.add_fetch(1);
-            // From the first line's end, so that a sink which was blocked gets to catch up.
+            // The time limit runs from the end of the first line, so that a sink which was blocked
+            // has time to catch up.
             deadline_ns = lesser(deadline_ns, saturating_add(os::monotonic_ns(), patience_ns));
         }
         leave();

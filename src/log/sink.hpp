@@ -1,44 +1,61 @@
-// Where lines end up. One thread at a time holds the sink and writes everyone's lines.
+// Posts events, and passes them on to the sink: syslog, standard error or the host's logger.
+//
+// Logging takes two steps. `post` queues an event, and is safe under any lock. `flush` comes after
+// the poster has released its locks, and has the queued events written. One thread at a time
+// "holds the sink", and writes the events of every thread.
 #pragma once
 
+#include "log/logger_sink.hpp"
 #include "log/queue.hpp"
-#include "os/lock.hpp"
-#include "settings/rule.hpp"
+#include "settings/values.hpp"
 
 namespace latmet::log {
 
-using Logger = void(int priority, const char *line, void *arg);
-
-// The longest that anything waits for the sink.
+// The longest that any thread waits for the sink.
 constexpr uint64_t sink_patience_ns = second;
 
 void set_target(settings::LogTarget target);
-// Gives -EBUSY, and changes nothing, if the sink stays busy.
+// Returns -EBUSY, and changes nothing, if the sink stays busy.
 int set_logger(Logger *logger, void *arg);
-// Late in an exit, when a logger's objects may be gone: lines go to the `log` target from now on.
+// Late in an exit, the objects that a logger uses may be gone. Later lines go to the `log` target.
 void retire_logger();
 
-// Queues a line, or drops and counts it. It is safe under any lock.
-void post(const LineHeader &header, Text text);
+// Completes the header of an event that is being posted. Returns false if it must not be queued.
+bool admit(EventHeader &header);
+void count_dropped_event();
 
-// Sees to the queued lines: wakes the monitor's sink thread, or else writes them unless another
-// thread is doing so. Others may post faster than the sink takes their lines, so after a second it
-// leaves the rest to the next flush. Call it after posting, with no lock held.
+// Queues an event from log/events.hpp, or drops and counts it. `priority` is as in syslog(3).
+template <class Event>
+void post(int priority, const Event &event) {
+    if (EventHeader header{Event::kind, priority}; admit(header) && !push(header, event))
+        count_dropped_event();
+}
+
+// Posts "latmet: WHAT SUBJECT: CAUSE". The subject may be empty.
+void post_trouble(Text what, Text subject, Text cause);
+
+// With the monitor on, this only wakes its sink thread. Otherwise the caller writes the queued
+// events, unless another thread is doing so. Other threads may post faster than the sink can write,
+// so the caller stops after a second and leaves the rest to the next flush. Hold no lock.
 void flush();
 
-// For the monitor. While delegated, `flush` only signals `lines_waiting`.
+// Has libc read the local time zone now, so that `began=` is right even after a chroot.
+void load_time_zone();
+
+// The next four are for the monitor. While writing is delegated, `flush` only signals this event.
+inline constinit os::Event lines_waiting;
 void delegate_writing(bool wanted);
 void write_queued_lines(uint64_t patience_ns);
 // From now on the calling thread's `flush` only signals, whether or not writing is delegated.
 void keep_this_thread_out();
-inline constinit os::Event lines_waiting;
 
-// Waits for another thread to leave the sink.
+// Waits until no other thread holds the sink.
 void wait_for_sink(uint64_t deadline_ns);
-// For a thread that is ending, perhaps from inside a logger.
+// For a thread that is ending, which it may do from inside a logger.
 void let_go_of_sink();
 
-// syslog and localtime_r take locks that a child would inherit held, so a fork waits for the sink.
+// syslog and localtime_r take locks that a fork child would inherit held. So a fork waits until no
+// thread holds the sink.
 void before_fork();
 void after_fork_in_parent();
 void after_fork_in_child();

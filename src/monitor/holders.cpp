@@ -1,97 +1,111 @@
 #include "monitor/holders.hpp"
 
-#include "log/call_lines.hpp"
+#include "log/sink.hpp"
 #include "store/thread.hpp"
 
 namespace latmet::monitor {
 namespace {
 
-using store::Look;
+using store::Observation;
 
-bool has_not_run(const Look &look) {
-    uint64_t cpu_ns = 0;
-    return os::read_cpu_time(look.thread, cpu_ns) && cpu_ns == look.cpu_ns;
-}
-
+// Goes once round the cycle, and stops at the first thread that fails the test.
 template <class Test>
-bool all_in_cycle(Look &first, Test test) {
-    Look *look = &first;
+bool all_in_cycle(Observation &first, Test test) {
+    Observation *each = &first;
     do {
-        if (!test(*look))
+        if (!test(*each))
             return false;
-        look = look->holder;
-    } while (look != &first);
+        each = each->holder;
+    } while (each != &first);
     return true;
 }
 
-// Threads that pass a lock back and forth can look like a cycle, when seen one after the other. So
-// the holders are read again, at a time when none of the threads ran.
-bool is_cycle_at_one_moment(Look &first, const os::Observer &observer) {
-    const auto has_that_holder = [&](const Look &look) {
-        os::HostLock lock;
-        return find_holder(look, observer, lock) == look.latest.holder && lock == look.lock;
-    };
-    return all_in_cycle(first, has_that_holder) && all_in_cycle(first, has_not_run);
+// Threads are observed one after another, so threads that pass a lock back and forth can look like
+// a cycle. A real one has the same holders when they are read again, and none of its threads ran.
+bool is_real_cycle(Observation &first, const os::Observer &observer) {
+    return all_in_cycle(
+               first, [&](const Observation &each) { return still_has_holder(each, observer); }) &&
+           all_in_cycle(first, [](const Observation &each) { return each.has_not_run(); });
 }
 
-void post_deadlock(Look &first) {
-    log::DeadlockedThread threads[log::max_deadlocked_threads_named];
-    size_t count = 0;
-    all_in_cycle(first, [&](const Look &look) {
-        if (count++ < log::max_deadlocked_threads_named)
-            threads[count - 1] = {look.thread, look.latest.wait.thread_name.text(), look.path,
-                                  look.latest.holder};
+void post_deadlock(Observation &first) {
+    log::DeadlockedThread named[log::DeadlockEvent::max_named];
+    log::DeadlockEvent event{{named, 0}};
+    all_in_cycle(first, [&](const Observation &each) {
+        if (event.thread_count++ < log::DeadlockEvent::max_named)
+            named[event.named.size++] = {each.thread, each.latest.thread_name, each.path,
+                                         each.holder->thread};
         return true;
     });
-    log::post_deadlock({threads, lesser(count, log::max_deadlocked_threads_named)}, count);
+    log::post(LOG_ERR, event);
 }
 
-bool was_deadlocked(const Look &look) {
-    return store::last_look_at(look.thread)->is_deadlocked;
+bool was_deadlocked(const Observation &entry) {
+    return store::last_observation_of(entry.thread)->is_deadlocked;
 }
 
-// Whether it waits with no timeout, for the same lock and holder as at the tick before.
-bool is_held_up(const Look &look) {
-    const Look *before = store::last_look_at(look.thread);
-    return look.holder != nullptr && look.lock.kind != os::LockKind::none && before != nullptr &&
-           before->lock == look.lock && before->latest.holder == look.latest.holder;
+// Whether two ticks in a row have seen the thread wait, with no timeout, behind the same holder.
+bool is_held_up(const Observation &entry) {
+    return entry.holder != nullptr && entry.lock.kind != os::LockKind::none &&
+           entry.ticks_behind_holder >= 2;
 }
 
-// A thread of the cycle that the holders lead to, unless an earlier walk has been there.
-Look *walk_to_cycle(Look &start) {
-    Look *look = &start;
-    for (; look->walked_from == nullptr && is_held_up(*look); look = look->holder)
-        look->walked_from = &start;
-    return look->walked_from == &start ? look : nullptr;
+// Follows the holders from `start`. Returns a thread in the cycle that they lead to, or null if
+// there is none or an earlier walk has found it.
+Observation *walk_to_cycle(Observation &start) {
+    Observation *each = &start;
+    for (; each->walked_from == nullptr && is_held_up(*each); each = each->holder)
+        each->walked_from = &start;
+    return each->walked_from == &start ? each : nullptr;
 }
 
 } // namespace
 
-uint32_t find_holder(const Look &look, const os::Observer &observer, os::HostLock &lock) {
+uint32_t find_holder(const Observation &waiter, const os::Observer &observer, os::HostLock &lock) {
     uint32_t holder = 0;
-    if (look.state == nullptr || !look.state->lock_wait.read(look.thread, lock, holder)) {
-        holder = observer.holder_behind(look.latest.wait.futex, lock);
-        // It has got the lock since the look.
-        if (holder == look.thread && !has_not_run(look))
+    const bool is_named_lock =
+        waiter.state != nullptr && waiter.state->lock_wait.read(waiter.thread, lock, holder);
+    if (!is_named_lock) {
+        holder = observer.holder_behind(waiter.latest.futex, lock);
+        const bool has_just_got_it = holder == waiter.thread && !waiter.has_not_run();
+        if (has_just_got_it)
             holder = 0;
-        if (look.latest.wait.has_timeout)
+        if (waiter.latest.has_timeout)
             lock = {};
     }
     return os::is_own_thread(holder) ? holder : 0;
 }
 
-void find_deadlocks(const store::Looks &looks, const os::Observer &observer) {
-    for (Look *start = looks.first(); start != nullptr; start = start->next) {
-        Look *first = start->walked_from == nullptr ? walk_to_cycle(*start) : nullptr;
+bool still_has_holder(const Observation &waiter, const os::Observer &observer) {
+    os::HostLock lock;
+    return find_holder(waiter, observer, lock) == waiter.latest.holder && lock == waiter.lock;
+}
+
+void name_holders(const store::Observations &table) {
+    for (Observation *waiter = table.first(); waiter != nullptr; waiter = waiter->next) {
+        Observation *holder = waiter->holder;
+        if (holder == nullptr)
+            continue;
+        waiter->latest.holder_in = holder->path;
+        if (holder->path.empty())
+            waiter->latest.holder_name = holder->latest.thread_name;
+        holder->is_awaited = true;
+        holder->awaited_ns = waiter->latest.to_ns;
+    }
+}
+
+void find_deadlocks(const store::Observations &table, const os::Observer &observer) {
+    for (Observation *start = table.first(); start != nullptr; start = start->next) {
+        Observation *first = start->walked_from == nullptr ? walk_to_cycle(*start) : nullptr;
         if (first == nullptr)
             continue;
         if (!all_in_cycle(*first, was_deadlocked)) {
-            if (!is_cycle_at_one_moment(*first, observer))
+            if (!is_real_cycle(*first, observer))
                 continue;
             post_deadlock(*first);
         }
         first->leads_deadlock = true;
-        all_in_cycle(*first, [](Look &look) { return look.is_deadlocked = true; });
+        all_in_cycle(*first, [](Observation &each) { return each.is_deadlocked = true; });
     }
 }
 

@@ -1,96 +1,107 @@
+// This file allocates no memory, since a lack of memory may be why the calls are stuck.
 #include "monitor/stuck.hpp"
 
-#include "log/call_lines.hpp"
+#include "log/sink.hpp"
 #include "os/clock.hpp"
 #include "report/due_lines.hpp"
-#include "store/looks.hpp"
+#include "report/explain.hpp"
+#include "stats/packed.hpp"
 #include "store/open_calls.hpp"
-#include "store/surroundings.hpp"
+#include "store/stuck_age.hpp"
 
 namespace latmet::monitor {
 namespace {
 
 using store::CallView;
 
-// In the order of their lines. All but the last are culprits.
-enum class Role { first_cause, oldest, holder, other };
+// Lines are posted in this order. All but `other` are culprits, for which the rate limit keeps a
+// reserve.
+enum class Role { root_cause, oldest, holder, other };
 
-// Of a thread's nested scopes, only the deepest. It needs no memory, since a lack of that may be
-// why they are stuck.
+// Of a thread's nested calls that are stuck, this visits only the innermost.
 template <class Visit>
 void for_each_stuck_call(uint64_t now_ns, Visit visit) {
-    // Held back until it is clear that no deeper scope of its thread is overdue.
-    CallView deepest;
-    const store::Thread *its_nest = nullptr;
-    store::for_each_open_call([&](const CallView &seen, const store::Thread *nest) {
-        if (!seen.row->enabled.load_relaxed() || !store::is_stuck(seen, now_ns))
+    // A call is held back until it is clear that the next stuck call is not inside it.
+    CallView held;
+    bool held_is_nested = false;
+    store::for_each_open_call([&](const CallView &call, bool is_nested) {
+        if (!call.row->enabled.load_relaxed() || !store::is_stuck(call, now_ns))
             return;
-        if (deepest.call != nullptr && (nest == nullptr || nest != its_nest))
-            visit(deepest);
-        deepest = seen;
-        its_nest = nest;
+        const bool is_inside_held = is_nested && held_is_nested && call.owner == held.owner;
+        if (held.slot != nullptr && !is_inside_held)
+            visit(held);
+        held = call;
+        held_is_nested = is_nested;
     });
-    if (deepest.call != nullptr)
-        visit(deepest);
+    if (held.slot != nullptr)
+        visit(held);
 }
 
-// Whether the age has reached a mark that it had not at the call's last line.
-bool has_passed_new_mark(const CallView &seen, uint64_t age_ns) {
-    const store::CallSlot &call = *seen.call;
-    const uint64_t reported_ns =
-        call.reported_generation == seen.generation ? call.reported_age_ns : 0;
-    uint64_t mark_ns = seen.row->stuck_ns.load_relaxed();
+// The marks are `stuck`, twice that, four times that, and so on. Returns whether the call has
+// passed one since its last line.
+bool has_passed_new_mark(const CallView &call, uint64_t age_ns) {
+    const bool has_had_line = call.slot->reported_generation == call.generation;
+    const uint64_t reported_ns = has_had_line ? call.slot->reported_age_ns : 0;
+    uint64_t mark_ns = call.row->stuck_ns.load_relaxed();
     while (mark_ns <= reported_ns && mark_ns != never)
         mark_ns = saturating_add(mark_ns, mark_ns);
     return mark_ns != never && age_ns >= mark_ns;
 }
 
-const store::Look *look_during(const CallView &seen) {
-    const store::Look *look = seen.is_span ? nullptr : store::last_look_at(seen.thread);
-    return look != nullptr && look->latest.was_seen_since(seen.start_ns) ? look : nullptr;
-}
-
-Role role_of(const CallView &seen, const CallView &oldest) {
-    const store::Look *look = look_during(seen);
-    const bool is_holder = look != nullptr && look->is_awaited;
-    if (is_holder && (look->holder == nullptr || look->is_deadlocked))
-        return Role::first_cause;
-    if (seen.call == oldest.call)
+Role role_of(const CallView &call, const CallView &oldest) {
+    const store::Observation *observation =
+        call.is_span() ? nullptr : store::last_observation_of(call.thread);
+    const bool is_holder = observation != nullptr && observation->is_awaited &&
+                           observation->latest.was_seen_since(call.start_ns);
+    if (is_holder && observation->is_root_cause())
+        return Role::root_cause;
+    if (call.slot == oldest.slot)
         return Role::oldest;
     return is_holder ? Role::holder : Role::other;
 }
 
-// Gives false for a culprit whose line must wait for a later tick.
-bool post_line(const CallView &seen, Role role, const stats::OpenCall &call, uint64_t now_ns) {
+// Hands out the memory for one line's text, which the next call takes back.
+Allocator memory_for_one_line() {
+    alignas(uint64_t) static constinit char bytes[log::max_event_size];
+    static constinit size_t used;
+    used = 0;
+    return {[](size_t size, void *) -> void * {
+                if (size > sizeof bytes - used)
+                    return nullptr;
+                used += stats::padded(size);
+                return bytes + used - stats::padded(size);
+            },
+            nullptr};
+}
+
+// Returns false if the call is a culprit and the rate limit refused its line. A later tick retries.
+bool post_line(const CallView &call, Role role, const log::StuckEvent &event, uint64_t now_ns) {
     constexpr log::Severity warning = log::Severity::warning;
-    store::Row &row = *seen.row;
+    store::Row &row = *call.row;
     const os::LockGuard guard(row.lock);
     report::post_summary_if_due(row, now_ns);
     log::RateLimit &limit = row.state.rate_limit;
     const uint32_t burst = row.settings.burst;
     const bool is_culprit = role != Role::other && burst != 0;
     const bool admitted = is_culprit ? limit.admit_culprit(warning, now_ns, burst)
-                                     : limit.admit(warning, call.age_ns, now_ns, burst);
+                                     : limit.admit(warning, event.call.age_ns, now_ns, burst);
     if (admitted)
-        log::post_stuck(call, os::wall_time_ago(seen.age_ns(os::now())));
+        log::post(LOG_WARNING, event);
     row.due_ns.store_relaxed(lesser(row.due_ns.load_relaxed(), limit.summary_due_ns()));
     return admitted || !is_culprit;
 }
 
-void report_if_due(const CallView &seen, Role role, uint64_t now_ns) {
-    const uint64_t stuck_age_ns = store::stuck_age_ns(seen, now_ns);
-    if (!has_passed_new_mark(seen, stuck_age_ns))
+void report_if_due(const CallView &call, Role role, uint64_t now_ns) {
+    const uint64_t stuck_age_ns = store::stuck_age_ns(call, now_ns);
+    if (!has_passed_new_mark(call, stuck_age_ns))
         return;
-    const store::Label label = seen.call->label.read();
-    const store::Label outer = label.text().empty() ? store::label_round(seen) : store::Label();
-    stats::OpenCall call{seen.row->path, label.text(), seen.thread, seen.age_ns(now_ns)};
-    call.in = outer.text();
-    if (const store::Look *look = look_during(seen))
-        look->latest.describe(call);
-    seen.row->hide_secrets_of(call);
-    if (seen.is_still_open() && post_line(seen, role, call, now_ns)) {
-        seen.call->reported_generation = seen.generation;
-        seen.call->reported_age_ns = stuck_age_ns;
+    const store::Label label = call.slot->label.read();
+    const log::StuckEvent event{
+        report::describe_open_call(call, label.text(), now_ns, memory_for_one_line()),
+        static_cast<stats::UnixMs>(os::wall_time_ago(call.age_ns(os::now())) / millisecond)};
+    if (call.is_still_open() && post_line(call, role, event, now_ns)) {
+        call.slot->reported_generation = call.generation;
+        call.slot->reported_age_ns = stuck_age_ns;
     }
 }
 
@@ -99,18 +110,18 @@ void report_if_due(const CallView &seen, Role role, uint64_t now_ns) {
 void post_stuck_calls(uint64_t now_ns) {
     CallView oldest;
     bool any_is_due = false;
-    for_each_stuck_call(now_ns, [&](const CallView &seen) {
-        if (oldest.call == nullptr || seen.start_ns < oldest.start_ns)
-            oldest = seen;
-        any_is_due = any_is_due || has_passed_new_mark(seen, store::stuck_age_ns(seen, now_ns));
+    for_each_stuck_call(now_ns, [&](const CallView &call) {
+        if (oldest.slot == nullptr || call.start_ns < oldest.start_ns)
+            oldest = call;
+        any_is_due = any_is_due || has_passed_new_mark(call, store::stuck_age_ns(call, now_ns));
     });
     if (!any_is_due)
         return;
-    constexpr Role roles[] = {Role::first_cause, Role::oldest, Role::holder, Role::other};
+    constexpr Role roles[] = {Role::root_cause, Role::oldest, Role::holder, Role::other};
     for (const Role role : roles) {
-        for_each_stuck_call(now_ns, [&](const CallView &seen) {
-            if (role_of(seen, oldest) == role)
-                report_if_due(seen, role, now_ns);
+        for_each_stuck_call(now_ns, [&](const CallView &call) {
+            if (role_of(call, oldest) == role)
+                report_if_due(call, role, now_ns);
         });
     }
 }

@@ -11,6 +11,7 @@ namespace {
 constinit Atomic<bool> reading_is_listed;
 constinit Atomic<bool> lseek_is_listed;
 constinit Atomic<bool> prctl_is_listed;
+constinit Atomic<bool> peers_are_listed;
 
 } // namespace
 
@@ -18,6 +19,7 @@ void set_listed_calls(ListedCalls calls) {
     reading_is_listed.store_relaxed(calls.reading);
     lseek_is_listed.store_relaxed(calls.lseek);
     prctl_is_listed.store_relaxed(calls.prctl);
+    peers_are_listed.store_relaxed(calls.peers);
 }
 
 // /proc is tried first, since a filter that allows prctl may still refuse PR_GET_SECCOMP.
@@ -35,6 +37,10 @@ bool may_read_files() {
 
 bool may_seek() {
     return lseek_is_listed.load_relaxed() || is_unfiltered();
+}
+
+bool may_name_peers() {
+    return peers_are_listed.load_relaxed() || is_unfiltered();
 }
 
 } // namespace latmet::os

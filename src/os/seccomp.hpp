@@ -10,6 +10,7 @@ struct ListedCalls {
     bool reading = false; // openat, read and close
     bool lseek = false;
     bool prctl = false;
+    bool peers = false; // getpeername and getsockopt
 };
 
 void set_listed_calls(ListedCalls calls);
@@ -20,5 +21,6 @@ bool is_unfiltered();
 
 bool may_read_files();
 bool may_seek();
+bool may_name_peers();
 
 } // namespace latmet::os

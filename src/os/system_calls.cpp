@@ -25,14 +25,15 @@ constexpr SystemCall calls[] = {
     CALL(renameat2, path_second), CALL(mkdirat, path_second),
     CALL(futex, futex),
     CALL(close, none), CALL(sync, none), CALL(msync, none), CALL(mmap, none), CALL(munmap, none),
-    CALL(ppoll, none), CALL(pselect6, none), CALL(epoll_pwait, none), CALL(nanosleep, none),
+    CALL(ppoll, poll_list), CALL(pselect6, select_sets),
+    CALL(epoll_pwait, none), CALL(nanosleep, none),
     CALL(clock_nanosleep, none), CALL(restart_syscall, none), CALL(rt_sigsuspend, none),
     CALL(rt_sigtimedwait, none), CALL(wait4, none), CALL(waitid, none), CALL(clone, none),
     CALL(io_getevents, none), CALL(mq_timedsend, none), CALL(mq_timedreceive, none),
 // Not every architecture has these, and old headers lack the last few.
 #ifdef SYS_open
-    CALL(open, path_first), CALL(stat, path_first), CALL(poll, none), CALL(select, none),
-    CALL(epoll_wait, none), CALL(pause, none), CALL(vfork, none),
+    CALL(open, path_first), CALL(stat, path_first), CALL(poll, poll_list),
+    CALL(select, select_sets), CALL(epoll_wait, none), CALL(pause, none), CALL(vfork, none),
 #endif
 #ifdef SYS_accept
     CALL(accept, descriptor),
@@ -50,7 +51,7 @@ constexpr SystemCall calls[] = {
     CALL(fcntl64, descriptor),
 #endif
 #ifdef SYS_futex_time64
-    CALL(futex_time64, futex), CALL(clock_nanosleep_time64, none), CALL(ppoll_time64, none),
+    CALL(futex_time64, futex), CALL(clock_nanosleep_time64, none), CALL(ppoll_time64, poll_list),
 #endif
 #ifdef SYS_io_uring_enter
     CALL(io_uring_enter, none),

@@ -6,7 +6,15 @@
 namespace latmet::os {
 
 // Which argument says what the call waits for.
-enum class Subject : uint8_t { none, descriptor, path_first, path_second, futex };
+enum class Subject : uint8_t {
+    none,
+    descriptor,
+    path_first,
+    path_second,
+    futex,
+    poll_list,
+    select_sets
+};
 
 struct SystemCall {
     long number;

@@ -22,8 +22,9 @@ bool parse_stat(Text text, ThreadStat &stat) {
     uint64_t nice = 0;
     uint64_t threads = 0;
     uint64_t policy = 0;
-    if (!Fields(text).next_number(id) || !fields.skip(15).next_number(nice) ||
-        !fields.next_number(threads) || !fields.skip(20).next_number(policy))
+    if (!Fields(text).next_number(id) || !fields.skip(8).next_number(stat.major_faults) ||
+        !fields.skip(6).next_number(nice) || !fields.next_number(threads) ||
+        !fields.skip(20).next_number(policy))
         return false;
     stat.id = static_cast<uint32_t>(id);
     stat.name.set({opening + 1, static_cast<size_t>(closing - opening - 1)});
@@ -46,10 +47,10 @@ bool read_stat_of_main_thread(ThreadStat &stat) {
     return parse_stat(read_proc("/proc/self/stat", {buffer, sizeof buffer}), stat);
 }
 
-ThreadName read_own_name() {
+ThreadName read_thread_name(uint32_t thread) {
     char buffer[16];
     ThreadName name;
-    name.set(read_proc({0, "comm"}, {buffer, sizeof buffer}));
+    name.set(read_proc({thread, "comm"}, {buffer, sizeof buffer}));
     return name;
 }
 

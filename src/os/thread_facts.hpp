@@ -30,6 +30,7 @@ struct ThreadStat {
     uint32_t id = 0; // as /proc numbers it
     ThreadName name;
     char state = 0;
+    uint64_t major_faults = 0;
     int nice = 0;
     int policy = 0;
     uint32_t threads = 0; // in the process; a main thread that has exited still counts
@@ -38,7 +39,7 @@ struct ThreadStat {
 bool read_stat(uint32_t thread, ThreadStat &stat);
 bool read_stat_of_main_thread(ThreadStat &stat);
 
-ThreadName read_own_name();
+ThreadName read_thread_name(uint32_t thread);
 
 // The total time that the thread has spent waiting for a CPU, not counting a wait still under way.
 bool read_runqueue_time(uint32_t thread, uint64_t &ns);

@@ -3,6 +3,7 @@
 #include "os/clock.hpp"
 #include "os/guards.hpp"
 #include "os/health.hpp"
+#include "os/proc.hpp"
 #include "os/seccomp.hpp"
 #include "os/thread_facts.hpp"
 
@@ -23,9 +24,9 @@ bool read_counts(Usage &usage) {
     return true;
 }
 
-uint64_t runqueue_time() {
+uint64_t runqueue_time(uint32_t thread = 0) {
     uint64_t ns = 0;
-    return may_read_files() && read_runqueue_time(0, ns) ? ns : never;
+    return may_read_files() && read_runqueue_time(thread, ns) ? ns : never;
 }
 
 Usage failure() {
@@ -50,6 +51,22 @@ Usage read_usage_before_call(uint32_t thread, const Usage &last) {
 Usage read_usage_after_call(uint32_t thread) {
     Usage usage{.runqueue_ns = runqueue_time(), .taken_ns = now(), .thread = thread};
     return read_counts(usage) && read_cpu_time(0, usage.cpu_ns) ? usage : failure();
+}
+
+void read_usage_of_other(uint32_t thread, Usage &usage) {
+    usage.taken_ns = now();
+    usage.runqueue_ns = runqueue_time(thread);
+    ThreadStat stat;
+    uint64_t waits = 0;
+    uint64_t preemptions = 0;
+    if (!may_read_files() || !read_stat(thread, stat) ||
+        !read_status(thread, "voluntary_ctxt_switches:", waits) ||
+        !read_status(thread, "nonvoluntary_ctxt_switches:", preemptions))
+        return;
+    usage.waits = static_cast<uint32_t>(waits);
+    usage.preemptions = static_cast<uint32_t>(preemptions);
+    usage.major_faults = static_cast<uint32_t>(stat.major_faults);
+    usage.thread = thread;
 }
 
 } // namespace latmet::os

@@ -23,4 +23,7 @@ struct Usage {
 Usage read_usage_before_call(uint32_t thread, const Usage &last);
 Usage read_usage_after_call(uint32_t thread);
 
+// Reads another thread of this process from /proc. `usage.cpu_ns` is set already.
+void read_usage_of_other(uint32_t thread, Usage &usage);
+
 } // namespace latmet::os

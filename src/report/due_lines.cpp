@@ -1,6 +1,5 @@
 #include "report/due_lines.hpp"
 
-#include "log/lines.hpp"
 #include "log/sink.hpp"
 #include "os/clock.hpp"
 #include "store/bounds.hpp"
@@ -27,8 +26,8 @@ constexpr uint64_t shortest_interval_in_code_ns = second;
 constinit os::Atomic<os::Event *> ticker;
 constinit os::Atomic<bool> averages_requested;
 
-// No one waits for it: a line that finds it taken stays due. It guards the two below, which are too
-// large for a small stack.
+// Held while a periodic line is built. A timed call never waits for it: if it is taken, the line
+// stays due. It guards the next two, which are too large for a small stack.
 constinit os::Lock building;
 constinit store::HistogramRoom line_room{};
 constinit stats::Bucket line_buckets[stats::bucket_count];
@@ -43,7 +42,16 @@ bool is_due(uint64_t due_ns, uint64_t now_ns) {
     return due_ns != never && now_ns >= due_ns;
 }
 
-// Leaves in `histogram` how much it has grown. Gives false if there is no memory to know that.
+// With the row's lock held.
+void post_summary(store::Row &row) {
+    const log::Suppressed summary = row.state.rate_limit.take_summary();
+    if (summary.count != 0)
+        log::post(log::priority_of(summary.severity),
+                  log::SuppressedEvent{row.path, summary.count, summary.worst_ns});
+}
+
+// Turns the row's whole histogram into that of the window, and remembers the whole for next time.
+// Returns false if there was no memory to remember the last one.
 bool subtract_earlier(store::DenseHistogram &histogram, store::Window &window) {
     using store::EarlierCounts;
     const bool knew_all = !window.lacks_counts_before;
@@ -69,32 +77,34 @@ bool subtract_earlier(store::DenseHistogram &histogram, store::Window &window) {
     return knew_all;
 }
 
-// With `building` held. Gives false for an idle window, which stays open for the next call to
-// close.
+// With `building` held. Returns false if the window has no calls. It then stays open until one
+// ends.
 bool post_average(store::Row &row, uint64_t window_ns) {
     store::Window &window = row.state.window;
     stats::FailedCalls failed;
     const stats::Totals totals = row.read_totals(failed);
     if (totals.count == window.totals_before.count)
         return false;
-    log::Average average;
+    log::AverageEvent average{.path = row.path, .window_ns = window_ns};
     average.percentile_error = row.read_histogram(line_room, [] {});
     if (!subtract_earlier(line_room.sum, window))
         average.percentile_error = stats::unknown_percentile_error;
-    average.histogram = line_room.sum.list(line_buckets);
-    average.totals = stats::subtract(totals, window.totals_before, average.histogram);
+    const stats::Histogram histogram = line_room.sum.list(line_buckets);
+    average.totals = stats::subtract(totals, window.totals_before, histogram);
+    average.p50_ns = stats::percentile(average.totals, histogram, 500);
+    average.p99_ns = stats::percentile(average.totals, histogram, 990);
     average.failures = failed.count - window.failures_before;
-    average.window_ns = window_ns;
-    log::post_average(row.path, average);
+    log::post(LOG_INFO, average);
     window.totals_before = totals;
     window.failures_before = failed.count;
     return true;
 }
 
-// With the row's lock held. While an average is in hand, it sends no call down the slow path.
-void set_due_time(store::Row &row, bool average_is_in_hand) {
-    row.state.average_is_due.store_relaxed(average_is_in_hand);
-    row.due_ns.store_relaxed(lesser(average_is_in_hand ? never : average_due_ns(row),
+// With the row's lock held. Once some thread has claimed the periodic line, later calls need not
+// take the slow path for it.
+void set_due_time(store::Row &row, bool average_is_claimed) {
+    row.state.average_is_due.store_relaxed(average_is_claimed);
+    row.due_ns.store_relaxed(lesser(average_is_claimed ? never : average_due_ns(row),
                                     row.state.rate_limit.summary_due_ns()));
 }
 
@@ -104,7 +114,8 @@ bool is_average_due(const store::Row &row, uint64_t now_ns) {
            row.enabled.load_relaxed();
 }
 
-// With `building` held. The row's lock is free meanwhile, so no call queues behind the reading.
+// With `building` held. The row's lock is free while the histogram is read, so no call waits for
+// that.
 void close_window(store::Row &row, uint64_t now_ns, bool is_last = false) {
     uint64_t began_ns = never;
     {
@@ -123,12 +134,14 @@ void close_window(store::Row &row, uint64_t now_ns, bool is_last = false) {
 
 enum class Average { not_due, newly_due, still_due };
 
-// Posts the summary if that is due. A call gives `began_ns`, and a tick `never`.
-Average look_at(store::Row &row, uint64_t began_ns, uint64_t now_ns) {
+// Posts the summary if it is due, and says whether the periodic line is. A call passes its start as
+// `began_ns`, and a tick passes `never`.
+Average check_due(store::Row &row, uint64_t began_ns, uint64_t now_ns) {
     const os::LockGuard guard(row.lock);
     post_summary_if_due(row, now_ns);
     store::Window &window = row.state.window;
-    // Until a call begins the window, `due_ns` stays 0 to catch it.
+    // Only a call begins the first window. Until then `due_ns` stays 0, so that the call comes
+    // here.
     if (!window.has_begun && began_ns == never)
         return Average::not_due;
     if (!window.has_begun) {
@@ -152,14 +165,15 @@ void try_to_close_window(store::Row &row, uint64_t now_ns) {
 
 void post_summary_if_due(store::Row &row, uint64_t now_ns) {
     if (is_due(row.state.rate_limit.summary_due_ns(), now_ns))
-        log::post_summary(row.path, row.state.rate_limit.take_summary());
+        post_summary(row);
 }
 
 void post_due_lines(store::Row &row, uint64_t began_ns, uint64_t now_ns) {
-    const Average average = look_at(row, lesser(began_ns, never - 1), now_ns);
+    const Average average = check_due(row, lesser(began_ns, never - 1), now_ns);
     if (average != Average::newly_due)
         return;
-    // Read after the row is marked: whoever clears it looks at the marks next.
+    // This is read after the row was marked as due. delegate_averages clears it and then checks the
+    // marks. So one of the two threads sees to the line.
     os::Event *tick = ticker.load_seq_cst();
     if (tick == nullptr)
         return try_to_close_window(row, now_ns);
@@ -195,7 +209,8 @@ void set_interval_in_code(store::Row &row, uint32_t timer, uint64_t interval_ns)
 }
 
 void write_due_lines(uint64_t now_ns) {
-    // Each tick goes on from where the last ran out of room, so that no row is always left out.
+    // Each tick goes on from where the last one ran out of room in the queue, so that no row is
+    // always left out.
     static constinit os::Atomic<uint32_t> first;
     const uint32_t count = store::rows.size() + 1;
     for (uint32_t step = 0, from = first.load_relaxed(); step < count; step++) {
@@ -205,7 +220,7 @@ void write_due_lines(uint64_t now_ns) {
             continue;
         if (!log::has_spare_room())
             return first.store_relaxed(index);
-        if (look_at(row, never, now_ns) != Average::not_due)
+        if (check_due(row, never, now_ns) != Average::not_due)
             try_to_close_window(row, now_ns);
         log::flush();
     }
@@ -231,9 +246,7 @@ void write_all_summaries() {
     store::for_each_row([](store::Row &row) {
         {
             const os::LockGuard guard(row.lock);
-            const log::Suppressed summary = row.state.rate_limit.take_summary();
-            if (summary.count != 0)
-                log::post_summary(row.path, summary);
+            post_summary(row);
         }
         log::flush();
     });

@@ -5,31 +5,33 @@
 
 namespace latmet::report {
 
-// With the row's lock held. It only posts.
+// Posts the "Suppressed" line if it is due. The caller holds the row's lock, and flushes later.
 void post_summary_if_due(store::Row &row, uint64_t now_ns);
 
-// For a call that has ended at or after the row's `due_ns`. It only posts. Hold no lock.
+// For a call that has ended at or after the row's `due_ns`. The caller holds no lock, and flushes.
 void post_due_lines(store::Row &row, uint64_t began_ns, uint64_t now_ns);
 
-// Until this is given null, a call that finds an average due signals `tick` and goes on.
+// From now on, a call that finds a periodic line due only signals `tick`, and the monitor builds
+// the line. Null undoes that.
 void delegate_averages(os::Event *tick);
-// Whether one has since the last time of asking.
+// Whether a call has signalled so since this was last asked.
 bool take_request_for_averages();
 
-// A latency timer's interval. Where several timers share a row, the shortest holds.
+// Sets the interval that a latency timer was ended with. `timer` is its number. If several timers
+// share a row, the shortest interval holds.
 void set_interval_in_code(store::Row &row, uint32_t timer, uint64_t interval_ns);
 
-// For a tick. What does not fit the queue stays due.
+// For a tick. Lines that do not fit in the queue stay due.
 void write_due_lines(uint64_t now_ns);
 
-// At exit, due or not.
+// At exit these are written, whether or not they are due.
 void write_last_averages();
 void write_all_summaries();
 
 // Sends each row's next call down the slow path, which flushes the log queue.
 void rouse_rows();
 
-// For a new clock, on which the old times mean nothing.
+// For a change of clock, after which the old times mean nothing.
 void restart_row_times();
 
 } // namespace latmet::report

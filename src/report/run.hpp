@@ -1,4 +1,5 @@
-// The run: this process's life, from its first use of latmet or from the fork that made it.
+// The run's identity and uptime. A run is this process's life, from its first use of latmet or from
+// the fork that made it.
 #pragma once
 
 #include "stats/snapshot.hpp"
@@ -7,14 +8,14 @@ namespace latmet::report {
 
 // Starts the uptime, if it has not been started.
 void begin_run();
-// For a new clock.
+// Starts the uptime and every row's window again, for a change of clock.
 void restart_run_times();
 uint64_t uptime_ns(uint64_t now_ns);
 
-// Gives false if there is no memory.
+// Returns false if there is no memory.
 bool read_source(stats::Source &source, Allocator allocator);
 
-// In a fork child: a new identity, uptime and health.
+// Gives a fork child a new identity, and starts its uptime and its health from zero.
 void restart_run();
 
 } // namespace latmet::report

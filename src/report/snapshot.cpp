@@ -2,6 +2,7 @@
 
 #include "os/clock.hpp"
 #include "os/health.hpp"
+#include "report/explain.hpp"
 #include "report/histograms.hpp"
 #include "report/run.hpp"
 #include "stats/sort.hpp"
@@ -12,36 +13,37 @@
 #include "store/pauses.hpp"
 #include "store/rows.hpp"
 #include "store/slow_calls.hpp"
-#include "store/surroundings.hpp"
+#include "store/stuck_age.hpp"
 
 namespace latmet::report {
 namespace {
 
-struct SeenCall {
-    store::CallView seen;
+struct FoundCall {
+    store::CallView view;
     Text label;
-    SeenCall *next = nullptr;
+    FoundCall *next = nullptr;
     bool is_stuck = false;
 };
 
 // One row on its way into a snapshot.
 struct Reading {
     store::Row *row = nullptr;
-    SeenCall *open_calls = nullptr;
+    FoundCall *open_calls = nullptr;
     stats::Timer timer;
 };
 
-// `reading_of` gives the Reading for a row, or null to leave its calls out.
+// Adds each open call to its row's Reading. `reading_of(row)` returns that, or null to skip the
+// row.
 template <class ReadingOf>
 bool find_open_calls(Allocator allocator, ReadingOf reading_of) {
     bool complete = true;
-    store::for_each_open_call([&](const store::CallView &seen, const store::Thread *) {
+    store::for_each_open_call([&](const store::CallView &seen, bool /*is_nested*/) {
         Reading *reading = complete ? reading_of(*seen.row) : nullptr;
         if (reading == nullptr)
             return;
-        const store::Label label = seen.call->label.read();
+        const store::Label label = seen.slot->label.read();
         Text text = label.text();
-        auto *call = allocator.make<SeenCall>();
+        auto *call = allocator.make<FoundCall>();
         complete = call != nullptr && allocator.keep(text);
         if (complete) {
             *call = {seen, text, reading->open_calls};
@@ -51,12 +53,13 @@ bool find_open_calls(Allocator allocator, ReadingOf reading_of) {
     return complete;
 }
 
-// A call that has ended since it was seen is in the totals by now, and must not be counted twice.
+// An open call that has ended since it was found is in the totals by now. So each is checked again
+// first, or it would be counted as both open and finished.
 void read_totals(Reading &reading, uint64_t now_ns) {
     stats::Timer &timer = reading.timer;
     timer.path = reading.row->path;
-    for (SeenCall **link = &reading.open_calls; *link != nullptr;) {
-        const store::CallView &seen = (*link)->seen;
+    for (FoundCall **link = &reading.open_calls; *link != nullptr;) {
+        const store::CallView &seen = (*link)->view;
         (*link)->is_stuck = store::is_stuck(seen, now_ns);
         if (!seen.is_still_open()) {
             *link = (*link)->next;
@@ -90,43 +93,37 @@ bool read_details(Reading &reading, const HistogramReader &histograms) {
 }
 
 struct Listed {
-    const SeenCall *call;
+    const FoundCall *call;
     bool is_awaited;
 };
 
 // Of two that began together, the shorter path is the outer scope.
 bool is_older(const Listed &a, const Listed &b) {
-    const store::CallView &one = a.call->seen;
-    const store::CallView &other = b.call->seen;
+    const store::CallView &one = a.call->view;
+    const store::CallView &other = b.call->view;
     return one.start_ns != other.start_ns ? one.start_ns < other.start_ns
                                           : one.row->path.size < other.row->path.size;
 }
 
-// Culprits and stuck calls are kept first, however young.
+// If there are too many open calls to list, this keeps the holders of locks, then the stuck calls,
+// and then the oldest.
 void keep_what_fits(Slice<Listed> &listed) {
     if (listed.size <= stats::max_listed_open_calls)
         return;
-    for (Listed &each : listed)
-        each.is_awaited = !each.call->seen.is_span && store::is_awaited(each.call->seen.thread);
+    {
+        const store::ObservationsGuard observations;
+        for (Listed &each : listed) {
+            const store::CallView &call = each.call->view;
+            const store::Observation *observed = observations.find(call.thread);
+            each.is_awaited = !call.is_span() && observed != nullptr && observed->is_awaited;
+        }
+    }
     stats::sort(listed, [](const Listed &a, const Listed &b) {
         if (a.is_awaited != b.is_awaited)
             return a.is_awaited;
         return a.call->is_stuck != b.call->is_stuck ? a.call->is_stuck : is_older(a, b);
     });
     listed.size = stats::max_listed_open_calls;
-}
-
-bool describe(const SeenCall &found, uint64_t now_ns, stats::OpenCall &call, Allocator allocator) {
-    const store::CallView &seen = found.seen;
-    call = {seen.row->path, found.label, seen.thread, seen.age_ns(now_ns), found.is_stuck};
-    if (seen.is_span)
-        return true;
-    const store::Label outer = call.label.empty() ? store::label_round(seen) : store::Label();
-    Text in = outer.text();
-    if (!allocator.keep(in))
-        return false;
-    call.in = in;
-    return store::read_wait(call, seen.start_ns, allocator);
 }
 
 bool list_open_calls(Slice<Reading> readings, uint64_t now_ns, stats::Snapshot &snapshot,
@@ -139,15 +136,15 @@ bool list_open_calls(Slice<Reading> readings, uint64_t now_ns, stats::Snapshot &
     if (listed.data == nullptr || calls == nullptr)
         return false;
     for (const Reading &reading : readings) {
-        for (const SeenCall *call = reading.open_calls; call != nullptr; call = call->next)
+        for (const FoundCall *call = reading.open_calls; call != nullptr; call = call->next)
             listed[listed.size++] = {call, false};
     }
     keep_what_fits(listed);
     stats::sort(listed, is_older);
     for (size_t i = 0; i < listed.size; i++) {
-        if (!describe(*listed[i].call, now_ns, calls[i], allocator))
-            return false;
-        listed[i].call->seen.row->hide_secrets_of(calls[i]);
+        const FoundCall &found = *listed[i].call;
+        calls[i] = describe_open_call(found.view, found.label, now_ns, allocator);
+        calls[i].stuck = found.is_stuck;
     }
     snapshot.open = {calls, listed.size};
     return store::read_deadlocks(snapshot.deadlocks, allocator);
@@ -175,7 +172,8 @@ bool read_timers(stats::Snapshot &snapshot, Allocator allocator) {
     const uint64_t now_ns = os::now();
     snapshot.uptime_ns = uptime_ns(now_ns);
     snapshot.time_ms = static_cast<int64_t>(os::wall_ns() / millisecond);
-    // The totals are quick to read, so all of them come first, as close to that time as can be.
+    // The totals are quick to read, so all of them are read first, as close to the snapshot's time
+    // as can be.
     for (Reading &reading : readings)
         read_totals(reading, now_ns);
     for (Reading &reading : readings) {
@@ -226,7 +224,7 @@ stats::Health read_health() {
 
 bool take_snapshot(stats::Snapshot &snapshot, Allocator allocator) {
     store::drop_inheritance();
-    store::look_for_pause();
+    store::check_for_pause();
     snapshot.clock = os::clock_name();
     const bool complete =
         read_timers(snapshot, allocator) && store::read_counters(snapshot.counters, allocator) &&

@@ -42,7 +42,8 @@ void apply_process_settings() {
     const bool logs = values.log != settings::LogTarget::none;
     os::set_listed_calls({.reading = logs || values.publish || values.clock == ClockChoice::tsc,
                           .lseek = logs,
-                          .prctl = values.monitor});
+                          .prctl = values.monitor,
+                          .peers = values.highest_own_stack != settings::Stack::off});
     os::set_memory_cap(values.memory_bytes);
     apply_clock(values.clock);
 }

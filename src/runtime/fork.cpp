@@ -1,12 +1,14 @@
 #include "runtime/fork.hpp"
 
 #include "log/sink.hpp"
+#include "monitor/peers.hpp"
 #include "os/health.hpp"
 #include "os/mapped_lock.hpp"
 #include "report/due_lines.hpp"
 #include "report/run.hpp"
 #include "runtime/threads.hpp"
 #include "service/publisher.hpp"
+#include "stacks/stacks.hpp"
 #include "store/inheritance.hpp"
 
 namespace latmet::runtime {
@@ -34,6 +36,8 @@ void after_fork_in_child() {
     log::after_fork_in_child();
     log::restart_process_allowances();
     store::note_fork();
+    stacks::after_fork_in_child();
+    monitor::forget_request_for_peer();
     report::delegate_averages(nullptr);
     report::restart_run();
     forget_threads();

@@ -91,6 +91,7 @@ void on_first_timed_call() {
     settings::fix_clock();
     // A fork may have come in the middle of a change of settings.
     runtime::apply_settings();
+    log::load_time_zone();
     runtime::prepare_first_call();
     prepared_generation.store_release(os::fork_generation());
     // Until timing has begun, every call comes here.

@@ -1,16 +1,20 @@
 #include "runtime/threads.hpp"
 
-#include "log/lines.hpp"
 #include "log/sink.hpp"
+#include "monitor/peers.hpp"
+#include "monitor/tick.hpp"
 #include "os/clock.hpp"
 #include "os/files.hpp"
 #include "os/health.hpp"
 #include "os/threads.hpp"
 #include "report/due_lines.hpp"
+#include "runtime/stack_setting.hpp"
 #include "runtime/tick.hpp"
 #include "service/publisher.hpp"
 #include "settings/values.hpp"
+#include "stacks/stacks.hpp"
 #include "store/first_call.hpp"
+#include "store/interest.hpp"
 #include "store/pauses.hpp"
 
 namespace latmet::runtime {
@@ -48,7 +52,6 @@ constinit os::Atomic<uint64_t> held_back_until_ns;
 constinit os::Atomic<uintptr_t> shift;
 constinit os::Atomic<uint64_t> shift_began_ns;
 constinit os::Atomic<uint64_t> period_ns;
-constinit os::Event wake_ticker;
 constinit os::Event wake_publisher;
 constinit os::Atomic<bool> has_publisher;
 constinit os::Atomic<bool> is_publication_due;
@@ -92,6 +95,7 @@ void outlive_ticker() {
         running_threads = {};
     }
     ending.ticker.finish(never);
+    stacks::stop_unwinder(never);
     ending.publisher.finish(never);
     log::delegate_writing(false);
     pthread_sigmask(SIG_SETMASK, &ending.writer.starters_mask(), nullptr);
@@ -103,8 +107,10 @@ bool sleep_until(uint32_t ticket, uint64_t due_ns) {
     const uint64_t step_ns = lesser(period_ns.load_relaxed(), longest_sleep_ns);
     store::note_ticker_sleeps(wake_ns, step_ns);
     log::flush();
-    wake_ticker.wait(ticket, wake_ns);
+    const bool has_short_stall = monitor::sleep_until_short_stall(ticket, wake_ns);
     store::note_ticker_works(step_ns);
+    if (has_short_stall)
+        observe_unless_busy(monitor::Occasion::short_stall);
     log::flush();
     return os::monotonic_ns() < due_ns;
 }
@@ -129,6 +135,7 @@ void begin_apart_from_host(const char *name) {
 // Returns the time at which to call it again even if no period has ended, or `never`.
 uint64_t publish_and_tell(uint32_t &shown_note, const char *thread_name) {
     const uint64_t retry_ns = publish_for_monitor();
+    follow_stack_setting(is_on()); // `latmet set` may have changed it
     service::show_thread_note(shown_note, thread_name);
     log::flush();
     return retry_ns;
@@ -155,15 +162,17 @@ void *run_ticker(void *own_shift) {
         if (!is_over(own_shift))
             tell_of_handicap();
     }
+    monitor::ask_sink_thread_for_peers();
     uint64_t next_look_ns = 0;
     uint32_t shown_note = 0;
     for (uint64_t last_ns = shift_began_ns.load_relaxed();;) {
         if (os::monotonic_ns() >= next_look_ns) {
-            if (os::host_threads_have_ended(has_publisher.load_relaxed() ? 3 : 2))
+            if (os::host_threads_have_ended((has_publisher.load_relaxed() ? 3 : 2) +
+                                            stacks::unwinder_count()))
                 end_shift_as_orphans(own_shift);
             next_look_ns = os::monotonic_ns() + least_time_between_looks_ns;
         }
-        const uint32_t ticket = wake_ticker.ticket();
+        const uint32_t ticket = store::monitor_wakeup.ticket();
         if (is_over(own_shift)) {
             store::note_ticker_ends();
             return nullptr;
@@ -176,7 +185,7 @@ void *run_ticker(void *own_shift) {
         // After a pause, such as SIGSTOP, the missed ticks are not made up.
         const uint64_t now_ns = os::monotonic_ns();
         last_ns = now_ns - due_ns < period_ns.load_relaxed() ? due_ns : now_ns;
-        observe();
+        observe_unless_busy(monitor::Occasion::tick);
         if (has_publisher.load_relaxed()) {
             is_publication_due.exchange(true);
             wake_publisher.signal();
@@ -192,7 +201,7 @@ Threads end_shift() {
     report::delegate_averages(nullptr);
     if (is_on())
         shift.add_fetch(1);
-    wake_ticker.signal();
+    store::monitor_wakeup.signal();
     wake_publisher.signal();
     log::lines_waiting.signal();
     const Threads ending = running_threads;
@@ -204,6 +213,7 @@ Threads end_shift() {
 // Without the control lock, since a logger on the way out may call latmet_configure.
 void wait_for(Threads ending, uint64_t deadline_ns) {
     ending.ticker.finish(deadline_ns);
+    stacks::stop_unwinder(deadline_ns);
     ending.publisher.finish(deadline_ns);
     ending.writer.finish(deadline_ns);
     const os::LockGuard guard(control_lock);
@@ -262,6 +272,7 @@ void *run_writer(void *own_shift) {
     for (;;) {
         const uint32_t ticket = log::lines_waiting.ticket();
         const bool last_round = is_over(own_shift);
+        monitor::answer_request_for_peer();
         log::write_queued_lines(never);
         if (last_round && are_orphans.load_seq_cst())
             outlive_ticker();
@@ -283,7 +294,7 @@ bool begin_shift() {
     if (!start_thread(running_threads.writer, run_writer, writer_stack_size, Starter::host))
         return false;
     log::delegate_writing(true);
-    report::delegate_averages(&wake_ticker);
+    report::delegate_averages(&store::monitor_wakeup);
     if (forked_ns != 0)
         return true;
     if (!start_missing_threads(Starter::host))
@@ -292,17 +303,13 @@ bool begin_shift() {
     return true;
 }
 
-} // namespace
-
-void follow_settings(uint64_t deadline_ns) {
-    if (starting || os::forked_unannounced())
-        return;
+void start_or_stop_threads(uint64_t deadline_ns) {
     Threads ending;
     {
         const os::LockGuard guard(control_lock);
         const settings::ProcessValues values = settings::process_values(settings::InForce());
         period_ns.store_relaxed(values.period_ns);
-        wake_ticker.signal();
+        store::monitor_wakeup.signal();
         const bool too_early =
             !is_on() && !store::timing_has_begun.load_relaxed() && hold_back(values);
         const bool wanted = values.monitor && !stopped_for_good && !too_early;
@@ -313,6 +320,15 @@ void follow_settings(uint64_t deadline_ns) {
         ending = end_shift();
     }
     wait_for(ending, deadline_ns);
+}
+
+} // namespace
+
+void follow_settings(uint64_t deadline_ns) {
+    if (starting || os::forked_unannounced())
+        return;
+    start_or_stop_threads(deadline_ns);
+    follow_stack_setting(is_on());
 }
 
 void stop_for_good(uint64_t deadline_ns) {

@@ -34,13 +34,13 @@ bool may_publish() {
 } // namespace
 
 // In these two, if another thread is at it, that thread's work will do.
-void observe() {
+void observe_unless_busy(monitor::Occasion occasion) {
     if (observing_lock.try_lock()) {
-        monitor::observe();
+        monitor::observe(occasion);
         observing_lock.unlock();
     }
     // Before the writer wakes, and so can no longer bear witness.
-    store::look_for_pause();
+    store::check_for_pause();
     log::flush();
 }
 
@@ -54,7 +54,7 @@ uint64_t publish_for_monitor() {
 
 void tick() {
     const os::Undisturbed undisturbed;
-    observe();
+    observe_unless_busy(monitor::Occasion::tick);
     publish_for_monitor();
     log::flush();
     report::write_due_lines(os::now());

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "stats/basics.hpp"
+#include "monitor/observer.hpp"
 
 namespace latmet::runtime {
 
 // The two halves of a tick, for the monitor's threads. Observing never waits for the publish
 // directory. Publishing returns the time at which to try again within the period, or `never`.
-void observe();
+void observe_unless_busy(monitor::Occasion occasion);
 uint64_t publish_for_monitor();
 
 // latmet_tick. Any thread may call it.

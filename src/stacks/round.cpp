@@ -55,9 +55,9 @@ bool can_see_blocked_threads() {
     if (!proc_view.is_checked) {
         const os::ThreadView view = os::check_thread_view();
         proc_view = {true, view == os::ThreadView::clear};
-        if (!proc_view.is_clear)
-            note_obstacle(view == os::ThreadView::denied ? Obstacle::proc_denied
-                                                         : Obstacle::proc_missing);
+        // The monitor explains a denial itself, since that hides more than stacks.
+        if (!proc_view.is_clear && view != os::ThreadView::denied)
+            note_obstacle(Obstacle::proc_missing);
     }
     return proc_view.is_clear;
 }

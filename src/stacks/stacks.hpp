@@ -29,9 +29,9 @@ uint32_t unwinder_count();
 
 void after_fork_in_child();
 
-// For a thread that begins a timed call. With `all`, its first call gives the thread the alternate
-// signal stack without which it is never sampled. Any other call only tests two flags.
-void prepare_thread();
+// With `all`, gives the calling thread the alternate signal stack without which it is never
+// sampled. Returns false if `enable` has yet to apply `all`.
+bool prepare_thread();
 
 // For one line: log::post_trouble(what, {}, why).
 struct Trouble {

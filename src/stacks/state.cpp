@@ -30,8 +30,6 @@ constexpr const char *obstacle_texts[][2] = {
     {no_stacks, "this process was forked while its parent was loading libdw"},
     {no_stacks, filter_reason},
     {no_stacks, "there is no memory or no thread for that"},
-    {no_blocked, "the kernel hides them after setuid; the program can call "
-                 "prctl(PR_SET_DUMPABLE, 1) after it drops root, as in latmet-why(7)"},
     {no_blocked, "/proc does not show this process's threads"},
     {no_running, "that needs Linux 5.10 on x86-64, or 5.16 on AArch64"},
     {no_running, "the program handles, ignores or blocks both SIGURG and SIGWINCH"},
@@ -50,7 +48,6 @@ constinit os::Atomic<Mode> listed_mode;
 // A bit for each Obstacle. A fork child does not repeat what its parent has said.
 constinit os::Atomic<uint32_t> obstacles_met;
 constinit os::Atomic<uint32_t> obstacles_told;
-constinit thread_local bool is_thread_prepared;
 
 bool try_to_load() {
     if (os::machine == os::Machine::other || !has_glibc) {
@@ -126,12 +123,15 @@ void abandon_unfinished_load() {
         note_obstacle(Obstacle::forked_while_loading);
 }
 
-void prepare_thread() {
-    if (is_thread_prepared || mode_in_force() != Mode::all)
-        return;
-    is_thread_prepared = true;
-    if (may_make_calls_of(Mode::all))
+bool prepare_thread() {
+    static constinit thread_local bool is_prepared;
+    if (wanted_mode.load_relaxed() != Mode::all || libdw_state.load_relaxed() < Library::loaded)
+        return false;
+    const bool is_needed = !is_prepared && mode_in_force() == Mode::all;
+    is_prepared = true;
+    if (is_needed && may_make_calls_of(Mode::all))
         os::provide_signal_stack();
+    return true;
 }
 
 } // namespace latmet::stacks

@@ -22,7 +22,6 @@ enum class Obstacle {
     forked_while_loading,
     filter,
     no_resources,
-    proc_denied,
     proc_missing,
     old_kernel,
     no_signal,

@@ -1,5 +1,6 @@
-// Declares a member of a struct together with its JSON key and its arithmetic. The code that writes,
-// parses, encodes, adds and subtracts snapshots walks these declarations, so it needs no list.
+// Declares a member of a struct together with its JSON key and its arithmetic. The code that
+// writes, parses, encodes, adds and subtracts snapshots walks these declarations, so it needs no
+// list.
 #pragma once
 
 namespace latmet::stats {
@@ -9,7 +10,8 @@ enum KeyRule : unsigned {
     // The key is always written. A sum leaves its initial value, and a window has the later value.
     plain = 0,
 
-    // How the key appears in JSON. A value is empty if it is 0 or false, or if its `empty()` says so.
+    // How the key appears in JSON. A value is empty if it is 0 or false, or if its `empty()` says
+    // so.
     null_if_empty = 1U << 0,
     absent_if_empty = 1U << 1,
     null_if_none_open = 1U << 2, // null if the same struct's `open_count` is 0
@@ -24,6 +26,9 @@ enum KeyRule : unsigned {
     common = 1U << 8,  // kept if all parts agree, and empty otherwise
     by_path = 1U << 9, // a list of rows, which are matched by their distinct paths
     events = 1U << 10, // a list of calls: a sum joins them, and a window has the new ones
+
+    // The text is the name of a row or a site, which the library never frees. See packed.hpp.
+    lasting = 1U << 12,
 };
 
 template <unsigned Rules>

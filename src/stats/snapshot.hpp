@@ -25,16 +25,19 @@ using UnixMs = int64_t; // in JSON, a UTC time
 // A figure that was not measured, where 0 would be an answer.
 constexpr uint64_t unknown = never;
 
-// What both an open and a slow call tell of their thread. A span has none of it but `in`.
+// What an open or a slow call tells of its thread and of what that waited for. A span has none.
 #define LATMET_KEYS_OF_A_WAIT                                                                      \
-    LATMET_KEY(String, in, absent_if_empty) = {}; /* with no label: that of a scope round it */    \
     LATMET_KEY(String, thread_name, absent_if_empty) = {};                                         \
     LATMET_KEY(String, state, absent_if_empty) = {};                                               \
     LATMET_KEY(String, wait, absent_if_empty) = {};                                                \
     LATMET_KEY(String, syscall, absent_if_empty) = {};                                             \
     LATMET_KEY(String, file, absent_if_empty) = {};                                                \
+    LATMET_KEY(String, peer, absent_if_empty) = {};                                                \
     LATMET_KEY(uint64_t, holder, absent_if_empty) = 0;                                             \
-    LATMET_KEY(String, holder_in, absent_if_empty) = {}
+    LATMET_KEY(String, holder_in, absent_if_empty | lasting) = {};                                 \
+    LATMET_KEY(String, holder_name, absent_if_empty) = {};                                         \
+    LATMET_KEY(List<String>, holder_stack, absent_if_empty) = {};                                  \
+    LATMET_KEY(List<String>, stack, absent_if_empty) = {}
 
 struct Health {
     LATMET_KEYS("the health");
@@ -105,27 +108,37 @@ struct Model {
         LATMET_KEY(uint64_t, value, required | summed) = 0;
     };
 
+    struct Wait {
+        LATMET_KEYS("a wait");
+        LATMET_KEYS_OF_A_WAIT;
+    };
+
     struct OpenCall {
         LATMET_KEYS("an open call");
-        LATMET_KEY(String, path, required | is_path) = {};
+        LATMET_KEY(String, path, required | is_path | lasting) = {};
         LATMET_KEY(String, label, null_if_empty) = {};
         LATMET_KEY(uint64_t, thread, plain) = 0;
         LATMET_KEY(uint64_t, age_ns, plain) = 0;
         LATMET_KEY(bool, stuck, plain) = false; // its age has reached its row's `stuck` setting
+        // For a call with no label: that of the nearest enclosing scope.
+        LATMET_KEY(String, in, absent_if_empty) = {};
         LATMET_KEYS_OF_A_WAIT;
+        LATMET_KEY(String, cause, absent_if_empty) = {};
+        LATMET_KEY(uint64_t, cpu_ns, absent_if_unknown) = unknown;
+        LATMET_KEY(uint64_t, runqueue_ns, absent_if_unknown) = unknown;
     };
 
     // Timers of one row that ended directly inside a scope, during one call of it.
     struct Step {
         LATMET_KEYS("a step");
-        LATMET_KEY(String, name, plain) = {};
+        LATMET_KEY(String, name, lasting) = {};
         LATMET_KEY(uint64_t, count, plain) = 0;
         LATMET_KEY(uint64_t, ns, plain) = 0;
     };
 
     struct SlowCall {
         LATMET_KEYS("a slow call");
-        LATMET_KEY(String, path, required | is_path) = {};
+        LATMET_KEY(String, path, required | is_path | lasting) = {};
         LATMET_KEY(String, label, null_if_empty) = {};
         LATMET_KEY(uint64_t, thread, plain) = 0;
         LATMET_KEY(uint64_t, ns, plain) = 0;
@@ -140,7 +153,9 @@ struct Model {
         LATMET_KEY(uint64_t, waits, absent_if_unknown) = unknown;
         LATMET_KEY(uint64_t, preempted, absent_if_unknown) = unknown;
         LATMET_KEY(uint64_t, major_faults, absent_if_unknown) = unknown;
+        LATMET_KEY(String, in, absent_if_empty) = {};
         LATMET_KEYS_OF_A_WAIT;
+        LATMET_KEY(String, stack_seen, absent_if_empty) = {}; // "K/N"
         LATMET_KEY(bool, failed, absent_if_empty) = false;
     };
 
@@ -188,6 +203,7 @@ using LabelledCall = Viewed::LabelledCall;
 using FailedCalls = Viewed::FailedCalls;
 using Timer = Viewed::Timer;
 using Counter = Viewed::Counter;
+using Wait = Viewed::Wait;
 using OpenCall = Viewed::OpenCall;
 using Step = Viewed::Step;
 using SlowCall = Viewed::SlowCall;

@@ -1,3 +1,4 @@
+// Where an open call is kept so that other threads can see it, and what they see.
 #pragma once
 
 #include "os/usage.hpp"
@@ -8,53 +9,87 @@ namespace latmet::store {
 struct Row;
 struct Thread;
 
-// A call that has begun, in the library's own memory, where any thread may look at it. The same one
-// serves call after call.
+// Holds one open call at a time, and is used again for the next. It is in the library's own memory,
+// so any thread may read it at any time. A reader checks `generation` before and after it reads the
+// other members, and discards them if it has changed.
 struct CallSlot {
-    // Set in the generation of a call that took a baseline for `cause`, so the rest clear nothing.
+    // Set in the generation of a call that has a baseline for `cause`. So other calls need not
+    // clear the baseline of the call before.
     static constexpr uint64_t has_baseline = uint64_t{1} << 63;
 
     os::Atomic<Row *> row;           // null hides the call
     os::Atomic<uint64_t> generation; // 0 while no call is open, and different for each call
     os::Atomic<uint64_t> start_ns;
-    // The code's limit less one, so that none, which the code gives as 0, is the longest.
+    // The limit that the code gave, minus one. The code gives 0 for no limit, which thus becomes
+    // the longest.
     os::Atomic<uint64_t> below_limit_ns{never};
     SharedLabel label;
 
-    // The tick's own: which call it last reported as stuck, and at what age.
+    // Only the monitor uses these: the call that last had a stuck line, and its age at the time.
     uint64_t reported_generation = 0;
     uint64_t reported_age_ns = 0;
 
     bool is_open() const { return generation.load_relaxed() != 0; }
-    // For the thread that opened it.
+    // Only for the thread that opened the call.
     uint64_t limit_in_code_ns() const { return below_limit_ns.load_as_writer() + 1; }
 
-    // Set the row and the limit first, with `release`.
+    // The caller has stored the row, the limit and any baseline, each with `release`.
     void open(uint64_t new_generation, uint64_t now_ns) {
-        // Release: whoever sees this also sees that the last call was closed.
+        // Release: a reader that sees this time also sees that the call before was closed.
         start_ns.store_release(now_ns);
         generation.store_release(new_generation); // pairs with the first load in read_slot
-    }
-
-    os::Usage if_taken(const os::Usage &baseline) const {
-        return (generation.load_as_writer() & has_baseline) != 0 ? baseline : os::Usage();
     }
 
     void close() { generation.store_release(0); }
 };
 
-// An open call as another thread saw it.
+// A thread's use of the CPU when its open call began. The monitor reads it to explain a stuck call.
+class Baseline {
+public:
+    void store(const os::Usage &usage) {
+        const auto words = bit_cast<Words>(usage);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < word_count; i++)
+            words_[i].store_release(words.word[i]); // as in CallSlot::open
+    }
+
+    // `generation` is that of the open call. The result's `thread` is 0 if the call has none.
+    os::Usage load(uint64_t generation) const {
+        Words words{};
+        for (size_t i = 0; i < word_count && (generation & CallSlot::has_baseline) != 0; i++)
+            words.word[i] = words_[i].load_acquire();
+        return __builtin_bit_cast(os::Usage, words);
+    }
+
+private:
+    static constexpr size_t word_count = sizeof(os::Usage) / sizeof(uint64_t);
+
+    struct Words {
+        uint64_t word[word_count];
+    };
+
+    os::Atomic<uint64_t> words_[word_count];
+};
+
+// An open call, as another thread saw it at one instant. The call may have ended since.
 struct CallView {
-    CallSlot *call = nullptr;
+    CallSlot *slot = nullptr;
     uint64_t generation = 0;
     Row *row = nullptr;
     uint64_t start_ns = 0;
     uint32_t thread = 0;
     uint64_t limit_ns = 0; // past which it is slow
-    bool is_span = false;
-    Thread *owner = nullptr; // null for a span
 
-    bool is_still_open() const { return call->generation.load_acquire() == generation; }
+    // A span has none of the following, since it belongs to no thread.
+    Thread *owner = nullptr;
+    const Baseline *baseline = nullptr;
+    uintptr_t stack_pointer = 0; // of the function that began the call, or 0 if that is unknown
+    // The row under which the call is expected to end. It differs from `row` for a classic timer,
+    // which is open under the name of its function. It is null if that timer has never ended.
+    const Row *end_row = nullptr;
+
+    bool is_span() const { return owner == nullptr; }
+    bool is_still_open() const { return slot->generation.load_acquire() == generation; }
     uint64_t age_ns(uint64_t now_ns) const { return saturating_subtract(now_ns, start_ns); }
 };
 

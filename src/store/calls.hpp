@@ -5,27 +5,29 @@
 
 namespace latmet::store {
 
-// A reader's working room, which is too large for a stack.
+// Working memory for reading a histogram. It is too large for a stack.
 struct HistogramRoom {
     DenseHistogram sum;
     Bands::Copy copy;
 };
 
-// The finished calls of one row that have one outcome. `lock` is the row's throughout.
+// The statistics of one row's successful calls, or of its failed ones. They are the sum of a cell
+// for each thread and a shared part. In every method, `lock` is the row's lock.
 class Calls {
 public:
     constexpr explicit Calls(CoarseHistogram *coarse = nullptr) : coarse_(coarse) {}
 
     void adopt(Cell &cell, os::Lock &lock);
-    // With the lock held, for a thread that has no cell or no band. Nothing here needs memory.
+    // Adds a call to the shared part, for a thread that could get no memory for its own. The caller
+    // holds the lock. The count and the total are exact even if there is no memory at all.
     void add_shared(uint64_t ns, uint64_t nested_ns);
 
     // The lock is held only while the shared part is read.
     stats::Moments moments(os::Lock &lock) const;
-    // Adds to the room's sum. Gives the relative error of what it added.
+    // Adds the histogram to `room.sum`, and returns its relative error.
     double add_histogram_to(HistogramRoom &room, os::Lock &lock) const;
 
-    // In a fork child. Gives the coarse histogram, empty.
+    // For a fork child. Empties the coarse histogram and returns it, so that it can be used again.
     CoarseHistogram *clear();
 
 private:

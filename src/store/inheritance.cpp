@@ -3,7 +3,7 @@
 #include "store/bounds.hpp"
 #include "store/counter.hpp"
 #include "store/first_call.hpp"
-#include "store/looks.hpp"
+#include "store/observations.hpp"
 #include "store/pauses.hpp"
 #include "store/rows.hpp"
 #include "store/slow_calls.hpp"
@@ -25,7 +25,7 @@ constinit uint32_t forking_threads_id;
 void note_fork() {
     timing_has_begun.store_relaxed(false);
     forget_pauses();
-    forget_looks();
+    forget_observations();
     forget_slow_calls();
     forget_bounds();
     forking_thread = set_own_thread_aside();

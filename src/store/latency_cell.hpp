@@ -5,8 +5,11 @@
 
 namespace latmet::store {
 
-// A count and a total, with one writer that never waits. The total has the count's lowest bits
-// below it, so a reader can tell how far apart the two words are. It wraps after two years.
+// A count of calls and their total time, with one writer that never waits.
+//
+// The two cannot be stored at once. So `both_` has the total in its high bits and the lowest 8 bits
+// of the count below them, from which a reader works out the count that goes with the total. The
+// total wraps after two years, which is harmless, since only differences are used.
 class IntervalSums {
 public:
     static constexpr unsigned count_bits = 8;
@@ -18,11 +21,12 @@ public:
         count_.store_release(count); // each pairs with take
     }
 
-    // For one reader at a time. Gives the calls since it last took them.
+    // Returns the calls since the last `take`. Only one thread at a time may call it.
     CallSums take() {
         const uint64_t before = count_.load_acquire();
         const uint64_t both = both_.load_acquire();
-        // Too many calls have come between the two. They can wait for the next time.
+        // So many calls came between the loads that the 8 bits may have wrapped. They can wait for
+        // the next `take`.
         if (count_.load_relaxed() - before >= (1U << count_bits) - 1)
             return {};
         const uint64_t count = before + static_cast<uint8_t>(both - before);
@@ -40,16 +44,16 @@ private:
     uint64_t taken_both_ = 0;
 };
 
-// One thread's part of one latency timer.
+// One thread's part of one latency timer: its open call, and its share of the rolling average.
 struct alignas(os::cache_line) LatencyCell {
     IntervalSums sums;                      // the timer's lock guards `take`
-    uint64_t interval_ns = settings::unset; // as last passed on to the row
-    uint64_t closes_ns = 0;                 // no later than the open interval does
-    uint32_t index = UINT32_MAX;            // the timer's
+    uint64_t interval_ns = settings::unset; // the interval that the row was last given
+    uint64_t closes_ns = 0;                 // the open interval is not over before this
+    uint32_t index = UINT32_MAX;            // the timer's number
     Site *site = nullptr;
-    Node *node = &no_node; // of its last call
-    CallSlot call;         // its generation is made from its start
-    os::Usage baseline;
+    Node *node = &no_node; // the node of the last call
+    CallSlot call;         // its start time serves as its generation
+    Baseline baseline;
 
     LatencyCell *next_in_timer = nullptr;
     LatencyCell *next_in_thread = nullptr;

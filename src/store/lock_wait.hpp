@@ -5,11 +5,11 @@
 
 namespace latmet::store {
 
-// The named lock that a thread is waiting for. The host may free it once it has had it, so the
-// waiter does not go on while another thread is reading it.
+// The named lock that a thread is waiting for. The host may free the lock soon after the waiter
+// gets it. So `end` blocks the waiter while another thread is reading the lock's holder.
 class LockWait {
 public:
-    // `holder` has it now.
+    // `holder` is the thread that has the lock now.
     void begin(uint32_t waiter, os::HostLock awaited, uint32_t holder) {
         const os::LockGuard guard(lock_);
         awaited_ = awaited;
@@ -19,14 +19,14 @@ public:
 
     void end() { begin(0, {}, 0); }
 
-    // Gives false if `waiter` is waiting for none.
+    // Returns false if `waiter` is not waiting for a named lock.
     bool read(uint32_t waiter, os::HostLock &awaited, uint32_t &holder) {
         const os::LockGuard guard(lock_);
         if (waiter_ != waiter || awaited_.kind == os::LockKind::none)
             return false;
         awaited = awaited_;
         holder = os::holder_of(awaited_);
-        // It has just got it.
+        // The waiter has just got the lock, and has yet to call `end`.
         if (holder == waiter && !waits_for_itself_)
             holder = 0;
         return true;

@@ -39,7 +39,7 @@ struct alignas(os::cache_line) Node {
 
     StackPosition position;
     CallSlot call;
-    os::Usage baseline;
+    Baseline baseline;
 
     // The extras, which few calls have. Set them through with_extras.
     bool failed = false;

@@ -1,6 +1,6 @@
 #include "store/pauses.hpp"
 
-#include "log/lines.hpp"
+#include "log/sink.hpp"
 #include "os/clock.hpp"
 #include "os/proc.hpp"
 #include "os/seccomp.hpp"
@@ -10,25 +10,30 @@
 namespace latmet::store {
 namespace {
 
-// A shorter delay can be the machine's, or a cgroup's quota.
+// A shorter delay may be due to the machine, or to a cgroup's CPU quota.
 constexpr uint64_t shortest_pause_ns = 200 * millisecond;
 constexpr size_t pauses_kept = 16;
 
-// One sleep of the ticker, or one spell of work. Times are of the monotonic clock.
+// One sleep of the tick thread, or one spell of its work. The turn should end at `due_ns`, and a
+// pause is suspected if it has not ended by `too_late_ns`. Times are of the monotonic clock.
 struct Turn {
     uint64_t began_ns = 0;
     uint64_t due_ns = 0;
     uint64_t too_late_ns = never;
 
-    // The thread that sleeps through it, and its figures as it began.
+    // The witness is a thread that should sleep through the turn. These are its figures at the
+    // start.
     uint32_t witness = 0;
     bool is_work = false;
     uint32_t writer_wakes = 0;
     uint64_t runqueue_ns = 0;
     uint64_t waits = 0;
+    uint64_t expected_waits = 0; // how often it means to leave the CPU during the turn
+
+    uint64_t others_wait_until_ns = 0; // see check_for_pause_after_call
 };
 
-// It began between the first two. Times are of the clock that times calls.
+// A pause began at some time between the first two. Times are of the clock that times calls.
 struct Pause {
     uint64_t earliest_start_ns = 0;
     uint64_t latest_start_ns = 0;
@@ -37,7 +42,7 @@ struct Pause {
 
 constinit os::Lock pauses_lock;
 constinit Turn current_turn;
-constinit os::Atomic<uint64_t> too_late_ns{never}; // that turn's, until it has been found paused
+constinit os::Atomic<uint64_t> too_late_ns{never}; // current_turn's, until a pause is found in it
 constinit Pause pauses[pauses_kept];
 constinit size_t pause_count;
 constinit uint64_t last_resumed_ns; // by the monotonic clock
@@ -50,10 +55,11 @@ bool read_waits(uint32_t thread, uint64_t &waits) {
     return os::read_status(thread, "voluntary_ctxt_switches:", waits);
 }
 
-// A stop makes each thread leave the CPU once more than it meant to. The ticker had yet to sleep.
+// A stop wakes every thread, so each leaves the CPU once more than it meant to. The sink thread is
+// no witness if it was woken for a line.
 bool witness_was_stopped(const Turn &turn) {
     uint64_t waits = 0;
-    return read_waits(turn.witness, waits) && waits > turn.waits + (turn.is_work ? 0 : 1) &&
+    return read_waits(turn.witness, waits) && waits > turn.waits + turn.expected_waits &&
            (!turn.is_work || writer_wakes.load_seq_cst() == turn.writer_wakes);
 }
 
@@ -61,22 +67,24 @@ void remember_pause(const Turn &turn, uint64_t resumed_ns) {
     const uint64_t now_ns = os::now();
     const uint64_t monotonic_ns = os::monotonic_ns();
     const auto timed = [&](uint64_t ns) { return saturating_subtract(now_ns, monotonic_ns - ns); };
-    // Work can outlast its period, and the end is noticed a little late.
+    // The pause had begun by `due_ns` only if the work would have ended on time. Work can take
+    // longer, so the latest start is put halfway between that and the end.
     const uint64_t surely_begun_ns = turn.due_ns + (resumed_ns - turn.due_ns) / 2;
     pauses[pause_count++ % pauses_kept] = {timed(turn.began_ns), timed(surely_begun_ns),
                                            timed(resumed_ns)};
     last_resumed_ns = resumed_ns;
     last_end_ns.store_relaxed(timed(resumed_ns));
-    log::post_pause(resumed_ns - turn.due_ns, resumed_ns - turn.began_ns);
+    log::post(LOG_WARNING, log::PausedEvent{resumed_ns - turn.due_ns, resumed_ns - turn.began_ns});
 }
 
-// Ages on a replaced clock say nothing of real time.
+// Ages on a replaced clock say nothing about real time.
 bool can_tell() {
     return os::clock_state.kind.load_relaxed() != os::ClockKind::replaced && os::may_read_files();
 }
 
-// A wait for a CPU that is still going on is not in a thread's figures. So only the ticker itself
-// can go by lateness alone.
+// Records a pause if the current turn is too late. The kernel counts a thread's wait for a CPU only
+// when that wait is over. So only the tick thread itself can rule out such a wait, and judge its
+// sleep by lateness alone. In every other case, the witness must have been stopped.
 void judge_turn(bool as_ticker) {
     const uint64_t now_ns = os::monotonic_ns();
     if (now_ns < too_late_ns.load_acquire() || !can_tell()) // pairs with both stores below
@@ -93,7 +101,7 @@ void judge_turn(bool as_ticker) {
         return;
     const uint64_t resumed_ns = saturating_subtract(now_ns, runqueue_ns - turn.runqueue_ns);
     const os::LockGuard guard(pauses_lock);
-    // Another thread may have found it first, or it may have spanned two turns.
+    // Another thread may have found this pause first, or the pause may have spanned two turns.
     if (resumed_ns < turn.too_late_ns || turn.began_ns < last_resumed_ns)
         return;
     remember_pause(turn, resumed_ns);
@@ -101,8 +109,8 @@ void judge_turn(bool as_ticker) {
         too_late_ns.store_release(never);
 }
 
-// The last turn is judged after the figures for this one have been read, so that none of the
-// ticker's time is in neither.
+// The new turn's figures are read before the old turn is judged. So a pause in between falls in
+// both turns, rather than in neither.
 void begin_turn(Turn turn, uint64_t period_ns) {
     const uint32_t thread = turn.is_work ? turn.witness : 0;
     if (turn.witness != 0 && os::read_runqueue_time(thread, turn.runqueue_ns) &&
@@ -126,8 +134,14 @@ void note_ticker_sleeps(uint64_t wake_ns, uint64_t period_ns) {
     const uint64_t now_ns = os::monotonic_ns();
     begin_turn({.began_ns = now_ns,
                 .due_ns = greater(wake_ns, now_ns),
-                .witness = can_tell() ? os::thread_id() : 0},
+                .witness = can_tell() ? os::thread_id() : 0,
+                .expected_waits = 1},
                period_ns);
+}
+
+void note_ticker_sleeps_on() {
+    const os::LockGuard guard(pauses_lock);
+    current_turn.expected_waits++;
 }
 
 void note_ticker_works(uint64_t period_ns) {
@@ -152,9 +166,25 @@ void note_writer_wakes() {
     writer_wakes.add_fetch(1);
 }
 
-void look_for_pause() {
+void check_for_pause() {
     if (too_late_ns.load_acquire() != never) // as in judge_turn
         judge_turn(false);
+}
+
+void check_for_pause_after_call() {
+    check_for_pause();
+    const uint64_t overdue_ns = too_late_ns.load_acquire();
+    if (overdue_ns == never || os::monotonic_ns() < overdue_ns || !can_tell())
+        return;
+    uint64_t deadline_ns = 0;
+    {
+        // All callers share one deadline, so a tick thread that is starved costs only one wait.
+        const os::LockGuard guard(pauses_lock);
+        if (!current_turn.is_work && current_turn.others_wait_until_ns == 0)
+            current_turn.others_wait_until_ns = os::monotonic_ns() + 20 * millisecond;
+        deadline_ns = current_turn.others_wait_until_ns;
+    }
+    os::poll_until(deadline_ns, [&] { return too_late_ns.load_acquire() != overdue_ns; });
 }
 
 uint64_t paused_since(uint64_t start_ns) {

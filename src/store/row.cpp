@@ -1,6 +1,7 @@
 #include "store/row.hpp"
 
 #include "store/first_call.hpp"
+#include "store/interest.hpp"
 
 namespace latmet::store {
 
@@ -11,8 +12,10 @@ void Row::apply(const settings::SiteValues &values) {
     shows_labels.store_relaxed(values.labels);
     enabled.store_relaxed(values.enabled);
     cause.store_relaxed(values.cause);
-    starts_plainly.store_relaxed(values.enabled && !values.cause &&
-                                 !starts_are_watched.load_relaxed());
+    stack.store_relaxed(values.stack);
+    const bool starts_plainly =
+        values.enabled && !values.cause && !starts_are_watched.load_relaxed();
+    start_work.store_relaxed(starts_plainly ? work_of_any_start() : StartWork::at_every_call);
     limit_ns.store_relaxed(values.limit_ns);
     // Time in a scope with `stuck=off` must not make its enclosing scopes look stuck. The slow path
     // sees to that, so every such call of over a millisecond takes it.
@@ -23,6 +26,7 @@ void Row::apply(const settings::SiteValues &values) {
     state.slowest.keep_at_most(settings.slowest);
     slowest_from_ns.store_relaxed(state.slowest.least_ns(settings.slowest));
     due_ns.store_relaxed(0);
+    note_settings_of(*this);
 }
 
 Calls *Row::failed_calls() {

@@ -5,11 +5,13 @@
 #include "store/calls.hpp"
 #include "store/site.hpp"
 #include "store/slowest.hpp"
+#include "store/start_work.hpp"
 
 namespace latmet::store {
 
 constexpr uint64_t default_limit_ns = second;
 
+struct CallSite;
 struct EarlierCounts;
 
 // The time since a row's last periodic line. The next line is the row's figures minus those that it
@@ -50,7 +52,7 @@ struct alignas(os::cache_line) Row {
     uint32_t index = 0;
     os::Atomic<bool> enabled{true};
     os::Atomic<bool> cause;
-    os::Atomic<bool> starts_plainly{true}; // a scope's start only has to read the clock
+    os::Atomic<StartWork> start_work;
     os::Atomic<bool> shows_labels{true};
     // A call that lasts at least this long takes the slow path. It is 0 while the row is off.
     os::Atomic<uint64_t> unusual_from_ns;
@@ -68,6 +70,9 @@ struct alignas(os::cache_line) Row {
     Origin origin = Origin::literal;
     uint8_t first_name_size = 0; // the length of the name of the site that made the row
     settings::SiteValues settings;
+    os::Atomic<settings::Stack> stack;
+    os::Atomic<uint64_t> shortest_limit_in_code_ns{default_limit_ns};
+    os::Atomic<CallSite *> call_sites; // if the row is named after a function; see call_sites.hpp
     // The latency timer that gave the row an interval for its periodic line, and that interval.
     uint32_t interval_giver = 0;
     uint64_t interval_in_code_ns = never;
@@ -96,7 +101,7 @@ struct alignas(os::cache_line) Row {
     template <class Call>
     void hide_secrets_of(Call &call) const {
         if (!shows_labels.load_relaxed())
-            call.label = call.in = call.file = {};
+            call.label = call.in = call.file = call.peer = {};
     }
 
     // The caller of any method below must not hold the row's lock.

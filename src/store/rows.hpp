@@ -10,10 +10,6 @@ using RowQuotas = Quotas<10000, 10000, 4000>;
 
 inline constinit NameIndex<Row, RowQuotas::total> rows;
 
-// Whether any rule turns `cause` on. A classic timer's start must go by this, because the timer's
-// name, and so its row, is known only at its end.
-inline constinit os::Atomic<bool> any_cause;
-
 // Returns the site's row under `parent`, which is null at the top level. If there is no room for a
 // new row, it notes the bound and returns null. `recurs` says that a scope of this site is open
 // already. It takes a lock only for a new row, or a row that is reached by another name.

@@ -2,6 +2,7 @@
 
 #include "store/counter.hpp"
 #include "store/first_call.hpp"
+#include "store/interest.hpp"
 #include "store/rows.hpp"
 
 namespace latmet::store {
@@ -12,7 +13,8 @@ void apply_site_settings() {
     const uint64_t version = settings::version();
     if (version == applied_version)
         return;
-    any_cause.store_relaxed(settings::process_values(settings::InForce()).any_cause);
+    const settings::ProcessValues values = settings::process_values(settings::InForce());
+    restart_interest(values);
     for_each_row(apply_settings);
     apply_settings_to_counters();
     applied_version = version;

@@ -1,57 +1,65 @@
 #include "store/slow_calls.hpp"
 
+#include "stats/packed.hpp"
 #include "store/row.hpp"
 
 namespace latmet::store {
 namespace {
 
-constexpr size_t slow_calls_kept = stats::max_listed_slow_calls;
+// Only calls with unusually long stacks fill this before there are max_listed_slow_calls of them.
+constexpr size_t capacity = stats::max_listed_slow_calls * 2048;
 
 constinit os::Lock slow_calls_lock;
-// Bytes, so that it takes no room in the library's file, nor in memory until it is used.
-constinit char ring[slow_calls_kept][sizeof(SlowCall)];
-constinit os::Atomic<uint64_t> remembered;
+constinit stats::RecordRing<capacity> slow_calls;
+constinit os::Atomic<size_t> slow_call_count;
+
+void forget_oldest() {
+    slow_calls.pop(nullptr);
+    slow_call_count.sub_fetch(1);
+}
 
 } // namespace
 
-stats::SlowCall SlowCall::view() const {
-    stats::SlowCall call = figures;
-    call.label = label.text();
-    call.in = call.label.empty() && outer_row != nullptr && outer_row->shows_labels.load_relaxed()
-                  ? outer_label.text()
-                  : Text();
-    call.steps = {steps, step_count};
-    waiting.describe(call);
+stats::SlowCall KeptSlowCall::without_secrets() const {
+    stats::SlowCall call = *this;
+    if (enclosing_row != nullptr && !enclosing_row->shows_labels.load_relaxed())
+        call.in = {};
     row->hide_secrets_of(call);
     return call;
 }
 
-void remember_slow_call(const SlowCall &call) {
+void remember_slow_call(const KeptSlowCall &call) {
     const os::LockGuard guard(slow_calls_lock);
-    memcpy(ring[remembered.load_relaxed() % slow_calls_kept], &call, sizeof call);
-    remembered.add_as_writer();
+    if (slow_call_count.load_relaxed() == stats::max_listed_slow_calls)
+        forget_oldest();
+    // No call is nearly as large as the ring, so this ends.
+    while (!slow_calls.push(call))
+        forget_oldest();
+    slow_call_count.add_fetch(1);
 }
 
 bool read_slow_calls(Slice<const stats::SlowCall> &calls, Allocator allocator) {
-    // Allocated first, so that a slow call never waits for mmap.
-    const auto count =
-        static_cast<size_t>(lesser<uint64_t>(remembered.load_relaxed(), slow_calls_kept));
-    auto *copies = allocator.make<SlowCall>(count);
-    auto *views = allocator.make<stats::SlowCall>(count);
-    if (copies == nullptr || views == nullptr)
+    if (slow_call_count.load_relaxed() == 0)
+        return true;
+    // The memory is taken first, so that a slow call never waits for this thread's mmap.
+    char *bytes = allocator.reserve<char>(capacity);
+    Slice<stats::SlowCall> shown{allocator.reserve<stats::SlowCall>(stats::max_listed_slow_calls)};
+    if (bytes == nullptr || shown.data == nullptr)
         return false;
-    const os::LockGuard guard(slow_calls_lock);
-    for (size_t i = 0; i < count; i++) {
-        memcpy(static_cast<void *>(&copies[i]),
-               ring[(remembered.load_relaxed() - count + i) % slow_calls_kept], sizeof(SlowCall));
-        views[i] = copies[i].view();
+    {
+        const os::LockGuard guard(slow_calls_lock);
+        slow_calls.copy_all(bytes);
+        shown.size = slow_call_count.load_relaxed();
     }
-    calls = {views, count};
+    for (stats::SlowCall &call : shown)
+        new (&call) stats::SlowCall(stats::unpack<KeptSlowCall>(bytes).without_secrets());
+    calls = shown;
     return true;
 }
 
 void forget_slow_calls() {
-    remembered.store_relaxed(0);
+    slow_calls.clear();
+    slow_call_count.store_relaxed(0);
 }
 
 } // namespace latmet::store

@@ -1,32 +1,26 @@
 // The process's latest slow calls, for snapshots.
 #pragma once
 
-#include "store/label.hpp"
-#include "store/looks.hpp"
+#include "stats/snapshot.hpp"
 
 namespace latmet::store {
 
 struct Row;
 
-// All that is known of one. It can be copied, since it points only at text that lasts.
-struct SlowCall {
-    stats::SlowCall figures; // without what the members below hold
-    Label label;
-    Label outer_label;
-    // Whose `labels` settings apply, also if they change later.
+// A slow call, with the rows whose `labels` settings apply to it. Those may be turned off later, so
+// the secrets are kept here, and hidden each time that the call is shown.
+struct KeptSlowCall : stats::SlowCall {
     const Row *row = nullptr;
-    const Row *outer_row = nullptr;
-    stats::Step steps[stats::max_listed_steps];
-    size_t step_count = 0;
-    Waiting waiting;
+    const Row *enclosing_row = nullptr; // the scope whose label is `in`
 
-    // It points into this.
-    stats::SlowCall view() const;
+    stats::SlowCall without_secrets() const;
 };
 
-void remember_slow_call(const SlowCall &call);
-// Gives false if there is no memory.
+// Copies the call, with the text that it points to.
+void remember_slow_call(const KeptSlowCall &call);
+// Returns false if there is no memory.
 bool read_slow_calls(Slice<const stats::SlowCall> &calls, Allocator allocator);
+// For a fork child.
 void forget_slow_calls();
 
 } // namespace latmet::store

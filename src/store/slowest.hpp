@@ -16,7 +16,7 @@ public:
     void add(uint64_t ns, const Label &label, size_t most);
     void keep_at_most(size_t most) { size_ = lesser(size_, most); }
 
-    // The shortest call that would get in.
+    // The shortest duration that would get a call into the list.
     uint64_t least_ns(size_t most) const;
     Slice<const Entry> entries() const { return {entries_, size_}; }
 

@@ -3,15 +3,17 @@
 #include "log/sink.hpp"
 #include "os/health.hpp"
 #include "os/threads.hpp"
+#include "stacks/stacks.hpp"
 #include "store/first_call.hpp"
 #include "store/inheritance.hpp"
+#include "store/interest.hpp"
 
 namespace latmet::store {
 namespace {
 
-// libc goes round a thread's exit handlers several times, and calls `free` after that. The host may
-// time any of it. A thread keeps its state through the first round, and gets none again once it
-// has given that back, since there may be no later round in which to return it.
+// libc runs a thread's exit handlers in several rounds, and calls `free` after the last. The host
+// may time any of that. A thread keeps its state through the first round, and returns it in the
+// second. After that it gets no state, since there may be no later round in which to return it.
 constexpr uint8_t last_exit_round = 2;
 
 constinit os::Lock pool_lock;
@@ -72,13 +74,19 @@ void on_thread_exit(void *thread) {
 void take_identity(Thread &thread, uint32_t id) {
     thread.id.store_release(id); // as in CallSlot::open
     thread.usage_expiry_ns = 0;
+    thread.start_work_done = StartWork::none;
 }
 
 } // namespace
 
+void Thread::prepare_for_sampling() {
+    if (work_of_any_start() > start_work_done && stacks::prepare_thread())
+        start_work_done = StartWork::once_in_a_thread;
+}
+
 Thread *attach_thread() {
     begin_timing();
-    // A logger called just now may have attached it.
+    // begin_timing may have called the host's logger, and that may have attached this thread.
     if (own_state != &no_thread)
         return own_state;
     if (set_aside != nullptr)
@@ -136,7 +144,8 @@ void restart_threads(Thread *heir, uint32_t heirs_id) {
             thread->tree.keep_only_open_scopes();
             thread->watches.forget_scopes(thread->tree.innermost());
         } else {
-            // It may have stopped anywhere, so no node is taken on trust.
+            // The fork may have caught that thread in the middle of a change, so its tree is
+            // dropped whole.
             thread->tree.clear();
             return_to_pool(*thread);
         }

@@ -21,7 +21,15 @@ Watch *Watches::find(uintptr_t variable) const {
     return nullptr;
 }
 
-// It follows no pointer to a scope, since in a fork child that may lead nowhere.
+const Watch *Watches::find_closed(uintptr_t variable, uint64_t start_ns) const {
+    const Watch *watch = first();
+    while (watch != nullptr && (watch->position.variable != variable ||
+                                watch->call.start_ns.load_as_writer() != start_ns))
+        watch = watch->inner.load_as_writer();
+    return watch;
+}
+
+// This does not touch the watches' scopes, since in a fork child those may have been unmapped.
 void Watches::close_all() {
     for (Watch *watch = first(); watch != nullptr; watch = watch->inner.load_as_writer())
         watch->call.close();

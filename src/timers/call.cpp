@@ -5,10 +5,10 @@
 #include "report/due_lines.hpp"
 #include "store/bounds.hpp"
 #include "store/first_call.hpp"
+#include "store/interest.hpp"
 #include "store/rows.hpp"
 #include "timers/jumps.hpp"
 #include "timers/slow_call.hpp"
-#include "timers/story.hpp"
 
 namespace latmet::timers {
 namespace {
@@ -20,7 +20,7 @@ store::Cell *cell_for(store::Table<store::Cell> &cells, store::Row &row, store::
     return cell;
 }
 
-void add_to_statistics(store::Row &row, store::Node *node, const Timing &timing, bool failed) {
+void add_to_figures(store::Row &row, store::Node *node, const Timing &timing, bool failed) {
     store::Thread *thread = store::current_thread();
     store::Calls *failures = failed ? row.failed_calls() : nullptr;
     store::Calls &calls = failures != nullptr ? *failures : row.state.calls;
@@ -37,13 +37,16 @@ void add_to_statistics(store::Row &row, store::Node *node, const Timing &timing,
         row.state.unsorted_failures++;
         row.state.unsorted_failures_ns += timing.ns;
     }
-    // Until timing has begun, each call must come this way and see to that.
-    if (node != nullptr && cell != nullptr && failures == nullptr && !node->is_borrowed() &&
-        store::timing_has_begun.load_relaxed())
+    // Once the node has a cell, its calls take the fast path. That must wait until timing has
+    // begun, since only the slow path checks for it.
+    const bool is_own_node = node != nullptr && !node->is_borrowed();
+    const bool is_usual_cell = cell != nullptr && failures == nullptr;
+    if (is_own_node && is_usual_cell && store::timing_has_begun.load_relaxed())
         node->cell = cell;
 }
 
-// Gives the call's node, or null if it can have none.
+// Counts a flat call as a step of the innermost scope. Returns its node, or null if it can have
+// none.
 store::Node *add_as_step(store::Tree &tree, store::Site &site, store::Row &row, uint64_t ns) {
     store::Node &scope = tree.innermost();
     store::Node *node = tree.find(scope, site, store::Kind::flat);
@@ -58,62 +61,44 @@ store::Node *add_as_step(store::Tree &tree, store::Site &site, store::Row &row, 
     return nullptr;
 }
 
-// `findings` is null unless the call is slow.
-void note_in_row(store::Row &row, const Timing &timing, const Particulars &particulars,
-                 const Findings *findings) {
-    const bool among_slowest =
-        !particulars.label.text().empty() && timing.ns >= row.slowest_from_ns.load_relaxed();
-    if (findings == nullptr && !among_slowest)
+void add_to_slowest(store::Row &row, uint64_t ns, Text label) {
+    if (label.empty() || ns < row.slowest_from_ns.load_relaxed())
         return;
     const os::LockGuard guard(row.lock);
-    if (among_slowest) {
-        row.state.slowest.add(timing.ns, particulars.label, row.settings.slowest);
-        row.slowest_from_ns.store_relaxed(row.state.slowest.least_ns(row.settings.slowest));
-    }
-    if (findings == nullptr)
-        return;
-    // The summary is of earlier calls, so it comes before this one's line.
-    report::post_summary_if_due(row, timing.end_ns);
-    book_slow_call(row, timing, particulars, *findings);
-    row.due_ns.store_relaxed(
-        lesser(row.due_ns.load_relaxed(), row.state.rate_limit.summary_due_ns()));
-}
-
-// Apart, so that only a slow call needs this much stack.
-[[gnu::noinline]] void book_with_findings(store::Row &row, store::Node *node, const Timing &timing,
-                                          Particulars &particulars) {
-    place_among_open_scopes(store::current_thread(), timing, particulars);
-    const Findings findings = look_into_slow_call(row, timing, particulars);
-    add_to_statistics(row, node, timing, particulars.failed);
-    note_in_row(row, timing, particulars, &findings);
+    row.state.slowest.add(ns, store::Label(label.data, label.size), row.settings.slowest);
+    row.slowest_from_ns.store_relaxed(row.state.slowest.least_ns(row.settings.slowest));
 }
 
 } // namespace
 
-void book_any_call(store::Row &row, store::Node *node, const Timing &timing,
-                   Particulars &particulars) {
-    if (row.is_slow(timing.ns, timing.limit_in_code_ns)) {
-        book_with_findings(row, node, timing, particulars);
-    } else {
-        add_to_statistics(row, node, timing, particulars.failed);
-        note_in_row(row, timing, particulars, nullptr);
-    }
+void add_to_statistics(store::Row &row, store::Node *node, const FinishedCall &call) {
+    add_to_figures(row, node, call.timing, call.facts.failed);
+    add_to_slowest(row, call.timing.ns, call.facts.label);
+}
+
+void book_any_call(store::Row &row, store::Node *node, FinishedCall &call) {
+    const Timing &timing = call.timing;
+    if (call.extent == Extent::thread)
+        store::note_limit(row, timing.limit_in_code_ns);
+    if (row.is_slow(timing.ns, timing.limit_in_code_ns))
+        book_slow_call(row, node, call);
+    else
+        add_to_statistics(row, node, call);
     if (timing.end_ns >= row.due_ns.load_relaxed())
         report::post_due_lines(row, saturating_subtract(timing.end_ns, timing.ns), timing.end_ns);
     log::flush();
 }
 
-void book_flat_call(store::Site &site, store::Row &row, const Timing &timing,
-                    Particulars &particulars, uintptr_t stack) {
+void book_flat_call(store::Site &site, store::Row &row, FinishedCall &call, uintptr_t stack) {
     store::begin_timing();
     if (!row.enabled.load_relaxed())
         return;
     store::Node *node = nullptr;
     if (store::Thread *thread = store::this_thread()) {
         notice_jumps(*thread, {0, stack});
-        node = add_as_step(thread->tree, site, row, timing.ns);
+        node = add_as_step(thread->tree, site, row, call.timing.ns);
     }
-    book_any_call(row, node, timing, particulars);
+    book_any_call(row, node, call);
 }
 
 void book_any_duration(store::Site &site, uint64_t ns, bool failed, uintptr_t stack) {
@@ -122,8 +107,9 @@ void book_any_duration(store::Site &site, uint64_t ns, bool failed, uintptr_t st
     if (!row.enabled.load_relaxed())
         return;
     const bool needs_time = row.due_ns.load_relaxed() != never || row.is_slow(ns, 0);
-    Particulars particulars{.failed = failed};
-    book_flat_call(site, row, {.ns = ns, .end_ns = needs_time ? os::now() : 0}, particulars, stack);
+    FinishedCall call{{.ns = ns, .end_ns = needs_time ? os::now() : 0}};
+    call.facts.failed = failed;
+    book_flat_call(site, row, call, stack);
 }
 
 } // namespace latmet::timers

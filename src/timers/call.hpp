@@ -1,40 +1,46 @@
-// Books a finished call. Every kind of timer ends here.
+// Books a finished call, which means adding it to its row. Every kind of timer ends here.
+//
+// Most calls are ordinary: they are not slow, have not failed, and make no line due. The inline
+// fast path books those with no lock, no allocation, and no write outside the thread's own memory.
+// Any other call becomes a FinishedCall, and takes the slow path in call.cpp.
 #pragma once
 
 #include "os/health.hpp"
 #include "store/row.hpp"
+#include "store/slow_calls.hpp"
 #include "store/thread.hpp"
 
 namespace latmet::timers {
 
-// A fast path hands a slow one a copy, and so can keep its own in registers.
+// A fast path passes a slow path a copy of this, so that it can keep its own in registers.
 struct Timing {
     uint64_t ns = 0;
     uint64_t end_ns = 0;
     uint64_t limit_in_code_ns = 0; // 0 for none
-    uint64_t nested_ns = 0;
+    uint64_t nested_ns = 0;        // the time in the scopes directly inside the call
+
+    uint64_t start_ns() const { return end_ns - ns; }
 };
 
-// What only a slow, a labelled or a failed call needs.
-struct Particulars {
-    store::Label label{};
-    const char *name_as_passed = nullptr; // if set, the slow line has this, and no label
-    uint64_t began_wall_ns = 0;           // 0 to work it out
-    os::Usage baseline{};
-    const store::CallSlot *call = nullptr; // the one that has just closed, if the call was listed
-    uint64_t generation = 0;               // which it had
-    bool failed = false;
-    bool is_span = false;
-
-    // Only for a slow call.
-    Slice<const stats::Step> steps{}; // largest first
-    store::Label outer_label{};       // of the nearest scope round it that has one
-    const store::Row *outer_row = nullptr;
-    uint64_t id = 0;
-    uint64_t parent_id = 0; // 0 outside every scope
+// How a call's duration relates to the thread that books it.
+enum class Extent : uint8_t {
+    recorded, // it was measured elsewhere, and need not have just ended
+    span,     // it has just ended, but may have run on any threads
+    thread,   // it has just ended, and ran on this thread throughout
 };
 
-// A clock that ran backwards gives 0.
+struct FinishedCall {
+    Timing timing;
+    Extent extent = Extent::recorded;
+    // The timer sets what it knows, such as `label` and `failed`. If the call is slow, the rest are
+    // added, and these become its line and its entry in snapshots.
+    store::KeptSlowCall facts{};
+    os::Usage baseline{};                 // for `cause`; its `thread` is 0 if there is none
+    uint64_t began_wall_ns = 0;           // 0 to work it out from the duration
+    const char *name_as_passed = nullptr; // a classic timer's `from`, which its line shows
+};
+
+// A clock that ran backwards gives 0, and counts as misuse.
 inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
     if (end_ns >= start_ns) [[likely]]
         return end_ns - start_ns;
@@ -42,14 +48,15 @@ inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
     return 0;
 }
 
-// Whether the row has nothing to do about this call. A wrapped duration fails it too.
+// Whether the row has nothing special to do for this call. If the clock ran backwards, the duration
+// is huge, so that call is not ordinary either.
 [[gnu::always_inline]] inline bool is_ordinary(const store::Row &row, const Timing &timing) {
     return timing.ns < row.unusual_from_ns.load_relaxed() &&
            timing.ns <= timing.limit_in_code_ns - 1 && timing.end_ns < row.due_ns.load_relaxed();
 }
 
-// The fast path of every kind but a scope is these two: no lock, no allocation, and no write
-// outside the thread's own memory. If the first gives false, pass the call to book_flat_call.
+// A flat call is one of any kind but a scope. Its fast path is the next two functions. If the first
+// returns false, pass the call to book_flat_call.
 [[gnu::always_inline]] inline bool is_ordinary(const store::Node &node, const Timing &timing) {
     return node.cell->is_usual(timing.ns) && is_ordinary(*node.call.row.load_as_writer(), timing);
 }
@@ -60,7 +67,8 @@ inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
     node.cell->enqueue(ns, 0);
 }
 
-// Both, from the site. Gives false, having done nothing, if the call is not ordinary.
+// Finds the site's node and does both. Returns false, having done nothing, if the call is not
+// ordinary.
 [[gnu::always_inline]] inline bool try_to_book(const store::Tree &tree, const store::Site &site,
                                                const Timing &timing, bool labelled) {
     const store::Node &scope = tree.innermost();
@@ -73,22 +81,23 @@ inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
     return true;
 }
 
-// Makes a fast path keep these on the stack, which is cheaper than saving registers round the
-// clock.
+// Forces a fast path to keep its arguments on the stack. That takes fewer instructions than saving
+// registers round the call that reads the clock.
 template <class Arguments>
 [[gnu::always_inline]] inline void put_on_stack(Arguments &arguments) {
     asm("" : "+m"(arguments));
 }
 
-// Both may call the logger, which may use timers: so first close the call, and hold no lock.
-// `row` is the site's or `(other)`. `stack` is from callers_stack.
-void book_flat_call(store::Site &site, store::Row &row, const Timing &timing,
-                    Particulars &particulars, uintptr_t stack);
-// `node`, if there is one, gets the row's cell for its next call.
-void book_any_call(store::Row &row, store::Node *node, const Timing &timing,
-                   Particulars &particulars);
+// These two may call the host's logger, which may use timers itself. So close the call first, and
+// hold no lock. `row` is the site's row, or `(other)`. `stack` comes from callers_stack.
+void book_flat_call(store::Site &site, store::Row &row, FinishedCall &call, uintptr_t stack);
+// `node` may be null. If not, it is given the row's cell, so that its next call can be ordinary.
+void book_any_call(store::Row &row, store::Node *node, FinishedCall &call);
 
-// For a duration that was measured elsewhere.
+// The part of book_any_call that adds to the row's figures and to its slowest labelled calls.
+void add_to_statistics(store::Row &row, store::Node *node, const FinishedCall &call);
+
+// The slow path for a duration that was measured elsewhere.
 [[gnu::cold]] void book_any_duration(store::Site &site, uint64_t ns, bool failed, uintptr_t stack);
 
 } // namespace latmet::timers

@@ -7,7 +7,7 @@
 
 namespace latmet::timers {
 
-// It reads the clock only if a line might be due.
+// This reads the clock only if a periodic line or a summary might be due.
 [[gnu::always_inline]] inline void book_duration(store::Site &site, uint64_t ns) {
     const store::Row *row = site.row.load_acquire(); // pairs with find_or_add_row
     if (row != nullptr && !row->enabled.load_relaxed())

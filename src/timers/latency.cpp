@@ -8,13 +8,14 @@
 namespace latmet::timers {
 namespace {
 
-// A plug-in's timers are new each time that it is loaded. Past this, they do without cells.
+// A plug-in's timers are new each time that it is loaded. Timers past this many get no cells.
 constexpr uint32_t max_timers_with_cells = 65535;
 constexpr unsigned lock_bits = 6;
 
 struct alignas(os::cache_line) SpacedLock : os::Lock {};
 
-// Not inside the metrics, which may be freed or overwritten.
+// A metric's lock is one of these, chosen by its address. It cannot be inside the metric, which the
+// host may free or overwrite.
 constinit SpacedLock locks[size_t{1} << lock_bits];
 constinit os::Atomic<uint32_t> timers_numbered;
 
@@ -22,7 +23,8 @@ os::Lock &lock_of(const Metric &metric) {
     return locks[store::place_of(static_cast<uint32_t>(os::word_of(&metric) / 8), lock_bits)];
 }
 
-// False before the first start, and in a fork child, whose parent's calls are not its own.
+// False before the metric's first start. Also false in a fork child, which must not count its
+// parent's calls.
 bool is_begun(const Metric &metric) {
     return metric.fork_generation.load_acquire() == os::fork_generation(); // pairs with begin
 }
@@ -38,7 +40,7 @@ void begin(Metric &metric, uint64_t start_ns) {
     metric.fork_generation.store_release(os::fork_generation());
 }
 
-// Null for an empty name.
+// Gives the metric its site and its number, if it has none yet. Returns null for an empty name.
 store::Site *name_metric(Metric &metric, const char *name) {
     if (store::Site *site = metric.site.load_acquire()) // pairs with the store below
         return site;
@@ -48,7 +50,7 @@ store::Site *name_metric(Metric &metric, const char *name) {
     const bool has_own_row = &store::row_of(*site) != &store::other_row();
     const os::LockGuard guard(lock_of(metric));
     if (metric.site.load_relaxed() == nullptr) {
-        // With no cell, each call comes this way and is counted as an overflow.
+        // A timer with no number has no cells, so each of its calls is counted as an overflow.
         if (has_own_row && timers_numbered.load_relaxed() < max_timers_with_cells)
             metric.index.store_relaxed(timers_numbered.add_fetch(1));
         metric.site.store_release(site);
@@ -65,7 +67,7 @@ store::LatencyCell *add_cell(store::Thread &thread, const Metric &metric, store:
         cell->site = &site;
         cell->call.row.store_relaxed(&store::row_of(site));
         cell->next_in_thread = thread.first_latency_cell.load_relaxed();
-        thread.first_latency_cell.store_release(cell); // pairs with for_each_open_call
+        thread.first_latency_cell.store_release(cell); // pairs with for_each_latency_call
     }
     return cell;
 }
@@ -79,7 +81,7 @@ void collect_cells(Metric &metric) {
     }
 }
 
-// With the metric's lock held. Gives the interval's mean in seconds.
+// With the metric's lock held. Returns the interval's mean in seconds.
 double close_interval(Metric &metric, uint64_t now_ns, latmet_closed_fn_ *closed) {
     collect_cells(metric);
     const double mean_ns = metric.total_ns.to_double() / static_cast<double>(metric.count);
@@ -93,14 +95,15 @@ double close_interval(Metric &metric, uint64_t now_ns, latmet_closed_fn_ *closed
     return mean_ns / static_cast<double>(second);
 }
 
-// Gives the mean if this call closes the interval. The call is added only under the lock, so that
-// no other thread can take it into an interval which that one closes first.
+// Returns the interval's mean if this call closes it, and otherwise 0. The call is added under the
+// lock, so that it falls in the interval that it closes, and not in one that another thread has
+// just closed.
 double add_to_interval(Metric &metric, const Timing &timing, uint64_t interval_ns,
                        latmet_closed_fn_ *closed) {
     const os::LockGuard guard(lock_of(metric));
     begin(metric, timing.end_ns - timing.ns);
-    // A later start is usually another thread's closing. If it is still to come, the clock went
-    // back.
+    // An interval that began after this call ended was usually begun by another thread. But if its
+    // beginning is still in the future, the clock has gone back.
     if (timing.end_ns < metric.interval_began_ns.load_relaxed() &&
         os::now() < metric.interval_began_ns.load_relaxed())
         metric.interval_began_ns.store_relaxed(timing.end_ns - timing.ns);
@@ -113,18 +116,20 @@ double add_to_interval(Metric &metric, const Timing &timing, uint64_t interval_n
 
 [[gnu::always_inline]] inline uint64_t open_with_cause(store::Thread &thread,
                                                        store::LatencyCell &cell) {
-    const uint64_t now_ns = take_baseline(thread, cell.baseline, os::now());
+    const uint64_t now_ns = start_with_baseline(thread);
+    cell.baseline.store(thread.usage);
     cell.call.open((now_ns + 1) | store::CallSlot::has_baseline, now_ns);
     return now_ns;
 }
 
-// Gives the time of the start. The call is not open if its row is switched off.
+// Returns the time of the start. If the row is switched off, the cell stays closed.
 uint64_t open_cell(store::Thread &thread, store::LatencyCell &cell) {
     const store::Row &row = *cell.call.row.load_as_writer();
     thread.last_latency_cell = &cell;
     cell.call.close();
     if (!row.enabled.load_relaxed())
         return os::now();
+    thread.prepare_for_sampling();
     if (row.cause.load_relaxed())
         return open_with_cause(thread, cell);
     const uint64_t now_ns = os::now();
@@ -136,7 +141,7 @@ uint64_t open_cell(store::Thread &thread, store::LatencyCell &cell) {
     store::begin_timing();
     store::Site *site = name != nullptr ? name_metric(metric, name) : nullptr;
     store::Thread *thread = site != nullptr ? store::this_thread() : nullptr;
-    // A logger called just now may have made one.
+    // begin_timing may have called the host's logger, and that may have used this same timer.
     if (thread != nullptr && cell_of(*thread, metric) != nullptr)
         return start_any_latency(metric, start, name);
     store::LatencyCell *cell = thread != nullptr ? add_cell(*thread, metric, *site) : nullptr;
@@ -156,14 +161,15 @@ uint64_t open_cell(store::Thread &thread, store::LatencyCell &cell) {
     }
 }
 
-// Takes no lock unless the interval may be over. Gives its mean if this call closes it.
+// Returns the interval's mean if this call closes it, and otherwise 0. It usually takes no lock.
 double add_to_average(const LatencyEnd &end, store::LatencyCell *cell, const Timing &timing) {
     const uint64_t began_ns = end.metric.interval_began_ns.load_relaxed();
     if (cell != nullptr)
         cell->closes_ns = 0;
-    if (cell == nullptr || cell->interval_ns != end.interval_ns ||
-        timing.end_ns - began_ns >= end.interval_ns ||
-        timing.ns >= store::IntervalSums::total_limit_ns / 2)
+    const bool may_be_over = timing.end_ns - began_ns >= end.interval_ns;
+    const bool fits_cell = cell != nullptr && cell->interval_ns == end.interval_ns &&
+                           timing.ns < store::IntervalSums::total_limit_ns / 2;
+    if (may_be_over || !fits_cell)
         return add_to_interval(end.metric, timing, end.interval_ns, end.closed);
     cell->closes_ns = saturating_add(began_ns, end.interval_ns);
     cell->sums.add(timing.ns);
@@ -177,23 +183,23 @@ void book_in_row(const LatencyEnd &end, store::Site &site, const Timing &timing,
     store::LatencyCell *cell = cell_of(*store::own_state, end.metric);
     if (cell == nullptr || cell->interval_ns != end.interval_ns)
         report::set_interval_in_code(row, end.metric.index.load_relaxed(), end.interval_ns);
-    uint64_t generation = 0;
     os::Usage baseline;
     if (cell != nullptr) {
         cell->interval_ns = end.interval_ns;
-        if ((generation = cell->call.generation.load_as_writer()) == 0)
+        const uint64_t generation = cell->call.generation.load_as_writer();
+        if (generation == 0) // the row was off when the call began
             return;
-        baseline = cell->call.if_taken(cell->baseline);
+        baseline = cell->baseline.load(generation);
         cell->call.close();
         if (store::Node *node = tree.find(tree.innermost(), site, store::Kind::flat))
             cell->node = node;
         if (try_to_book(tree, site, timing, false))
             return;
     }
-    Particulars particulars{.baseline = baseline,
-                            .call = cell != nullptr ? &cell->call : nullptr,
-                            .generation = generation};
-    book_flat_call(site, row, timing, particulars, stack);
+    FinishedCall call{.timing = timing,
+                      .extent = cell != nullptr ? Extent::thread : Extent::recorded,
+                      .baseline = baseline};
+    book_flat_call(site, row, call, stack);
 }
 
 } // namespace
@@ -204,7 +210,8 @@ void start_with_cause(store::Thread &thread, store::LatencyCell &cell, void *sta
 
 void start_any_latency(Metric &metric, void *start, const char *name) {
     store::LatencyCell *cell = name != nullptr ? cell_of(*store::own_state, metric) : nullptr;
-    // Only the macro's start variable is known to have begun as zero.
+    // A second start with no end between is misuse. That can be told only with the macros, which
+    // pass a name, because only their start variable is known to begin as zero.
     if (name != nullptr && load_start(start) != 0) {
         os::health.misuse.add_fetch(1);
         store_start(start, 0);

@@ -4,29 +4,29 @@
 
 #include "latmet/timers.h"
 #include "store/first_call.hpp"
+#include "timers/baseline.hpp"
 #include "timers/call.hpp"
-#include "timers/cause.hpp"
 #include "timers/jumps.hpp"
 
 namespace latmet::timers {
 
-// The private part of a latency_metric_t. It is the caller's memory and may vanish at any time, so
-// nothing points to it. A lock chosen by its address guards all but the atomics.
+// The private part of a latency_metric_t. It is in the host's memory, which may be freed at any
+// time, so nothing in the library points to it. A lock guards all of it but the atomics.
 struct [[gnu::may_alias]] Metric {
     os::Atomic<uint64_t> interval_began_ns;
-    os::Atomic<uint32_t> index;           // of its cells; 0 where it has none
-    os::Atomic<uint32_t> fork_generation; // in which it was begun; 0 before that
+    os::Atomic<uint32_t> index;           // finds its cell in a thread; 0 if it has none
+    os::Atomic<uint32_t> fork_generation; // at its first start; 0 before that
     os::Atomic<store::Site *> site;
     store::LatencyCell *cells;
-    // The open interval's calls that are in no cell.
+    // The open interval's calls, apart from those that are still in the threads' cells.
     uint64_t count;
     stats::Sum total_ns;
 };
 
-// The compiled-out macros use the last four words.
+// With LATMET_DISABLE, the macros use the last four words.
 static_assert(sizeof(Metric) <= sizeof(latmet_metric_) - 4 * sizeof(uint64_t));
 
-// The caller's start variable holds the time plus one, so that zero means no call.
+// The host's start variable holds the time plus one, so that zero means that no call is open.
 inline uint64_t load_start(const void *start) {
     uint64_t word;
     memcpy(&word, start, sizeof word);
@@ -37,7 +37,7 @@ inline void store_start(void *start, uint64_t word) {
     memcpy(start, &word, sizeof word);
 }
 
-// What the caller passed to an end.
+// The arguments of an end.
 struct LatencyEnd {
     Metric &metric;
     void *start;
@@ -46,7 +46,7 @@ struct LatencyEnd {
 };
 
 void start_any_latency(Metric &metric, void *start, const char *name);
-// For a cell that is closed, of a row that is switched on and has cause=on.
+// A quicker slow path, for a closed cell whose row is on and has `cause=on`.
 void start_with_cause(store::Thread &thread, store::LatencyCell &cell, void *start);
 latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uintptr_t stack);
 
@@ -55,7 +55,7 @@ latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uin
     return thread.latency_cells.find(metric.index.load_relaxed());
 }
 
-// A thread has a cell only after it has begun timing, in this process.
+// A thread has cells only once timing has begun in this process, so this need not check for that.
 [[gnu::always_inline]] inline void start_latency(Metric &metric, void *start, const char *name) {
     store::Thread &thread = *store::own_state;
     store::LatencyCell *cell = thread.last_latency_cell;
@@ -67,7 +67,7 @@ latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uin
     if (name == nullptr || cell->call.generation.load_as_writer() != 0) [[unlikely]]
         return start_any_latency(metric, start, name);
     if (const store::Row &row = *cell->call.row.load_as_writer();
-        !row.starts_plainly.load_relaxed()) [[unlikely]] {
+        row.start_work.load_relaxed() > thread.start_work_done) [[unlikely]] {
         if (!row.cause.load_relaxed() || !row.enabled.load_relaxed() || load_start(start) != 0)
             return start_any_latency(metric, start, name);
         return start_with_cause(thread, *cell, start);

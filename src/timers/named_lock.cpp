@@ -1,7 +1,8 @@
 #include "timers/named_lock.hpp"
 
 #include "os/clock.hpp"
-#include "store/surroundings.hpp"
+#include "os/seccomp.hpp"
+#include "store/open_calls.hpp"
 #include "store/thread.hpp"
 
 namespace latmet::timers {
@@ -18,18 +19,19 @@ struct PastWait {
     const char *path; // of the holder's innermost open call
 
     uint64_t ns() const { return saturating_subtract(end_ns, start_ns); }
-    // No call that ends later can be explained by it.
+    // A call that ends after this, and contains the wait, is too long to be explained by it.
     uint64_t expiry_ns() const { return start_ns + reach * ns(); }
 };
 
-// The first is the latest.
+// The first is the latest wait. The others are the earlier waits that can explain calls for
+// longest.
 constinit thread_local PastWait past_waits[1 + reach] = {};
 
 void keep_latest_if_useful() {
     PastWait *least_useful = past_waits;
-    for (PastWait &wait : past_waits) {
-        if (wait.expiry_ns() < least_useful->expiry_ns())
-            least_useful = &wait;
+    for (PastWait &past : past_waits) {
+        if (past.expiry_ns() < least_useful->expiry_ns())
+            least_useful = &past;
     }
     *least_useful = past_waits[0];
 }
@@ -55,23 +57,30 @@ void end_lock_wait() {
     past_waits[0].end_ns = os::now();
 }
 
-void recall_lock_wait(uint64_t start_ns, uint64_t end_ns, store::Waiting &waiting) {
+void recall_lock_wait(uint64_t start_ns, uint64_t end_ns, store::Wait &wait,
+                      os::ThreadName &holder_name) {
     PastWait longest{};
-    for (const PastWait &wait : past_waits) {
-        if (wait.holder != 0 && wait.start_ns >= start_ns && wait.ns() >= longest.ns())
-            longest = wait;
+    for (const PastWait &past : past_waits) {
+        if (past.holder != 0 && past.start_ns >= start_ns && past.ns() >= longest.ns())
+            longest = past;
     }
     const uint64_t ns = end_ns - start_ns;
     if (longest.holder == 0 || longest.ns() < ns / reach)
         return;
-    // A tick that saw this wait knows better: the lock may have changed hands since it began.
-    const bool tick_saw_it = waiting.to_ns > longest.start_ns && waiting.from_ns <= longest.end_ns;
-    if (tick_saw_it ? waiting.holder != 0 : waiting.to_ns != 0 && longest.ns() < ns / 2)
+    // The lock may have changed hands since the wait began, so the monitor knows better if it saw
+    // a holder. If it saw some other wait, this one wins only by covering half of the call.
+    const bool monitor_saw_it = wait.to_ns > longest.start_ns && wait.from_ns <= longest.end_ns;
+    const bool monitor_saw_other = !monitor_saw_it && wait.to_ns != 0;
+    if ((monitor_saw_it && wait.holder != 0) || (monitor_saw_other && longest.ns() < ns / 2))
         return;
-    if (!tick_saw_it)
-        waiting = {};
-    waiting.holder = longest.holder;
-    waiting.holder_in = {longest.path, longest.path_size};
+    if (!monitor_saw_it)
+        wait = {};
+    wait.holder = longest.holder;
+    wait.holder_in = {longest.path, longest.path_size};
+    if (wait.holder_in.empty() && os::may_read_files()) {
+        holder_name = os::read_thread_name(longest.holder);
+        wait.holder_name = holder_name.text();
+    }
 }
 
 } // namespace latmet::timers

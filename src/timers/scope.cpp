@@ -3,18 +3,21 @@
 #include "log/sink.hpp"
 #include "store/bounds.hpp"
 #include "store/first_call.hpp"
+#include "store/interest.hpp"
 #include "store/rows.hpp"
-#include "store/surroundings.hpp"
-#include "timers/story.hpp"
+#include "store/stuck_age.hpp"
+#include "timers/steps.hpp"
 
 namespace latmet::timers {
 namespace {
 
-// A scope with no node names its row by number, under a seal that leftovers on the stack lack.
+// An unlisted scope keeps its row's number in the host's variable, mixed with this seal. If a goto
+// has skipped the scope's start, the variable holds leftovers, which almost surely lack the seal.
 uint64_t seal_of(uint64_t start_ns) {
     return (start_ns * 0x9e3779b97f4a7c15 | uint64_t{1} << 63) >> 16 << 16;
 }
 
+// For a scope that is past a bound. It is timed and counted, but other threads cannot see it.
 void begin_measured_unlisted(latmet_scope_ &scope, store::Node *outer, const store::Row &row,
                              uint64_t limit_ns) {
     uint64_t *words = scope.private_;
@@ -38,7 +41,7 @@ bool is_open_already(const store::Node &innermost, const store::Site &site) {
     return false;
 }
 
-// Gives the scope's row, and its node if it can have one of its own.
+// Returns the scope's row, and sets `node` if the scope can have a node of its own.
 store::Row &resolve(store::Tree &tree, store::Site &site, store::Node *&node) {
     store::Node &outer = tree.innermost();
     if (outer.depth == store::max_scope_depth) {
@@ -55,7 +58,8 @@ store::Row &resolve(store::Tree &tree, store::Site &site, store::Node *&node) {
     return *row;
 }
 
-// The open scope with that generation, once those inside it have been discarded. Null if none.
+// Returns the open scope with that generation, after discarding those inside it. Returns null if no
+// such scope is open.
 store::Node *unwind_to(store::Thread *thread, uint64_t generation) {
     for (store::Node *node = thread != nullptr ? &thread->tree.innermost() : nullptr;
          node != nullptr && node->depth != 0; node = node->parent.load_relaxed()) {
@@ -70,7 +74,7 @@ store::Node *unwind_to(store::Thread *thread, uint64_t generation) {
 [[gnu::cold]] void end_unlisted(latmet_scope_ &scope) {
     const uint64_t *words = scope.private_;
     const auto found = static_cast<uint32_t>(words[scope_token] >> 1);
-    // So that what is left on the stack cannot end it again.
+    // The variable stays on the stack, and must not be able to end the scope a second time.
     scope.private_[scope_token] = 0;
     store::Node *outer = unwind_to(store::this_thread(), words[scope_outer_generation]);
     if (outer != nullptr)
@@ -87,12 +91,12 @@ store::Node *unwind_to(store::Thread *thread, uint64_t generation) {
         outer->add_nested(ns);
         outer->add_other_step(ns);
     }
-    Particulars particulars;
+    FinishedCall call{{ns, now_ns, words[scope_limit_ns]}};
     if (row.enabled.load_relaxed())
-        book_any_call(row, nullptr, {ns, now_ns, words[scope_limit_ns]}, particulars);
+        book_any_call(row, nullptr, call);
 }
 
-// Leaves the innermost scope, whose call then counts in the one round it.
+// Leaves the innermost scope, and counts its call as nested time and as a step of the outer one.
 void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
     store::Node &outer = *node.parent.load_relaxed();
     outer.add_nested(ns);
@@ -105,20 +109,21 @@ void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
 
 [[gnu::noinline]] void book_scope(store::Thread &thread, store::Node &node, const Timing &timing) {
     store::Row &row = *node.call.row.load_relaxed();
-    Particulars particulars{.label = node.call.label.read(),
-                            .baseline = node.call.if_taken(node.baseline),
-                            .call = &node.call,
-                            .generation = node.call.generation.load_relaxed(),
-                            .failed = node.failed,
-                            .id = node.id};
+    const store::Label label = node.call.label.read();
+    FinishedCall call{.timing = timing,
+                      .extent = Extent::thread,
+                      .baseline = node.baseline.load(node.call.generation.load_as_writer())};
+    call.facts.label = label.text();
+    call.facts.failed = node.failed;
+    call.facts.id = node.id;
     stats::Step steps[stats::max_listed_steps];
     if (row.is_slow(timing.ns, timing.limit_in_code_ns))
-        particulars.steps = list_steps(node, steps);
+        call.facts.steps = list_steps(node, steps);
     if (row.stuck_ns.load_relaxed() == settings::meant_to_last)
-        store::excuse_open_calls(thread, node.call.start_ns.load_relaxed(), timing.ns);
+        store::exempt_enclosing_calls(thread, node.call.start_ns.load_relaxed(), timing.ns);
     hand_to_outer(thread.tree, node, timing.ns);
     if (row.enabled.load_relaxed())
-        book_any_call(row, &node, timing, particulars);
+        book_any_call(row, &node, call);
     store::begin_timing();
 }
 
@@ -148,16 +153,22 @@ void begin_any_scope(latmet_scope_ &scope, store::Site *site, uint64_t limit_ns,
         store::note_bound(stats::Bound::memory);
     if (node == nullptr)
         return begin_measured_unlisted(scope, &outer, *row, limit_ns);
+    store::note_limit(*row, limit_ns);
     enter_scope(scope, *thread, *node, limit_ns, stack);
     open_scope(scope, *thread, *node);
 }
 
 void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node) {
-    // `starts_plainly` lags behind a change, and a filter may forbid getrusage without `cause`.
+    thread.prepare_for_sampling();
+    uint64_t &generation = scope.private_[scope_token];
+    // `cause` is tested, and not `start_work`, since a seccomp filter may forbid getrusage without
+    // it.
     if (!node.call.row.load_as_writer()->cause.load_relaxed())
-        return node.call.open(scope.private_[scope_token], os::now());
-    scope.private_[scope_token] |= store::CallSlot::has_baseline;
-    node.call.open(scope.private_[scope_token], take_baseline(thread, node.baseline, os::now()));
+        return node.call.open(generation, os::now());
+    generation |= store::CallSlot::has_baseline;
+    const uint64_t now_ns = start_with_baseline(thread);
+    node.baseline.store(thread.usage);
+    node.call.open(generation, now_ns);
 }
 
 void end_other_scope(latmet_scope_ &scope, uintptr_t stack) {

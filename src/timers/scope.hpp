@@ -3,27 +3,28 @@
 
 #include "latmet/latmet.h"
 #include "store/first_call.hpp"
+#include "timers/baseline.hpp"
 #include "timers/call.hpp"
-#include "timers/cause.hpp"
 #include "timers/jumps.hpp"
 
 namespace latmet::timers {
 
-// The first word of a latmet_scope_ is its node's generation, which is even, and the rest are
-// unused. There is no pointer among them, since C lets a goto skip a scope's start and still run
-// its end.
+// The words of a latmet_scope_, which is the host's variable. None is a pointer, because C lets a
+// goto skip a scope's start and still run its end, with leftovers in the variable.
 //
-// A scope that is switched off or past a bound has no node. Its first word is odd, or 0 if its end
-// has nothing to do.
+// Usually only the token is used: it is the generation of the scope's node, which is even. A scope
+// that is switched off or past a bound has no node, and is called unlisted. Its token is odd, or 0
+// if its end has nothing to do.
 enum { scope_token, scope_outer_generation, scope_limit_ns, scope_row, scope_start_ns };
 
 [[gnu::cold]] void begin_any_scope(latmet_scope_ &scope, store::Site *site, uint64_t limit_ns,
                                    uintptr_t stack);
-// The end of a scope that is not the innermost node, and of one that is but is not ordinary.
+// The slow paths of an end: for a scope that is not the innermost node, and for one that is.
 void end_other_scope(latmet_scope_ &scope, uintptr_t stack);
 void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack);
 
-// For a scope with no node. It keeps the count that it found, so that a jump cannot upset that.
+// Counts an unlisted scope in its outer node. The token keeps the old count, and the end restores
+// that rather than subtracting one, so a longjmp over inner scopes cannot leave the count wrong.
 [[gnu::always_inline]] inline void begin_unlisted(latmet_scope_ &scope, store::Node &outer) {
     scope.private_[scope_token] = 0;
     if (outer.depth == 0)
@@ -33,7 +34,8 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack
     scope.private_[scope_row] = 0;
 }
 
-// All but the time, which comes last so that none of this is part of the call.
+// Does all of a start but read the clock. That comes last, so that this work is no part of the
+// call.
 [[gnu::always_inline]] inline void enter_scope(latmet_scope_ &scope, store::Thread &thread,
                                                store::Node &node, uint64_t limit_ns,
                                                uintptr_t stack) {
@@ -44,7 +46,7 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack
     thread.tree.enter(node);
 }
 
-// The time, after a baseline if the row wants one.
+// The slow path for the rest of the start. It takes a baseline if the row wants one.
 void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
 
 [[gnu::always_inline]] inline void begin_scope(latmet_scope_ &scope, store::Site *site,
@@ -58,7 +60,7 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
     if (node == nullptr || stack > outer.position.stack) [[unlikely]]
         return begin_any_scope(scope, site, limit_ns, stack);
     const store::Row &row = *node->call.row.load_as_writer();
-    if (!row.starts_plainly.load_relaxed()) [[unlikely]] {
+    if (row.start_work.load_relaxed() > thread.start_work_done) [[unlikely]] {
         if (!row.enabled.load_relaxed())
             return begin_unlisted(scope, outer);
         if (store::starts_are_watched.load_relaxed())
@@ -79,7 +81,8 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
     const uint64_t now_ns = os::now();
     const Timing timing{now_ns - node.call.start_ns.load_as_writer(), now_ns,
                         node.call.limit_in_code_ns()};
-    // With any extra, `inside` is larger than a usual duration.
+    // If the call has a label or another extra, the top bit of `inside` is set, so the test below
+    // fails.
     const uint64_t nested_ns = node.inside;
     if (!is_ordinary(node, timing) || nested_ns > timing.ns) [[unlikely]]
         return end_innermost_scope(thread, now_ns, callers_stack());
@@ -91,7 +94,8 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
     cell.enqueue(timing.ns, nested_ns);
 }
 
-// The innermost scope, unless that has no node. Null outside every scope.
+// Returns the scope that a label or a failure is meant for. That is the innermost scope, or null if
+// that one is unlisted or there is none.
 store::Node *scope_in_hand(uintptr_t stack);
 void label_scope(store::Node &scope, const store::Label &label);
 

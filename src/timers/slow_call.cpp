@@ -1,18 +1,156 @@
 #include "timers/slow_call.hpp"
 
-#include "log/call_lines.hpp"
+#include "format/numbers.hpp"
+#include "log/sink.hpp"
+#include "os/clock.hpp"
 #include "os/seccomp.hpp"
 #include "os/threads.hpp"
+#include "report/cause.hpp"
+#include "report/due_lines.hpp"
+#include "report/explain.hpp"
+#include "stats/packed.hpp"
 #include "store/pauses.hpp"
-#include "timers/cause.hpp"
 #include "timers/named_lock.hpp"
 
 namespace latmet::timers {
 namespace {
 
-// With no limit given, a slow call gets only a note up to here.
+// If neither the code nor a setting gives a limit, a call up to this long gets only a note.
 constexpr uint64_t default_warning_limit_ns = 3 * second;
 constexpr size_t max_name_as_passed_size = 1024;
+
+constinit os::Atomic<uint64_t> last_id;
+
+// Holds the text that a slow call's facts point to, until the call has been copied.
+struct TextStore {
+    store::Label enclosing_label;
+    os::ThreadName thread_name;
+    os::ThreadName holder_name;
+    format::ShortString<41> stack_seen;
+    os::Scratch memory; // takes none unless the monitor observed the call
+};
+
+// With a low limit every call is slow, so calls within a millisecond share one reading of the name.
+os::ThreadName own_name() {
+    static constinit thread_local os::ThreadName name;
+    static constinit thread_local uint64_t expiry_ns;
+    const uint64_t now_ns = os::monotonic_ns();
+    if (now_ns >= expiry_ns) {
+        name = os::may_read_files() ? os::read_thread_name(0) : os::ThreadName();
+        expiry_ns = now_ns + millisecond;
+    }
+    return name;
+}
+
+// Gives the call an id, and links it to the scopes that are open round it.
+void add_enclosing_scopes(store::Thread *thread, FinishedCall &call, TextStore &texts) {
+    store::KeptSlowCall &facts = call.facts;
+    if (facts.id == 0)
+        facts.id = last_id.add_fetch(1);
+    if (thread == nullptr || !thread->tree.is_in_scope())
+        return;
+    store::Node &parent = thread->tree.innermost();
+    if (parent.id == 0)
+        parent.with_extras().id = last_id.add_fetch(1);
+    facts.parent = parent.id;
+    for (const store::Node *scope = &parent; scope->depth != 0 && facts.label.empty();
+         scope = scope->parent.load_relaxed()) {
+        // In an event loop, the scope in which a span ends may belong to another request.
+        const bool began_later = call.extent == Extent::span &&
+                                 scope->call.start_ns.load_relaxed() > call.timing.start_ns();
+        const store::Row *row = scope->call.row.load_as_writer();
+        if (!began_later && scope->call.label.is_set() && row->shows_labels.load_relaxed()) {
+            texts.enclosing_label = scope->call.label.read();
+            facts.in = texts.enclosing_label.text();
+            facts.enclosing_row = row;
+            return;
+        }
+    }
+}
+
+void add_cause(store::Thread &thread, FinishedCall &call) {
+    if (call.baseline.thread != thread.id.load_relaxed())
+        return;
+    const os::Usage usage = os::read_usage_after_call(call.baseline.thread);
+    // The next call must take a new baseline, or it would be charged with this one.
+    thread.usage_expiry_ns = 0;
+    if (usage.thread != 0)
+        report::find_cause(call.baseline, usage, call.facts);
+}
+
+// Copies from the monitor's observations the wait that it saw for longest during the call, and the
+// stack that it saw most often. Returns whether it saw another thread wait for this one.
+bool recall_observations(const FinishedCall &call, store::Wait &wait,
+                         store::StackCounts::Commonest &commonest, Allocator allocator) {
+    if (!store::ObservationsGuard::any())
+        return false;
+    const uint64_t start_ns = call.timing.start_ns();
+    const store::ObservationsGuard observations;
+    const store::Observation *observation =
+        observations.find(static_cast<uint32_t>(call.facts.thread), call.timing.end_ns);
+    if (observation == nullptr)
+        return false;
+    const bool latest_is_after_call = observation->latest.from_ns > call.timing.end_ns;
+    const store::Wait &longest =
+        latest_is_after_call ? observation->longest_before : observation->longest_since(start_ns);
+    if (longest.was_seen_since(start_ns)) {
+        wait = longest;
+        if (!stats::keep<stats::Wait>(wait, allocator))
+            wait = {};
+    }
+    commonest = observation->stack_counts.commonest_since(start_ns);
+    return observation->awaited_ns > start_ns;
+}
+
+// Returns whether another thread was seen to wait for this one, which makes the call a culprit.
+[[gnu::noinline]] bool add_wait_and_stack(FinishedCall &call, TextStore &texts) {
+    const Allocator allocator = texts.memory.allocator();
+    store::Wait wait;
+    store::StackCounts::Commonest commonest;
+    const bool was_awaited = recall_observations(call, wait, commonest, allocator);
+    recall_lock_wait(call.timing.start_ns(), call.timing.end_ns, wait, texts.holder_name);
+    if (call.facts.row->stack.load_relaxed() != settings::Stack::off) {
+        wait.holder_stack = report::list_frames(wait.holders_stack, allocator);
+        wait.stack = report::list_frames(commonest.stack, allocator);
+    }
+    if (!wait.stack.empty()) {
+        texts.stack_seen << format::Whole{commonest.seen} << '/'
+                         << format::Whole{commonest.observations};
+        call.facts.stack_seen = texts.stack_seen.text();
+    }
+    report::copy_wait(wait, call.facts);
+    return was_awaited;
+}
+
+// Fills in the call's facts, and returns whether it is a culprit. It may make system calls.
+bool explain(const store::Row &row, FinishedCall &call, TextStore &texts) {
+    store::Thread *thread = store::current_thread();
+    store::KeptSlowCall &facts = call.facts;
+    facts.row = &row;
+    facts.path = row.path;
+    facts.ns = call.timing.ns;
+    if (thread != nullptr && row.cause.load_relaxed())
+        add_cause(*thread, call);
+    const uint64_t began_wall_ns =
+        call.began_wall_ns != 0 ? call.began_wall_ns : os::wall_time_ago(facts.ns);
+    facts.began_ms = static_cast<stats::UnixMs>(began_wall_ns / millisecond);
+    facts.thread = thread != nullptr ? thread->id.load_relaxed() : os::thread_id();
+    add_enclosing_scopes(thread, call, texts);
+    if (call.extent == Extent::recorded)
+        return false;
+
+    store::check_for_pause_after_call();
+    const bool was_paused = store::paused_since(call.timing.start_ns()) > facts.ns / 2;
+    if (was_paused)
+        facts.cause = "paused";
+    if (call.extent == Extent::span)
+        return false;
+    // What a paused thread was waiting for is not why its call was slow.
+    const bool is_culprit = !was_paused && add_wait_and_stack(call, texts);
+    texts.thread_name = own_name();
+    facts.thread_name = texts.thread_name.text();
+    return is_culprit;
+}
 
 log::Severity severity_of(const store::Row &row, const Timing &timing) {
     const bool has_limit = row.given_limit_ns(timing.limit_in_code_ns) != settings::unset;
@@ -20,107 +158,42 @@ log::Severity severity_of(const store::Row &row, const Timing &timing) {
                                                              : log::Severity::note;
 }
 
-// With a low limit every call is slow, so those within a millisecond share one reading.
-os::ThreadName own_name() {
-    static constinit thread_local os::ThreadName name;
-    static constinit thread_local uint64_t expiry_ns;
-    const uint64_t now_ns = os::monotonic_ns();
-    if (now_ns >= expiry_ns) {
-        name = os::may_read_files() ? os::read_own_name() : os::ThreadName();
-        expiry_ns = now_ns + millisecond;
-    }
-    return name;
-}
-
-// Of the waits that ticks saw during the call, the one that they saw for longest.
-void recall_wait(Findings &findings, uint64_t start_ns, uint64_t end_ns) {
-    store::Look look;
-    if (!store::copy_last_look_at(static_cast<uint32_t>(findings.call.figures.thread), look))
-        return;
-    findings.was_awaited = look.awaited_ns > start_ns;
-    // The latest may be from just after the call.
-    const store::Waiting &longest =
-        look.latest.from_ns <= end_ns ? look.longest_since(start_ns) : look.longest_before;
-    if (longest.was_seen_since(start_ns))
-        findings.call.waiting = longest;
-}
-
-void take_particulars(store::SlowCall &call, const Particulars &particulars) {
-    call.label = particulars.label;
-    call.outer_label = particulars.outer_label;
-    call.outer_row = particulars.outer_row;
-    call.figures.failed = particulars.failed;
-    for (const stats::Step &step : particulars.steps)
-        call.steps[call.step_count++] = step;
-    call.figures.id = particulars.id;
-    call.figures.parent = particulars.parent_id;
-}
-
-void post_line(log::Severity severity, const Timing &timing, const Particulars &particulars,
-               const Findings &findings) {
-    stats::SlowCall line = findings.call.view();
-    line.thread = findings.has_thread ? line.thread : 0;
+[[gnu::noinline]] void post_line(log::Severity severity, const FinishedCall &call) {
+    log::SlowEvent event{.call = call.facts.without_secrets(), .nested_ns = call.timing.nested_ns};
+    if (call.extent != Extent::thread)
+        event.call.thread = 0;
+    // The name that was passed may also be the label, and then `labels=off` hides it too.
+    const bool label_is_hidden = !call.facts.label.empty() && event.call.label.empty();
     char name[max_name_as_passed_size];
-    const char *passed = particulars.name_as_passed;
-    // A name that is also the label is as secret as that.
-    if (passed != nullptr && (findings.call.label.text().empty() || !line.label.empty())) {
-        line.path = format::clean_marking_cut({passed, strnlen(passed, sizeof name + 1)},
-                                              {name, sizeof name});
-        line.label = {};
+    if (const char *passed = call.name_as_passed; passed != nullptr && !label_is_hidden) {
+        event.name_as_passed = format::clean_marking_cut({passed, strnlen(passed, sizeof name + 1)},
+                                                         {name, sizeof name});
+        event.call.label = {};
     }
-    log::post_slow(severity, line, timing.nested_ns);
+    log::post(log::priority_of(severity), event);
 }
 
 } // namespace
 
-Findings look_into_slow_call(const store::Row &row, const Timing &timing,
-                             const Particulars &particulars) {
-    Findings findings;
-    stats::SlowCall &figures = findings.call.figures;
-    findings.call.row = &row;
-    figures.path = row.path;
-    figures.ns = timing.ns;
-    const uint64_t began_wall_ns =
-        particulars.began_wall_ns != 0 ? particulars.began_wall_ns : os::wall_time_ago(timing.ns);
-    figures.began_ms = static_cast<int64_t>(began_wall_ns / millisecond);
-    if (row.cause.load_relaxed())
-        find_cause(particulars.baseline, figures);
-    figures.thread = store::current_thread() != nullptr ? store::current_thread()->id.load_relaxed()
-                                                        : os::thread_id();
-    take_particulars(findings.call, particulars);
+void book_slow_call(store::Row &row, store::Node *node, FinishedCall &call) {
+    const Timing &timing = call.timing;
+    TextStore texts;
+    const bool is_culprit = explain(row, call, texts);
+    add_to_statistics(row, node, call);
 
-    // A recorded duration need not have just ended.
-    if (particulars.call == nullptr && particulars.began_wall_ns == 0 && !particulars.is_span)
-        return findings;
-    const uint64_t start_ns = timing.end_ns - timing.ns;
-    store::look_for_pause();
-    const bool was_paused = store::paused_since(start_ns) > timing.ns / 2;
-    if (was_paused)
-        figures.cause = "paused";
-    if (particulars.is_span)
-        return findings;
-    findings.has_thread = true;
-    // Whatever it was waiting for, that is not why it was slow.
-    if (!was_paused) {
-        recall_wait(findings, start_ns, timing.end_ns);
-        recall_lock_wait(start_ns, timing.end_ns, findings.call.waiting);
-    }
-    findings.call.waiting.wait.thread_name = own_name();
-    return findings;
-}
-
-void book_slow_call(store::Row &row, const Timing &timing, const Particulars &particulars,
-                    const Findings &findings) {
+    const os::LockGuard guard(row.lock);
     row.state.slow_count++;
     row.state.slow_ns += timing.ns;
-    store::remember_slow_call(findings.call);
-
+    store::remember_slow_call(call.facts);
+    // The summary is of earlier calls, so it comes before this call's line.
+    report::post_summary_if_due(row, timing.end_ns);
     const log::Severity severity = severity_of(row, timing);
+    const uint32_t burst = row.settings.burst;
     log::RateLimit &limit = row.state.rate_limit;
-    if ((findings.was_awaited &&
-         limit.admit_culprit(severity, timing.end_ns, row.settings.burst)) ||
-        limit.admit(severity, timing.ns, timing.end_ns, row.settings.burst))
-        post_line(severity, timing, particulars, findings);
+    if ((is_culprit && limit.admit_culprit(severity, timing.end_ns, burst)) ||
+        limit.admit(severity, timing.ns, timing.end_ns, burst))
+        post_line(severity, call);
+    row.due_ns.store_relaxed(lesser(row.due_ns.load_relaxed(), limit.summary_due_ns()));
 }
 
 } // namespace latmet::timers

@@ -22,13 +22,15 @@ uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns, ui
     auto *row = os::pointer_in<store::Row>(span.private_[span_row]);
     if (row == nullptr)
         return ns;
-    Particulars particulars{.failed = failed, .is_span = true};
+    FinishedCall call{{ns, now_ns, limit_ns}, Extent::span};
+    store::Label label;
     if (store::SpanSlot *slot = slot_of(span)) {
-        particulars.label = slot->call.label.read();
+        label = slot->call.label.read();
         store::return_slot(store::current_thread(), *slot);
     }
-    book_flat_call(*os::pointer_in<store::Site>(span.private_[span_site]), *row,
-                   {ns, now_ns, limit_ns}, particulars, stack);
+    call.facts.label = label.text();
+    call.facts.failed = failed;
+    book_flat_call(*os::pointer_in<store::Site>(span.private_[span_site]), *row, call, stack);
     return ns;
 }
 

@@ -11,13 +11,14 @@
 
 namespace latmet::timers {
 
-// The words of a latmet_span. It has no row if it is switched off, and no slot if it is untracked.
+// The words of a latmet_span. Its row is null if the row is switched off. Its slot is null if the
+// span is untracked, which means that it is measured but that other threads cannot see it.
 enum { span_state, span_start_ns, span_row, span_site, span_slot_address, span_generation };
 enum : uint64_t { span_has_ended, span_is_open, span_has_failed };
 
-// Measured, but with no slot.
 [[gnu::cold]] latmet_span begin_untracked_span(store::Site *site, store::Row *row);
-// Gives the duration. The slot, if there is one, is the caller's.
+// The slow path of an end, which returns the duration. The caller has closed the slot, if there is
+// one.
 [[gnu::cold]] uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns,
                                      uint64_t limit_ns, uintptr_t stack);
 
@@ -46,7 +47,7 @@ inline store::SpanSlot *slot_of(const latmet_span &span) {
     return os::pointer_in<store::SpanSlot>(span.private_[span_slot_address]);
 }
 
-// Of all the copies of a span, one wins this and then owns the slot.
+// The host may copy a span and end each copy. Only the first end succeeds here, and owns the slot.
 inline bool close_slot(store::SpanSlot &slot, const latmet_span &span) {
     return slot.call.generation.compare_exchange(span.private_[span_generation], 0);
 }

@@ -1,12 +1,14 @@
 #include "timers/timer.hpp"
 
+#include "store/call_sites.hpp"
+
 namespace latmet::timers {
 namespace {
 
 store::Site *site_for(const TimerEnd &end) {
     if (end.cache == nullptr)
         return store::site_named(end.name, store::Origin::run_time);
-    // Acquire and release: they pair with each other, and with latmet_classic_end_.
+    // The acquire and the release pair with each other, and with latmet_classic_end_ in timers.h.
     auto *site = reinterpret_cast<store::Site *>(__atomic_load_n(end.cache, __ATOMIC_ACQUIRE));
     if (site == nullptr) {
         store::begin_timing();
@@ -16,18 +18,30 @@ store::Site *site_for(const TimerEnd &end) {
     return site;
 }
 
+// Does nothing for a timer that was not watched.
+void remember_how_it_ended(const latmet_timer_ &timer, const store::Row &row, uint64_t limit_ns) {
+    const store::Watch *watch = store::own_state->watches.find_closed(
+        reinterpret_cast<uintptr_t>(&timer), timer.private_[timer_start_ns]);
+    if (watch != nullptr)
+        store::remember_end(*watch->call.row.load_as_writer(), watch->call_site.load_as_writer(),
+                            {&row, limit_ns});
+}
+
 void book_under(store::Site &site, const latmet_timer_ &timer, const char *from, bool is_label,
                 const Timing &timing, uintptr_t stack) {
     store::begin_timing();
     store::Row &row = store::row_of(site);
+    remember_how_it_ended(timer, row, timing.limit_in_code_ns);
     if (!row.enabled.load_relaxed())
         return;
-    Particulars particulars{.label = store::Label(is_label ? from : nullptr),
-                            .name_as_passed = from[0] != '\0' ? from : nullptr,
-                            .began_wall_ns = timer.wall_ns};
-    memcpy(static_cast<void *>(&particulars.baseline), &timer.private_[timer_baseline],
-           sizeof(os::Usage));
-    book_flat_call(site, row, timing, particulars, stack);
+    const store::Label label(is_label ? from : nullptr);
+    FinishedCall call{.timing = timing,
+                      .extent = timer.wall_ns != 0 ? Extent::thread : Extent::recorded,
+                      .began_wall_ns = timer.wall_ns,
+                      .name_as_passed = from[0] != '\0' ? from : nullptr};
+    call.facts.label = label.text();
+    memcpy(static_cast<void *>(&call.baseline), &timer.private_[timer_baseline], sizeof(os::Usage));
+    book_flat_call(site, row, call, stack);
 }
 
 } // namespace
@@ -36,9 +50,10 @@ void start_any_timer(latmet_timer_ &timer) {
     store::begin_timing();
     baseline_of(timer).thread = 0;
     store::Thread *thread = store::any_cause.load_relaxed() ? store::this_thread() : nullptr;
-    const uint64_t now_ns = os::now();
-    note_start(timer,
-               thread != nullptr ? take_baseline(*thread, baseline_of(timer), now_ns) : now_ns);
+    if (thread == nullptr)
+        return note_start(timer, os::now());
+    note_start(timer, start_with_baseline(*thread));
+    baseline_of(timer) = thread->usage;
 }
 
 void end_watch(const latmet_timer_ &timer, uintptr_t stack) {

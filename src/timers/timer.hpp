@@ -1,31 +1,33 @@
-// START_TIMER and its ends. All of a timer's state is in the caller's variable.
+// Classic timers: START_TIMER and its ends. All of a timer's state is in the host's variable.
 #pragma once
 
 #include "latmet/timers.h"
 #include "store/first_call.hpp"
+#include "store/interest.hpp"
 #include "store/rows.hpp"
+#include "timers/baseline.hpp"
 #include "timers/call.hpp"
-#include "timers/cause.hpp"
 #include "timers/jumps.hpp"
 
 namespace latmet::timers {
 
-// The timer's private words. The seal tells a started timer from a zeroed one, and from the
-// leftovers on the stack where a goto has jumped over DEF_TIMERS.
+// The private words of a latmet_timer_. The seal is the start time mixed with a constant. It tells
+// a started timer from a zeroed one, and from leftovers on the stack where a goto has jumped over
+// DEF_TIMERS.
 enum { timer_start_ns, timer_seal, timer_baseline };
 constexpr uint64_t seal_key = 0xffffffff9e3779b9;
 static_assert(sizeof(os::Usage) <=
               sizeof(latmet_timer_::private_) - timer_baseline * sizeof(uint64_t));
 
-// What the caller passed to an end.
+// The arguments of an end.
 struct TimerEnd {
     latmet_site **cache;
     const char *name; // of the row
-    const char *from; // a label, if it is another string
+    const char *from; // the label, if it differs from the name
     int64_t limit_us;
 };
 
-// The same for a literal `from` whose site is known.
+// The arguments of an end whose `from` is a literal, once its site is known.
 struct LiteralEnd {
     store::Site &site;
     const char *from;
@@ -34,7 +36,7 @@ struct LiteralEnd {
 
 void start_any_timer(latmet_timer_ &timer);
 void end_any_timer(latmet_timer_ &timer, const LiteralEnd &end, uint64_t now_ns, uintptr_t stack);
-// For a timer that has been measured.
+// For a timer whose `elapsed_ns` has been set.
 void book_any_timer(const latmet_timer_ &timer, const TimerEnd &end, uint64_t now_ns,
                     uintptr_t stack);
 
@@ -50,21 +52,21 @@ inline os::Usage &baseline_of(latmet_timer_ &timer) {
 }
 
 [[gnu::always_inline]] inline void start_timer(latmet_timer_ &timer) {
-    if (!store::timing_has_begun.load_acquire() ||
-        store::any_cause.load_relaxed()) // as in begin_timing
+    // Acquire: as in begin_timing.
+    if (!store::timing_has_begun.load_acquire() || store::any_cause.load_relaxed())
         return start_any_timer(timer);
     baseline_of(timer).thread = 0;
     note_start(timer, os::now());
 }
 
-// At any end of a timer, watched or not, and at the end of its block.
+// Closes the timer's watch, if it has one. Every end calls this, and so does leaving the block.
 void end_watch(const latmet_timer_ &timer, uintptr_t stack);
 
 inline bool is_started(const latmet_timer_ &timer) {
     return timer.private_[timer_seal] == (timer.private_[timer_start_ns] ^ seal_key);
 }
 
-// Gives false if the timer was never started.
+// Measures the call. Returns false if the timer was never started.
 [[gnu::always_inline]] inline bool stop_timer(latmet_timer_ &timer, uint64_t now_ns) {
     timer.measured = timer.ended = 1;
     if (!is_started(timer)) [[unlikely]] {

@@ -5,7 +5,7 @@
 namespace latmet::timers {
 namespace {
 
-// Null if the timer cannot be watched.
+// Returns null if the timer cannot be watched.
 store::Watch *push_watch(store::Thread &thread, store::Site &function, store::StackPosition here) {
     store::Row &row = store::row_of(function);
     if (!row.enabled.load_relaxed())
@@ -21,22 +21,31 @@ store::Watch *push_watch(store::Thread &thread, store::Site &function, store::St
 
 } // namespace
 
-void start_any_watched_timer(latmet_timer_ &timer, store::Site *function, uintptr_t stack) {
+void start_any_watched_timer(latmet_timer_ &timer, store::Site *function, uintptr_t stack,
+                             uintptr_t call_site) {
     const store::StackPosition here{reinterpret_cast<uintptr_t>(&timer), stack};
     store::begin_timing();
     store::Thread *thread = store::this_thread();
     store::Watch *watch = nullptr;
     if (thread != nullptr && function != nullptr) {
-        // A restart. After a jump, DEF_TIMERS has cleared the variable.
+        // Starting a running timer again is no misuse. A variable that is reused after a longjmp
+        // differs from that, since DEF_TIMERS has cleared it.
         store::Watch *earlier = thread->watches.find(here.variable);
         if (earlier != nullptr && is_started(timer))
             thread->watches.close(*earlier);
         notice_jumps(*thread, here);
+        thread->prepare_for_sampling();
+        store::note_watched_timer();
         watch = push_watch(*thread, *function, here);
     }
     start_any_timer(timer);
-    if (watch != nullptr)
-        open_watch(*watch, timer.private_[timer_start_ns]);
+    if (watch == nullptr)
+        return;
+    const bool has_baseline = baseline_of(timer).thread != 0;
+    if (has_baseline)
+        watch->baseline.store(baseline_of(timer));
+    open_watch(*watch, call_site, timer.private_[timer_start_ns],
+               has_baseline ? store::CallSlot::has_baseline : 0);
 }
 
 } // namespace latmet::timers

@@ -165,7 +165,8 @@ TEST(system_calls_of_cause) {
 TEST(a_scope_that_starts_half_way_through_a_change_of_settings_reads_no_usage) {
     expect_needs({}, "log=none", [] {
         // This is the row's state while another thread is enabling it.
-        latmet::store::find_row("scope")->starts_plainly.store_relaxed(false);
+        latmet::store::find_row("scope")->start_work.store_relaxed(
+            latmet::store::StartWork::at_every_call);
         use_every_timer();
     });
 }

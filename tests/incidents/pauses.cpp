@@ -6,6 +6,7 @@
 #include <csignal>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 using namespace test;
@@ -119,4 +120,33 @@ TEST(a_starved_monitor_is_no_pause) {
         ck_assert(lines_with({"paused"}).empty());
     });
     ck_assert_int_eq(status, 0);
+}
+
+TEST(a_cgroup_v1_freezer_is_a_pause_too) {
+    skip_if_instrumented("stops and resumes threads in its own way");
+    const std::string group = "/sys/fs/cgroup/freezer/latmet-test-" + std::to_string(getpid());
+    if (mkdir(group.c_str(), 0700) != 0)
+        skip("it needs root, and the freezer of cgroup v1");
+    const pid_t child = start_child([] {
+        watch(settings);
+        // The clock goes on while the call is frozen, so it ends as soon as it thaws.
+        usleep(150000);
+        {
+            LATMET_SCOPE("quick");
+            const uint64_t end_ns = latmet::os::monotonic_ns() + 700 * ms;
+            write_file("ready", "");
+            while (latmet::os::monotonic_ns() < end_ns || access("frozen", F_OK) != 0)
+                usleep(1000);
+        }
+        ASSERT_TEXT(line_with({"from quick"})["cause"], "paused");
+    });
+    write_file(group + "/cgroup.procs", std::to_string(child));
+    eventually([] { return access("ready", F_OK) == 0; });
+    write_file(group + "/freezer.state", "FROZEN");
+    eventually([&] { return read_file(group + "/freezer.state") == "FROZEN\n"; });
+    write_file("frozen", "");
+    usleep(1500000);
+    write_file(group + "/freezer.state", "THAWED");
+    const int status = wait_for_child(child);
+    ck_assert_int_eq(rmdir(group.c_str()) | status, 0);
 }

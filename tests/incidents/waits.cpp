@@ -8,6 +8,7 @@
 #include <set>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -305,7 +306,7 @@ TEST(a_lock_whose_memory_is_gone_has_no_holder_and_harms_no_one) {
     ck_assert(line_with({"Still running"}).text.ends_with(" syscall=futex"));
 }
 
-TEST(after_setuid_it_says_less_and_counts_no_failure) {
+TEST(after_setuid_one_line_says_what_is_lost_and_the_remedy_works) {
     const int status = status_of_child([] {
         become_nobody();
         watch(watchful);
@@ -314,6 +315,12 @@ TEST(after_setuid_it_says_less_and_counts_no_failure) {
         ASSERT_TEXT(line["thread_name"], "waiter");
         ASSERT_TEXT(line["syscall"] + line["holder"], "");
         ck_assert_uint_eq(Snapshot().health.failures, 0);
+        stuck_behind_mutex(mutex, "futex");
+        ASSERT_CONTAINS(line_with({"latmet: "}).text, "prctl(PR_SET_DUMPABLE, 1)");
+        ck_assert_uint_eq(lines_with({"latmet: "}).size(), 1);
+
+        ck_assert_int_eq(prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L), 0);
+        ASSERT_TEXT(stuck_behind_mutex(mutex, "holder=")["holder_in"], "rebuild");
     });
     ck_assert_int_eq(status, 0);
 }
@@ -384,4 +391,47 @@ TEST(a_starved_call_is_preempted_and_has_the_kernels_time_on_the_run_queue) {
         ck_assert_uint_le(line.number("runqueue_usec"), expected_usec[i]);
         ck_assert_uint_ge(line.number("runqueue_usec") + 3000, line.number("usec") * 9 / 10);
     }
+}
+
+TEST(a_stuck_call_that_spins_and_one_that_is_starved_have_different_causes) {
+    skip_if_instrumented("runs threads in its own way");
+    watch(watchful + "cause=on; stuck=300ms");
+    std::atomic<bool> is_over{false};
+    const auto cpu = static_cast<unsigned>(sched_getcpu());
+    const auto spin = [&](const char *name, int policy, int nice) {
+        pin_to(cpu);
+        const sched_param none{};
+        setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), nice);
+        LATMET_SCOPE(name);
+        sched_setscheduler(0, policy, &none);
+        while (!is_over) {
+        }
+    };
+    const Actor spinner("spinner", [&] { spin("spin", SCHED_OTHER, -20); });
+    const Actor starved("starved", [&] { spin("starve", SCHED_IDLE, 19); });
+    const Line spinning = line_with({"Still running in spin", "cause="});
+    const Line starving = line_with({"Still running in starve", "cause="});
+    is_over = true;
+    ASSERT_TEXT(starving["cause"], "preempted");
+    ck_assert_uint_lt(starving.number("cpu_usec"), starving.number("usec") / 10);
+    // Other programs may be using that CPU too, and then the spinner is partly starved itself.
+    const bool mostly_ran = spinning.number("cpu_usec") > spinning.number("usec") / 2;
+    ck_assert(spinning["cause"] == "cpu" || (!mostly_ran && spinning["cause"] == "preempted"));
+    ck_assert_uint_gt(spinning.number("cpu_usec"), starving.number("cpu_usec"));
+}
+
+TEST(a_stuck_call_that_sleeps_has_the_cause_waiting_and_only_with_the_setting) {
+    skip_if_instrumented("runs threads in its own way");
+    watch(watchful + "stuck=200ms; explained:cause=on");
+    Gate gate;
+    const auto pass_in = [&](const char *name) {
+        LATMET_SCOPE(name);
+        gate.pass();
+    };
+    const Actor explained("explained", [&] { pass_in("explained"); });
+    const Actor plain("plain", [&] { pass_in("plain"); });
+    const Line line = line_with({"Still running in explained", "cause=waiting"});
+    ck_assert_uint_lt(line.number("cpu_usec"), line.number("usec") / 2);
+    ASSERT_LACKS(line_with({"Still running in plain"}).text, "cause");
+    gate.open();
 }

@@ -1,5 +1,5 @@
 // cause=on: the verdict on why a call was slow, for real calls and for made-up figures.
-#include "timers/cause.hpp"
+#include "report/cause.hpp"
 #include "library/fixture.hpp"
 #include "os/time.hpp"
 
@@ -106,14 +106,14 @@ void watch_causes() {
 }
 
 std::string guess(uint64_t cpu_ms, uint32_t waits, uint32_t preemptions, uint32_t faults) {
-    return str(latmet::timers::verdict_on(
+    return str(latmet::report::verdict_on(
         100 * ms, {cpu_ms * ms, latmet::never, 100 * ms, waits, preemptions, faults}));
 }
 
 // The verdict on a call of `usec`, whose two readings of usage were `between_usec` apart.
 std::string verdict(uint64_t usec, uint64_t between_usec, uint64_t cpu_usec, uint64_t runqueue_usec,
                     uint32_t waits = 1, uint32_t faults = 0) {
-    return str(latmet::timers::verdict_on(
+    return str(latmet::report::verdict_on(
         usec * us, {cpu_usec * us, runqueue_usec * us, between_usec * us, waits, 0, faults}));
 }
 
@@ -204,7 +204,7 @@ TEST(there_is_no_verdict_that_the_time_before_the_call_could_have_made) {
     ASSERT_TEXT(verdict(5000, 7000, 4000, 0), "");
     ASSERT_TEXT(verdict(5000, 7000, 2000, 0), "waiting");
     ASSERT_TEXT(verdict(100000, 102000, 51500, 0), "cpu");
-    ASSERT_TEXT(str(latmet::timers::verdict_on(ms, {1500 * us, latmet::never, 2500 * us, 1})), "");
+    ASSERT_TEXT(str(latmet::report::verdict_on(ms, {1500 * us, latmet::never, 2500 * us, 1})), "");
 }
 
 TEST(work_before_a_short_sleep_does_not_make_its_cause_cpu) {

@@ -1,5 +1,7 @@
-#include "log/line.hpp"
+#include "log/excerpt.hpp"
 
+#include "format/escape.hpp"
+#include "format/numbers.hpp"
 #include "format/utf8.hpp"
 
 namespace latmet::log {
@@ -23,11 +25,17 @@ Text take_escaped(Text &rest, const Excerpt &excerpt, Escaped &escaped) {
 
 } // namespace
 
-format::Output &operator<<(format::Output &out, const Excerpt &excerpt) {
+size_t Excerpt::escaped_size() const {
     Escaped escaped;
     size_t size = 0;
-    for (Text rest = excerpt.text; !rest.empty() && size <= excerpt.most;)
-        size += take_escaped(rest, excerpt, escaped).size;
+    for (Text rest = text; !rest.empty() && size <= most;)
+        size += take_escaped(rest, *this, escaped).size;
+    return size;
+}
+
+format::Output &operator<<(format::Output &out, const Excerpt &excerpt) {
+    Escaped escaped;
+    const size_t size = excerpt.escaped_size();
     size_t room = size <= excerpt.most ? size : excerpt.most - cut_mark.size;
     for (Text rest = excerpt.text; !rest.empty();) {
         const Text next = take_escaped(rest, excerpt, escaped);

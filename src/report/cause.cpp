@@ -1,19 +1,18 @@
-#include "timers/cause.hpp"
+#include "report/cause.hpp"
 
 #include "stats/sort.hpp"
 
-namespace latmet::timers {
+namespace latmet::report {
 namespace {
 
-constexpr uint64_t baseline_life_ns = 2 * millisecond;
-
-// Each major fault is also a wait.
+// Each major fault also counts as a wait.
 bool was_paging(const os::Usage &used) {
     return used.major_faults != 0 && used.major_faults >= used.waits / 2;
 }
 
-// The counts say how often the thread left the CPU, not for how long. So beyond the clear cases,
-// the most frequent reason wins.
+// For a kernel that does not report the time spent waiting for a CPU. The counts say how often the
+// thread left the CPU, but not for how long. So unless the case is clear, the most frequent reason
+// wins.
 Text guess(uint64_t ns, uint64_t cpu_ns, const os::Usage &used) {
     if (cpu_ns >= ns - ns / 4)
         return "cpu";
@@ -25,7 +24,8 @@ Text guess(uint64_t ns, uint64_t cpu_ns, const os::Usage &used) {
     return cpu_ns >= ns / 2 ? "cpu" : "waiting";
 }
 
-// A thread that never gave up the CPU lost it to a quota or a hypervisor.
+// Explains time when the thread was neither running nor waiting for a CPU. If the thread never gave
+// up the CPU, a quota or a hypervisor took it.
 Text verdict_on_blocked_time(const os::Usage &used) {
     if (was_paging(used))
         return "paging";
@@ -34,14 +34,8 @@ Text verdict_on_blocked_time(const os::Usage &used) {
 
 } // namespace
 
-uint64_t refresh_usage(store::Thread &thread) {
-    thread.usage = os::read_usage_before_call(thread.id.load_relaxed(), thread.usage);
-    const uint64_t now_ns = os::now();
-    thread.usage_expiry_ns = saturating_add(now_ns, baseline_life_ns);
-    return now_ns;
-}
-
 Text verdict_on(uint64_t ns, const os::Usage &used) {
+    // The readings cover this much time outside the call, which may have gone to any cause.
     const uint64_t blur_ns = saturating_subtract(used.taken_ns, ns);
     const bool is_sharp = blur_ns <= ns / 20;
     if (used.runqueue_ns == never) {
@@ -61,21 +55,15 @@ Text verdict_on(uint64_t ns, const os::Usage &used) {
     return is_sharp || shares[0].ns - shares[1].ns >= blur_ns ? shares[0].verdict : Text();
 }
 
-void find_cause(const os::Usage &baseline, stats::SlowCall &call) {
-    store::Thread *thread = store::current_thread();
-    if (thread == nullptr || baseline.thread != thread->id.load_relaxed())
-        return;
-    const os::Usage now = os::read_usage_after_call(baseline.thread);
-    // The next call must not be charged with this one.
-    thread->usage_expiry_ns = 0;
-    const bool has_runqueue = now.runqueue_ns != never && baseline.runqueue_ns != never;
-    const os::Usage used{now.cpu_ns - baseline.cpu_ns,
-                         has_runqueue ? now.runqueue_ns - baseline.runqueue_ns : never,
-                         saturating_subtract(now.taken_ns, baseline.taken_ns),
-                         now.waits - baseline.waits,
-                         now.preemptions - baseline.preemptions,
-                         now.major_faults - baseline.major_faults};
-    call.cause = now.thread != 0 ? verdict_on(call.ns, used) : Text();
+void find_cause(const os::Usage &before, const os::Usage &after, stats::SlowCall &call) {
+    const bool has_runqueue = after.runqueue_ns != never && before.runqueue_ns != never;
+    const os::Usage used{after.cpu_ns - before.cpu_ns,
+                         has_runqueue ? after.runqueue_ns - before.runqueue_ns : never,
+                         saturating_subtract(after.taken_ns, before.taken_ns),
+                         after.waits - before.waits,
+                         after.preemptions - before.preemptions,
+                         after.major_faults - before.major_faults};
+    call.cause = verdict_on(call.ns, used);
     if (call.cause.empty())
         return;
     call.cpu_ns = lesser(used.cpu_ns, call.ns);
@@ -88,4 +76,4 @@ void find_cause(const os::Usage &baseline, stats::SlowCall &call) {
     }
 }
 
-} // namespace latmet::timers
+} // namespace latmet::report

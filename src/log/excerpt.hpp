@@ -1,0 +1,23 @@
+#pragma once
+
+#include "format/output.hpp"
+
+namespace latmet::log {
+
+// Users' text in a line. It is escaped, and then cut to at most `most` bytes, so that the pairs
+// after it always fit. Text that was cut ends in "...".
+struct Excerpt {
+    Text text;
+    size_t most;
+    bool between_quotes = false; // escapes quotes and backslashes; the caller writes the quotes
+    char separator = 0;          // one more character to escape
+
+    // No fewer than the bytes that it takes in a line.
+    size_t size() const { return lesser(escaped_size(), most); }
+    // Stops counting soon after `most`.
+    size_t escaped_size() const;
+};
+
+format::Output &operator<<(format::Output &out, const Excerpt &excerpt);
+
+} // namespace latmet::log

@@ -1,0 +1,226 @@
+#include "monitor/observer.hpp"
+
+#include "log/sink.hpp"
+#include "monitor/holders.hpp"
+#include "monitor/peers.hpp"
+#include "monitor/stacks.hpp"
+#include "os/clock.hpp"
+#include "stats/packed.hpp"
+#include "store/interest.hpp"
+#include "store/open_calls.hpp"
+#include "store/stuck_age.hpp"
+
+namespace latmet::monitor {
+namespace {
+
+using store::CallView;
+using store::Observation;
+using store::Observations;
+
+// Bounds the CPU time that observing takes to a thirtieth of one CPU. Each round is paid for by 30
+// times its CPU time passing.
+class Budget {
+public:
+    // A tick is skipped only after one that observed very many threads, since stuck lines need it.
+    bool allows(Occasion occasion, uint64_t now_ns) const {
+        return occasion == Occasion::tick ? now_ns >= next_tick_ns_
+                                          : now_ns + credit_ns >= paid_until_ns_.load_relaxed();
+    }
+
+    void charge(Occasion occasion, uint64_t began_ns, uint64_t cpu_ns, size_t threads) {
+        paid_until_ns_.store_relaxed(greater(paid_until_ns_.load_relaxed(), began_ns) +
+                                     price * cpu_ns);
+        if (occasion == Occasion::tick && threads > many_threads)
+            next_tick_ns_ = began_ns + price * cpu_ns;
+    }
+
+private:
+    static constexpr uint64_t price = 30;
+    static constexpr size_t many_threads = 32;
+    // Rounds between ticks may run this far into debt, so that a burst of stalls is explained.
+    static constexpr uint64_t credit_ns = 3 * second;
+
+    os::Atomic<uint64_t> paid_until_ns_;
+    uint64_t next_tick_ns_ = 0;
+};
+
+constinit Budget budget;
+
+template <class Visit>
+void for_each_call_with_thread(Visit visit) {
+    for (store::Thread *thread = store::first_thread(); thread != nullptr; thread = thread->next)
+        store::for_each_call_of(*thread, visit);
+}
+
+// Returns null if there are none.
+Observations *list_overdue_threads(uint64_t now_ns, Allocator allocator) {
+    Observations *table = nullptr;
+    for_each_call_with_thread([&](const CallView &call) {
+        const store::Interest interest = store::interest_in(call);
+        const uint64_t age_ns = call.age_ns(now_ns);
+        const bool is_overdue = age_ns > call.limit_ns || age_ns >= interest.interval_ns ||
+                                store::is_stuck(call, now_ns);
+        if (!is_overdue || !call.row->enabled.load_relaxed())
+            return;
+        table = table != nullptr ? table : allocator.make<Observations>();
+        Observation *entry =
+            table != nullptr ? table->find_or_add(call.thread, allocator) : nullptr;
+        if (entry == nullptr)
+            return;
+        entry->state = call.owner;
+        entry->call_start_ns = greater(entry->call_start_ns, call.start_ns);
+        entry->wants_cause = entry->wants_cause || interest.cause;
+        entry->wants_stack = greater(entry->wants_stack, interest.stack);
+    });
+    return table;
+}
+
+bool is_same(const store::Wait &a, const store::Wait &b) {
+    return a.holder == b.holder && a.state == b.state && a.wait == b.wait &&
+           a.syscall == b.syscall && a.file == b.file;
+}
+
+// Copies a wait out of the last round's memory.
+store::Wait copy_of(const store::Wait &wait, Allocator allocator) {
+    store::Wait copy = wait;
+    return stats::keep<stats::Wait>(copy, allocator) ? copy : store::Wait();
+}
+
+// Returns false if the thread has ended.
+bool read_wait(Observation &entry, const Observation *before, Occasion occasion,
+               const os::Observer &observer, Allocator allocator) {
+    const bool is_still_asleep =
+        before != nullptr && !before->latest.is_running() && before->has_not_run();
+    if (is_still_asleep && occasion == Occasion::short_stall) {
+        static_cast<os::Wait &>(entry.latest) = copy_of(before->latest, allocator);
+        entry.latest.holder_in = entry.latest.holder_name = {};
+        entry.usage = before->usage;
+        entry.usage.taken_ns = os::now();
+        return true;
+    }
+    if (!observer.observe(entry.thread, entry.latest, entry.usage.cpu_ns))
+        return false;
+    if (entry.wants_cause)
+        os::read_usage_of_other(entry.thread, entry.usage);
+    return true;
+}
+
+void carry_over(const Observation &before, Observation &entry, Allocator allocator) {
+    entry.awaited_ns = greater(entry.awaited_ns, before.awaited_ns);
+    const bool has_not_run = before.usage.cpu_ns == entry.usage.cpu_ns;
+    if (has_not_run && entry.latest.is_running())
+        entry.starved_since_ns = lesser(entry.starved_since_ns, before.starved_since_ns);
+    const bool is_same_wait = is_same(before.latest, entry.latest);
+    if (is_same_wait)
+        entry.latest.from_ns = before.latest.from_ns;
+    if (is_same_wait && has_not_run) {
+        entry.latest.holders_stack = before.latest.holders_stack;
+        if (Text peer = before.latest.peer; before.latest.descriptor < 0 && allocator.keep(peer)) {
+            entry.latest.peer = peer;
+            entry.latest.descriptor = -1;
+        }
+    }
+    entry.longest_before =
+        copy_of(is_same_wait ? before.longest_before : before.longest_since(entry.call_start_ns),
+                allocator);
+}
+
+void observe_thread(Observation &entry, Occasion occasion, const os::Observer &observer,
+                    Allocator allocator) {
+    const uint64_t now_ns = os::now();
+    const Observation *before = store::last_observation_of(entry.thread);
+    if (!read_wait(entry, before, occasion, observer, allocator))
+        return;
+    entry.latest.from_ns = entry.latest.to_ns = now_ns;
+    if (entry.latest.is_running())
+        entry.starved_since_ns = entry.usage.taken_ns;
+    if (entry.state == nullptr)
+        entry.state = store::thread_with_id(entry.thread);
+    if (entry.state != nullptr)
+        entry.path = store::innermost_path_of(*entry.state);
+    entry.latest.holder = find_holder(entry, observer, entry.lock);
+    if (before != nullptr)
+        carry_over(*before, entry, allocator);
+    const bool is_behind_same_holder = before != nullptr && before->lock == entry.lock &&
+                                       before->latest.holder == entry.latest.holder;
+    entry.ticks_behind_holder = (is_behind_same_holder ? before->ticks_behind_holder : 0) +
+                                (occasion == Occasion::tick ? 1 : 0);
+}
+
+// Says once why the waits of blocked threads lack their details.
+void explain_denial(const Observations &table, const os::Observer &observer) {
+    static constinit bool has_explained;
+    const Observation *blocked = table.first();
+    while (blocked != nullptr && (blocked->latest.state.empty() || blocked->latest.is_running()))
+        blocked = blocked->next;
+    if (has_explained || blocked == nullptr || !observer.is_denied())
+        return;
+    has_explained = true;
+    log::post_trouble("blocked threads have no syscall, file, peer, holder or stack", {},
+                      "the process is not dumpable, as after setuid; call "
+                      "prctl(PR_SET_DUMPABLE, 1) after it drops root, as in latmet-why(7)");
+}
+
+void observe_all(Observations &table, Occasion occasion, Allocator allocator) {
+    const os::Observer observer(allocator);
+    // A holder is added to the end of the list, so this loop reaches it too.
+    for (Observation *entry = table.first(); entry != nullptr; entry = entry->next) {
+        observe_thread(*entry, occasion, observer, allocator);
+        if (entry->latest.holder != 0)
+            entry->holder =
+                table.find_or_add(static_cast<uint32_t>(entry->latest.holder), allocator);
+    }
+    explain_denial(table, observer);
+    name_holders(table);
+    find_deadlocks(table, observer);
+    find_peers(table, allocator);
+    take_stacks(table, occasion, observer, allocator);
+}
+
+uint64_t own_cpu_time() {
+    uint64_t ns = 0;
+    os::read_cpu_time(0, ns);
+    return ns;
+}
+
+} // namespace
+
+bool observe_threads(uint64_t now_ns, Occasion occasion) {
+    const uint64_t began_ns = os::monotonic_ns();
+    if (!budget.allows(occasion, began_ns))
+        return false;
+    store::begin_observations();
+    os::Scratch memory;
+    Observations *table = list_overdue_threads(now_ns, memory.allocator());
+    if (table == nullptr) {
+        store::publish_observations(nullptr, memory);
+        return true;
+    }
+    const uint64_t cpu_before_ns = own_cpu_time();
+    observe_all(*table, occasion, memory.allocator());
+    store::publish_observations(table, memory);
+    budget.charge(occasion, began_ns, saturating_subtract(own_cpu_time(), cpu_before_ns),
+                  table->size());
+    return true;
+}
+
+bool is_short_stall_due() {
+    if (!budget.allows(Occasion::short_stall, os::monotonic_ns()))
+        return false;
+    const uint64_t now_ns = os::now();
+    // An observation that would be due before the next poll is better early than late.
+    const uint64_t slack_ns = store::polling_interval_ns() / 2;
+    bool is_due = false;
+    for_each_call_with_thread([&](const CallView &call) {
+        const uint64_t interval_ns = store::interest_in(call).interval_ns;
+        if (is_due || call.age_ns(now_ns) < interval_ns)
+            return;
+        const store::ObservationsGuard observations;
+        const Observation *last = observations.find(call.thread);
+        is_due = last == nullptr || !last->latest.was_seen_since(call.start_ns) ||
+                 saturating_subtract(now_ns + slack_ns, last->latest.to_ns) >= interval_ns;
+    });
+    return is_due;
+}
+
+} // namespace latmet::monitor

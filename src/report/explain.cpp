@@ -1,0 +1,75 @@
+#include "report/explain.hpp"
+
+#include "report/cause.hpp"
+#include "stats/packed.hpp"
+#include "store/interest.hpp"
+#include "store/open_calls.hpp"
+
+namespace latmet::report {
+namespace {
+
+void add_cause(const store::CallView &call, const store::Observation &observation,
+               stats::OpenCall &described) {
+    const os::Usage baseline = call.baseline->load(call.generation);
+    os::Usage usage = observation.usage;
+    if (baseline.thread != call.thread || usage.thread != call.thread || !call.is_still_open())
+        return;
+    // The kernel counts a wait for a CPU only when it is over.
+    if (usage.runqueue_ns != never)
+        usage.runqueue_ns += saturating_subtract(usage.taken_ns, observation.starved_since_ns);
+    stats::SlowCall so_far{.ns = call.age_ns(usage.taken_ns)};
+    find_cause(baseline, usage, so_far);
+    described.cause = so_far.cause;
+    described.cpu_ns = so_far.cpu_ns;
+    described.runqueue_ns = so_far.runqueue_ns;
+}
+
+void add_observation(const store::CallView &call, stats::OpenCall &described, Allocator allocator) {
+    const store::ObservationsGuard observations;
+    const store::Observation *observation = observations.find(call.thread);
+    if (observation == nullptr || !observation->latest.was_seen_since(call.start_ns))
+        return;
+    if (stats::Wait wait = observation->latest; stats::keep(wait, allocator))
+        copy_wait(wait, described);
+    const store::Interest interest = store::interest_in(call);
+    if (interest.cause)
+        add_cause(call, *observation, described);
+    if (interest.stack != settings::Stack::off) {
+        described.stack = list_frames(observation->stack, allocator);
+        described.holder_stack = list_frames(observation->latest.holders_stack, allocator);
+    }
+}
+
+} // namespace
+
+stats::OpenCall describe_open_call(const store::CallView &call, Text label, uint64_t now_ns,
+                                   Allocator allocator) {
+    stats::OpenCall described{call.row->path, label, call.thread, call.age_ns(now_ns)};
+    if (label.empty()) {
+        const store::Label enclosing = store::enclosing_label_of(call);
+        if (Text in = enclosing.text(); !in.empty() && allocator.keep(in))
+            described.in = in;
+    }
+    if (!call.is_span())
+        add_observation(call, described, allocator);
+    call.row->hide_secrets_of(described);
+    if (call.end_row != nullptr)
+        call.end_row->hide_secrets_of(described);
+    return described;
+}
+
+Slice<const Text> list_frames(const stacks::Stack &stack, Allocator allocator) {
+    Text *frames = !stack.empty() ? allocator.make<Text>(stack.item_count()) : nullptr;
+    if (frames == nullptr)
+        return {};
+    for (size_t i = 0; i < stack.item_count(); i++) {
+        format::ShortString<stacks::Stack::max_item_size> item;
+        stack.put_item(item, i);
+        frames[i] = item.text();
+        if (!allocator.keep(frames[i]))
+            return {};
+    }
+    return {frames, stack.item_count()};
+}
+
+} // namespace latmet::report

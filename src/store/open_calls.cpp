@@ -1,0 +1,114 @@
+#include "store/open_calls.hpp"
+
+#include "store/call_sites.hpp"
+
+namespace latmet::store {
+namespace {
+
+// Every load is an acquire, which pairs with a store in or before CallSlot::open.
+bool read_slot(CallSlot &slot, const os::Atomic<uint32_t> &thread, CallView &call) {
+    const uint64_t generation = slot.generation.load_acquire();
+    Row *row = generation != 0 ? slot.row.load_acquire() : nullptr;
+    if (row == nullptr)
+        return false;
+    call = {.slot = &slot,
+            .generation = generation,
+            .row = row,
+            .start_ns = slot.start_ns.load_acquire(),
+            .thread = thread.load_acquire(),
+            .limit_ns = row->effective_limit_ns(slot.below_limit_ns.load_acquire() + 1),
+            .end_row = row};
+    return true;
+}
+
+bool read_threads_slot(auto &holder, Thread &owner, CallView &call) {
+    if (!read_slot(holder.call, owner.id, call))
+        return false;
+    call.owner = &owner;
+    call.baseline = &holder.baseline;
+    return true;
+}
+
+// The owner may be changing this word. That is harmless, since it is only a hint to the unwinder,
+// which checks it. Making it atomic would cost the start of every scope an instruction.
+[[gnu::no_sanitize("thread"), gnu::noinline]] uintptr_t
+stack_pointer_in(const StackPosition &position) {
+    return *static_cast<const volatile uintptr_t *>(&position.stack);
+}
+
+} // namespace
+
+bool read_call(Node &scope, Thread &owner, CallView &call) {
+    if (!read_threads_slot(scope, owner, call))
+        return false;
+    call.stack_pointer = stack_pointer_in(scope.position);
+    return call.is_still_open();
+}
+
+bool read_call(Watch &timer, Thread &owner, CallView &call) {
+    if (!read_threads_slot(timer, owner, call))
+        return false;
+    call.stack_pointer = stack_pointer_in(timer.position);
+    const LastEnd end = last_end_of(*call.row, timer.call_site.load_acquire());
+    call.end_row = end.row;
+    if (end.row != nullptr)
+        call.limit_ns = lesser(call.limit_ns, end.row->effective_limit_ns(end.limit_in_code_ns));
+    return call.is_still_open();
+}
+
+bool read_call(LatencyCell &timer, Thread &owner, CallView &call) {
+    return read_threads_slot(timer, owner, call) && call.is_still_open();
+}
+
+bool read_call(SpanSlot &span, CallView &call) {
+    return read_slot(span.call, span.thread, call) && call.is_still_open();
+}
+
+Thread *thread_with_id(uint32_t id) {
+    // A contended named lock asks at every wait, so recent answers are kept. The acquire and the
+    // release pair with each other.
+    static constinit os::Atomic<Thread *> recent[64];
+    os::Atomic<Thread *> &cached = recent[id % 64];
+    Thread *thread = cached.load_acquire();
+    if (thread != nullptr && thread->id.load_relaxed() == id)
+        return thread;
+    for (thread = first_thread(); thread != nullptr; thread = thread->next) {
+        if (thread->id.load_relaxed() == id) {
+            cached.store_release(thread);
+            break;
+        }
+    }
+    return thread;
+}
+
+CallView innermost_call_of(Thread &thread, uint64_t time_ns) {
+    CallView innermost;
+    for_each_call_of(thread, [&](const CallView &call) {
+        if (call.start_ns >= innermost.start_ns && call.start_ns <= time_ns)
+            innermost = call;
+    });
+    return innermost;
+}
+
+Text innermost_path_of(Thread &thread) {
+    const Row *row = innermost_call_of(thread).row;
+    return row != nullptr ? row->path : Text();
+}
+
+Label enclosing_label_of(const CallView &call) {
+    Label nearest;
+    if (call.is_span())
+        return nearest;
+    bool encloses = true;
+    for_each_nested_call(*call.owner, [&](const CallView &scope) {
+        encloses = encloses && scope.slot != call.slot && scope.start_ns <= call.start_ns;
+        if (!encloses || !scope.row->shows_labels.load_relaxed())
+            return;
+        const Label label = scope.slot->label.read();
+        if (!label.text().empty() && scope.is_still_open())
+            nearest = label;
+    });
+    return nearest;
+}
+
+} // namespace latmet::store

@@ -1,0 +1,13 @@
+// The steps of a scope's call are the timers that ended directly inside it, summed by name.
+#pragma once
+
+#include "stats/snapshot.hpp"
+#include "store/node.hpp"
+
+namespace latmet::timers {
+
+// Returns the largest steps of a scope that is still open, largest first. They are put in `steps`.
+Slice<const stats::Step> list_steps(const store::Node &scope,
+                                    stats::Step (&steps)[stats::max_listed_steps]);
+
+} // namespace latmet::timers
