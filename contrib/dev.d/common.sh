@@ -1,8 +1,7 @@
-# What the commands of contrib/dev share. They run in the project's root.
+# Functions and variables for the commands of contrib/dev, which run in the project's root.
 # shellcheck shell=bash disable=SC2034
 
 declare -A release_commits=([0.1.0]=6532aba [0.2.0]=21647e6)
-first_release=6532aba
 
 # Without dpkg-dev, Meson installs in lib64, where Debian does not look.
 library_packages=(dpkg-dev gcc g++ libc6-dev meson ninja-build pkg-config)
@@ -17,7 +16,7 @@ fail() {
     exit 1
 }
 
-# expect_text TEXT COMMAND...: the command succeeds, and prints the text.
+# expect_text TEXT COMMAND...: fails unless the command succeeds and prints the text.
 expect_text() {
     local text=$1 output
     shift
@@ -60,11 +59,11 @@ need_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     echo "Installing: ${missing[*]}"
-    # Commands may run side by side, and an update does not wait for another's lock.
+    # Commands may run side by side, and `apt-get update` fails if another one holds apt's lock.
     as_root flock -o /var/lib/apt apt-get update -qq
     as_root flock -o /var/lib/apt env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y \
         --no-install-recommends -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
-    # The tests start servers of their own. The packages' would listen on every address.
+    # The tests start their own servers. The services of these packages would listen on every address.
     [ -d /run/systemd/system ] || return 0
     for package in "${missing[@]}"; do
         case $package in
@@ -73,7 +72,7 @@ need_packages() {
     done
 }
 
-# configure DIRECTORY [MESON OPTIONS]: sets up a build directory, again if the options changed.
+# configure DIRECTORY [MESON OPTIONS]: sets up a build directory, unless it has these options.
 configure() {
     local directory=$1 again=() output
     shift
@@ -88,20 +87,20 @@ configure() {
     echo "$*" >"$directory/.options"
 }
 
-# CI takes a warning for an error, and saves the time that debugging information takes.
+# In CI a warning is an error, and leaving out debugging information saves time.
 if [ -n "${CI:-}" ]; then
     ci_options=(-Dwerror=true -Ddebug=false)
 else
     ci_options=(-Dwerror=false -Ddebug=true)
 fi
 
-# The everyday build, with every part.
+# configure_everything [DIRECTORY]: sets up the ordinary build, with every part, in `build` by default.
 configure_everything() {
     need_packages "${library_packages[@]}" "${tool_packages[@]}" "${test_packages[@]}"
-    configure build -Dtests=enabled -Dtool=enabled -Dman=enabled "${ci_options[@]}"
+    configure "${1:-build}" -Dtests=enabled -Dtool=enabled -Dman=enabled "${ci_options[@]}"
 }
 
-# run_suites DIRECTORY [MESON TEST OPTIONS]: ends with "N passed, N failed", counting Check's cases.
+# run_suites DIRECTORY [MESON TEST OPTIONS]: runs them, and prints how many test cases passed.
 run_suites() {
     local directory=$1 status=0
     shift

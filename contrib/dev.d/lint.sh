@@ -1,29 +1,27 @@
-# usage: lint [FILES]     run the linters, on the files given or on all
+# usage: lint [--thorough | FILES]  run the formatters and linters, on every file or on those given
 # shellcheck shell=bash disable=SC2154
 
-# Older versions go through every system header, which takes three times as long.
-tidy=clang-tidy-22
+# shellcheck source=contrib/dev.d/tidy.sh
+. contrib/dev.d/tidy.sh
 need_packages clang-format "$tidy" shellcheck git "${bench_packages[@]}"
-configure_everything
+# A directory of its own lets the linters run beside a build.
+configure_everything "$lint_build"
 
-if [ $# -gt 0 ]; then
-    files=("$@")
-else
+run_tidy_on=tidy_thoroughly
+[ $# -gt 0 ] || run_tidy_on=tidy_quickly
+if [ $# = 0 ] || [ "$*" = --thorough ]; then
     mapfile -t files < <(git ls-files)
+else
+    files=("$@")
 fi
 
-# matching PATTERN: the chosen files whose path matches, a line each.
+# matching PATTERN: prints the chosen files whose path matches, one on each line.
 matching() {
     printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }
 }
 
-# clang-tidy needs the generated headers.
-meson compile -C build >/dev/null
-# No other step compiles the benchmark with warnings as errors.
-[ $# -gt 0 ] || meson compile -C build bench-library
-
 matching '\.(c|cpp|h|hpp)$' | xargs -r clang-format --dry-run --Werror
-matching '\.sh$|^contrib/(dev|completion/latmet)$|^\.ci/run$' | xargs -r shellcheck -x
+matching '\.sh$|^contrib/(dev|completion/latmet)$|^\.ci/' | xargs -r shellcheck -x
 
 page_sources=src/tool/page/web
 if [ -n "$(matching "^$page_sources/")" ]; then
@@ -34,30 +32,28 @@ if [ -n "$(matching "^$page_sources/")" ]; then
     npm --prefix "$page_sources" run --silent lint
 fi
 
-mkdir -p build/tidy
+# One file of the command includes this generated one.
+ninja -C "$lint_build" --quiet src/tool/page/page.html.inc
+list_compile_commands
+
 # nginx builds its own modules, with headers that its configure script writes.
 nginx_module=contrib/examples/nginx/ngx_http_latmet_module.c
 if [ -n "$(matching "^$nginx_module")" ]; then
     need_packages nginx nginx-dev
-    cp -rT /usr/share/nginx/src build/tidy/nginx
-    env -C build/tidy/nginx ./configure --with-compat >/dev/null
-    "$tidy" --quiet "$nginx_module" -- -Iinclude -Wall -Wextra \
-        -isystem{build/tidy/nginx/objs,/usr/share/nginx/src/src/{core,event,os/unix,http,http/modules,http/v2}}
+    cp -rT /usr/share/nginx/src "$work/nginx"
+    env -C "$work/nginx" ./configure --with-compat >/dev/null
+    printf '%s\t-Wall -Wextra %s\n' "$nginx_module" \
+        "$(echo -isystem{tidy/nginx/objs,/usr/share/nginx/src/src/{core,event,os/unix,http,http/modules,http/v2}})" \
+        >>"$work/commands"
 fi
 
-# This one is compiled in the first release's tree.
+# The adapter is compiled in an earlier release's tree.
 adapter=tests/released/adapter.cpp
 if [ -n "$(matching "^$adapter")" ]; then
-    git archive --prefix=first/ "$first_release" include src | tar -x -C build/tidy
-    "$tidy" --quiet "$adapter" -- -std=gnu++20 -Wall -Wextra -isystem{build/tidy/first/include,build/tidy/first/src}
+    unpack_release 0.1.0 "$work/release"
+    printf '%s\t-std=gnu++20 -Wall -Wextra -isystem tidy/release/src\n' "$adapter" >>"$work/commands"
 fi
 
-# The library is compiled several ways; one command for each file is enough. Clang cannot read
-# GCC's precompiled headers, and without them a missing include shows.
-jq 'unique_by(.file) | map(.command |= gsub(" -include pch.hpp| -fpch-preprocess"; ""))' \
-    build/compile_commands.json >build/tidy/compile_commands.json
-matching '\.(c|cpp)$' | sed -e "\\|^$nginx_module|d" -e "\\|^$adapter|d" |
-    xargs -r -P "$(nproc)" -n 1 "$tidy" -p build/tidy --quiet --extra-arg="-I$PWD/include" \
-        --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
-        2> >(grep -v ' generated\.$' >&2)
+mapfile -t sources < <(matching '\.(c|cpp)$')
+[ ${#sources[@]} = 0 ] || "$run_tidy_on" "${sources[@]}"
 echo "The linters found nothing."

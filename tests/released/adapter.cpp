@@ -1,14 +1,23 @@
-// Lets the tests of release 0.1.0 run on today's shared library. It is compiled in that release's
-// tree, whose tests looked inside the static one.
+// Lets the tests of an earlier release run on today's shared library. They were written to look
+// inside their own static library. `contrib/dev released` compiles this file in the release's tree.
 #include "latmet/latmet.h"
-#include "record/snapshot.hpp"
 #include "tool/input/parser.hpp"
+
+#if __has_include("record/snapshot.hpp")
+#include "record/snapshot.hpp"
+#define TAKE_SNAPSHOT latmet::record::take_snapshot
+constexpr bool is_first_release = true;
+#else
+#include "report/snapshot.hpp"
+#define TAKE_SNAPSHOT latmet::report::take_snapshot
+constexpr bool is_first_release = false;
+#endif
 
 #include <algorithm>
 #include <list>
 
-// Through JSON and that release's own parser, which must go on reading it.
-bool latmet::record::take_snapshot(stats::Snapshot &snapshot, Allocator /*allocator*/) {
+// Today's library writes JSON, and the release's own parser must be able to read it.
+bool TAKE_SNAPSHOT(stats::Snapshot &snapshot, Allocator /*allocator*/) {
     std::string json;
     const auto append = [](const char *data, size_t size, void *text) {
         static_cast<std::string *>(text)->append(data, size);
@@ -36,7 +45,7 @@ struct Wrapped {
     void *arg;
 };
 
-// Lines may gain pairs at their end, and those tests compare whole lines.
+// A line may gain pairs at its end, but the tests of 0.1.0 compare whole lines.
 void log_without_new_pairs(int priority, const char *line, void *wrapped) {
     std::string text = line;
     const size_t began = text.find(" began=");
@@ -56,8 +65,8 @@ extern "C" {
 int __real_latmet_set_logger(Logger *logger, void *arg);
 
 int __wrap_latmet_set_logger(Logger *logger, void *arg) {
-    return logger == nullptr
-               ? __real_latmet_set_logger(nullptr, nullptr)
+    return logger == nullptr || !is_first_release
+               ? __real_latmet_set_logger(logger, arg)
                : __real_latmet_set_logger(log_without_new_pairs, new Wrapped{logger, arg});
 }
 }
