@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# enter_machine.sh ROOT USER COMMANDS, as the first process of new mount and PID namespaces.
+# enter_machine.sh ROOT USER COMMANDS: runs the commands as USER, in the system that is under ROOT.
+# It must be the first process of new mount and PID namespaces.
 set -euo pipefail
 
 mount --bind "$1" "$1"
@@ -13,6 +14,6 @@ pivot_root . mnt
 hash -r
 umount --lazy /mnt
 
-# This shell stays, to collect orphans as init would.
+# This shell must not exec, because it has to collect orphans as init would.
 env -i HOME="/home/$2" USER="$2" LANG=C.UTF-8 TERM="${TERM:-dumb}" PATH=/usr/local/bin:/usr/bin \
     setpriv --reuid "$2" --regid "$2" --init-groups bash -e -o pipefail -c "$3" || exit

@@ -4,7 +4,7 @@
 seconds=${1:-300}
 targets=("${@:2}")
 [ ${#targets[@]} -gt 0 ] || targets=(settings escaping figures snapshot formula)
-[[ $seconds =~ ^[1-9][0-9]*$ ]] || { echo "fuzz: \"$seconds\" is no number of seconds" >&2 && exit 2; }
+[[ $seconds =~ ^[1-9][0-9]*$ ]] || { echo "fuzz: \"$seconds\" is not a number of seconds" >&2 && exit 2; }
 
 need_packages "${library_packages[@]}" "${tool_packages[@]}" check clang libclang-rt-dev
 CC=clang CXX=clang++ configure build-fuzz -Dtests=enabled -Dtool=enabled -Dman=disabled \

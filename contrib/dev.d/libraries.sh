@@ -4,7 +4,7 @@
 need_packages "${library_packages[@]}" "${tool_packages[@]}"
 command -v micromamba >/dev/null || { echo "libraries: this needs micromamba" >&2 && exit 1; }
 
-# minimum NAME: the version that Meson asks for.
+# minimum NAME: prints the least version of that library that Meson accepts.
 minimum() {
     sed -n "s/^  '$1': '>= \\(.*\\)',$/\\1/p" src/tool/meson.build | grep .
 }
@@ -16,7 +16,7 @@ for name in fmt simdjson libmicrohttpd zlib ncursesw; do
 done
 newest=(cli11 fmt simdjson libmicrohttpd zlib ncurses)
 
-# Between them they use each library, and fmt in each way that the command does.
+# Together these files use every library, and every part of fmt that the command uses.
 sources=(commands/command_line input/parser input/unpacker serve/http top/terminal table/write_data)
 
 # try_headers oldest|newest PACKAGES...

@@ -2,7 +2,7 @@
 # usage:                  i686-time64 aarch64 valgrind; all of them by default
 # shellcheck shell=bash disable=SC2154
 
-# need_foreign DEBIAN-ARCHITECTURE PACKAGES: a cross compiler, and what its programs link with.
+# need_foreign DEBIAN-ARCHITECTURE PACKAGES: installs a cross compiler and the libraries for it.
 need_foreign() {
     if command -v dpkg >/dev/null && ! dpkg --print-foreign-architectures | grep -qx "$1"; then
         as_root flock -o /var/lib/apt dpkg --add-architecture "$1"
@@ -10,7 +10,7 @@ need_foreign() {
     need_packages "${@:2}" "check:$1" "libstdc++6:$1"
 }
 
-# with_flags FLAGS: the Meson options that give them to both compilers.
+# with_flags FLAGS: adds Meson options that give the flags to the C and the C++ compiler.
 with_flags() {
     options+=("-Dc_args=$*" "-Dcpp_args=$*")
 }
@@ -27,7 +27,7 @@ run_build() {
     tsan)
         options+=(-Doptimization=1 -Db_sanitize=thread)
         with_flags -g1
-        # Without it, each exit from a process with threads waits a second.
+        # By default, ThreadSanitizer waits for a second when a process with threads exits.
         export TSAN_OPTIONS=atexit_sleep_ms=0
         ;;
     clang)

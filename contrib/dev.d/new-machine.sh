@@ -33,7 +33,7 @@ make_machine() {
         "$suite" "$root" ${mirror:+"$mirror"}
 }
 
-# By content, so that a kept machine builds again exactly what has changed.
+# rsync compares contents, so a machine that is reused rebuilds only what has changed.
 copy_checkout() {
     git ls-files -z --cached --others --exclude-standard |
         as_root rsync --from0 --files-from=- --ignore-missing-args --checksum --links --perms \
@@ -52,7 +52,8 @@ type_in() {
     as_newcomer "$1"
 }
 
-# type_from_readme ADDRESSES: types the lines of shell that these sed addresses pick.
+# type_from_readme RANGE [PATTERN]: runs the README's shell commands in a range of lines, as sed
+# writes one. With PATTERN, it runs only those that match.
 type_from_readme() {
     local commands
     # shellcheck disable=SC2016

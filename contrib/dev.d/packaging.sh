@@ -1,4 +1,4 @@
-# usage: packaging [WAY]  use the last commit by each way in: install, subproject, debian
+# usage: packaging [WAY]  try the last commit in each way to install it: install, subproject, debian
 # shellcheck shell=bash
 
 # shellcheck source=contrib/dev.d/release_files.sh
@@ -10,7 +10,7 @@ trap 'rm -rf "$scratch"' EXIT
 consumer=$scratch/consumer
 cp -r tests/consumer "$consumer"
 
-# run_consumers DIRECTORY shared|static: the C and the C++ program do the main job.
+# run_consumers DIRECTORY shared|static: checks that the C and the C++ program log their lines.
 run_consumers() {
     local program linkage line
     for program in "$1/c-$2" "$1/cpp-$2"; do
@@ -98,7 +98,7 @@ try_debian() {
     local packages=$scratch/debian root=$scratch/root name
     echo "The Debian packages, unpacked:"
     mkdir "$packages"
-    # The other ways have tried the optimiser.
+    # This saves time, and the other ways have tested an optimised build.
     DEB_BUILD_OPTIONS=noopt make_debian_packages "$packages"
     quietly lintian --fail-on error "$packages"/*.changes
     echo "ok: lintian"

@@ -45,13 +45,14 @@ run_steps() {
     [ ${#failed[@]} = 0 ] || fail "${failed[*]}"
 }
 
-# compile_single_file NAME COMPILER: gives $work/NAME/latmet.o, by the command that the file states.
+# compile_single_file NAME COMPILER: makes $work/NAME/latmet.o with the command that the file gives.
 compile_single_file() {
     mkdir -p "$work/$1"
     env -C "$single" "$2" "${stated_command[@]:1}" "${warnings[@]}" -o "$work/$1/latmet.o"
 }
 
-# build_programs NAME shared|static C-COMPILER [FLAGS]: what the suite `programs` runs, in its places.
+# build_programs NAME shared|static C-COMPILER [FLAGS]: builds the programs that the suite `programs`
+# runs, at the paths where it looks for them.
 build_programs() {
     local tree=$work/$1-$2 library=("$work/$1/latmet.o") from=contrib/examples
     local cc=("${@:3}" -O1 -pthread "-I$single")
@@ -88,7 +89,8 @@ run_programs() {
     expect_text request,6000 "$root/build/src/tool/latmet" report --format csv --columns count runs
 }
 
-# run_suites_on NAME SUITES: links each as Meson does, but with that object in place of the library.
+# run_suites_on NAME SUITES: links each suite with $work/NAME/latmet.o in place of the library,
+# and runs it.
 run_suites_on() {
     local suite link program
     for suite in "${@:2}"; do
@@ -100,8 +102,9 @@ run_suites_on() {
     done
 }
 
-# The compiler finds most clashes. But two files' private functions of one name would merely overload
-# each other, and a call could go to the wrong one. So each file gets a namespace, and Clang lists them.
+# The compiler finds most clashes between the pasted files. But two private functions with the same
+# name would overload each other, and a call could go to the wrong one. So this gives each anonymous
+# namespace a name, and has Clang list what each declares.
 check_private_names() {
     local names clashes
     names=$(awk '
@@ -131,7 +134,7 @@ build_with_autotools() {
     cp -r "$single" vendor
     autoreconf --install
     mkdir copy system
-    # Without optimisation, which no other step tries.
+    # No other step compiles the single file without optimisation.
     env -C copy ../configure CXXFLAGS=-O0
     make -C copy
     expect_slow_call copy/saver
@@ -167,7 +170,7 @@ programs_with_old_glibc() { run_programs old-shared 'glibc 2.28'; }
 programs_with_shared_musl() { run_programs musl-shared musl; }
 programs_with_static_musl() { run_programs musl-static musl; }
 
-# What the suites load and run is built with them.
+# This builds the plug-ins and programs that the suites use.
 meson compile -C build >/dev/null
 rm -rf "$work"
 contrib/dev single-file "$single"

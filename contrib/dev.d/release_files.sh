@@ -1,4 +1,4 @@
-# Makes what a release consists of, for the commands `dist` and `packaging`.
+# Makes a release's tarball and packages, for the commands `dist` and `packaging`.
 # shellcheck shell=bash disable=SC2034,SC2154
 
 release_packages=("${library_packages[@]}" "${tool_packages[@]}" build-essential debhelper git jq

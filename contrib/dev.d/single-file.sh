@@ -6,11 +6,11 @@ if [ $# != 1 ] || [ -z "$1" ]; then
     exit 2
 fi
 target=$1
-# contrib/dev has left the caller's directory.
+# contrib/dev has changed directory, and a relative path is meant from the caller's.
 [[ $target == /* ]] || target=$OLDPWD/$target
 
 # Prints the files, with each private header in place of its first #include. Only the library's own
-# names are hidden: the system's headers and the public ones declare theirs as usual.
+# names get hidden visibility. Names from system headers and public headers keep the default.
 paste_sources() {
     awk '
         function paste(file,    line, status) {
