@@ -1,10 +1,10 @@
 # usage: demo             run the examples for a few seconds, and show what they log
 # shellcheck shell=bash disable=SC2154
 
-need_packages "${library_packages[@]}"
+need_packages "${library_packages[@]}" libdw1
 configure build-demo -Dtool=disabled -Dman=disabled
 echo "Building the library and the examples..."
-ninja -C build-demo contrib/examples/{timers,exampled,drive} >build-demo/demo.log ||
+ninja -C build-demo contrib/examples/{timers,stall,exampled,drive} >build-demo/demo.log ||
     { cat build-demo/demo.log >&2 && exit 1; }
 
 examples=build-demo/contrib/examples
@@ -51,3 +51,13 @@ answered=$($examples/drive "$socket" --load 1.6)
 kill "$daemon"
 wait "$daemon"
 printf '\nThe other workers answered %s meanwhile, and the daemon has stopped.\n' "$answered"
+
+settings='log=stderr; stack=on; stuck=500ms'
+cat <<TEXT
+
+Running contrib/examples/stall.c, which has one timer and is built with -DLATMET_WATCH_TIMERS:
+  LATMET='$settings'
+
+== A stall in code that nobody timed: the stack names the function
+TEXT
+LATMET=$settings $examples/stall 2>&1

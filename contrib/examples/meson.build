@@ -5,6 +5,7 @@ endif
 example_parts = [latmet_dep, dependency('threads')]
 
 executable('timers', 'timers.c', dependencies: example_parts, link_language: 'c')
+executable('stall', 'stall.c', c_args: '-DLATMET_WATCH_TIMERS', dependencies: example_parts, link_language: 'c')
 exampled = executable('exampled', 'exampled.c', 'trouble.c', 'unix_socket.c', dependencies: example_parts, link_language: 'c')
 drive = executable('drive', 'drive.c', 'unix_socket.c', dependencies: dependency('threads'))
 epoll_server = executable('epoll-server', 'epoll_server.c', 'unix_socket.c', dependencies: example_parts, link_language: 'c')

@@ -57,14 +57,15 @@ void require_cc_can_use_the_library() {
 }
 
 // Builds a program in the current directory, runs it, and returns what it printed and logged.
-std::string build_and_run(const std::string &source, const std::string &program) {
+std::string build_and_run(const std::string &source, const std::string &program,
+                          const std::string &flag = "-O0", const std::string &settings = "") {
     const std::string headers = SOURCE_ROOT "/include";
     const std::string libraries = BUILD_ROOT "/src";
-    test::output_of({source.ends_with(".cpp") ? "c++" : "cc", "-Wall", "-Wextra", "-Werror",
+    test::output_of({source.ends_with(".cpp") ? "c++" : "cc", "-Wall", "-Wextra", "-Werror", flag,
                      "-pthread", source, "-I" + headers, "-L" + libraries, "-llatmet", "-o",
                      program});
-    return test::output_of({"env", "LATMET=log=stderr", "LD_LIBRARY_PATH=" + libraries, "sh", "-c",
-                            "./" + program + " 2>&1"});
+    return test::output_of({"env", "LATMET=log=stderr;" + settings, "LD_LIBRARY_PATH=" + libraries,
+                            "sh", "-c", "./" + program + " 2>&1"});
 }
 
 std::string without_digits(std::string text) {
@@ -124,6 +125,20 @@ TEST(the_readme_opens_with_an_example_program_and_its_output) {
     const std::string output = without_digits(build_and_run(source, "timers"));
     for (const std::string &line : readme_block(2))
         ASSERT_CONTAINS(output, without_digits(line) + '\n');
+}
+
+TEST(the_readme_shows_the_stack_that_its_stalling_program_logs) {
+    require_cc_can_use_the_library();
+#if !defined(__x86_64__) && !defined(__aarch64__)
+    test::skip("latmet takes stacks only on x86-64 and AArch64");
+#endif
+    test::require_program("eu-stack"); // it depends on libdw
+    const std::string output =
+        build_and_run(SOURCE_ROOT "/contrib/examples/stall.c", "stall", "-DLATMET_WATCH_TIMERS",
+                      "stack=on; stuck=500ms; period=100ms");
+    const std::string stack = lines_from(R"(grep -o 'stack="[^"]*"' README.md)").at(0);
+    ASSERT_CONTAINS(output, "Still running in save_state: ");
+    ASSERT_CONTAINS(output, stack.substr(stack.find("poll < ")));
 }
 
 TEST(mandoc_finds_no_fault) {
