@@ -187,7 +187,7 @@ Scripts known_troubles() {
         {"clock-forward", start + half_minute + "step 3600;" + half_minute + windows},
         {"clock-back", start + half_minute + "step -3600;" + half_minute + windows},
         {"old-files", start + "steady;" + old_day +
-                          "clean @/p 43200; read; a work 1 tick; set call:enabled=off; a tick;"
+                          "clean @/p 43200; read; a work 1 tick; set call:enabled=off a;"
                           "a uncounted 50 exit; m exit; exact;"},
         {"hung-directory", start + "m configure stuck=2s monitor work 10 tick; hang on;"
                                    "m tick begin tick tick tick tick; logged running 1 9; hang off;"

@@ -218,6 +218,7 @@ void Judge::check_live() {
     if (earlier != 0 && earlier != carried_.calls && !is_part)
         throw Failure{
             text_of("next start: ", shortfall(exported.calls()), " after ", carried_.calls)};
+    carried_.calls = earlier;
     if (exported.processes("live") != 1)
         throw Failure{text_of("next start: ", exported.processes("live"), " processes are live")};
 }

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <utility>
 
 namespace sweep {
 namespace {
@@ -160,12 +161,11 @@ void Stage::await(int slot) {
 void Stage::order(int slot, const std::string &order) {
     resume(slot, order);
     await(slot);
-    if (world_->fault.is_stopped == 0)
-        return;
-    world_->fault.is_stopped = 0;
-    meanwhile(slot);
-    kill(process(slot).pid, SIGCONT);
-    await(slot);
+    while (std::exchange(world_->is_in_mid_order, 0) != 0) {
+        meanwhile(slot);
+        kill(process(slot).pid, SIGCONT);
+        await(slot);
+    }
 }
 
 Output Stage::run_command(const std::string &arguments) {

@@ -62,7 +62,7 @@ public:
     void say(const std::string &text) const;
     bool is_verbose = false;
 
-    // Called while a process is stopped before the fault's call.
+    // Called while a process is stopped in the middle of an order.
     std::function<void(int slot)> meanwhile;
 
 private:

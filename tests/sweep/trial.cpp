@@ -19,7 +19,7 @@ public:
     std::vector<TracedCall> run() {
         stage_.meanwhile = [this](int slot) {
             stopped_slot_ = slot;
-            run_script(replaced(case_.fault.meanwhile, "%", world_.fault.path));
+            run_script(replaced(meanwhile_, "%", world_.fault.path));
             stopped_slot_ = -1;
         };
         run_script(case_.script);
@@ -61,8 +61,8 @@ private:
             run_in_host(words);
         else if (verb == "publish") // "publish PLACE", for the masters that start later
             publish(words.at(1));
-        else if (verb == "set") // "set RULE", by the command
-            set_rule(words.at(1));
+        else if (verb == "set") // "set RULE NAME": the command sets it, while that host ticks
+            set_rule(words.at(1), words.at(2));
         else if (verb == "cut-off") // "cut-off NAME": this host can never publish
             hosts_[words.at(1)].is_cut_off = true;
         else if (verb == "logged") // "logged WORD LEAST MOST" counts the lines with that word
@@ -82,7 +82,8 @@ private:
         judge_.watch(target_);
     }
 
-    void set_rule(const std::string &rule) {
+    void set_rule(const std::string &rule, const std::string &name) {
+        meanwhile_ = name + " tick";
         const Output output = stage_.run_command(text_of("set ", target_, ' ', rule));
         if (output.status != 0)
             throw Failure{"set: " + first_line(output.errors)};
@@ -104,7 +105,8 @@ private:
     void with_fault(const Judge::Work &work) {
         if (is_faulty_step()) {
             const Fault &fault = case_.fault;
-            world_.fault = {{}, fault.number, fault.action, fault.error, 0, 0, {}};
+            meanwhile_ = fault.meanwhile;
+            world_.fault = {{}, fault.number, fault.action, fault.error, 0, {}};
             snprintf(world_.fault.kind, sizeof world_.fault.kind, "%s", fault.kind.c_str());
         }
         world_.trace_size = 0;
@@ -199,6 +201,7 @@ private:
     std::string target_;
     std::string label_; // of the current step
     std::map<std::string, Host> hosts_;
+    std::string meanwhile_; // the steps to run while a process is stopped
     int stopped_slot_ = -1;
     bool has_struck_ = false;
     std::vector<TracedCall> trace_;

@@ -30,7 +30,6 @@ struct sweep_fault {
     enum sweep_action action;
     int error;
     int has_struck;
-    int is_stopped;
     char path[512]; // of the file in that call
 };
 
@@ -51,9 +50,10 @@ struct sweep_world {
     uint64_t random;
 
     struct sweep_fault fault;
-    int hangs;       // no file call of a library thread returns, except in /proc
-    int next_is_own; // the next thread is the host's, and not the library's
-    int is_tracing;  // each call adds a line to `trace`: KIND, IS_LIBRARY_THREAD, PATH
+    int is_in_mid_order; // the process that has just stopped has not finished its order
+    int hangs;           // no file call of a library thread returns, except in /proc
+    int next_is_own;     // the next thread is the host's, and not the library's
+    int is_tracing;      // each call adds a line to `trace`: KIND, IS_LIBRARY_THREAD, PATH
     unsigned trace_size;
     unsigned log_size;
     struct sweep_process processes[sweep_slots];

@@ -149,9 +149,7 @@ static int strike(struct Call *call, struct sweep_fault *fault) {
         return 0;
     }
     case sweep_stop:
-        fault->is_stopped = 1;
-        raise(SIGSTOP);
-        return 0;
+        return stop_in_mid_order();
     case sweep_delay:
         sweep_sleep(5 * sweep_second);
         return 0;

@@ -44,6 +44,11 @@ EXPORTED struct sweep_process *sweep_self(void) {
     return &sweep_world()->processes[own_slot];
 }
 
+int stop_in_mid_order(void) {
+    world->is_in_mid_order = 1;
+    return raise(SIGSTOP);
+}
+
 static void fork_into(long slot) {
     const pid_t child = fork();
     if (child == 0) {
@@ -97,6 +102,13 @@ EXPORTED void __syslog_chk(int priority, int flag, const char *format, ...) {
     va_start(arguments, format);
     log_line(format, arguments);
     va_end(arguments);
+}
+
+// The command sleeps while it waits for a daemon, so the sweep must let that run.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+EXPORTED int usleep(useconds_t microseconds) {
+    world->elapsed_ns += microseconds * UINT64_C(1000);
+    return stop_in_mid_order();
 }
 
 typedef int Main(int argc, char **argv, char **environment);

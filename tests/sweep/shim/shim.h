@@ -15,6 +15,9 @@ extern struct sweep_world *world;
 extern long (*real_syscall)(long number, ...);
 void *next_symbol(const char *name);
 
+// Stops this process, so that the sweep can run other steps meanwhile. Returns 0.
+int stop_in_mid_order(void);
+
 // clocks.c
 struct timespec wall_time(void);
 // Puts the start time in a line of /proc/PID/stat on the sweep's clock, and gives the new size.
