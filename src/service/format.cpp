@@ -1,8 +1,8 @@
-// A file is the preamble, the heading and the snapshot; each of the last two ends in a checksum.
-// An object is a series of tag, size and value, with no key that has its initial value. A list is
-// a count, and then a size and a value for each item. Whole numbers take seven bits a byte.
 #include "service/format.hpp"
 
+#include "stats/lists.hpp"
+
+#include <endian.h>
 #include <errno.h>
 
 namespace latmet::service {
@@ -14,17 +14,19 @@ using stats::Histogram;
 using stats::Sum;
 using stats::Totals;
 
-constexpr Text magic = "latmet\0011";
+constexpr Text magic = "latmet\001";
+constexpr char format_version = '1';
 constexpr size_t word_size = 8;
 constexpr size_t max_number_size = 10;
 
 uint64_t word_at(const char *bytes) {
     uint64_t word = 0;
     memcpy(&word, bytes, sizeof word);
-    return word;
+    return le64toh(word);
 }
 
 void put_word(char *place, uint64_t word) {
+    word = htole64(word);
     memcpy(place, &word, sizeof word);
 }
 
@@ -41,15 +43,10 @@ uint64_t checksum_of(Text bytes) {
     return sum;
 }
 
+// This stops compiling if Totals gains a member, which would change the layout of every file.
 void for_each_member(auto &totals, auto visit) {
-    visit(totals.count);
-    visit(totals.total_ns);
-    visit(totals.self_ns);
-    visit(totals.min_ns);
-    visit(totals.max_ns);
-    visit(totals.stddev_ns);
-    visit(totals.slow_count);
-    visit(totals.slow_ns);
+    auto &[count, total_ns, self_ns, min_ns, max_ns, stddev_ns, slow_count, slow_ns] = totals;
+    [&](auto &...members) { (visit(members), ...); }(count, total_ns, self_ns, min_ns, max_ns, stddev_ns, slow_count, slow_ns);
 }
 
 template <class Value>
@@ -67,6 +64,7 @@ size_t most_bytes(const Value &value) {
     size_t bytes = 2 + 2 * max_number_size;
     if constexpr (HasKeys<Value>) {
         stats::for_each_key([&](auto, const auto &member) { bytes += most_bytes(member); }, value);
+        bytes += value.unknown_keys.size;
     } else if constexpr (__is_same(Value, Text)) {
         bytes += value.size;
     } else if constexpr (__is_same(Value, Histogram)) {
@@ -87,7 +85,7 @@ char *put_number(char *next, uint64_t number) {
     return next;
 }
 
-// Into room that `most_bytes` has measured.
+// Writes into room that `most_bytes` has measured.
 struct Writer {
     char *next;
 
@@ -96,8 +94,8 @@ struct Writer {
     void put(bool truth) { put(uint64_t{truth}); }
 
     void put(double number) {
-        memcpy(next, &number, sizeof number);
-        next += sizeof number;
+        put_word(next, bit_cast<uint64_t>(number));
+        next += word_size;
     }
 
     void put(const Sum &sum) {
@@ -145,6 +143,8 @@ struct Writer {
                 this->put_with_size(value);
             },
             object, initial);
+        if (!object.unknown_keys.empty())
+            put(Text(object.unknown_keys.data, object.unknown_keys.size));
     }
 
     template <class Value>
@@ -167,39 +167,69 @@ struct Decoding {
     int error = 0;
 };
 
-// A fault empties it, which ends every loop.
+// Reads one value. A fault empties the rest of its bytes, which ends every loop.
 class Reader {
 public:
     Reader(Text bytes, Decoding &decoding) : rest_(bytes), decoding_(decoding) {}
 
     template <HasKeys Object>
     void get(Object &object) {
-        size_t required = 0;
+        size_t paths_wanted = 0;
         stats::for_each_key(
-            [&]<class Rules>(Rules, auto &) { required += Rules::is(stats::is_path) ? 1 : 0; },
+            [&]<class Rules>(Rules, auto &) { paths_wanted += Rules::is(stats::is_path) ? 1 : 0; },
             object);
         while (!rest_.empty() && decoding_.error == 0) {
+            const Text entry = rest_;
             const Text tag_bytes = take(2);
             Reader part(take(number()), decoding_);
             if (decoding_.error != 0)
                 return;
             const unsigned tag = static_cast<unsigned char>(tag_bytes[0]) |
                                  unsigned{static_cast<unsigned char>(tag_bytes[1])} << 8;
+            bool is_known = false;
             stats::for_each_key(
                 [&]<class Rules>(Rules key, auto &value) {
                     if (tag_of(key.name) != tag)
                         return;
-                    if (Rules::is(stats::is_path) && (part.rest_.empty() || required-- == 0))
+                    is_known = true;
+                    if (Rules::is(stats::is_path) && (part.rest_.empty() || paths_wanted-- == 0))
                         fail();
-                    part.get(value);
+                    part.get_key(key, value);
                 },
                 object);
+            if (!is_known)
+                keep(entry.first(entry.size - rest_.size), object.unknown_keys);
         }
-        if (required != 0)
+        if (paths_wanted != 0)
             fail();
     }
 
 private:
+    // A number that an older compactor did not know comes once for each part of its sum.
+    template <class Rules, class Value>
+    void get_key(Rules, Value &value) {
+        constexpr bool is_number = __is_same(Value, uint64_t);
+        constexpr bool is_added = Rules::is(stats::summed | stats::gauge);
+        if constexpr (is_number && is_added) {
+            value = saturating_add(value, number());
+        } else if constexpr (is_number && Rules::is(stats::largest)) {
+            value = greater(value, number());
+        } else if constexpr (__is_same(Value, Sum) && is_added) {
+            Sum more;
+            get(more);
+            value += more;
+        } else {
+            get(value);
+        }
+    }
+
+    void keep(Text entry, Slice<const char> &unknown_keys) {
+        const size_t size = unknown_keys.size;
+        if (!stats::resize(unknown_keys, size + entry.size, decoding_.allocator))
+            return fail(-ENOMEM);
+        memcpy(stats::writable(unknown_keys).data + size, entry.data, entry.size);
+    }
+
     void fail(int error = -EBADMSG) {
         rest_ = {};
         decoding_.error = decoding_.error != 0 ? decoding_.error : error;
@@ -238,8 +268,8 @@ private:
     }
 
     void get(double &value) {
-        if (const Text bytes = take(sizeof value); !bytes.empty())
-            memcpy(&value, bytes.data, sizeof value);
+        if (const Text bytes = take(word_size); bytes.size == word_size)
+            value = bit_cast<double>(word_at(bytes.data));
         if (value >= 0 && value <= 0x1p64)
             return;
         fail();
@@ -296,13 +326,17 @@ private:
     Decoding &decoding_;
 };
 
+bool ends_in_checksum(Text part) {
+    return part.size >= word_size &&
+           checksum_of(part.first(part.size - word_size)) == word_at(part.end() - word_size);
+}
+
 template <class Object>
 int decode_part(Text part, Object &object, Decoding decoding) {
-    const Text body = part.first(part.size - lesser(part.size, word_size));
-    if (part.size < word_size || checksum_of(body) != word_at(body.end()))
+    if (!ends_in_checksum(part))
         return -EBADMSG;
     object = {};
-    Reader(body, decoding).get(object);
+    Reader(part.first(part.size - word_size), decoding).get(object);
     return decoding.error;
 }
 
@@ -329,7 +363,8 @@ Text encode(const Figures &figures, Allocator allocator) {
     Writer writer{bytes + preamble_size};
     writer.put(figures.heading);
     writer.next += word_size;
-    memcpy(bytes, magic.data, word_size);
+    memcpy(bytes, magic.data, magic.size);
+    bytes[magic.size] = format_version;
     put_word(bytes + word_size, static_cast<uint64_t>(writer.next - bytes));
     writer.put(figures.snapshot);
     const size_t size = static_cast<size_t>(writer.next - bytes) + word_size;
@@ -356,6 +391,8 @@ int decode_heading(Text bytes, Heading &heading, Allocator allocator) {
     const size_t size = heading_size(bytes);
     if (size == 0 || size > bytes.size)
         return -EBADMSG;
+    if (bytes[magic.size] != format_version)
+        return ends_in_checksum(bytes.first(size)) ? -EPROTONOSUPPORT : -EBADMSG;
     return decode_part(bytes.first(size).after(preamble_size), heading, {allocator, allocator});
 }
 

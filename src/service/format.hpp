@@ -1,5 +1,39 @@
-// The binary form of a share, a past and a moment. Unlike JSON it is small, quick, and simple
-// enough for the library to read. Keys are tagged, so that releases read each other's files.
+// The binary format of shards, checkpoints and history points. It is smaller and quicker than JSON,
+// and simple enough for the library to read. This is version 1, which 0.2.0 introduced.
+//
+//   Offset  Size  Holds
+//   0       7     "latmet" and the byte 0x01
+//   7       1     the version, as the digit '1'
+//   8       8     H, the offset of the snapshot
+//   16            the heading, as an object
+//   H - 8   8     the checksum of the heading
+//   H             the snapshot, as an object
+//   end - 8 8     the checksum of the snapshot
+//
+// Fields of 8 bytes are little-endian. The values in an object are:
+//
+//   number     7 bits in each byte, lowest first; the top bit is set if another byte follows
+//   object     for each key that does not have its initial value: its tag in 2 bytes (see
+//              `tag_of`), the size of its value as a number, and the value
+//   list       the number of items, and then the size and the value of each
+//   text       its bytes
+//   double     8 bytes of IEEE 754
+//   Sum        two numbers, the low word first
+//   Totals     its eight members in order, with no tags; so a new figure must be a key of the timer
+//   histogram  the number of buckets, and then for each the number of empty buckets since the
+//              last one, and its count
+//
+// A reader checks the first 16 bytes and the heading's checksum, and may stop after the heading.
+// It starts each object from its initial values, and for each tag decodes the key that has it. It
+// keeps the entries with other tags in the object's `unknown_keys`, and a writer puts them back.
+//
+// So a release may add keys without a new version. A sum joins the unknown keys of its parts, since
+// it does not know their rules. A key may therefore come several times, and the reader combines
+// the values of a number by its rule. Of any other key it takes the last value, so a new list or
+// histogram outside a call needs code to join its values. (0.2.0 drops unknown keys instead.)
+//
+// Any other change needs a higher digit. Such a file keeps H, and its heading's checksum covers all
+// the bytes before it, so that this release can tell it from a damaged file and leave it alone.
 #pragma once
 
 #include "stats/snapshot.hpp"
@@ -9,7 +43,8 @@ namespace latmet::service {
 using stats::Key;
 using stats::KeyNumber;
 
-// Whose figures they are, and how those runs ended. Times are of the wall clock, and 0 for never.
+// Says whose figures a file holds, and how those runs ended. Times are of the wall clock, and 0
+// means never. A key's name gives its tag, so the names here can never change.
 struct Heading {
     LATMET_KEYS("the heading");
     LATMET_KEY(uint64_t, term_id, stats::plain) = 0;
@@ -25,19 +60,20 @@ struct Heading {
     LATMET_KEY(uint64_t, live_runs, stats::gauge) = 0;
     LATMET_KEY(uint64_t, damaged_files, stats::summed) = 0;
     LATMET_KEY(uint64_t, runs_cut_short, stats::summed) = 0;   // they were mute when they ended
-    LATMET_KEY(Slice<const uint64_t>, kin, stats::plain) = {}; // see Kin::tokens
+    LATMET_KEY(Slice<const uint64_t>, kin, stats::plain) = {}; // see Family::tokens
     // The latest run's parent, if that is the same program.
     LATMET_KEY(uint64_t, master, stats::plain) = 0;
     LATMET_KEY(uint64_t, master_pid, stats::plain) = 0;
 
-    // A share's alone.
+    // Only a shard has these.
     LATMET_KEY(uint64_t, process, stats::plain) = 0;
     LATMET_KEY(uint64_t, command, stats::plain) = 0;
     LATMET_KEY(uint64_t, family, stats::plain) = 0;
     LATMET_KEY(uint64_t, session, stats::plain) = 0;
 
-    // Of a past, the shares that it has just taken in. Of a draft, the last one that it holds.
+    // A checkpoint names the shards that it has just taken in. A draft names the last one it holds.
     LATMET_KEY(Slice<const Text>, taken, stats::plain) = {};
+    LATMET_KEYS_END;
 
     bool has_taken(Text share) const;
 };
@@ -57,12 +93,12 @@ Text encode(const Figures &figures, Allocator allocator);
 // The bytes that `decode_heading` needs, or 0 if this is no such file.
 size_t heading_size(Text preamble);
 
-// These give 0, -EBADMSG or -ENOMEM. Text points into `bytes`. Histograms, which are most of the
+// These give 0, -ENOMEM, -EBADMSG for a damaged file, or -EPROTONOSUPPORT for a later version. Text points into `bytes`. Histograms, which are most of the
 // memory and are often dropped at once, have an allocator of their own.
 int decode_heading(Text bytes, Heading &heading, Allocator allocator);
 int decode(Text bytes, Figures &figures, Allocator allocator, Allocator for_histograms);
 
-// A key is known by this hash of its name, so those of one struct must differ.
+// A key's tag is this hash of its name. A test checks that the tags of each struct differ.
 constexpr uint16_t tag_of(Text key) {
     const uint32_t hash = hash_of(key);
     return static_cast<uint16_t>(hash ^ hash >> 16);

@@ -88,12 +88,11 @@ public:
     // gauges are left out. In the library's model the sum points into the part's strings, and into
     // the lists inside its calls. on_timer(sum, part) may add what extends the model's timer.
     void add(const Snapshot &part, bool is_current, auto on_timer) {
-        const uint64_t sources = saturating_add(sum_.sources, part.sources);
         is_current_ = is_current;
         is_first_ = sum_.sources == 0;
         has_runs_ = part.sources != 0;
         add_keys(sum_, part);
-        sum_.sources = sources;
+        add_to(sum_.sources, part.sources);
         add_rows(sum_.timers, items_of(part.timers), timer_index_, [&](auto &to, const auto &from) {
             to.totals = stats::add(to.totals, from.totals);
             on_timer(to, from);
@@ -106,6 +105,7 @@ public:
     void add_keys(Object &sum, const Object &part) {
         for_each_key([&](auto key, auto &to, const auto &from) { this->add_key(key, to, from); },
                      sum, part);
+        add_to(sum.unknown_keys, part.unknown_keys);
     }
 
     // Puts the lists in order. Gives false if memory ran out. Nothing can be added afterwards.

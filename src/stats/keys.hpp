@@ -3,6 +3,8 @@
 // list.
 #pragma once
 
+#include "stats/basics.hpp"
+
 namespace latmet::stats {
 
 // A key's rules are joined by `|`. A key that JSON lacks, or has as null, keeps its initial value.
@@ -54,6 +56,10 @@ struct KeyNumber {};
         visit(Key<(rules)>{name}, objects.member...);                                              \
     }                                                                                              \
     type member
+
+// Ends a struct that goes into the binary format. The member holds the keys that a later release
+// wrote, still encoded, so that this release can compact its files without losing them.
+#define LATMET_KEYS_END Slice<const char> unknown_keys = {}
 
 template <class T>
 concept HasKeys = requires {

@@ -52,6 +52,7 @@ struct Health {
     LATMET_KEY(uint64_t, overflow_depth, summed | absent_if_empty) = 0;
     LATMET_KEY(uint64_t, overflow_spans, summed | absent_if_empty) = 0;
     LATMET_KEY(uint64_t, overflow_memory, summed | absent_if_empty) = 0;
+    LATMET_KEYS_END;
 };
 
 // The members of Health that reports and Prometheus show as counts.
@@ -76,6 +77,7 @@ struct Model {
         LATMET_KEYS("a labelled call");
         LATMET_KEY(String, label, plain) = {};
         LATMET_KEY(uint64_t, ns, plain) = 0;
+        LATMET_KEYS_END;
     };
 
     // They are in their row's totals and histogram too.
@@ -84,6 +86,7 @@ struct Model {
         LATMET_KEY(uint64_t, count, required | summed) = 0;
         LATMET_KEY(Sum, total_ns, required | summed) = 0;
         LATMET_KEY(List<Bucket>, histogram, summed) = {};
+        LATMET_KEYS_END;
 
         bool empty() const { return count == 0; }
     };
@@ -100,12 +103,14 @@ struct Model {
         LATMET_KEY(List<LabelledCall>, slowest, events) = {}; // slowest first
         LATMET_KEY(double, percentile_error, largest) = usual_percentile_error;
         LATMET_KEY(FailedCalls, failed, null_if_empty) = {};
+        LATMET_KEYS_END;
     };
 
     struct Counter {
         LATMET_KEYS("a counter");
         LATMET_KEY(String, path, required | is_path) = {};
         LATMET_KEY(uint64_t, value, required | summed) = 0;
+        LATMET_KEYS_END;
     };
 
     struct Wait {
@@ -126,6 +131,7 @@ struct Model {
         LATMET_KEY(String, cause, absent_if_empty) = {};
         LATMET_KEY(uint64_t, cpu_ns, absent_if_unknown) = unknown;
         LATMET_KEY(uint64_t, runqueue_ns, absent_if_unknown) = unknown;
+        LATMET_KEYS_END;
     };
 
     // Timers of one row that ended directly inside a scope, during one call of it.
@@ -134,6 +140,7 @@ struct Model {
         LATMET_KEY(String, name, lasting) = {};
         LATMET_KEY(uint64_t, count, plain) = 0;
         LATMET_KEY(uint64_t, ns, plain) = 0;
+        LATMET_KEYS_END;
     };
 
     struct SlowCall {
@@ -157,12 +164,14 @@ struct Model {
         LATMET_KEYS_OF_A_WAIT;
         LATMET_KEY(String, stack_seen, absent_if_empty) = {}; // "K/N"
         LATMET_KEY(bool, failed, absent_if_empty) = false;
+        LATMET_KEYS_END;
     };
 
     struct Rule {
         LATMET_KEYS("a rule");
         LATMET_KEY_NAMED("rule", String, text, plain) = {}; // [PATTERN:]key=value
         LATMET_KEY(String, layer, plain) = {};              // "configure", "environment" or "live"
+        LATMET_KEYS_END;
     };
 
     struct Source {
@@ -171,6 +180,7 @@ struct Model {
         LATMET_KEY(uint64_t, pid, common) = 0;
         LATMET_KEY(String, host, common) = {};
         LATMET_KEY(String, run, plain) = {};
+        LATMET_KEYS_END;
     };
 
     // The command extends these two parts.
@@ -180,7 +190,7 @@ struct Model {
         LATMET_KEY_NAMED("time", UnixMs, time_ms, largest) = 0;
         LATMET_KEY(uint64_t, uptime_ns, largest) = 0;
         LATMET_KEY(uint64_t, period_ns, null_if_empty) = 0; // how often it means to publish
-        LATMET_KEY(uint64_t, sources, gauge) = 1;           // how many runs were added up
+        LATMET_KEY(uint64_t, sources, plain) = 1;           // how many runs; a sum adds these
         LATMET_KEY(String, clock, null_if_empty | common) = {};
         LATMET_KEY(SourcePart, source, plain) = {};
         LATMET_KEY(List<TimerPart>, timers, required | by_path) = {}; // in first-seen order
@@ -191,6 +201,7 @@ struct Model {
         LATMET_KEY(Health, health, plain) = {};
         // Thread IDs, each of which waits for the next.
         LATMET_KEY(List<List<uint64_t>>, deadlocks, gauge) = {};
+        LATMET_KEYS_END;
     };
 };
 

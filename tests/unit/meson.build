@@ -3,6 +3,7 @@ test(
   executable(
     'test-unit',
     'arithmetic.cpp',
+    'binary_format.cpp',
     'cycle_clock.cpp',
     'grammar.cpp',
     'narrow_counts.cpp',

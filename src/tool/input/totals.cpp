@@ -34,8 +34,12 @@ std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint
     const std::string directory(view_of(name.text()));
     Arena memory;
     service::Reading reading;
-    if (const int error = service::read_epoch(service, epoch, {others.data(), others.size()},
-                                              reading, memory.allocator()))
+    const int error = service::read_epoch(service, epoch, {others.data(), others.size()}, reading,
+                                          memory.allocator());
+    if (error == -EPROTONOSUPPORT)
+        throw Error("{}: it has files of a later release of latmet; upgrade this command",
+                    directory);
+    if (error != 0)
         throw system_failure(directory, error);
     Totals totals{reading.epoch, reading.sum.heading, snapshot_of(reading.sum), {}, {}};
     totals.heading.kin = {};
