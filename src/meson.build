@@ -24,6 +24,7 @@ shared_sources = files(
   'settings/quantity.cpp',
   'settings/rule.cpp',
   'settings/words.cpp',
+  'service/clock.cpp',
   'service/format.cpp',
   'service/liveness.cpp',
   'service/run_files.cpp',

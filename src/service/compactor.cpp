@@ -51,11 +51,11 @@ public:
 private:
     int list_files() {
         const int error = service_.list(listing_, allocator_);
-        now_second_ = os::wall_ns() / second;
+        now_ = read_history_time(service_, listing_, allocator_);
         const Entry *newest = listing_.newest(Entry::history_point, listing_.epoch);
         step_.has_point = step_.history_bytes == 0 ||
                           (newest != nullptr && newest->second / seconds_between_points ==
-                                                    now_second_ / seconds_between_points);
+                                                    now_.second / seconds_between_points);
         return error;
     }
 
@@ -120,7 +120,7 @@ private:
                 break;
         }
         if (list_files() == 0)
-            thin_history(service_, listing_, step_.history_bytes, allocator_);
+            thin_history(service_, listing_, now_, step_.history_bytes, allocator_);
         return error;
     }
 
@@ -136,7 +136,7 @@ private:
         const Entry *usable = nullptr;
         for (const Entry &draft : listing_.of(Entry::draft)) {
             const bool is_recent =
-                draft.epoch == listing_.epoch && now_second_ - draft.second <= most_draft_seconds;
+                draft.epoch == listing_.epoch && now_.second - draft.second <= most_draft_seconds;
             const bool is_wanted = usable == nullptr && !step_.has_point && !has_backlog;
             if (is_recent && is_wanted && !service_.has(draft.as(Entry::history_point)))
                 usable = &draft;
@@ -219,7 +219,7 @@ private:
     int make_point(const Entry *draft) {
         const uint64_t epoch = listing_.epoch;
         const Entry point{Entry::history_point, epoch,
-                          draft != nullptr ? draft->second : now_second_};
+                          draft != nullptr ? draft->second : now_.second};
         Adder adder(allocator_, Scale::coarse);
         Heading checkpoint;
         Entry last{Entry::start};
@@ -229,7 +229,7 @@ private:
         Figures *figures = result == 0 ? adder.finish() : nullptr;
         if (figures != nullptr) {
             figures->heading.taken = {&last.name, has_draft_ ? size_t{1} : 0};
-            trim_for_history(*figures);
+            trim_for_history(*figures, now_);
         }
         if (result == 0)
             result = write(has_draft_ ? point.as(Entry::draft) : point, figures);
@@ -349,7 +349,7 @@ private:
     Allocator allocator_;
     const CompactorLock *lock_ = nullptr;
     Listing listing_;
-    uint64_t now_second_ = 0;
+    HistoryTime now_;
     size_t spent_ = 0;
     bool has_draft_ = false;
 };

@@ -46,7 +46,8 @@ uint64_t checksum_of(Text bytes) {
 // This stops compiling if Totals gains a member, which would change the layout of every file.
 void for_each_member(auto &totals, auto visit) {
     auto &[count, total_ns, self_ns, min_ns, max_ns, stddev_ns, slow_count, slow_ns] = totals;
-    [&](auto &...members) { (visit(members), ...); }(count, total_ns, self_ns, min_ns, max_ns, stddev_ns, slow_count, slow_ns);
+    [&](auto &...members) { (visit(members), ...); }(count, total_ns, self_ns, min_ns, max_ns,
+                                                     stddev_ns, slow_count, slow_ns);
 }
 
 template <class Value>
@@ -348,10 +349,10 @@ void seal(char *start, char *end) {
 
 } // namespace
 
-bool Heading::has_taken(Text share) const {
+bool Heading::has_taken(Text shard) const {
     bool found = false;
     for (const Text name : taken)
-        found = found || name == share;
+        found = found || name == shard;
     return found;
 }
 

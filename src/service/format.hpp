@@ -43,6 +43,12 @@ namespace latmet::service {
 using stats::Key;
 using stats::KeyNumber;
 
+// How the wall clock was set; see clock.hpp.
+struct WallClock {
+    uint64_t boot = 0;      // identifies the machine's boot, or is 0 if that is not known
+    uint64_t booted_ns = 0; // the wall clock less CLOCK_BOOTTIME
+};
+
 // Says whose figures a file holds, and how those runs ended. Times are of the wall clock, and 0
 // means never. A key's name gives its tag, so the names here can never change.
 struct Heading {
@@ -57,6 +63,8 @@ struct Heading {
     LATMET_KEY(uint64_t, moved_ns, stats::largest) = 0;   // went on as part of another service
     LATMET_KEY(uint64_t, crashed_ns, stats::largest) = 0; // the last word of a run that crashed
     LATMET_KEY(uint64_t, crashed_by_ns, stats::largest) = 0;
+    LATMET_KEY(uint64_t, boot, stats::plain) = 0; // these two are the WallClock of the times above
+    LATMET_KEY(uint64_t, booted_ns, stats::plain) = 0;
     LATMET_KEY(uint64_t, live_runs, stats::gauge) = 0;
     LATMET_KEY(uint64_t, damaged_files, stats::summed) = 0;
     LATMET_KEY(uint64_t, runs_cut_short, stats::summed) = 0;   // they were mute when they ended
@@ -71,11 +79,15 @@ struct Heading {
     LATMET_KEY(uint64_t, family, stats::plain) = 0;
     LATMET_KEY(uint64_t, session, stats::plain) = 0;
 
+    // How far a history point's name is ahead of its clock, in two's complement.
+    LATMET_KEY(uint64_t, name_lead_ns, stats::plain) = 0;
+
     // A checkpoint names the shards that it has just taken in. A draft names the last one it holds.
     LATMET_KEY(Slice<const Text>, taken, stats::plain) = {};
     LATMET_KEYS_END;
 
-    bool has_taken(Text share) const;
+    WallClock clock() const { return {boot, booted_ns}; }
+    bool has_taken(Text shard) const;
 };
 
 struct Figures {
@@ -93,8 +105,9 @@ Text encode(const Figures &figures, Allocator allocator);
 // The bytes that `decode_heading` needs, or 0 if this is no such file.
 size_t heading_size(Text preamble);
 
-// These give 0, -ENOMEM, -EBADMSG for a damaged file, or -EPROTONOSUPPORT for a later version. Text points into `bytes`. Histograms, which are most of the
-// memory and are often dropped at once, have an allocator of their own.
+// These give 0, -ENOMEM, -EBADMSG for a damaged file, or -EPROTONOSUPPORT for a later version. Text
+// points into `bytes`. Histograms, which are most of the memory and are often dropped at once, have
+// an allocator of their own.
 int decode_heading(Text bytes, Heading &heading, Allocator allocator);
 int decode(Text bytes, Figures &figures, Allocator allocator, Allocator for_histograms);
 

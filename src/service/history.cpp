@@ -2,6 +2,7 @@
 
 #include "os/memory.hpp"
 #include "os/time.hpp"
+#include "service/clock.hpp"
 #include "service/compactor.hpp"
 #include "stats/lists.hpp"
 #include "stats/sort.hpp"
@@ -31,6 +32,19 @@ os::FileStatus status_of(const ServiceDirectory &service, const Entry &entry) {
     return status;
 }
 
+bool has_expired(const ServiceDirectory &service, const Entry &checkpoint,
+                 const os::FileStatus &status, Allocator allocator) {
+    if (saturating_subtract(os::wall_ns(), status.modified_ns) / second <= day)
+        return false;
+    // A step of the clock may have made the file look old.
+    Heading heading;
+    if (service.read_heading(checkpoint, heading, allocator) != 0)
+        return true;
+    const ClockReading wall = read_wall_clock();
+    move_to_clock(heading, wall.clock);
+    return saturating_subtract(wall.now_ns, heading.time_ns) / second > day;
+}
+
 struct Kept {
     const Entry *point;
     uint64_t bytes;
@@ -39,7 +53,7 @@ struct Kept {
 // Gives the oldest epoch that stays, and adds the size of the earlier checkpoints that do to
 // `bytes`.
 uint64_t oldest_epoch_to_keep(const ServiceDirectory &service, const Listing &listing,
-                              uint64_t most_bytes, uint64_t &bytes) {
+                              uint64_t most_bytes, uint64_t &bytes, Allocator allocator) {
     uint64_t oldest =
         most_bytes != 0 ? saturating_subtract(listing.epoch, earlier_epochs_kept) : listing.epoch;
     const Slice<Entry> checkpoints = listing.of(Entry::checkpoint);
@@ -48,7 +62,7 @@ uint64_t oldest_epoch_to_keep(const ServiceDirectory &service, const Listing &li
             continue;
         const os::FileStatus status = status_of(service, checkpoints[i]);
         if (bytes + status.size > most_bytes / 2 ||
-            saturating_subtract(os::wall_ns(), status.modified_ns) / second > day)
+            has_expired(service, checkpoints[i], status, allocator))
             oldest = checkpoints[i].epoch + 1;
         else
             bytes += status.size;
@@ -125,7 +139,31 @@ void remove_service(const ServiceDirectory &service, const Listing &listing) {
 
 } // namespace
 
-void trim_for_history(Figures &figures) {
+HistoryTime read_history_time(const ServiceDirectory &service, const Listing &listing,
+                              Allocator allocator) {
+    const ClockReading wall = read_wall_clock();
+    const Slice<Entry> points = listing.of(Entry::history_point);
+    uint64_t latest = 0;
+    for (const Entry &point : points)
+        latest = greater(latest, point.second);
+    // Usually no point is due, and then no file needs to be read.
+    const Entry *newest = listing.newest(Entry::history_point, listing.epoch);
+    const bool is_up_to_date =
+        newest != nullptr &&
+        newest->second / seconds_between_points == wall.now_ns / second / seconds_between_points;
+    uint64_t lead_ns =
+        is_up_to_date
+            ? 0
+            : static_cast<uint64_t>(lead_of_names(service, points, wall.clock, allocator));
+    // The clock went back by a step that no file records, as it may across a reboot.
+    if ((wall.now_ns + lead_ns) / second + seconds_between_points < latest)
+        lead_ns = (latest + seconds_between_points) * second - wall.now_ns;
+    return {greater((wall.now_ns + lead_ns) / second, latest), wall.clock, lead_ns};
+}
+
+void trim_for_history(Figures &figures, const HistoryTime &now) {
+    move_to_clock(figures, now.clock);
+    figures.heading.name_lead_ns = now.lead_ns;
     stats::Snapshot &snapshot = figures.snapshot;
     // Without labels, the durations still tell which of a later total's slowest calls are new.
     for (const stats::Timer &timer : snapshot.timers) {
@@ -139,11 +177,11 @@ void trim_for_history(Figures &figures) {
     figures.heading.kin = {};
 }
 
-void thin_history(const ServiceDirectory &service, const Listing &listing, uint64_t most_bytes,
-                  Allocator allocator) {
-    const uint64_t now = os::wall_ns() / second;
+void thin_history(const ServiceDirectory &service, const Listing &listing, const HistoryTime &now,
+                  uint64_t most_bytes, Allocator allocator) {
     uint64_t bytes = 0;
-    const uint64_t oldest_epoch = oldest_epoch_to_keep(service, listing, most_bytes, bytes);
+    const uint64_t oldest_epoch =
+        oldest_epoch_to_keep(service, listing, most_bytes, bytes, allocator);
     for (const Entry &entry : listing.entries) {
         const bool is_expired = entry.kind <= Entry::history_point && entry.epoch < oldest_epoch;
         // A checkpoint says whether a shard of its epoch counts. A start file makes the runs of the
@@ -161,10 +199,9 @@ void thin_history(const ServiceDirectory &service, const Listing &listing, uint6
         return;
     for (const Entry &point : points) {
         const Entry *before = kept.empty() ? nullptr : kept[kept.size - 1].point;
-        const uint64_t spacing = spacing_at(now - point.second);
-        // A point in the future is from before a step of the clock, and would be out of order.
-        const bool is_out_of_range =
-            point.epoch < oldest_epoch || point.second > now || now - point.second > day + spacing;
+        const uint64_t age = now.second - point.second;
+        const uint64_t spacing = spacing_at(age);
+        const bool is_out_of_range = point.epoch < oldest_epoch || age > day + spacing;
         const bool is_too_close = before != nullptr && before->epoch == point.epoch &&
                                   before->second / spacing == point.second / spacing;
         if (is_out_of_range || is_too_close) {
@@ -175,7 +212,7 @@ void thin_history(const ServiceDirectory &service, const Listing &listing, uint6
         bytes += kept[kept.size - 1].bytes;
     }
     while (!kept.empty() && (bytes > most_bytes || most_bytes == 0)) {
-        const size_t place = least_needed(kept, now);
+        const size_t place = least_needed(kept, now.second);
         service.remove(*kept[place].point);
         bytes -= kept[place].bytes;
         memmove(&kept[place], &kept[place] + 1, (--kept.size - place) * sizeof(Kept));

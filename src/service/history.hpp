@@ -5,13 +5,23 @@
 
 namespace latmet::service {
 
-// Cuts the lists of a sum down to what a history point keeps.
-void trim_for_history(Figures &figures);
+// The present, as the names of history points count it; see clock.hpp.
+struct HistoryTime {
+    uint64_t second = 0; // no point's name is later
+    WallClock clock;
+    uint64_t lead_ns = 0;
+};
+
+HistoryTime read_history_time(const ServiceDirectory &service, const Listing &listing,
+                              Allocator allocator);
+
+// Turns a sum into a history point, which keeps less of its lists.
+void trim_for_history(Figures &figures, const HistoryTime &now);
 
 // For the compactor. Removes history points and earlier epochs by their age, and then until the
 // rest fit in `most_bytes`.
-void thin_history(const ServiceDirectory &service, const Listing &listing, uint64_t most_bytes,
-                  Allocator allocator);
+void thin_history(const ServiceDirectory &service, const Listing &listing, const HistoryTime &now,
+                  uint64_t most_bytes, Allocator allocator);
 
 // On a full disk, where the totals matter more: removes the older half of the points.
 void give_up_history(const ServiceDirectory &service, Allocator allocator);

@@ -4,6 +4,7 @@
 #include "os/clock.hpp"
 #include "os/health.hpp"
 #include "report/run.hpp"
+#include "service/clock.hpp"
 #include "service/compactor.hpp"
 #include "service/family.hpp"
 #include "service/history.hpp"
@@ -125,7 +126,7 @@ bool is_alone(const Member &member, Allocator allocator) {
 Heading heading_for(const Member &member, const stats::Snapshot &snapshot, Allocator allocator) {
     Heading heading;
     heading.term_id = membership.epoch_id;
-    heading.time_ns = static_cast<uint64_t>(snapshot.time_ms) * millisecond;
+    date_heading(heading, snapshot.time_ms);
     heading.began_ns =
         greater(saturating_subtract(heading.time_ns, snapshot.uptime_ns), uint64_t{1});
     family().describe(heading);

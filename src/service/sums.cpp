@@ -1,6 +1,6 @@
 #include "service/sums.hpp"
 
-#include "service/service_files.hpp"
+#include "service/clock.hpp"
 #include "settings/glob.hpp"
 
 namespace latmet::service {
@@ -58,26 +58,28 @@ void Adder::add_tokens(Slice<const uint64_t> tokens) {
 }
 
 void Adder::add(const Figures &part, bool is_current) {
-    if (part.snapshot.time_ms >= sum_.snapshot.time_ms) {
+    Heading &heading = sum_.heading;
+    Heading moved = part.heading;
+    move_to_clock(moved, heading.clock());
+    if (moved.time_ns >= heading.time_ns) {
+        if (part.heading.boot != 0) {
+            move_to_clock(heading, part.heading.clock());
+            moved = part.heading;
+        }
+        heading.master = moved.master;
+        heading.master_pid = moved.master_pid;
         sum_.snapshot.period_ns = part.snapshot.period_ns;
         sum_.snapshot.settings = part.snapshot.settings;
     }
     snapshots_.add(part.snapshot, is_current, [&](stats::Timer &, const stats::Timer &timer) {
         longest_slowest_ = greater(longest_slowest_, timer.slowest.size);
     });
-
-    Heading &heading = sum_.heading;
-    if (part.heading.time_ns >= heading.time_ns) {
-        heading.master = part.heading.master;
-        heading.master_pid = part.heading.master_pid;
-    }
-    snapshots_.add_keys(heading, part.heading);
-    add_tokens(part.heading.kin);
+    snapshots_.add_keys(heading, moved);
+    add_tokens(moved.kin);
     if (heading.term_id == 0)
-        heading.term_id = part.heading.term_id;
-    if (heading.began_ns == 0 ||
-        (part.heading.began_ns != 0 && part.heading.began_ns < heading.began_ns))
-        heading.began_ns = part.heading.began_ns;
+        heading.term_id = moved.term_id;
+    if (heading.began_ns == 0 || (moved.began_ns != 0 && moved.began_ns < heading.began_ns))
+        heading.began_ns = moved.began_ns;
 }
 
 void *Adder::allocate_for_part(size_t bytes) {
@@ -109,13 +111,15 @@ int Adder::add(Text bytes, const Heading &heading, bool is_current) {
 Figures *Adder::finish() {
     if (!snapshots_.finish() || has_failed_)
         return nullptr;
+    // The parts' snapshots had times from before and after any step of the clock.
+    move_to_clock(sum_, sum_.heading.clock());
     // A service's files must not grow with the number of its workers, so a row keeps as many of its
     // slowest calls as its setting says. A run with a longer list had other rules.
     for (stats::Timer &timer : stats::writable(sum_.snapshot.timers)) {
         if (timer.slowest.size <= longest_slowest_)
             continue;
-        const uint64_t most = greater<uint64_t>(
-            slowest_setting(sum_.snapshot.settings, timer.path), longest_slowest_);
+        const uint64_t most = greater<uint64_t>(slowest_setting(sum_.snapshot.settings, timer.path),
+                                                longest_slowest_);
         timer.slowest.size = static_cast<size_t>(lesser<uint64_t>(timer.slowest.size, most));
     }
     return &sum_;

@@ -21,6 +21,11 @@ constexpr int64_t billion = 1000000000;
 
 int64_t wall_offset_ns;
 int64_t skipped_s;
+// Set by "at", which stands for a machine with clocks of its own, and not for a step of this one's.
+char time_namespace[24];
+// After "freeze", these stand for the real clocks, so that only "skip" makes time pass.
+bool is_frozen;
+timespec frozen_times[CLOCK_BOOTTIME + 1];
 long calls_until_signal = -1;
 int chosen_signal;
 bool stops_before_new_checkpoint;
@@ -87,6 +92,17 @@ void record(const std::string &name, long count, long us) {
         LATMET_RECORD(name, static_cast<uint64_t>(us) * 1000);
 }
 
+void churn(long seconds) {
+    for (long i = 0; i < seconds; i++) {
+        skipped_s++;
+        if (fork() == 0) {
+            record("call", 100, 1000);
+            exit(0);
+        }
+        wait(nullptr);
+    }
+}
+
 // From 10 µs to 10 ms, in most of the buckets between.
 void fill_rows(long rows) {
     for (long row = 0; row < rows; row++) {
@@ -134,6 +150,9 @@ bool do_process(const std::string &verb) {
     if (verb == "workers") {
         const long count = number();
         start_workers(count, number());
+    } else if (verb ==
+               "churn") { // for this many seconds, a worker each second that makes 100 calls
+        churn(number());
     } else if (verb == "gate") {
         gate = word();
         gate_s = number();
@@ -188,12 +207,22 @@ bool do_process(const std::string &verb) {
     return true;
 }
 
+int open_text(const char *text) {
+    int ends[2];
+    require(pipe(ends) == 0 && write(ends[1], text, strlen(text)) > 0, "pipe");
+    close(ends[1]);
+    return ends[0];
+}
+
 } // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" int __real_clock_gettime(clockid_t clock, timespec *time);
 extern "C" [[gnu::used]] int __wrap_clock_gettime(clockid_t clock, timespec *time) {
     const int result = __real_clock_gettime(clock, time);
+    if (is_frozen &&
+        (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME))
+        *time = frozen_times[clock];
     const int64_t ns = time->tv_sec * billion + time->tv_nsec +
                        (clock != CLOCK_THREAD_CPUTIME_ID ? skipped_s * billion : 0) +
                        (clock == CLOCK_REALTIME ? wall_offset_ns : 0);
@@ -210,6 +239,10 @@ extern "C" [[gnu::used]] long __wrap_syscall(long call, long a, long b, long c, 
     if (stops_before_new_checkpoint && call == SYS_renameat2 &&
         strstr(new_name, ".past") != nullptr)
         raise(SIGSTOP);
+    const auto *path = reinterpret_cast<char *>(b); // NOLINT(performance-no-int-to-ptr)
+    if (time_namespace[0] != '\0' && call == SYS_openat &&
+        strcmp(path, "/proc/self/timens_offsets") == 0)
+        return open_text(time_namespace);
     return __real_syscall(call, a, b, c, d, e, f);
 }
 // NOLINTEND(bugprone-reserved-identifier)
@@ -219,6 +252,13 @@ static void set_wall_clock(int64_t second) {
     timespec now{};
     __real_clock_gettime(CLOCK_REALTIME, &now);
     wall_offset_ns = (second - skipped_s - now.tv_sec) * billion - now.tv_nsec;
+    snprintf(time_namespace, sizeof time_namespace, "%d", getpid());
+}
+
+static void freeze_clocks() {
+    for (const clockid_t clock : {CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCK_BOOTTIME})
+        __real_clock_gettime(clock, &frozen_times[clock]);
+    is_frozen = true;
 }
 
 int main(int argc, char **argv) {
@@ -227,6 +267,10 @@ int main(int argc, char **argv) {
         const std::string verb = word();
         if (verb == "at")
             set_wall_clock(number());
+        else if (verb == "freeze")
+            freeze_clocks();
+        else if (verb == "step") // the wall clock alone
+            wall_offset_ns += number() * billion;
         else if (verb == "skip")
             skipped_s += number();
         else if (verb == "sleep")

@@ -13,6 +13,7 @@ test(
   'services',
   executable(
     'test-services',
+    'clock_steps.cpp',
     'history.cpp',
     'identity.cpp',
     'kills.cpp',

@@ -1,5 +1,6 @@
 #include "tool/input/history.hpp"
 
+#include "service/clock.hpp"
 #include "stats/arithmetic.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
@@ -61,12 +62,16 @@ void fill_in(Snapshot &point, const Snapshot &total) {
 class Epoch {
 public:
     Epoch(const service::ServiceDirectory &files, const service::Listing &listing, uint64_t number,
-          const Snapshot &total)
-        : files_(files), total_(total) {
+          const Snapshot &total, service::WallClock clock)
+        : files_(files), total_(total), clock_(clock) {
         for (const Entry &point : listing.of(Entry::history_point)) {
             if (point.epoch == number)
                 points_.push_back(point);
         }
+        Arena memory;
+        name_lead_ms_ =
+            service::lead_of_names(files, slice_of(points_), clock, memory.allocator()) /
+            int64_t{millisecond};
     }
 
     // Gives false if the span has no part of the epoch. `earlier` is left empty for its beginning.
@@ -100,6 +105,7 @@ public:
                              view_of(points_[point - 1].name),
                              error == -EBADMSG ? "it is damaged"
                                                : view_of(os::describe_error(error))));
+        service::move_to_clock(figures, clock_);
         if (error != 0 || figures.snapshot.time_ms >= total_.time_ms)
             return {};
         Snapshot totals = snapshot_of(figures);
@@ -116,16 +122,17 @@ public:
     }
 
     int64_t made_ms(size_t point) const {
-        return static_cast<int64_t>(points_[point - 1].second) * 1000;
+        return static_cast<int64_t>(points_[point - 1].second) * 1000 - name_lead_ms_;
     }
 
 private:
     int64_t figures_ms(size_t point) const {
         Arena memory;
         service::Heading heading;
-        return files_.read_heading(points_[point - 1], heading, memory.allocator()) == 0
-                   ? static_cast<int64_t>(heading.time_ns / millisecond)
-                   : INT64_MAX;
+        if (files_.read_heading(points_[point - 1], heading, memory.allocator()) != 0)
+            return INT64_MAX;
+        service::move_to_clock(heading, clock_);
+        return static_cast<int64_t>(heading.time_ns / millisecond);
     }
 
     size_t last_up_to(int64_t time_ms) const {
@@ -149,12 +156,48 @@ private:
 
     const service::ServiceDirectory &files_;
     const Snapshot &total_;
+    service::WallClock clock_; // of `total_`
     std::vector<Entry> points_;
+    int64_t name_lead_ms_ = 0;
 };
 
+struct EndedEpoch {
+    uint64_t number = 0;
+    Snapshot total;
+    service::WallClock clock;
+};
+
+// Its times are on the `present` clock, unless the machine has rebooted since.
+std::optional<EndedEpoch> read_ended_epoch(const service::ServiceDirectory &files,
+                                           const service::Listing &listing, uint64_t number,
+                                           service::WallClock present) {
+    std::optional<EndedEpoch> epoch;
+    std::optional<Totals> totals = read_totals(files, number);
+    if (totals && totals->damaged.empty() && totals->heading.time_ns != 0)
+        epoch = {number, std::move(totals->snapshot), totals->heading.clock()};
+    // Where the checkpoint was damaged, the last point has more.
+    if (const Entry *last = listing.newest(Entry::history_point, number)) {
+        Arena memory;
+        Text bytes;
+        service::Figures figures;
+        if (files.read(*last, bytes, memory.allocator()) == 0 &&
+            service::decode(bytes, figures, memory.allocator(), memory.allocator()) == 0 &&
+            (!epoch || figures.snapshot.sources > epoch->total.sources))
+            epoch = {number, snapshot_of(figures), figures.heading.clock()};
+    }
+    if (!epoch)
+        return {};
+    if (const int64_t step_ns = service::step_between(epoch->clock, present)) {
+        epoch->total.time_ms += step_ns / int64_t{millisecond};
+        epoch->total.run_began_ms += step_ns / int64_t{millisecond};
+        epoch->clock = present;
+    }
+    return epoch;
+}
+
 // Calls visit(epoch, total) for those that may reach into the span, oldest first.
-template <class Visit>
-void for_each_epoch(const Service &service, const Span &span, Visit visit) {
+void for_each_epoch(const Service &service, const Span &span,
+                    const std::function<void(Epoch, const Snapshot &)> &visit) {
     const ServiceAddress &address = service.address;
     const os::File directory(open_run_directory(address.directory));
     const service::ServiceDirectory files(directory.descriptor(), text_of(address.encoded_name),
@@ -172,31 +215,19 @@ void for_each_epoch(const Service &service, const Span &span, Visit visit) {
         if (entry.epoch < service.epoch)
             numbers.insert(entry.epoch);
     }
-    std::vector<std::pair<uint64_t, Snapshot>> earlier;
+    std::vector<EndedEpoch> earlier;
     int64_t began_ms = service.total.run_began_ms;
     for (auto number = numbers.begin(); number != numbers.end() && began_ms > span.since_ms;
          ++number) {
-        std::optional<Totals> totals = read_totals(files, *number);
-        std::optional<Snapshot> total;
-        if (totals && totals->damaged.empty() && totals->heading.time_ns != 0)
-            total = std::move(totals->snapshot);
-        // Where the checkpoint was damaged, the last point has more.
-        if (const Entry *last = listing.newest(Entry::history_point, *number)) {
-            Text bytes;
-            service::Figures figures;
-            if (files.read(*last, bytes, memory.allocator()) == 0 &&
-                service::decode(bytes, figures, memory.allocator(), memory.allocator()) == 0 &&
-                (!total || figures.snapshot.sources > total->sources))
-                total = snapshot_of(figures);
-        }
-        if (total) {
-            began_ms = total->run_began_ms;
-            earlier.emplace_back(*number, std::move(*total));
+        if (std::optional<EndedEpoch> epoch =
+                read_ended_epoch(files, listing, *number, service.clock)) {
+            began_ms = epoch->total.run_began_ms;
+            earlier.push_back(std::move(*epoch));
         }
     }
     for (auto each = earlier.rbegin(); each != earlier.rend(); ++each)
-        visit(Epoch(files, listing, each->first, each->second), each->second);
-    visit(Epoch(files, listing, service.epoch, service.total), service.total);
+        visit(Epoch(files, listing, each->number, each->total, each->clock), each->total);
+    visit(Epoch(files, listing, service.epoch, service.total, service.clock), service.total);
 }
 
 } // namespace

@@ -142,6 +142,7 @@ private:
         service_.last_word_ms = totals.snapshot.time_ms;
         service_.keeps_totals = true;
         service_.epoch = totals.epoch;
+        service_.clock = totals.heading.clock();
         service_.total = std::move(totals.snapshot);
         if (service_.total.source.name.empty())
             service_.total.source.name = decoded_name(service_.address.encoded_name);

@@ -1,6 +1,7 @@
 // Finds services: the runs of one name and user in a publish directory, and their totals.
 #pragma once
 
+#include "service/format.hpp"
 #include "tool/input/runs.hpp"
 
 #include <functional>
@@ -41,6 +42,7 @@ struct Service {
     // exist, or the last to die, and there is no history.
     bool keeps_totals = false;
     uint64_t epoch = 0;
+    service::WallClock clock; // that the times of `total` are on
     // A file could not be read just now, so `total` may be lower than it was.
     bool is_incomplete = false;
     // Sentences for each reason why calls are missing from `total`.
