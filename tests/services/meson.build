@@ -2,11 +2,15 @@ if not tool_found
   subdir_done()
 endif
 
-actor = executable(
-  'actor',
-  'actor.cpp',
-  dependencies: latmet_static_dep,
-  link_args: ['-Wl,--wrap=clock_gettime', '-Wl,--wrap=syscall'],
+wrapped = ['-Wl,--wrap=clock_gettime', '-Wl,--wrap=syscall']
+actor = executable('actor', 'actor.cpp', dependencies: latmet_static_dep, link_args: wrapped)
+
+# It can load another release's library, whose clocks and system calls are not wrapped.
+shared_actor = executable('actor-shared', 'actor.cpp', dependencies: latmet_dep, link_args: wrapped)
+
+stage_dep = declare_dependency(
+  link_with: static_library('test-stage', 'stage.cpp', dependencies: tool_test_dep),
+  dependencies: tool_test_dep,
 )
 
 test(
@@ -17,14 +21,22 @@ test(
     'history.cpp',
     'identity.cpp',
     'kills.cpp',
+    'later_release.cpp',
     'liveness.cpp',
-    'stage.cpp',
     'totals.cpp',
     'troubles.cpp',
     cpp_pch: '../support/pch.hpp',
-    dependencies: tool_test_dep,
+    dependencies: stage_dep,
   ),
   depends: [latmet_tool, actor],
   suite: 'tool',
+  kwargs: check_test,
+)
+
+test(
+  'upgrade',
+  executable('test-upgrade', 'upgrade.cpp', dependencies: stage_dep),
+  depends: [latmet_tool, shared_actor],
+  suite: 'released',
   kwargs: check_test,
 )

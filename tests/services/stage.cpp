@@ -1,5 +1,7 @@
 #include "services/stage.hpp"
 
+#include "tool/base/arena.hpp"
+
 #include <algorithm>
 #include <sstream>
 
@@ -72,6 +74,21 @@ std::vector<std::string> service_files(const std::string &ending) {
             paths.push_back(std::string(service_directory).append("/").append(name));
     }
     return paths;
+}
+
+void change_figures(
+    const std::string &path,
+    const std::function<void(latmet::service::Figures &, latmet::Allocator)> &change) {
+    latmet::tool::Arena memory;
+    const latmet::Allocator allocator = memory.allocator();
+    const std::string bytes = read_file(path);
+    latmet::service::Figures figures;
+    ck_assert_int_eq(
+        latmet::service::decode({bytes.data(), bytes.size()}, figures, allocator, allocator), 0);
+    const latmet::Text before = latmet::service::encode(figures, allocator);
+    change(figures, allocator);
+    if (const latmet::Text after = latmet::service::encode(figures, allocator); after != before)
+        write_file(path, {after.data, after.size});
 }
 
 } // namespace test

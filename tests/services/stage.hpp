@@ -28,4 +28,9 @@ std::string states(const std::string &target = "pub");
 // Of the service, with this ending.
 std::vector<std::string> service_files(const std::string &ending);
 
+// Decodes a shard, a checkpoint or a history point, and writes it back if `change` has changed it.
+void change_figures(
+    const std::string &path,
+    const std::function<void(latmet::service::Figures &, latmet::Allocator)> &change);
+
 } // namespace test
