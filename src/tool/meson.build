@@ -116,7 +116,18 @@ tool_sources = files(
 )
 subdir('page')
 
-hot_code = static_library('latmet-tool-hot', hot_sources, cpp_pch: 'model/pch.hpp', dependencies: tool_deps)
+# Full debugging information takes nearly a third of the time to compile the command. An optimised
+# build keeps line numbers and backtraces, and `--buildtype debug` has the variables too.
+is_optimised = get_option('optimization') in ['2', '3']
+tool_arguments = is_optimised and get_option('debug') ? ['-g1'] : []
+
+hot_code = static_library(
+  'latmet-tool-hot',
+  hot_sources,
+  cpp_args: tool_arguments,
+  cpp_pch: 'model/pch.hpp',
+  dependencies: tool_deps,
+)
 
 # All but main, so that tests and fuzzers can call it.
 tool_dep = declare_dependency(
@@ -124,10 +135,10 @@ tool_dep = declare_dependency(
     'latmet-tool',
     tool_sources,
     objects: hot_code.extract_all_objects(recursive: false),
-    cpp_args: '-DLATMET_TOOL_VERSION="@0@"'.format(meson.project_version()),
+    cpp_args: tool_arguments + '-DLATMET_TOOL_VERSION="@0@"'.format(meson.project_version()),
     cpp_pch: 'model/pch.hpp',
     # A higher level makes this code much slower to compile, and hardly quicker to run.
-    override_options: get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [],
+    override_options: is_optimised ? ['optimization=1'] : [],
     dependencies: tool_deps,
   ),
   dependencies: tool_deps,
