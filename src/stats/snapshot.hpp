@@ -185,7 +185,7 @@ struct Model {
 
     // The command extends these two parts.
     template <class TimerPart, class SourcePart>
-    struct Snapshot {
+    struct SnapshotOf {
         LATMET_KEYS("the snapshot");
         LATMET_KEY_NAMED("time", UnixMs, time_ms, largest) = 0;
         LATMET_KEY(uint64_t, uptime_ns, largest) = 0;
@@ -220,6 +220,6 @@ using Step = Viewed::Step;
 using SlowCall = Viewed::SlowCall;
 using Rule = Viewed::Rule;
 using Source = Viewed::Source;
-using Snapshot = Viewed::Snapshot<Timer, Source>;
+using Snapshot = Viewed::SnapshotOf<Timer, Source>;
 
 } // namespace latmet::stats

@@ -12,7 +12,7 @@ using namespace latmet;
 namespace {
 
 using Owned = stats::Model<std::string, std::vector>;
-using OwnedSnapshot = Owned::Snapshot<Owned::Timer, Owned::Source>;
+using OwnedSnapshot = Owned::SnapshotOf<Owned::Timer, Owned::Source>;
 
 constexpr auto nothing_more = [](auto &, auto &) {};
 

@@ -41,7 +41,7 @@ struct Source : Owned::Source {
     static constexpr std::string_view service_prefix = "service-";
 };
 
-struct Snapshot : Owned::Snapshot<Timer, Source> {
+struct Snapshot : Owned::SnapshotOf<Timer, Source> {
     // A snapshot that has just been read is the window since its run began.
     int64_t run_began_ms = 0;
     uint64_t window_start_ns = 0; // as an uptime
