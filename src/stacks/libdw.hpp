@@ -40,6 +40,8 @@ struct DwflThreadCallbacks {
 
 // Each is F(RESULT, NAME, PARAMETERS...). dwfl_frame_reg is the newest, from elfutils 0.188.
 #define LATMET_LIBDW_FUNCTIONS(F)                                                                  \
+    F(int, elf_errno, void)                                                                        \
+    F(int, dwfl_errno, void)                                                                       \
     F(Elf *, elf_memory, char *image, size_t size)                                                 \
     F(Dwfl *, dwfl_begin, const DwflCallbacks *)                                                   \
     F(void, dwfl_end, Dwfl *)                                                                      \

@@ -3,6 +3,7 @@
 #include "os/files.hpp"
 #include "os/memory.hpp"
 #include "os/threads.hpp"
+#include "stacks/libdw.hpp"
 #include "stacks/state.hpp"
 
 namespace latmet::stacks {
@@ -58,6 +59,10 @@ void unwind_slot(Slot &slot) {
 void *run_unwinder(void * /*nothing*/) {
     os::name_this_thread("latmet-stack");
     os::detach_descriptors();
+    // A thread's first use of a library's thread-local variables takes a lock that dlopen holds. It
+    // comes now, before the host can be stuck there.
+    libdw.elf_errno();
+    libdw.dwfl_errno();
     for (;;) {
         const uint32_t ticket = wake_unwinder.ticket();
         if (unwinder_life.load_seq_cst() == Life::stopping) {
