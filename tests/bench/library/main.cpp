@@ -14,6 +14,7 @@ int main(int argc, char **argv) {
     bench::measure_many_sites();
     bench::measure_state();
     bench::measure_why();
+    bench::measure_stacks();
     bench::measure_services();
     bench::measure_daemon();
     return bench::finish_scenes() ? 0 : 1;

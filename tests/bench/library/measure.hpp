@@ -64,6 +64,7 @@ void measure_state();
 void measure_watched_timers();
 void measure_others();
 void measure_why();
+void measure_stacks();
 void measure_services();
 void measure_daemon();
 

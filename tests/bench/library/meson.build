@@ -19,6 +19,7 @@ executable(
   'measure.cpp',
   'others.cpp',
   'services.cpp',
+  'stacks.cpp',
   'state.cpp',
   'watched.cpp',
   'why.cpp',
