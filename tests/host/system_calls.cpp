@@ -1,51 +1,15 @@
 // Runs each feature under a seccomp filter that allows only what latmet(7) lists for that feature.
-#include "host/host.hpp"
+#include "host/filters.hpp"
 #include "store/rows.hpp"
 
 #include <algorithm>
 #include <csignal>
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <thread>
 
 using namespace test;
 
 namespace {
-
-using Calls = std::vector<unsigned>;
-
-Calls operator+(Calls a, const Calls &b) {
-    a.insert(a.end(), b.begin(), b.end());
-    return a;
-}
-
-void filter(const Calls &listed, uint32_t for_listed, uint32_t for_others) {
-    std::vector<sock_filter> program{
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-    for (const unsigned call : listed) {
-        program.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
-        program.push_back(BPF_STMT(BPF_RET | BPF_K, for_listed));
-    }
-    program.push_back(BPF_STMT(BPF_RET | BPF_K, for_others));
-    const sock_fprog whole{static_cast<unsigned short>(program.size()), program.data()};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &whole) != 0)
-        skip(std::string("no seccomp filters: ") + strerror(errno));
-}
-
-constexpr int killed_by_filter = 128 + SIGSYS;
-
-int status_with_only(const Calls &allowed, const Work &before, const Work &work) {
-    skip_if_instrumented("makes system calls of its own");
-    return status_of_child([&] {
-        before();
-        filter(allowed + Calls{SYS_exit_group}, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
-        work();
-    });
-}
 
 void nothing() {}
 
@@ -87,26 +51,6 @@ TEST(the_filter_catches_a_first_call) {
 #if defined(__x86_64__) || defined(__aarch64__)
 
 namespace {
-
-#ifdef SYS_poll
-constexpr unsigned poll_call = SYS_poll;
-#else
-constexpr unsigned poll_call = SYS_ppoll;
-#endif
-
-const Calls timing{SYS_mmap, SYS_munmap, SYS_futex, SYS_getpid, SYS_gettid, SYS_clock_gettime};
-const Calls local_time{SYS_openat, SYS_newfstatat, SYS_fstat, SYS_read,
-                       SYS_lseek,  SYS_close,      SYS_brk,   SYS_getrandom};
-const Calls masking{SYS_rt_sigprocmask, SYS_rt_sigpending, SYS_rt_sigtimedwait};
-const Calls writing = masking + Calls{SYS_write, poll_call};
-const Calls to_syslog = masking + Calls{SYS_socket, SYS_connect, SYS_sendto, SYS_close};
-const Calls snapshots{SYS_getrandom, SYS_uname};
-const Calls report{SYS_getcwd, SYS_statx, SYS_openat, SYS_close, SYS_renameat2, SYS_unlinkat};
-const Calls publishing =
-    report + Calls{SYS_geteuid, SYS_mkdirat, SYS_flock, SYS_madvise, SYS_getdents64, SYS_read};
-const Calls monitor{SYS_clone3, SYS_clone,   SYS_mprotect, SYS_rt_sigaction,    SYS_rt_sigprocmask,
-                    SYS_rseq,   SYS_madvise, SYS_prctl,    SYS_set_robust_list, SYS_close_range,
-                    SYS_exit,   SYS_brk,     SYS_getrandom};
 
 // Checks that `work` survives with `calls` allowed beside those of timing, and is killed without
 // them.

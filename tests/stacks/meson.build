@@ -16,16 +16,40 @@ foreach build, arguments : {
   )
 endforeach
 
+stalling = []
+foreach name, arguments : {'stalling': [], 'stalling-renamed': ['-Dlook_up=renamed']}
+  stalling += executable(
+    name,
+    'stalling.c',
+    c_args: arguments,
+    dependencies: [latmet_dep, dependency('threads'), cc.find_library('dl')],
+    link_language: 'c',
+  )
+endforeach
+if get_option('b_sanitize') == 'none'
+  stalling += executable(
+    'stalling-static',
+    'stalling.c',
+    c_args: '-DSTATIC',
+    link_args: '-static',
+    dependencies: latmet_static_dep,
+    link_language: 'c',
+  )
+endif
+
 test(
   'stacks',
   executable(
     'test-stacks',
+    'filters.cpp',
+    'programs.cpp',
     'rounds.cpp',
+    'signals.cpp',
     'subjects.cpp',
     cpp_pch: '../support/pch.hpp',
     dependencies: [host_dep, cc.find_library('dl')],
   ),
-  depends: shapes,
-  suite: 'host',
+  depends: shapes + stalling + (tool_found ? [latmet_tool] : []),
+  suite: 'stacks',
   kwargs: check_test,
 )

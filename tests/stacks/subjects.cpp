@@ -6,10 +6,60 @@
 #include "stacks/stacks.hpp"
 
 #include <dlfcn.h>
+#include <mutex>
 
 namespace test {
 
 namespace os = latmet::os;
+
+namespace {
+
+struct Log {
+    std::mutex lock;
+    std::vector<std::string> lines;
+};
+
+// It is never destroyed, since latmet writes lines until the process ends.
+Log *volatile the_log;
+
+} // namespace
+
+void watch_with(const std::string &settings) {
+    the_log = new Log;
+    set_logger([log = the_log](const char *line) {
+        const std::lock_guard guard(log->lock);
+        log->lines.emplace_back(line);
+    });
+    configure("stuck=20ms; period=10ms; burst=1000000;" + settings);
+}
+
+std::vector<std::string> logged(const std::string &part) {
+    const std::lock_guard guard(the_log->lock);
+    std::vector<std::string> found;
+    for (const std::string &line : the_log->lines) {
+        if (line.find(part) != std::string::npos)
+            found.push_back(line);
+    }
+    return found;
+}
+
+std::string await_line(const std::string &part) {
+    if (!eventually([&] { return !logged(part).empty(); })) {
+        std::string all;
+        for (const std::string &line : logged(""))
+            all += line + "\n";
+        ASSERT_CONTAINS(all, part);
+    }
+    return logged(part).front();
+}
+
+std::string stack_on(const std::string &line) {
+    const std::string key = " stack=\"";
+    const size_t at = line.find(key);
+    return at == std::string::npos
+               ? ""
+               : line.substr(at + key.size(), line.size() - at - key.size() - 1);
+}
 
 std::string built_file(const std::string &name) {
     return BUILD_ROOT "/tests/stacks/" + name;

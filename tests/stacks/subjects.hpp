@@ -56,6 +56,16 @@ struct Subject {
 
 void wait_until_asleep(uint32_t thread);
 
+// Becomes the logger, and then applies the settings. Calls are stuck after 20 ms, with no rate
+// limit.
+void watch_with(const std::string &settings);
+// The lines so far that contain `part`.
+std::vector<std::string> logged(const std::string &part);
+// Waits for the first such line.
+std::string await_line(const std::string &part);
+// The value of the pair `stack`, or nothing.
+std::string stack_on(const std::string &line);
+
 // From the frame `first` to the frame `last`, or the whole stack if one is missing. A sanitizer
 // puts frames of its own round a test's.
 std::string frames_between(const std::string &stack, const std::string &first,
