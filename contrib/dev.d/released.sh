@@ -34,12 +34,9 @@ join_sources() {
     existing "$@" | sed 's/.*/#include "&"/'
 }
 
-# Does the same for files of tests. Each gets a namespace, since their private names would clash.
+# Does the same for files of tests, whose private names would clash.
 join_tests() {
-    local files
-    mapfile -t files < <(existing "$@")
-    grep -h '^#include' "${files[@]}"
-    printf '%s\n' "${files[@]}" | awk '{ printf "namespace file_%d {\n#include \"%s\"\n}\n", NR, $0 }'
+    existing "$@" | xargs "$root/tests/support/join.sh"
 }
 
 compile() {

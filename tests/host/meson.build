@@ -18,10 +18,8 @@ host_dep = declare_dependency(
   dependencies: library_test_dep,
 )
 
-test(
-  'host',
-  executable(
-    'test-host',
+host_tests = custom_target(
+  input: [
     'bounds.cpp',
     'changes.cpp',
     'daemon.cpp',
@@ -33,9 +31,14 @@ test(
     'span_copies.cpp',
     'system_calls.cpp',
     'threads.cpp',
-    cpp_pch: '../support/pch.hpp',
-    dependencies: [host_dep, cc.find_library('dl')],
-  ),
+  ],
+  output: 'joined.cpp',
+  kwargs: joined,
+)
+
+test(
+  'host',
+  executable('test-host', host_tests, dependencies: [host_dep, cc.find_library('dl')]),
   depends: loaded_by_tests,
   suite: 'host',
   priority: 1,

@@ -1,7 +1,5 @@
-test(
-  'incidents',
-  executable(
-    'test-incidents',
+incidents_tests = custom_target(
+  input: [
     'culprits.cpp',
     'deadlocks.cpp',
     'monitor.cpp',
@@ -9,12 +7,16 @@ test(
     'pauses.cpp',
     'peers.cpp',
     'stage.cpp',
-    'stalls.cpp',
     'steps.cpp',
     'waits.cpp',
-    cpp_pch: '../support/pch.hpp',
-    dependencies: host_dep,
-  ),
+  ],
+  output: 'joined.cpp',
+  kwargs: joined,
+)
+
+test(
+  'incidents',
+  executable('test-incidents', incidents_tests, 'stalls.cpp', dependencies: host_dep),
   suite: 'host',
   kwargs: check_test,
 )

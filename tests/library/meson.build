@@ -1,7 +1,5 @@
-test(
-  'library',
-  executable(
-    'test-library',
+library_tests = custom_target(
+  input: [
     'cause.cpp',
     'classic.cpp',
     'failures.cpp',
@@ -18,11 +16,15 @@ test(
     'spans.cpp',
     'steps.cpp',
     'stuck.cpp',
-    'watched.c',
     'watched_timers.cpp',
-    cpp_pch: '../support/pch.hpp',
-    dependencies: library_test_dep,
-  ),
+  ],
+  output: 'joined.cpp',
+  kwargs: joined,
+)
+
+test(
+  'library',
+  executable('test-library', library_tests, 'watched.c', dependencies: library_test_dep),
   suite: 'library',
   kwargs: check_test,
 )

@@ -45,9 +45,10 @@ live_tests = [
   ['deployment', 'external', ['prometheus.cpp', 'prometheus_server.cpp', 'nginx.cpp', 'systemd.cpp']],
 ]
 foreach each : live_tests
+  source = custom_target(input: each[2], output: 'joined-' + each[0] + '.cpp', kwargs: joined)
   test(
     each[0],
-    executable('test-' + each[0], each[2], cpp_pch: '../support/pch.hpp', dependencies: scene_dep),
+    executable('test-' + each[0], source, dependencies: scene_dep),
     suite: each[1],
     depends: live_depends,
     kwargs: check_test,

@@ -4,6 +4,7 @@
 #include "support/runner.hpp"
 
 #include <csignal>
+#include <optional>
 
 using namespace test;
 

@@ -6,17 +6,20 @@ subject = executable(
 )
 every_macro = executable('every-macro', 'every_macro.c', dependencies: latmet_static_dep, link_language: 'c')
 
-test(
-  'programs',
-  executable(
-    'test-programs',
+programs_tests = custom_target(
+  input: [
     'examples.cpp',
     'exit_report.cpp',
     'logging.cpp',
     'publishing.cpp',
-    cpp_pch: '../support/pch.hpp',
-    dependencies: [runner_dep, shared_code_dep],
-  ),
+  ],
+  output: 'joined.cpp',
+  kwargs: joined,
+)
+
+test(
+  'programs',
+  executable('test-programs', programs_tests, dependencies: [runner_dep, shared_code_dep]),
   depends: [subject, exampled, exampled_without_latmet, drive, epoll_server, logger, batch],
   suite: 'programs',
   kwargs: check_test,

@@ -13,10 +13,8 @@ stage_dep = declare_dependency(
   dependencies: tool_test_dep,
 )
 
-test(
-  'services',
-  executable(
-    'test-services',
+services_tests = custom_target(
+  input: [
     'clock_steps.cpp',
     'history.cpp',
     'identity.cpp',
@@ -25,9 +23,14 @@ test(
     'liveness.cpp',
     'totals.cpp',
     'troubles.cpp',
-    cpp_pch: '../support/pch.hpp',
-    dependencies: stage_dep,
-  ),
+  ],
+  output: 'joined.cpp',
+  kwargs: joined,
+)
+
+test(
+  'services',
+  executable('test-services', services_tests, dependencies: stage_dep),
   depends: [latmet_tool, actor],
   suite: 'tool',
   kwargs: check_test,

@@ -46,7 +46,6 @@ test(
     'rounds.cpp',
     'signals.cpp',
     'subjects.cpp',
-    cpp_pch: '../support/pch.hpp',
     dependencies: [host_dep, cc.find_library('dl')],
   ),
   depends: shapes + stalling + (tool_found ? [latmet_tool] : []),

@@ -31,6 +31,10 @@ if tool_found
   }
 endif
 
+# A suite with several files is compiled as one, which is made by:
+#   custom_target(input: files, output: 'joined.cpp', kwargs: joined)
+joined = {'command': [find_program('join.sh'), '@INPUT@'], 'capture': true}
+
 check_test = {'protocol': 'tap', 'timeout': 600}
 
 # The runner, the static library with its internals, and support/library.hpp.

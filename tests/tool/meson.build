@@ -44,9 +44,10 @@ tool_suites = {
   'tool-usage': ['manual.cpp', 'usage.cpp'],
 }
 foreach name, sources : tool_suites
+  source = custom_target(input: sources, output: 'joined-' + name + '.cpp', kwargs: joined)
   test(
     name,
-    executable('test-' + name, sources, cpp_pch: '../support/pch.hpp', dependencies: tool_test_dep),
+    executable('test-' + name, source, dependencies: tool_test_dep),
     depends: [latmet_tool, subject],
     suite: 'tool',
     kwargs: check_test,

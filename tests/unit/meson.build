@@ -1,7 +1,5 @@
-test(
-  'unit',
-  executable(
-    'test-unit',
+unit_tests = custom_target(
+  input: [
     'arithmetic.cpp',
     'binary_format.cpp',
     'cycle_clock.cpp',
@@ -10,9 +8,14 @@ test(
     'numbers.cpp',
     'statistics.cpp',
     'text.cpp',
-    cpp_pch: '../support/pch.hpp',
-    dependencies: library_test_dep,
-  ),
+  ],
+  output: 'joined.cpp',
+  kwargs: joined,
+)
+
+test(
+  'unit',
+  executable('test-unit', unit_tests, dependencies: library_test_dep),
   suite: 'library',
   kwargs: check_test,
 )
