@@ -24,9 +24,12 @@ list_compile_commands() {
         "$lint_build/compile_commands.json" >"$work/commands"
 }
 
-# options_of FILE: a file that Meson does not build gets the options of an example.
+# options_of FILE: a file of tests has the options of the joined file in its folder. Any other file
+# that Meson does not build gets the options of an example.
 options_of() {
-    awk -F '\t' -v file="$1" '$1 == file { print $2; found = 1 } END { exit !found }' "$work/commands" ||
+    awk -F '\t' -v file="$1" -v joined="${1%/*}/joined" '
+        $1 == file || (options == "" && file ~ /cpp$/ && index($1, joined) == 1) { options = $2 }
+        END { if (options == "") exit 1; print options }' "$work/commands" ||
         case $1 in
         *.c) echo "-std=gnu11 -Wall -Wextra" ;;
         *) echo "-std=gnu++20 -Wall -Wextra -I../src -I../tests" ;;
@@ -38,7 +41,7 @@ run_tidy() {
     local file options
     file=$(realpath "$1")
     mapfile -t options < <(options_of "$2" | xargs printf '%s\n')
-    env -C "$lint_build" "$tidy" --quiet "${@:3}" "$file" -- "${options[@]}" -I../include \
+    env -C "$lint_build" "$tidy" --quiet "${@:3}" "$file" -- "${options[@]}" -I../include -Wno-error \
         -Wno-unknown-warning-option -Wno-ignored-optimization-argument 2>&1 | sed '/ generated\.$/d'
 }
 
@@ -59,13 +62,13 @@ paste_files() {
 tidy_batch() {
     local batch status=0 folder=$work
     if [ $# = 1 ]; then
-        run_tidy "$1" "$1" "${analyzer_depth[@]}"
+        run_tidy "$1" "$1" "${tidy_options[@]}"
         return
     fi
     [[ $1 != tests/* ]] || folder=$work/tests
     batch=$folder/$(tr / - <<<"${1%.cpp}")-and-$(($# - 1))-more.cpp
     paste_files "$@" >"$batch"
-    ! run_tidy "$batch" "$1" "${analyzer_depth[@]}" >"$batch.log" || return 0
+    ! run_tidy "$batch" "$1" "${tidy_options[@]}" >"$batch.log" || return 0
     echo "Splitting a batch, because of ${batch#"$PWD"/}.log"
     tidy_batch "${@:1:$#/2}" || status=1
     tidy_batch "${@:$#/2+1}" || status=1
@@ -100,14 +103,23 @@ tidy_batches() {
     [ ! -e "$work/failed" ]
 }
 
-# tidy_quickly FILES: in batches, and the static analyzer follows fewer paths through a function.
-tidy_quickly() {
-    local analyzer_depth=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=10000})
-    group_into_batches "$@" | tidy_batches
+# Prints the value for --checks that keeps only the static analyzer's checks in .clang-tidy.
+analyzer_checks() {
+    echo "-*,$(grep -oE -- '-?clang-analyzer-[^,]*' .clang-tidy | paste -sd ,)"
 }
 
-# tidy_thoroughly FILES: one by one, which also shows a missing #include.
+# tidy_quickly FILES: runs every check but the static analyzer, in batches. The analyzer takes longer
+# than all the others together, so it gets only the library's files, and searches less far in them.
+tidy_quickly() {
+    local status=0 tidy_options=('--checks=-clang-analyzer-*')
+    group_into_batches "$@" | tidy_batches || status=1
+    tidy_options=("--checks=$(analyzer_checks)" --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=5000})
+    printf '%s\n' "$@" | grep ^src/ | grep -v ^src/tool/ | tidy_batches || status=1
+    return "$status"
+}
+
+# tidy_thoroughly FILES: runs every check on each file by itself, which also shows a missing #include.
 tidy_thoroughly() {
-    local analyzer_depth=()
+    local tidy_options=()
     printf '%s\n' "$@" | tidy_batches
 }
