@@ -24,7 +24,7 @@ struct alignas(os::cache_line) Thread {
     os::Atomic<uint32_t> id; // 0 while it is in the pool
     StartWork start_work_done = StartWork::none;
 
-    uint32_t spare_span_count = 0;
+    uint8_t spare_span_count = 0;
     SpanSlot *spare_spans = nullptr;
     Tree tree;
     Watches watches;
