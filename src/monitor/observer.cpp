@@ -190,7 +190,7 @@ bool observe_threads(uint64_t now_ns, Occasion occasion) {
     if (!budget.allows(occasion, began_ns))
         return false;
     store::begin_observations();
-    os::Scratch memory;
+    os::Scratch memory(size_t{32} * 1024);
     Observations *table = list_overdue_threads(now_ns, memory.allocator());
     if (table == nullptr) {
         store::publish_observations(nullptr, memory);

@@ -103,8 +103,9 @@ void *Scratch::allocate(size_t bytes) {
         return nullptr;
     bytes = round_up(bytes, alignof(max_align_t));
     if (chunks_ == nullptr || chunks_->room() < bytes) {
-        const size_t doubled = chunks_ != nullptr ? lesser(2 * chunks_->size, 16 * chunk_size) : 0;
-        Chunk *chunk = reuse_or_map_chunk(greater(bytes, greater(doubled, chunk_size)), chunks_);
+        const size_t usual =
+            chunks_ != nullptr ? lesser(2 * chunks_->size, 16 * chunk_size) : first_chunk_size_;
+        Chunk *chunk = reuse_or_map_chunk(greater(bytes, usual), chunks_);
         if (chunk == nullptr)
             return nullptr;
         chunks_ = chunk;

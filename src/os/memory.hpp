@@ -53,6 +53,8 @@ uint64_t memory_in_use();
 class Scratch : Guard {
 public:
     constexpr Scratch() = default;
+    // For a small need. Under mlockall, even the unused part of a chunk is resident.
+    constexpr explicit Scratch(size_t first_chunk_size) : first_chunk_size_(first_chunk_size) {}
     ~Scratch() { free(chunks_); }
 
     Allocator allocator();
@@ -69,6 +71,7 @@ private:
     void *allocate(size_t bytes);
 
     Chunk *chunks_ = nullptr;
+    size_t first_chunk_size_ = size_t{256} * 1024;
 };
 
 } // namespace latmet::os

@@ -27,7 +27,7 @@ struct TextStore {
     os::ThreadName thread_name;
     os::ThreadName holder_name;
     format::ShortString<41> stack_seen;
-    os::Scratch memory; // takes none unless the monitor observed the call
+    os::Scratch memory{size_t{8} * 1024}; // takes none unless the monitor observed the call
 };
 
 // With a low limit every call is slow, so calls within a millisecond share one reading of the name.

@@ -1,5 +1,6 @@
 #include "timers/timer.hpp"
 
+#include "log/sink.hpp"
 #include "store/call_sites.hpp"
 
 namespace latmet::timers {
@@ -18,20 +19,30 @@ store::Site *site_for(const TimerEnd &end) {
     return site;
 }
 
-// Does nothing for a timer that was not watched.
-void remember_how_it_ended(const latmet_timer_ &timer, const store::Row &row, uint64_t limit_ns) {
+// Lets the monitor observe the next call from the same START_TIMER. If it cannot, because the timer
+// is not watched, and that has just cost a stack, this says so once.
+void note_how_it_ended(const latmet_timer_ &timer, const store::Row &row, const Timing &timing) {
+    static constinit os::Atomic<bool> has_explained;
     const store::Watch *watch = store::own_state->watches.find_closed(
         reinterpret_cast<uintptr_t>(&timer), timer.private_[timer_start_ns]);
-    if (watch != nullptr)
+    if (watch != nullptr) {
         store::remember_end(*watch->call.row.load_as_writer(), watch->call_site.load_as_writer(),
-                            {&row, limit_ns});
+                            {&row, timing.limit_in_code_ns});
+        return;
+    }
+    const bool wanted_stack = row.stack.load_relaxed() != settings::Stack::off &&
+                              row.enabled.load_relaxed() &&
+                              row.is_slow(timing.ns, timing.limit_in_code_ns);
+    if (wanted_stack && is_started(timer) && !has_explained.exchange(true))
+        log::post_trouble("cannot take the stack of", row.path,
+                          "its START_TIMER is not watched; compile with -DLATMET_WATCH_TIMERS");
 }
 
 void book_under(store::Site &site, const latmet_timer_ &timer, const char *from, bool is_label,
                 const Timing &timing, uintptr_t stack) {
     store::begin_timing();
     store::Row &row = store::row_of(site);
-    remember_how_it_ended(timer, row, timing.limit_in_code_ns);
+    note_how_it_ended(timer, row, timing);
     if (!row.enabled.load_relaxed())
         return;
     const store::Label label(is_label ? from : nullptr);

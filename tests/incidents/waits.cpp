@@ -435,3 +435,15 @@ TEST(a_stuck_call_that_sleeps_has_the_cause_waiting_and_only_with_the_setting) {
     ASSERT_LACKS(line_with({"Still running in plain"}).text, "cause");
     gate.open();
 }
+
+TEST(a_slow_classic_timer_that_is_not_watched_gets_one_line_on_why_it_has_no_stack) {
+    use_fake_clock();
+    watch("stack=on; monitor=off");
+    for (const uint64_t ns : {1 * ms, 20 * ms, 20 * ms}) {
+        DEF_TIMERS;
+        START_TIMER;
+        advance(ns);
+        END_TIMER3("save", 10000);
+        ck_assert_uint_eq(lines_with({"stack of save", "-DLATMET_WATCH_TIMERS"}).size(), ns > ms);
+    }
+}

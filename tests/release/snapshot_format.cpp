@@ -4,7 +4,11 @@
 
 namespace {
 
-constexpr const char *newest_sample = SOURCE_ROOT "/tests/samples/version-1-of-0.2.0.json";
+// Real snapshots, which between them have every key.
+std::string samples() {
+    return test::read_file(SOURCE_ROOT "/tests/samples/version-1-of-0.2.0.json") +
+           test::read_file(SOURCE_ROOT "/tests/samples/version-1-with-stacks.json");
+}
 
 // Every list in it has an entry.
 std::string full_snapshot() {
@@ -40,14 +44,13 @@ TEST(no_key_of_the_stored_snapshot_vanishes_or_changes_type) {
 TEST(every_key_of_a_snapshot_is_in_the_manual) {
     test::require_program("jq");
     const std::string page = test::read_file(SOURCE_ROOT "/man/latmet-snapshot.5");
-    for (const std::string &key :
-         test::lines_of(test::output_of({"jq", "-r", "[paths[] | strings] | unique[]"},
-                                        full_snapshot() + test::read_file(newest_sample))))
+    for (const std::string &key : test::lines_of(test::output_of(
+             {"jq", "-r", "[paths[] | strings] | unique[]"}, full_snapshot() + samples())))
         ASSERT_CONTAINS(page, "\\fB" + key + "\\fP");
 }
 
-TEST(every_declared_key_is_in_the_newest_sample) {
-    const std::string sample = test::read_file(newest_sample);
+TEST(every_declared_key_is_in_a_sample) {
+    const std::string sample = samples();
     for (const std::string &key : test::lines_of(
              test::output_of({"grep", "-oP", R"(LATMET_KEY(\((?!Totals,)[^,]+, |_NAMED\(")\K\w+)",
                               SOURCE_ROOT "/src/stats/snapshot.hpp"})))

@@ -34,7 +34,8 @@ std::string nested(size_t depth) {
 
 TEST(the_sample_of_each_release_opens_whole) {
     require_program("jq");
-    for (const char *sample : {version_1, SOURCE_ROOT "/tests/samples/version-1-of-0.2.0.json"}) {
+    for (const char *sample : {version_1, SOURCE_ROOT "/tests/samples/version-1-of-0.2.0.json",
+                               SOURCE_ROOT "/tests/samples/version-1-with-stacks.json"}) {
         write_file("read", printed({"merge", sample}));
         write_file("sample", read_file(sample));
         ASSERT_TEXT(
