@@ -51,8 +51,7 @@ int latmet_flush(void) {
     if (os::forked_unannounced())
         return api::fail(-EPERM, "cannot publish",
                          "the fork handlers have not run in this process");
-    const uint64_t deadline_ns = os::monotonic_ns() + log::sink_patience_ns;
-    const int result = runtime::flush(deadline_ns);
+    const int result = runtime::flush();
     log::flush();
     return result == 0 ? 0 : api::fail(result, "cannot publish", os::describe_error(result));
 }

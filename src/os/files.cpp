@@ -3,6 +3,7 @@
 #include "os/health.hpp"
 #include "os/kernel.hpp"
 #include "os/time.hpp"
+#include "os/user.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -38,6 +39,14 @@ int call_for_int(long number, Arguments... arguments) {
     return static_cast<int>(call(number, arguments...));
 }
 
+// For a call that looks a name up, and so depends on the effective user.
+template <class... Arguments>
+int call_on_name(long number, Arguments... arguments) {
+    const UserHold hold(number == SYS_mkdirat ? GuardedCalls::making_directories
+                                              : GuardedCalls::naming_any_file);
+    return hold.has_failed() ? -EACCES : call_for_int(number, arguments...);
+}
+
 int wait_for_room(int descriptor) {
     pollfd request{descriptor, POLLOUT, 0};
     const uint64_t deadline_ns = monotonic_ns() + write_timeout_ns;
@@ -53,6 +62,10 @@ int wait_for_room(int descriptor) {
 
 uint64_t device_of(const kernel::Statx &file) {
     return uint64_t{file.device_major} << 32 | file.device_minor;
+}
+
+uint64_t time_ns(const kernel::Statx::Time &time) {
+    return static_cast<uint64_t>(time.sec) * second + time.nsec;
 }
 
 size_t size_of_entry(const char *entry) {
@@ -84,26 +97,26 @@ int File::close() {
 }
 
 int open_file(int directory, const char *name, int flags, unsigned mode) {
-    return call_for_int(SYS_openat, directory, name, flags | O_CLOEXEC | O_NOCTTY | O_LARGEFILE,
+    return call_on_name(SYS_openat, directory, name, flags | O_CLOEXEC | O_NOCTTY | O_LARGEFILE,
                         mode);
 }
 
-int create_file(int directory, const char *name, int access) {
-    const auto create = [&] { return open_file(directory, name, access | O_CREAT | O_EXCL, 0644); };
+int create_file(int directory, const char *name, int access, unsigned mode) {
+    const auto create = [&] { return open_file(directory, name, access | O_CREAT | O_EXCL, mode); };
     const int descriptor = create();
     return descriptor == -EEXIST && remove_file(directory, name) == 0 ? create() : descriptor;
 }
 
 int remove_file(int directory, const char *name) {
-    return call_for_int(SYS_unlinkat, directory, name, 0);
+    return call_on_name(SYS_unlinkat, directory, name, 0);
 }
 
 int remove_directory(int directory, const char *name) {
-    return call_for_int(SYS_unlinkat, directory, name, AT_REMOVEDIR);
+    return call_on_name(SYS_unlinkat, directory, name, AT_REMOVEDIR);
 }
 
 int rename_file(int directory, const char *from, const char *to, unsigned flags) {
-    return call_for_int(SYS_renameat2, directory, from, directory, to, flags);
+    return call_on_name(SYS_renameat2, directory, from, directory, to, flags);
 }
 
 int make_directory(int directory, Text path, unsigned mode) {
@@ -114,7 +127,14 @@ int make_directory(int directory, Text path, unsigned mode) {
         Path level;
         level << path.first(end);
         result =
-            call_for_int(SYS_mkdirat, directory, level.terminated(), end < path.size ? 0755 : mode);
+            call_on_name(SYS_mkdirat, directory, level.terminated(), end < path.size ? 0755 : mode);
+        // A daemon may set such a umask for a moment, and the directory would stay useless.
+        FileStatus made;
+        if (result == 0 && status_of(directory, level.terminated(), made) == 0 &&
+            (made.mode & S_IRWXU) != S_IRWXU) {
+            remove_directory(directory, level.terminated());
+            return -EACCES;
+        }
         if (result != 0 && result != -EEXIST)
             return result;
     }
@@ -133,11 +153,10 @@ bool is_open_on(int descriptor, const FileStatus &file) {
 
 int status_of(int directory, const char *name, FileStatus &status) {
     kernel::Statx found = {};
-    const int result = call_for_int(SYS_statx, directory, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH,
+    const int result = call_on_name(SYS_statx, directory, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH,
                                     kernel::statx_basic_stats, &found);
-    const uint64_t modified_ns =
-        static_cast<uint64_t>(found.modified.sec) * second + found.modified.nsec;
-    status = {found.inode, found.size, modified_ns, found.user, found.mode, device_of(found)};
+    status = {found.inode, found.size, time_ns(found.modified), time_ns(found.changed),
+              found.user,  found.mode, device_of(found)};
     return result;
 }
 
@@ -184,8 +203,8 @@ int write_text(int descriptor, void *text) {
 }
 
 int replace_file(int directory, const char *name, const char *temporary,
-                 int (*write)(int descriptor, void *arg), void *arg) {
-    File file(create_file(directory, temporary, O_WRONLY));
+                 int (*write)(int descriptor, void *arg), void *arg, unsigned mode) {
+    File file(create_file(directory, temporary, O_WRONLY, mode));
     if (file.error() != 0)
         return file.error();
     int result = write(file.descriptor(), arg);

@@ -35,6 +35,7 @@ struct FileStatus {
     uint64_t inode = 0;
     uint64_t size = 0;
     uint64_t modified_ns = 0; // since the Unix epoch
+    uint64_t changed_ns = 0;  // the same, but a rename counts too
     uint32_t owner = 0;
     uint32_t mode = 0;
     uint64_t device = 0;
@@ -44,9 +45,13 @@ struct FileStatus {
     }
 };
 
+// The mode of every published file. Its sticky bit tells systemd-tmpfiles never to remove the file
+// for its age.
+constexpr unsigned lasting_file_mode = 01644;
+
 int open_file(int directory, const char *name, int flags, unsigned mode = 0);
 // Creates a new file, after removing whatever has that name. It never follows a link.
-int create_file(int directory, const char *name, int access);
+int create_file(int directory, const char *name, int access, unsigned mode = lasting_file_mode);
 int remove_file(int directory, const char *name);
 int remove_directory(int directory, const char *name);
 // `flags` are those of renameat2.
@@ -73,7 +78,8 @@ int write_text(int descriptor, void *text);
 // Calls `write` to fill the file `temporary`, and renames that to `name`. So a reader never sees a
 // partial file.
 int replace_file(int directory, const char *name, const char *temporary,
-                 int (*write)(int descriptor, void *arg), void *arg);
+                 int (*write)(int descriptor, void *arg), void *arg,
+                 unsigned mode = lasting_file_mode);
 
 // Lists a directory with no allocation. It may miss a file that is replaced meanwhile.
 class DirectoryReader {

@@ -43,6 +43,7 @@ int MappedLock::try_take(int directory, const char *name) {
     if (result != 0)
         return result;
     void *mapping = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
+    is_shared_ = mapping != MAP_FAILED;
     // Some file systems have no shared mappings. There the lock works, but the word stays 0.
     if (mapping == MAP_FAILED && errno == ENODEV)
         mapping = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file.descriptor(), 0);
@@ -100,10 +101,14 @@ void MappedLock::forget() {
     mapping_ = nullptr;
 }
 
-bool MappedLock::is_in_place(int directory, const char *name) const {
+int MappedLock::check(int directory, const char *name) const {
+    if (!is_taken() || write_error_ != 0)
+        return -ENOENT;
     FileStatus status;
-    return is_taken() && write_error_ == 0 && status_of(directory, name, status) == 0 &&
-           status.is_same_file(file_) && (!needs_descriptor_ || is_name_locked(directory, name));
+    if (const int error = status_of(directory, name, status))
+        return error;
+    const bool is_held = !needs_descriptor_ || is_name_locked(directory, name);
+    return status.is_same_file(file_) && is_held ? 0 : -ENOENT;
 }
 
 // The kernel makes the store. If someone has truncated the file, the call fails, where a plain

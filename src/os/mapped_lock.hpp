@@ -18,8 +18,10 @@ public:
     void forget();
 
     bool is_taken() const { return mapping_ != nullptr; }
-    // False also if someone has removed the file, or closed the descriptor.
-    bool is_in_place(int directory, const char *name) const;
+    // Returns 0 if this lock is in place under that name, and -ENOENT if it must be taken anew, as
+    // when someone has removed the file or closed the descriptor. Other errors leave that open.
+    int check(int directory, const char *name) const;
+    bool can_store_word() const { return is_taken() && write_error_ == 0 && is_shared_; }
 
     // Stores 12 bits in the file. This works even if the process can no longer open the file.
     void store_word(uint32_t word);
@@ -30,6 +32,7 @@ private:
 
     void *mapping_ = nullptr;
     FileStatus file_;
+    bool is_shared_ = false;
     bool needs_descriptor_ = false;
     int descriptor_ = -1;
     int write_error_ = 0;

@@ -17,8 +17,6 @@ namespace {
 
 // Exit handlers cannot be taken back, and a daemon may set its logger at each reload.
 constexpr uint32_t max_early_handlers = 32;
-// A tick that is under way gets this long to finish, even if the sink has used up its second.
-constexpr uint64_t tick_patience_ns = second;
 
 constinit os::Atomic<bool> armed;
 constinit os::Atomic<uint32_t> early_handlers;
@@ -59,7 +57,7 @@ void finish_logging() {
     const os::Undisturbed undisturbed;
     os::Scratch::reuse_until_exit();
     // The figures and the report come first, since the sink may never return.
-    withdraw_for_good(os::monotonic_ns() + tick_patience_ns, may_take_locks());
+    withdraw_for_good(may_take_locks());
     if (!may_take_locks())
         return;
     store::drop_inheritance();

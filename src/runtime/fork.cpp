@@ -7,6 +7,7 @@
 #include "report/due_lines.hpp"
 #include "report/run.hpp"
 #include "runtime/threads.hpp"
+#include "runtime/tick.hpp"
 #include "service/publisher.hpp"
 #include "stacks/stacks.hpp"
 #include "store/inheritance.hpp"
@@ -23,6 +24,7 @@ void before_fork() {
 void after_fork_in_parent() {
     os::note_fork_step();
     log::after_fork_in_parent();
+    tell_of_fork();
     // The sink could block, or need a lock that the host's handlers still hold. So lines that were
     // put off for the fork are left to the next timed call.
     if (log::queued_lines() != 0)

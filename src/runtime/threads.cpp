@@ -11,6 +11,7 @@
 #include "runtime/stack_setting.hpp"
 #include "runtime/tick.hpp"
 #include "service/publisher.hpp"
+#include "service/silence.hpp"
 #include "settings/values.hpp"
 #include "stacks/stacks.hpp"
 #include "store/first_call.hpp"

@@ -3,13 +3,20 @@
 #include "log/sink.hpp"
 #include "monitor/tick.hpp"
 #include "os/clock.hpp"
+#include "os/threads.hpp"
 #include "report/due_lines.hpp"
 #include "service/member.hpp"
 #include "service/publisher.hpp"
+#include "service/silence.hpp"
+#include "settings/values.hpp"
 #include "store/pauses.hpp"
 
 namespace latmet::runtime {
 namespace {
+
+// An exit or a flush waits this long for a publication that is under way.
+constexpr uint64_t patience_ns = second;
+constexpr uint64_t retry_delay_ns = 20 * millisecond;
 
 constinit os::Lock observing_lock;
 // Guards all publishing. It is never held in the sink, so a blocked sink does not stop publishing.
@@ -31,6 +38,41 @@ bool may_publish() {
            !os::forked_unannounced();
 }
 
+// It counts short waits, so that a stop of the whole process does not use up its patience.
+template <class Work>
+bool with_patience(Work work) {
+    constexpr uint64_t step_ns = 50 * millisecond;
+    for (uint64_t waited_ns = 0; waited_ns < patience_ns; waited_ns += step_ns) {
+        if (with_lock(os::monotonic_ns() + step_ns, work))
+            return true;
+    }
+    return false;
+}
+
+// Returns false if the publication has been put off.
+bool publish(service::Caller caller) {
+    bool is_done = true;
+    with_lock(0, [&] { is_done = !may_publish() || service::publish_run(caller); });
+    return is_done;
+}
+
+// For a last word that cannot be published. The directory may be hung, so a thread that can be
+// abandoned leaves the gap, where the host allows latmet threads.
+void tell_of_missing_calls(bool is_exit, bool may_take_locks) {
+    if (service::note_missing_calls(is_exit))
+        return;
+    const auto leave_gap = [](void *) -> void * {
+        service::leave_gap_for_this_run();
+        return nullptr;
+    };
+    os::BackgroundThread thread;
+    if (may_take_locks && settings::process_values(settings::InForce()).monitor &&
+        thread.start(leave_gap, nullptr, size_t{64} * 1024) == 0)
+        thread.finish(os::monotonic_ns() + patience_ns / 4);
+    else
+        leave_gap(nullptr);
+}
+
 } // namespace
 
 // In these two, if another thread is at it, that thread's work will do.
@@ -45,17 +87,13 @@ void observe_unless_busy(monitor::Occasion occasion) {
 }
 
 uint64_t publish_for_monitor() {
-    with_lock(0, [] {
-        if (may_publish())
-            service::publish_run();
-    });
-    return never;
+    return publish(service::Caller::monitor) ? never : os::monotonic_ns() + retry_delay_ns;
 }
 
 void tick() {
     const os::Undisturbed undisturbed;
     observe_unless_busy(monitor::Occasion::tick);
-    publish_for_monitor();
+    publish(service::Caller::host);
     log::flush();
     report::write_due_lines(os::now());
 }
@@ -65,20 +103,24 @@ void withdraw_unless_wanted(uint64_t deadline_ns) {
         with_lock(deadline_ns, service::withdraw);
 }
 
-void withdraw_for_good(uint64_t deadline_ns, bool may_take_snapshot) {
+void withdraw_for_good(bool may_take_locks) {
     withdrawn_in_generation.exchange(os::fork_generation());
     service::hurry_compaction();
-    with_lock(deadline_ns,
-              may_take_snapshot ? service::leave_at_exit : service::leave_without_figures);
+    if (!may_take_locks || !with_patience(service::leave_at_exit))
+        tell_of_missing_calls(true, may_take_locks);
 }
 
-int flush(uint64_t deadline_ns) {
+int flush() {
     int result = 0;
-    const bool had_turn = with_lock(deadline_ns, [&] {
-        if (may_publish())
-            result = service::flush_run();
-    });
-    return had_turn ? result : -EBUSY;
+    if (with_patience([&] { result = may_publish() ? service::flush_run() : 0; }))
+        return result;
+    tell_of_missing_calls(false, true);
+    return -EBUSY;
+}
+
+void tell_of_fork() {
+    if (service::is_tick_overdue() && may_publish())
+        with_lock(0, service::note_late_fork);
 }
 
 void prepare_first_call() {

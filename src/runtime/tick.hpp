@@ -16,10 +16,14 @@ void tick();
 void withdraw_unless_wanted(uint64_t deadline_ns);
 
 // At exit: hands the run's last figures to its service, and no later tick brings its files back.
-void withdraw_for_good(uint64_t deadline_ns, bool may_take_snapshot);
+// If it cannot, it tells readers that calls are missing.
+void withdraw_for_good(bool may_take_locks);
 
 // Publishes now. Gives 0 or a negative errno.
-int flush(uint64_t deadline_ns);
+int flush();
+
+// In the parent, after a fork: lets the child be known as its successor. It waits for no lock.
+void tell_of_fork();
 
 // Takes on the rules of the service that this run will join.
 void prepare_first_call();

@@ -1,11 +1,11 @@
 #include "service/compactor.hpp"
 
 #include "os/time.hpp"
+#include "service/compactor_lock.hpp"
+#include "service/dead_runs.hpp"
 #include "service/history.hpp"
+#include "service/losses.hpp"
 #include "service/sums.hpp"
-
-#include <fcntl.h>
-#include <sys/file.h>
 
 namespace latmet::service {
 namespace {
@@ -25,12 +25,12 @@ constexpr uint64_t patience_ns = 10 * second;
 
 class Compactor {
 public:
-    Compactor(const ServiceDirectory &service, CompactorStep &step, Allocator allocator)
-        : service_(service), step_(step), allocator_(allocator) {}
+    Compactor(const ServiceDirectory &service, const Listing &listing, CompactorStep &step,
+              Allocator allocator)
+        : service_(service), step_(step), allocator_(allocator), listing_(listing) {}
 
     int run() {
-        if (const int error = list_files())
-            return error;
+        find_point();
         const size_t ended = count_ended();
         const bool has_unwanted_history =
             step_.history_bytes == 0 && !listing_.of(Entry::history_point).empty();
@@ -51,12 +51,16 @@ public:
 private:
     int list_files() {
         const int error = service_.list(listing_, allocator_);
+        find_point();
+        return error;
+    }
+
+    void find_point() {
         now_ = read_history_time(service_, listing_, allocator_);
         const Entry *newest = listing_.newest(Entry::history_point, listing_.epoch);
         step_.has_point = step_.history_bytes == 0 ||
                           (newest != nullptr && newest->second / seconds_between_points ==
                                                     now_.second / seconds_between_points);
-        return error;
     }
 
     bool needs_point() const {
@@ -108,10 +112,12 @@ private:
         remove_abandoned_temporaries();
         // A draft holds up compaction, so a backlog drops the draft and puts off the history point.
         const Entry *draft = usable_draft(has_backlog);
-        if (needs_point() && !has_backlog)
+        const bool is_whole =
+            find_removal(service_, listing_, listing_.epoch, allocator_).kind == Removal::none;
+        const bool makes_point = needs_point() && !has_backlog && is_whole;
+        if (makes_point)
             error = make_point(draft);
-        const bool leaves_old_draft = draft != nullptr && !needs_point() && !step_.has_point;
-        const bool has_draft = has_draft_ || leaves_old_draft;
+        const bool has_draft = makes_point ? has_draft_ : draft != nullptr;
         // Compaction goes on after an error: a full disk may refuse the point, and this makes room.
         for (uint64_t epoch = next_epoch(0); epoch != 0; epoch = next_epoch(epoch)) {
             const int compact_error = epoch == listing_.epoch && has_draft ? 0 : compact(epoch);
@@ -161,11 +167,14 @@ private:
 
     // Adds a file to the sum, and gives its `heading`. `lock` is null unless the file is a shard.
     int add(Adder &adder, const Entry &entry, const LockState *lock, Heading &heading) {
+        if (entry.is_gap()) {
+            count_gap(heading, entry);
+            adder.add(Figures{heading, {.sources = 0}}, false);
+            return 0;
+        }
         Text bytes;
         int error = service_.read(entry, bytes, allocator_);
         spent_ += bytes.size + cost_of_a_file;
-        if (error == -EACCES || error == -EIO)
-            return -EBADMSG;
         if (error == 0)
             error = decode_heading(bytes, heading, allocator_);
         if (error != 0)
@@ -175,34 +184,26 @@ private:
         return adder.add(bytes, heading, lock == nullptr || lock->is_held);
     }
 
-    int set_aside(const Entry &entry) {
+    // The epoch's total would fall without the file, so the current epoch ends first.
+    void set_aside(const Entry &entry) {
+        const int error = entry.epoch == listing_.epoch
+                              ? end_epoch(service_, entry.epoch, Loss::damage)
+                              : leave_gap(service_, entry.epoch, Loss::damage);
+        if (error != 0)
+            return;
         EntryName name(entry);
         step_.damaged.clear();
         step_.damaged << name.text();
-        if (os::rename_file(service_.descriptor(), name.terminated(), damaged_file) == 0)
-            return 0;
-        return os::remove_directory(service_.descriptor(), name.terminated());
+        if (os::rename_file(service_.descriptor(), name.terminated(), damaged_file) != 0)
+            os::remove_directory(service_.descriptor(), name.terminated());
     }
 
-    static void count_damage(Adder &adder) {
-        Figures figures;
-        figures.snapshot.sources = 0;
-        figures.heading.damaged_files = 1;
-        adder.add(figures, false);
-    }
-
-    // A missing checkpoint is an empty one. A damaged one ends its epoch, whose totals would fall.
+    // A missing checkpoint is an empty one.
     int add_checkpoint(Adder &adder, uint64_t epoch, Heading &heading) {
         const Entry checkpoint{Entry::checkpoint, epoch};
         const int error = add(adder, checkpoint, nullptr, heading);
         if (error != -EBADMSG)
             return error == -ENOENT ? 0 : error;
-        if (epoch == listing_.epoch) {
-            service_.create({Entry::start, epoch + 1});
-            Adder next(allocator_, Scale::fine);
-            count_damage(next);
-            write({Entry::checkpoint, epoch + 1}, next.finish());
-        }
         set_aside(checkpoint);
         return -ENOENT;
     }
@@ -286,6 +287,8 @@ private:
         int error = add_checkpoint(adder, epoch, checkpoint);
         if (error == 0)
             error = remove_shards(checkpoint.taken);
+        if (error == 0 && checkpoint.has_receipts == 0 && listing_.has({Entry::checkpoint, epoch}))
+            error = remove_old_receipts(epoch);
         Slice<Text> taken{allocator_.make<Text>(most_compacted), 0};
         if (error != 0 || taken.data == nullptr)
             return error != 0 ? error : -ENOMEM;
@@ -299,12 +302,16 @@ private:
         if (!has_changed)
             return 0;
         Figures *figures = adder.finish();
-        if (figures != nullptr)
+        if (figures != nullptr) {
             figures->heading.taken = taken;
+            figures->heading.has_receipts = 1;
+        }
         error = write({Entry::checkpoint, epoch}, figures);
         if (error != 0)
             return error;
-        prune_dead_runs(service_.outer(), service_.name());
+        if (epoch == listing_.epoch && !listing_.has({Entry::checkpoint_receipt, epoch}))
+            service_.create({Entry::checkpoint_receipt, epoch});
+        prune_dead_runs(service_, listing_);
         return remove_shards(taken);
     }
 
@@ -316,7 +323,7 @@ private:
             return false;
         Heading heading;
         // A process that outlives its lock has executed another program, which is no crash.
-        if (lock.exists && lock.note.kind != Note::moved &&
+        if (lock.exists && lock.note.kind != Note::moved && !lock.note.tells_of_loss() &&
             service_.read_heading(shard, heading, allocator_) == 0 &&
             os::process_lives(shard.pid, heading.process)) {
             os::FileName stem;
@@ -327,17 +334,29 @@ private:
         const int error = add(adder, shard, &lock, heading);
         if (error == 0)
             taken[taken.size++] = shard.name;
-        const bool is_damaged = error == -EBADMSG && set_aside(shard) == 0;
-        if (is_damaged)
-            count_damage(adder);
-        return error == 0 || is_damaged;
+        else if (error == -EBADMSG)
+            set_aside(shard);
+        return error == 0;
+    }
+
+    // These are for shards that a compactor of 0.2.0 has taken.
+    int remove_old_receipts(uint64_t epoch) const {
+        for (const Entry &receipt : listing_.of(Entry::shard_receipt)) {
+            const bool is_old = receipt.epoch == epoch && !listing_.has(receipt.as(Entry::shard));
+            if (const int error = is_old ? service_.remove(receipt) : 0)
+                return error;
+        }
+        return 0;
     }
 
     int remove_shards(Slice<const Text> names) const {
         for (const Text name : names) {
             Entry shard;
-            const int error =
-                shard.parse(name) && shard.kind == Entry::shard ? service_.remove(shard) : 0;
+            if (!shard.parse(name) || shard.kind != Entry::shard)
+                continue;
+            int error = service_.remove(shard.as(Entry::shard_receipt));
+            if (error == 0)
+                error = service_.remove(shard);
             if (error != 0)
                 return error;
         }
@@ -347,8 +366,8 @@ private:
     const ServiceDirectory &service_;
     CompactorStep &step_;
     Allocator allocator_;
-    const CompactorLock *lock_ = nullptr;
     Listing listing_;
+    const CompactorLock *lock_ = nullptr;
     HistoryTime now_;
     size_t spent_ = 0;
     bool has_draft_ = false;
@@ -356,30 +375,9 @@ private:
 
 } // namespace
 
-int run_compactor(const ServiceDirectory &service, CompactorStep &step, Allocator allocator) {
-    return Compactor(service, step, allocator).run();
-}
-
-CompactorLock::CompactorLock(const ServiceDirectory &service)
-    : directory_(service.descriptor()),
-      file_(os::open_file(directory_, compactor_lock_file,
-                          O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600)),
-      error_(file_.error() != 0 ? file_.error()
-                                : os::lock_file(file_.descriptor(), LOCK_EX | LOCK_NB)) {
-    if (error_ == 0 && !is_in_place())
-        error_ = -EWOULDBLOCK;
-}
-
-// Closing is not enough: a fork may have copied the descriptor.
-CompactorLock::~CompactorLock() {
-    if (file_.error() == 0)
-        os::lock_file(file_.descriptor(), LOCK_UN);
-}
-
-bool CompactorLock::is_in_place() const {
-    os::FileStatus status;
-    return os::status_of(directory_, compactor_lock_file, status) == 0 &&
-           os::is_open_on(file_.descriptor(), status);
+int run_compactor(const ServiceDirectory &service, const Listing &listing, CompactorStep &step,
+                  Allocator allocator) {
+    return Compactor(service, listing, step, allocator).run();
 }
 
 } // namespace latmet::service

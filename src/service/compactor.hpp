@@ -1,5 +1,7 @@
 // The compactor makes a service's history points, and moves the shards of ended runs into its
-// checkpoint. Any run may take a step as the compactor, and none waits for another.
+// checkpoint. Any run may be the compactor for one step. A step makes the history point that is
+// due, compacts a batch of shards and thins the history. A run that finds another run at that work
+// skips its step.
 #pragma once
 
 #include "os/atomic.hpp"
@@ -20,23 +22,8 @@ struct CompactorStep {
     os::FileName damaged;   // a file that was set aside
 };
 
-// Gives 0, also if there was nothing to do or another run is at it, or a negative errno.
-int run_compactor(const ServiceDirectory &service, CompactorStep &step, Allocator allocator);
-
-// The run that has this lock is the compactor.
-class CompactorLock : os::Guard {
-public:
-    explicit CompactorLock(const ServiceDirectory &service);
-    ~CompactorLock();
-
-    int error() const { return error_; }
-    // False once another run has taken this compactor for stopped, and removed the lock file.
-    bool is_in_place() const;
-
-private:
-    int directory_;
-    os::File file_;
-    int error_;
-};
+// Gives 0, also if there was nothing to do or another run is the compactor, or a negative errno.
+int run_compactor(const ServiceDirectory &service, const Listing &listing, CompactorStep &step,
+                  Allocator allocator);
 
 } // namespace latmet::service

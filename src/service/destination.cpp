@@ -2,18 +2,18 @@
 
 #include "format/numbers.hpp"
 #include "report/run.hpp"
-#include "service/service_files.hpp"
+#include "service/losses.hpp"
 #include "settings/values.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 namespace latmet::service {
 
-bool Destination::find(stats::Source &source, Allocator allocator) {
+bool Destination::find(uint32_t user, stats::Source &source, Allocator allocator) {
     *this = {};
     const bool has_source = report::read_source(source, allocator);
-    uid = geteuid();
+    uid = user;
     format::Output stem_output({stem, sizeof stem - 1});
     put_stem(stem_output, source, uid);
 
@@ -61,6 +61,28 @@ Text Destination::refusal_of(const os::File &opened) const {
     if (const int error = os::status_of(opened.descriptor(), "", status))
         return os::describe_error(error);
     return status.owner != uid ? "it belongs to another user" : "";
+}
+
+// The process may be out of descriptors, so this checks the directories' owners by their paths.
+int Destination::leave_gap() const {
+    os::Path path;
+    path << directory << (is_default ? "" : "/.");
+    os::FileStatus outer;
+    if (const int error = os::status_of(AT_FDCWD, path.terminated(), outer))
+        return error;
+    if (!S_ISDIR(outer.mode) || (is_default && outer.owner != uid))
+        return -EPERM;
+    path << '/' << name() << '.' << format::Whole{uid} << service_ending;
+    os::FileStatus service;
+    const bool is_new = os::status_of(AT_FDCWD, path.terminated(), service) == -ENOENT &&
+                        os::make_directory(AT_FDCWD, path.text(), 0755) == 0;
+    if (is_new)
+        os::status_of(AT_FDCWD, path.terminated(), service);
+    if (S_ISDIR(service.mode) && may_use_service(service, outer, uid))
+        return leave_new_gap(path);
+    if (is_new)
+        os::remove_directory(AT_FDCWD, path.terminated());
+    return -EPERM;
 }
 
 } // namespace latmet::service

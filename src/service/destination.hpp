@@ -16,7 +16,7 @@ struct Destination {
     bool is_wanted; // false with publish=off
 
     // Fills in this and the run's `source`. Returns false if there is no memory.
-    bool find(stats::Source &source, Allocator allocator);
+    bool find(uint32_t user, stats::Source &source, Allocator allocator);
 
     // The service's name, encoded as in file names.
     Text name() const;
@@ -26,6 +26,9 @@ struct Destination {
     // Anyone can make a name in /dev/shm, so the default directory must be the user's own. Returns
     // why `opened` must not be used, or empty text if the error in opening it says all.
     Text refusal_of(const os::File &opened) const;
+
+    // Leaves a new gap in the service's directory, which it makes if need be. See losses.hpp.
+    int leave_gap() const;
 
     bool operator==(const Destination &other) const {
         return Text(directory) == other.directory && Text(stem) == other.stem;

@@ -37,6 +37,8 @@ void Family::describe(Heading &shard) const {
     if (parent.command == self.command) {
         shard.master = parent.token;
         shard.master_pid = parent.pid;
+    } else if (parent.token == 0) { // hidepid hides a master that runs as another user
+        shard.master_pid = self.parent_pid;
     }
     shard.family = exec_token;
     shard.session = self.session;

@@ -16,6 +16,10 @@ struct Family {
     size_t token_count = 0;
 
     static Family of_this_process();
+    // When the master started, or else this process. By the wall clock.
+    uint64_t started_ns() const {
+        return parent.command == self.command ? parent.started_ns : self.started_ns;
+    }
     bool is_related_to(const Heading &heading) const;
     void describe(Heading &shard) const;
 };

@@ -67,9 +67,10 @@ struct Heading {
     LATMET_KEY(uint64_t, booted_ns, stats::plain) = 0;
     LATMET_KEY(uint64_t, live_runs, stats::gauge) = 0;
     LATMET_KEY(uint64_t, damaged_files, stats::summed) = 0;
+    LATMET_KEY(uint64_t, removed_files, stats::summed) = 0;    // also counted in damaged_files
     LATMET_KEY(uint64_t, runs_cut_short, stats::summed) = 0;   // they were mute when they ended
     LATMET_KEY(Slice<const uint64_t>, kin, stats::plain) = {}; // see Family::tokens
-    // The latest run's parent, if that is the same program.
+    // The latest run's parent, if that is the same program. A hidden parent has only its pid.
     LATMET_KEY(uint64_t, master, stats::plain) = 0;
     LATMET_KEY(uint64_t, master_pid, stats::plain) = 0;
 
@@ -84,6 +85,8 @@ struct Heading {
 
     // A checkpoint names the shards that it has just taken in. A draft names the last one it holds.
     LATMET_KEY(Slice<const Text>, taken, stats::plain) = {};
+    // 1 in a checkpoint whose compactor removed the receipts of its shards. 0.2.0's did not.
+    LATMET_KEY(uint64_t, has_receipts, stats::plain) = 0;
     LATMET_KEYS_END;
 
     WallClock clock() const { return {boot, booted_ns}; }

@@ -4,6 +4,8 @@
 #include "os/time.hpp"
 #include "service/clock.hpp"
 #include "service/compactor.hpp"
+#include "service/compactor_lock.hpp"
+#include "service/dead_runs.hpp"
 #include "stats/lists.hpp"
 #include "stats/sort.hpp"
 
@@ -127,11 +129,11 @@ void remove_service(const ServiceDirectory &service, const Listing &listing) {
         }
         for (size_t i = listing.entries.size; i-- > 0;)
             service.remove(listing.entries[i]);
-        const char *const others[] = {rules_file, damaged_file, compactor_lock_file};
+        const char *const others[] = {rules_file, damaged_file, new_gap_file, compactor_lock_file};
         for (const char *name : others)
             os::remove_file(service.descriptor(), name);
     }
-    prune_dead_runs(service.outer(), service.name(), 0);
+    prune_dead_runs(service, {}, 0);
     os::FileName name;
     service.put_directory_name(name);
     os::remove_directory(service.outer(), name.terminated());
@@ -183,7 +185,8 @@ void thin_history(const ServiceDirectory &service, const Listing &listing, const
     const uint64_t oldest_epoch =
         oldest_epoch_to_keep(service, listing, most_bytes, bytes, allocator);
     for (const Entry &entry : listing.entries) {
-        const bool is_expired = entry.kind <= Entry::history_point && entry.epoch < oldest_epoch;
+        const bool is_expired = (entry.kind <= Entry::history_point || entry.is_receipt()) &&
+                                entry.epoch < oldest_epoch;
         // A checkpoint says whether a shard of its epoch counts. A start file makes the runs of the
         // epoch before it join again.
         const auto has_shard = [&](uint64_t epoch) {

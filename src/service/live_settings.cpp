@@ -1,13 +1,12 @@
 #include "service/live_settings.hpp"
 
-#include "log/lines.hpp"
+#include "log/sink.hpp"
 #include "service/kept_text.hpp"
 #include "service/member.hpp"
 #include "settings/layers.hpp"
 #include "store/site_settings.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 namespace latmet::service {
 namespace {
@@ -25,20 +24,20 @@ struct RulesFile {
     settings::Problem fault;
 
     // A missing file has no content.
-    void read(int directory, Allocator allocator) {
+    void read(int directory, uint32_t uid, Allocator allocator) {
         const os::File file(
             os::open_file(directory, name.terminated(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
         if (file.error() != -ENOENT)
-            fault << (file.error() == -ELOOP ? "it is a link" : read(file, allocator));
+            fault << (file.error() == -ELOOP ? "it is a link" : read(file, uid, allocator));
     }
 
-    Text read(const os::File &file, Allocator allocator) {
+    Text read(const os::File &file, uint32_t uid, Allocator allocator) {
         os::FileStatus status;
         const int error =
             file.error() != 0 ? file.error() : os::status_of(file.descriptor(), "", status);
         if (error != 0)
             return os::describe_error(error);
-        if (const Text refusal = why_settings_are_refused(status, geteuid()); !refusal.empty())
+        if (const Text refusal = why_settings_are_refused(status, uid); !refusal.empty())
             return refusal;
         const auto size = static_cast<size_t>(status.size);
         char *buffer = allocator.make<char>(size);
@@ -68,7 +67,7 @@ struct RulesFile {
 bool read_shared(RulesFile &file, const ServiceDirectory &service, uint64_t epoch_id,
                  Allocator allocator) {
     file.name << rules_file;
-    file.read(service.descriptor(), allocator);
+    file.read(service.descriptor(), service.uid(), allocator);
     if (!file.content.starts_with(RulesHeading(epoch_id).text()))
         file.content = {};
     return !file.content.empty();
@@ -131,7 +130,7 @@ void apply_live_settings(const ServiceDirectory &service, uint64_t epoch_id, Tex
     if (stem.empty())
         own.content = own_rules.get();
     else
-        own.read(service.outer(), memory.allocator());
+        own.read(service.outer(), service.uid(), memory.allocator());
 
     const uint64_t finding = shared.finding() << 32 ^ own.finding();
     if (finding == last_finding)

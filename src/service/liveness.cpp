@@ -18,9 +18,11 @@ Liveness liveness_of(const RunFacts &run) {
 
 void settle(Heading &shard, const LockState &lock) {
     shard.live_runs = lock.is_held ? 1 : 0;
+    // A run goes on after a flush, but writes nothing after a shard that has no next one due.
+    const bool was_last = shard.due_ns == 0 && shard.ended_ns != 0;
+    shard.runs_cut_short = !lock.is_held && !was_last && lock.note.tells_of_loss() ? 1 : 0;
     if (lock.is_held || shard.ended_ns != 0 || shard.moved_ns != 0)
         return;
-    shard.runs_cut_short = lock.note.is_mute() || lock.note.kind == Note::ended_mute ? 1 : 0;
     if (lock.note.kind == Note::moved) {
         shard.moved_ns = shard.time_ns;
     } else if (lock.note.is_farewell()) {
@@ -59,9 +61,27 @@ ServiceState state_of(const ServiceFacts &service) {
     return {Liveness::exited};
 }
 
+Note note_of_late_fork(uint64_t silent_ns) {
+    uint8_t bits = 1;
+    while (silent_ns / millisecond >> bits != 0)
+        bits++;
+    return {Note::none, bits};
+}
+
+Heading allowing_for_late_fork(Heading shard, const LockState &lock) {
+    constexpr uint8_t most_bits = 40;
+    if (lock.note.kind == Note::none && lock.note.error != 0 && lock.note.error <= most_bits)
+        shard.due_ns = saturating_add(shard.due_ns, millisecond << lock.note.error);
+    return shard;
+}
+
+// A child that was only forked, long before the run ended, is a worker. One that has executed the
+// program again is a successor, however long the run then took to leave.
 bool started_in_handover(const os::Process &process, const Heading &shard) {
+    const bool is_recent = saturating_add(process.started_ns, handover_ns) >= shard.time_ns;
+    const bool has_executed_since = !process.is_only_forked && process.started_ns >= shard.began_ns;
     return process.command == shard.command && process.started_ns <= shard.due_ns &&
-           saturating_add(process.started_ns, handover_ns) >= shard.time_ns;
+           (is_recent || has_executed_since);
 }
 
 // A supervisor's restart of the daemon must not pass. Such a process has its parent in its own
@@ -71,8 +91,11 @@ bool may_be_orphan_of(const os::Process &process, const os::Process &parent, uin
     const bool is_in_its_session =
         process.session != process.pid && process.session == shard.session;
     const bool is_in_its_group = process.group == pid && process.pid != pid;
-    const bool has_lost_its_parent =
-        parent.session != process.session && (process.is_only_forked || is_in_its_session);
+    // Orphans pass to pid 1, so only a fork of pid 1 itself is known to be its worker.
+    const bool is_its_sibling = shard.master_pid != 0 && process.parent_pid == shard.master_pid &&
+                                (process.is_only_forked || process.parent_pid != 1);
+    const bool has_lost_its_parent = !is_its_sibling && parent.session != process.session &&
+                                     (process.is_only_forked || is_in_its_session);
     return started_in_handover(process, shard) && parent.token != shard.process &&
            (has_lost_its_parent || is_in_its_group);
 }

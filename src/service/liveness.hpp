@@ -19,10 +19,13 @@ struct Note {
         moved             // it goes on in other files
     };
     Kind kind = none;
+    // With the kind `none`, it is about a fork instead: see note_of_late_fork.
     uint8_t error = 0;
 
     bool is_mute() const { return kind >= mute && kind <= mute_in_new_root; }
     bool is_farewell() const { return kind >= ended; }
+    // Once the run has ended: whether it recorded calls that it could not publish.
+    bool tells_of_loss() const { return is_mute() || kind == ended_mute; }
     uint32_t word() const { return uint32_t{kind} << 8 | error; }
 };
 
@@ -33,12 +36,13 @@ struct LockState {
     Note note;
 };
 
-// Best first.
+// In order from the best state to the worst. docs/services.md defines them.
 enum class Liveness { live, stopped, mute, dead, exited };
 
 // What has taken the place of a run whose lock is free, by an exec or a fork.
 enum class Successor {
     none,
+    publishing,   // a child of the run has executed the program again
     awaited,      // it may be the same daemon, which publishes only after a timed call and a period
     other_program // it is not expected to publish
 };
@@ -78,7 +82,13 @@ ServiceState state_of(const ServiceFacts &service);
 // publish.
 constexpr uint64_t handover_ns = 10 * second;
 
-// Whether the process runs the shard's program, and started shortly before that run's last word.
+// A run that is overdue to publish may still fork its successor. This note tells how long after its
+// last publication it did so, rounded up to a power of two milliseconds.
+Note note_of_late_fork(uint64_t silent_ns);
+// Returns the shard's heading, with `due_ns` put off to the time of any such fork.
+Heading allowing_for_late_fork(Heading shard, const LockState &lock);
+
+// Whether the process runs the shard's program, and started when that run could have forked it.
 bool started_in_handover(const os::Process &process, const Heading &shard);
 
 // Whether the process looks like a child that the shard's run, `pid`, forked just before it

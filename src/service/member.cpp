@@ -1,14 +1,15 @@
 #include "service/member.hpp"
 
-#include "log/lines.hpp"
+#include "log/sink.hpp"
 #include "os/clock.hpp"
-#include "os/health.hpp"
 #include "report/run.hpp"
 #include "service/clock.hpp"
 #include "service/compactor.hpp"
+#include "service/dead_runs.hpp"
 #include "service/family.hpp"
 #include "service/history.hpp"
 #include "service/kept_text.hpp"
+#include "service/losses.hpp"
 #include "service/succession.hpp"
 #include "service/sums.hpp"
 #include "settings/values.hpp"
@@ -27,7 +28,7 @@ constexpr uint64_t rest_for_each_ns_of_work = 200;
 
 struct Membership {
     bool has_joined = false;
-    bool has_shard = false;
+    bool has_receipt = false;
     bool is_suspended = false;
     uint64_t epoch = 0;
     uint64_t epoch_id = 0;
@@ -39,6 +40,7 @@ struct Membership {
 };
 
 constinit Membership membership;
+constinit os::Atomic<bool> has_written_shard;
 constinit os::Atomic<bool> is_leaving;
 // The run's cumulative figures, as of its last write and as of the end of its previous shard. The
 // shard holds their difference.
@@ -48,6 +50,13 @@ constinit KeptText base;
 Entry shard_of(const Member &member) {
     return {Entry::shard,      membership.epoch,  0,
             member.source.pid, member.source.run, membership.join_number};
+}
+
+void complain(const Member &member, Text what, Text file, Text cause) {
+    os::Path path;
+    member.service.put_directory_name(path);
+    path << (file.empty() ? "" : "/") << file;
+    log::post_trouble(what, path.text(), cause);
 }
 
 const Family &family() {
@@ -72,40 +81,81 @@ bool stays_in_epoch(const ServiceDirectory &service, const Listing &listing, All
     bool has_had_a_run = false;
     const auto fits = [&](const Entry &entry) {
         Heading heading;
-        if (service.read_heading(entry, heading, allocator) != 0)
-            return false;
+        // A file that cannot be read just now is no reason to start the totals again.
+        if (const int error = service.read_heading(entry, heading, allocator))
+            return error != -ENOENT && error != -EBADMSG;
         has_had_a_run = has_had_a_run || heading.time_ns != 0;
         return belongs_with(heading);
     };
     for (const Entry &shard : listing.of(Entry::shard)) {
-        if (shard.epoch == listing.epoch &&
+        if (shard.epoch == listing.epoch && !shard.is_gap() &&
             (service.lock_of(shard, listing).is_held || fits(shard)))
+            return true;
+    }
+    // A live run whose shard has been removed still has its receipt.
+    for (const Entry &receipt : listing.of(Entry::shard_receipt)) {
+        if (receipt.epoch == listing.epoch && !listing.has(receipt.as(Entry::shard)) &&
+            service.lock_of(receipt, listing).is_held)
             return true;
     }
     // The checkpoint comes last, since it has taken any shard that has gone meanwhile.
     return fits({Entry::checkpoint, listing.epoch}) || !has_had_a_run;
 }
 
+// Lists the directory, after ending the current epoch if one of its files has been removed.
+int list_and_mend(const Member &member, Listing &listing, Allocator allocator) {
+    const ServiceDirectory &service = member.service;
+    if (const int error = service.list(listing, allocator))
+        return error;
+    const Removal removal = find_removal(service, listing, listing.epoch, allocator);
+    if (removal.kind == Removal::for_good) {
+        if (const int error = end_epoch(service, listing.epoch, Loss::removal))
+            return error;
+        complain(member, "starting the totals again without", EntryName(removal.file).text(),
+                 "something has removed it");
+        return service.list(listing, allocator);
+    }
+    // The run that was ending the last epoch may have been killed before it made this file.
+    const Entry start{Entry::start, listing.epoch};
+    return listing.epoch != 0 && !listing.has(start) ? service.create(start) : 0;
+}
+
+// Whether the new gap was left by an earlier life of the daemon.
+bool is_gap_older_than_family(const ServiceDirectory &service) {
+    os::FileStatus status;
+    return os::status_of(service.descriptor(), new_gap_file, status) == 0 &&
+           status.changed_ns < family().started_ns();
+}
+
 int join(const Member &member) {
     const ServiceDirectory &service = member.service;
     os::Scratch memory;
     Listing listing;
-    if (const int error = service.list(listing, memory.allocator()))
+    if (const int error = list_and_mend(member, listing, memory.allocator()))
         return error;
     const bool stays = listing.epoch != 0 && stays_in_epoch(service, listing, memory.allocator());
     const uint64_t epoch = stays ? listing.epoch : listing.epoch + 1;
+    if (!stays && listing.epoch != 0 && listing.has_new_gap && is_gap_older_than_family(service))
+        book_new_gap(service, listing.epoch);
+    // Another run may already have made the directory anew.
+    const bool was_wiped = has_shard() && !listing.has(shard_of(member)) &&
+                           service.identity_of(membership.epoch) != membership.epoch_id;
     const bool is_first = !stays && !service.has({Entry::start, epoch});
-    if (const int error = service.create({Entry::start, epoch}))
-        return error;
-    // If the directory was wiped, nothing is left of what the run had written.
+    int error = was_wiped ? leave_gap(service, epoch, Loss::removal) : 0;
+    if (error == 0 && !stays)
+        error = service.create({Entry::start, epoch});
+    const uint64_t epoch_id = service.identity_of(epoch);
+    if (error != 0 || epoch_id == 0)
+        return error != 0 ? error : -EIO;
+    // In an empty directory, nothing is left of what the run had written.
     end_shard(membership.has_joined && listing.epoch == 0 ? Carry::everything : Carry::nothing);
     membership.has_joined = true;
     membership.epoch = epoch;
-    membership.epoch_id = service.identity_of(epoch);
+    membership.epoch_id = epoch_id;
     membership.join_number++;
     find_predecessor(member, listing, family(), memory.allocator());
     if (member.occasion != Occasion::exit || !stays)
-        prune_dead_runs(service.outer(), service.name());
+        prune_dead_runs(service, listing);
     if (is_first)
         remove_old_services(service.outer(), service.uid(), memory.allocator());
     return 0;
@@ -155,15 +205,7 @@ Text less_base(Text whole, const Member &member, Allocator allocator) {
 
 bool holds_lock(const void *given) {
     const Member &member = *static_cast<const Member *>(given);
-    return member.lock.is_in_place(member.service.outer(),
-                                   RunFileName(member.stem, lock_ending).terminated());
-}
-
-void complain(const Member &member, Text what, Text file, Text cause) {
-    os::Path path;
-    member.service.put_directory_name(path);
-    path << (file.empty() ? "" : "/") << file;
-    log::post_trouble(what, path.text(), cause);
+    return member.lock.check(member.service.outer(), member.stem) == 0;
 }
 
 } // namespace
@@ -206,9 +248,10 @@ int stay_in_service(const Member &member) {
         written.clear();
         base.clear();
     }
-    const Entry proof =
-        membership.has_shard ? shard_of(member) : Entry{Entry::start, membership.epoch};
-    if (membership.has_joined && !membership.is_suspended && member.service.has(proof) &&
+    // No compactor takes the shard while the run has its lock. So if the shard has gone, someone
+    // has removed it, and writing it again restores the total.
+    if (membership.has_joined && !membership.is_suspended &&
+        member.service.identity_of(membership.epoch) == membership.epoch_id &&
         !member.service.has({Entry::start, membership.epoch + 1})) {
         watch_predecessor(member, family());
         return 0;
@@ -235,7 +278,10 @@ int write_shard(const Member &member, const stats::Snapshot &snapshot) {
         error = write();
     }
     if (error == 0) {
-        membership.has_shard = true;
+        has_written_shard.store_relaxed(true);
+        membership.has_receipt =
+            membership.has_receipt ||
+            member.service.create(shard_of(member).as(Entry::shard_receipt)) == 0;
         written.take_from(next);
     }
     next.clear();
@@ -255,15 +301,21 @@ void help_compact(const Member &member) {
     step.history_bytes = settings::process_values(settings::InForce()).history_bytes;
     step.is_leaving = is_tick ? &is_leaving : nullptr;
     os::Scratch memory;
-    const int error = run_compactor(member.service, step, memory.allocator());
+    Listing listing;
+    int error = list_and_mend(member, listing, memory.allocator());
+    if (error == 0 && listing.has_new_gap)
+        book_new_gap(member.service, listing.epoch);
+    if (error == 0)
+        error = run_compactor(member.service, listing, step, memory.allocator());
     if (step.has_point || error != 0)
         membership.point_seen = point;
     if (const uint64_t work_ns = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - used_ns;
         work_ns > tiring_ns)
         membership.rested_ns = began_ns + work_ns * rest_for_each_ns_of_work;
 
+    if (listing.epoch != membership.epoch || !step.damaged.text().empty())
+        suspend_shard();
     if (!step.damaged.text().empty()) {
-        os::health.failures.add_fetch(1);
         complain(member, "setting aside", step.damaged.text(),
                  "it is damaged, and its calls are lost");
     }
@@ -271,6 +323,14 @@ void help_compact(const Member &member) {
     if (error != 0 && !membership.has_complained && (is_tick || error != -ENOSPC))
         complain(member, "cannot keep the past and history of", {}, os::describe_error(error));
     membership.has_complained = error != 0;
+}
+
+bool has_shard() {
+    return has_written_shard.load_relaxed();
+}
+
+bool is_suspended() {
+    return membership.is_suspended;
 }
 
 void suspend_shard() {
@@ -283,7 +343,8 @@ void end_shard(Carry carry) {
     if (carry == Carry::everything)
         base.clear();
     membership.has_joined = false;
-    membership.has_shard = false;
+    has_written_shard.store_relaxed(false);
+    membership.has_receipt = false;
     membership.is_suspended = false;
     membership.point_seen = 0;
 }
@@ -296,6 +357,7 @@ void forget_shard() {
     if (membership.has_joined)
         note_publishing_ancestor(membership.family.self);
     membership = {};
+    has_written_shard.store_relaxed(false);
     is_leaving.store_relaxed(false);
     forget_predecessor();
 }

@@ -2,18 +2,19 @@
 // compactor. One thread at a time.
 #pragma once
 
-#include "os/mapped_lock.hpp"
+#include "service/run_lock.hpp"
 #include "service/service_files.hpp"
 
 namespace latmet::service {
 
-// Why the run publishes. `move` is its last time under a name or directory that has changed.
+// The reason for a publication. `move` means that the settings have given the run another name or
+// directory, and that it is publishing in the old place for the last time.
 enum class Occasion { tick, flush, exit, move };
 
 // What one publication knows, once the run has its lock.
 struct Member {
     const ServiceDirectory &service;
-    const os::MappedLock &lock;
+    const RunLock &lock;
     Text stem;
     stats::Source source;
     Occasion occasion;
@@ -32,11 +33,15 @@ Entry temporary_of(const Member &member);
 // errno.
 int stay_in_service(const Member &member);
 int write_shard(const Member &member, const stats::Snapshot &snapshot);
-// Takes a step as the compactor, if one is due and no other run is at it. Trouble is logged.
+// Does one step of the compactor's work (see compactor.hpp), if one is due. It logs any trouble.
 void help_compact(const Member &member);
 
-// Makes the run join again before it next writes.
+// From any thread: whether the run has written the shard that it now has.
+bool has_shard();
+
+// Makes the run join again before it next writes. help_compact does so if the epoch has ended.
 void suspend_shard();
+bool is_suspended();
 
 // Whether the run's next shard repeats the calls that the run has published so far.
 enum class Carry { nothing, everything };

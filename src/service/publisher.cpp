@@ -1,65 +1,37 @@
 #include "service/publisher.hpp"
 
-#include "log/lines.hpp"
+#include "log/sink.hpp"
 #include "os/health.hpp"
 #include "os/memory.hpp"
-#include "os/threads.hpp"
-#include "report/export.hpp"
+#include "os/user.hpp"
 #include "report/run.hpp"
 #include "report/snapshot.hpp"
-#include "service/destination.hpp"
 #include "service/live_settings.hpp"
 #include "service/member.hpp"
+#include "service/publication.hpp"
+#include "service/silence.hpp"
 #include "service/succession.hpp"
-#include "service/thread_note.hpp"
+#include "service/users.hpp"
 #include "settings/values.hpp"
 #include "store/first_call.hpp"
 
-#include <fcntl.h>
+#include <unistd.h>
 
 namespace latmet::service {
 namespace {
 
-// A tick between a flush and the _exit that follows must not make that look like a crash.
-constexpr uint64_t flush_lasts_ns = second;
+// How long a publication waits for a process that switches users to be root again.
+constexpr uint64_t monitors_patience_ns = 500 * millisecond;
+constexpr uint64_t last_words_patience_ns = 100 * millisecond;
 
 struct State {
-    bool is_failing = false;
-    bool has_told_of_removal = false;
+    bool has_ever_failed = false;
     bool has_been_moved = false;
     bool has_looked_for_rules = false;
-    // The run cannot reach its former files because it changed its root, and not its user.
-    bool has_new_root = false;
-    os::FileStatus root;
-    os::FileStatus directory;
-    uint64_t flushed_ns = 0;
-    uint64_t calls_when_flushed = 0;
 };
 
 constinit State state;
-constinit Destination current_destination{};
-constinit os::MappedLock run_lock;
-// The lock in a directory that the run has lost, which tells readers there what became of it.
-constinit os::MappedLock former_lock;
-constinit os::Atomic<uint32_t> thread_note;
-
-struct Fault {
-    int error = 0;
-    Text refusal = {};
-
-    Text text() const { return refusal.empty() ? os::describe_error(error) : refusal; }
-};
-
-void leave_note(os::MappedLock &lock, Note note) {
-    lock.store_word(note.word());
-}
-
-uint64_t calls_in(const stats::Snapshot &snapshot) {
-    uint64_t calls = 0;
-    for (const stats::Timer &timer : snapshot.timers)
-        calls += timer.totals.count;
-    return calls;
-}
+constinit Presence presence;
 
 // During `monitor_delay`, a fork child has calls although timing has not begun.
 bool has_recorded() {
@@ -71,206 +43,102 @@ bool has_recorded() {
            !(snapshot.timers.empty() && snapshot.counters.empty());
 }
 
-int write_json(int descriptor, void *snapshot) {
-    os::Scratch memory;
-    return report::write_snapshot(*static_cast<const stats::Snapshot *>(snapshot), LATMET_JSON,
-                                  os::write_all, &descriptor, memory.allocator());
-}
-
-// One round of writing the run's files.
-class Publication {
-public:
-    Publication(const Destination &destination, const stats::Source &source, Occasion occasion)
-        : destination_(destination), source_(source), occasion_(occasion) {}
-
-    Fault run() {
-        os::FileStatus root;
-        const bool has_new_root = os::status_of(AT_FDCWD, "/", root) == 0 &&
-                                  state.root.inode != 0 && !root.is_same_file(state.root);
-        // A directory made inside a jail would be where no one looks.
-        const os::File directory(has_new_root && !destination_.is_default
-                                     ? destination_.open()
-                                     : destination_.open_or_make());
-        const bool is_in_place =
-            directory.error() == 0 && destination_ == current_destination &&
-            run_lock.is_in_place(directory.descriptor(), lock_name().terminated());
-        if (!is_in_place && run_lock.is_taken() &&
-            (has_new_root || destination_ != current_destination))
-            lose_directory(directory, has_new_root);
-        if (const Text refusal = destination_.refusal_of(directory); !refusal.empty())
-            return {-EPERM, refusal};
-        if (directory.error() != 0)
-            return {directory.error()};
-        if (const int error = is_in_place ? 0 : take_lock(directory.descriptor(), root))
-            return {error};
-        return write(directory.descriptor());
-    }
-
-private:
-    RunFileName lock_name() const { return {destination_.stem, lock_ending}; }
-    bool is_last() const { return occasion_ == Occasion::exit || occasion_ == Occasion::move; }
-
-    // The run has changed its user or its root.
-    void lose_directory(const os::File &directory, bool has_new_root) const {
-        end_shard(Carry::nothing);
-        if (former_lock.is_taken()) {
-            leave_note(run_lock, {Note::moved});
-            return run_lock.release();
-        }
-        os::FileStatus status;
-        if (directory.error() == 0)
-            os::status_of(directory.descriptor(), "", status);
-        const bool is_near = status.is_same_file(state.directory) ||
-                             (destination_.is_default && status.device == state.directory.device);
-        state.has_new_root = has_new_root && !is_near;
-        former_lock = run_lock;
-        run_lock = {};
-    }
-
-    int take_lock(int directory, const os::FileStatus &root) const {
-        os::FileStatus status;
-        const bool was_removed =
-            run_lock.is_taken() && !state.is_failing &&
-            os::status_of(directory, lock_name().terminated(), status) == -ENOENT;
-        // While the lock was missing, a compactor may have taken the shard as that of an ended run.
-        if (run_lock.is_taken())
-            suspend_shard();
-        const int error = run_lock.take(directory, lock_name().terminated());
-        if (!run_lock.is_taken())
-            return error;
-        if (error == 0 && was_removed && !state.has_told_of_removal) {
-            state.has_told_of_removal = true;
-            log::post_trouble("publishing anew to", destination_.directory,
-                              "something has removed this run's files");
-        }
-        current_destination = destination_;
-        state.root = root;
-        os::status_of(directory, "", state.directory);
-        if (error == 0 && !is_last())
-            save_live_settings(directory, destination_.stem);
-        return error;
-    }
-
-    Fault write(int directory) {
-        const ServiceDirectory service(directory, destination_.name(), destination_.uid,
-                                       ServiceDirectory::Opening::made_if_missing);
-        if (service.error() == -EPERM)
-            return {-EPERM, "its service's directory belongs to another user"};
-        Member member{service, run_lock, destination_.stem, source_, occasion_};
-        if (const int error = service.error() != 0 ? service.error() : stay_in_service(member))
-            return {error};
-        const uint64_t epoch_id = epoch_of_this_run(service);
-        bring_rules_along(service, epoch_id, temporary_of(member));
-        if (!is_last())
-            apply_live_settings(service, epoch_id, destination_.stem);
-        if (occasion_ != Occasion::tick)
-            help_compact(member);
-
-        os::Scratch memory;
-        stats::Snapshot snapshot;
-        if (!report::take_snapshot(snapshot, memory.allocator()))
-            return {-ENOMEM};
-        member.occasion = with_recent_flush(snapshot);
-        // The note comes first, so that of two runs that end together, one sees that it is the
-        // last.
-        if (member.occasion != Occasion::tick)
-            leave_note(run_lock, {Note::ended});
-        int error = write_shard(member, snapshot);
-        if (error == 0 && !is_last())
-            error = replace_run_file(directory, destination_.stem, snapshot_ending, write_json,
-                                     &snapshot);
-        if (error != 0)
-            return {error};
-        if (member.occasion == Occasion::tick)
-            leave_note(run_lock, {});
-        if (is_last())
-            remove_run_files(directory, destination_.stem);
-        member.occasion = occasion_;
-        if (occasion_ == Occasion::tick)
-            help_compact(member);
-        return {};
-    }
-
-    // For a while after a flush, a tick with no new calls counts as a flush too.
-    Occasion with_recent_flush(const stats::Snapshot &snapshot) const {
-        if (occasion_ == Occasion::flush) {
-            state.flushed_ns = os::monotonic_ns();
-            state.calls_when_flushed = calls_in(snapshot);
-        }
-        const bool lasts = occasion_ == Occasion::tick && state.flushed_ns != 0 &&
-                           os::monotonic_ns() - state.flushed_ns < flush_lasts_ns &&
-                           calls_in(snapshot) == state.calls_when_flushed;
-        return lasts ? Occasion::flush : occasion_;
-    }
-
-    const Destination &destination_;
-    const stats::Source &source_;
-    Occasion occasion_;
-};
-
 void leave_notes(const Fault &fault, const Destination &destination) {
     const auto error = static_cast<uint8_t>(-fault.error);
-    const bool is_unseen = fault.error != 0 && !run_lock.is_taken() && !former_lock.is_taken();
-    thread_note.store_relaxed(
-        is_unseen ? uint32_t{error} << directory_hash_bits |
-                        hash_of_directory(destination.is_default ? "" : destination.directory)
-                  : 0);
+    const bool is_unseen =
+        fault.error != 0 && !presence.lock.is_taken() && !presence.former_lock.is_taken();
+    set_thread_note(is_unseen ? error : 0, destination);
     if (fault.error != 0)
-        leave_note(run_lock, {Note::mute, error});
-    if (fault.error != 0 || state.has_new_root) {
-        leave_note(former_lock,
-                   {state.has_new_root ? Note::mute_in_new_root : Note::mute_as_new_user, error});
+        presence.lock.leave({Note::mute, error});
+    if (fault.error != 0 || presence.has_new_root) {
+        presence.former_lock.leave(
+            {presence.has_new_root ? Note::mute_in_new_root : Note::mute_as_new_user, error});
     } else {
-        leave_note(former_lock, {Note::moved});
-        former_lock.release();
+        presence.former_lock.leave({Note::moved});
+        presence.former_lock.release();
     }
 }
 
-int publish_at(const Destination &destination, const stats::Source &source, Occasion occasion) {
+Fault try_as_user(const Destination &destination, const stats::Source &source, Occasion occasion,
+                  bool is_switching, uint64_t patience_ns) {
+    const os::OnlyAsUser only_as_user(destination.uid,
+                                      is_switching ? os::GuardedCalls::naming_any_file
+                                                   : os::GuardedCalls::making_directories,
+                                      os::monotonic_ns() + (is_switching ? patience_ns : 0));
+    const Fault fault = publish_once(presence, destination, source, occasion);
+    // No later tick will make up for a last word that fails.
+    const bool tries_again = fault.error != 0 && occasion != Occasion::tick;
+    return tries_again ? publish_once(presence, destination, source, occasion) : fault;
+}
+
+int publish_at(const Destination &destination, const stats::Source &source, Occasion occasion,
+               bool is_switching = false, uint64_t patience_ns = 0) {
     const uint64_t failures_before = os::health.failures.load_relaxed();
-    const Fault fault = Publication(destination, source, occasion).run();
+    remember_destination(destination);
+    presence.next_tick_due_ns.store_relaxed(0);
+    const Fault fault = try_as_user(destination, source, occasion, is_switching, patience_ns);
     leave_notes(fault, destination);
     // A failed system call has been counted already, and a refusal has not.
     if (fault.error != 0 && os::health.failures.load_relaxed() == failures_before)
         os::health.failures.add_fetch(1);
-    if (fault.error != 0 && !state.is_failing) {
+    // In a process that switches users, failures come and go all the time.
+    const bool has_said_so = is_switching ? state.has_ever_failed : presence.is_failing;
+    if (fault.error != 0 && !has_said_so) {
         format::ShortString<127> cause;
         cause << fault.text();
-        if (former_lock.is_taken())
-            cause << ", since this process changed its " << (state.has_new_root ? "root" : "user");
+        if (presence.former_lock.is_taken())
+            cause << ", since this process changed its "
+                  << (presence.has_new_root ? "root" : "user");
         log::post_trouble("cannot publish to", destination.directory, cause.text());
     }
-    state.is_failing = fault.error != 0;
+    presence.is_failing = fault.error != 0;
+    state.has_ever_failed = state.has_ever_failed || presence.is_failing;
     return fault.error;
 }
 
-void let_go(bool is_whole) {
-    if (!is_whole)
-        leave_note(run_lock, {Note::ended_mute});
-    leave_note(former_lock, {Note::ended_mute});
-    run_lock.release();
-    former_lock.release();
+void release_locks() {
+    presence.former_lock.leave({Note::ended_mute});
+    presence.lock.release();
+    presence.former_lock.release();
 }
 
-void leave_destination(Occasion occasion) {
+// Ends the run's part in its service. A gap is the better record of a failure, since a note counts
+// only if the run has a shard and its lock is still in place.
+void let_go(bool has_published) {
+    if (!has_published && leave_gap_for_this_run() != 0) {
+        presence.lock.leave({Note::ended_mute});
+    } else if (!has_published && presence.lock.is_taken()) {
+        presence.lock.leave({Note::ended});
+        remove_run_files(os::File(presence.destination.open()).descriptor(),
+                         presence.destination.stem);
+    }
+    release_locks();
+}
+
+bool publish_last_at_current_destination(Occasion occasion) {
     os::Scratch memory;
     stats::Source source;
-    const Destination destination = current_destination;
-    let_go(run_lock.is_taken() && report::read_source(source, memory.allocator()) &&
-           publish_at(destination, source, occasion) == 0);
-    // Settings often come late, and then all the run's calls belong under the new name. Only the
-    // first move carries them, since a later one may lead back to a service that has them already.
-    const bool moves = occasion == Occasion::move;
-    end_shard(moves && !state.has_been_moved ? Carry::everything : Carry::nothing);
-    state.has_been_moved = state.has_been_moved || moves;
-    state.root = {};
+    return presence.lock.is_taken() && report::read_source(source, memory.allocator()) &&
+           publish_at(presence.destination, source, occasion) == 0;
 }
 
-int publish(Occasion occasion) {
+void move_away() {
+    // What the run cannot publish here, it publishes in its next service.
+    if (!publish_last_at_current_destination(Occasion::move))
+        presence.lock.leave({Note::moved});
+    release_locks();
+    // Settings often come late, and then all the run's calls belong under the new name. Only the
+    // first move carries them, since a later one may lead back to a service that has them already.
+    end_shard(state.has_been_moved ? Carry::nothing : Carry::everything);
+    state.has_been_moved = true;
+    presence.root = {};
+}
+
+int publish(Occasion occasion, User user, uint64_t patience_ns) {
     os::Scratch memory;
     stats::Source source;
     Destination destination;
-    const bool found = destination.find(source, memory.allocator());
+    const bool found = destination.find(user.uid, source, memory.allocator());
     // publish=off names no directory, which must not be taken to mean the default one.
     if (!destination.is_wanted) {
         withdraw();
@@ -278,10 +146,17 @@ int publish(Occasion occasion) {
     }
     if (!found)
         return -ENOMEM;
-    if (run_lock.is_taken() && destination != current_destination &&
-        destination.uid == current_destination.uid)
-        leave_destination(Occasion::move);
-    return publish_at(destination, source, occasion);
+    if (presence.lock.is_taken() && destination != presence.destination &&
+        destination.uid == presence.destination.uid)
+        move_away();
+    return publish_at(destination, source, occasion, user.is_switching, patience_ns);
+}
+
+int publish_last_word(Occasion occasion) {
+    const User user = choose_user(false);
+    // A run that has never published as root could not even say that its calls are missing.
+    const bool takes_any_user = user.is_switching && !presence.lock.is_taken();
+    return publish(occasion, takes_any_user ? User{geteuid()} : user, last_words_patience_ns);
 }
 
 // Visits the service that this run would join, if that exists. It creates nothing.
@@ -290,8 +165,10 @@ void visit_service_to_be(Visit visit) {
     os::Scratch memory;
     stats::Source source;
     Destination destination;
-    if (!destination.find(source, memory.allocator()) || !destination.is_wanted)
+    if (!destination.find(choose_user(false).uid, source, memory.allocator()) ||
+        !destination.is_wanted)
         return;
+    remember_destination(destination);
     const os::File directory(destination.open());
     if (directory.error() != 0 || !destination.refusal_of(directory).empty())
         return;
@@ -314,36 +191,59 @@ bool is_publishing_wanted() {
     return settings::process_values(settings::InForce()).publish;
 }
 
-void publish_run() {
-    if (is_publishing_wanted())
-        publish(Occasion::tick);
-    else
+bool publish_run(Caller caller) {
+    if (!is_publishing_wanted()) {
         withdraw();
+        return true;
+    }
+    const User user = choose_user(true);
+    if (!user.is_unsettled)
+        publish(Occasion::tick, user, caller == Caller::monitor ? monitors_patience_ns : 0);
+    return !user.is_unsettled;
 }
 
 int flush_run() {
-    return is_publishing_wanted() ? publish(Occasion::flush) : 0;
+    const int error = is_publishing_wanted() ? publish_last_word(Occasion::flush) : 0;
+    // Otherwise the run's note says that it is mute, which counts as a loss if it ends so.
+    if (error != 0 && !(has_shard() && presence.lock.can_hold_note()))
+        leave_gap_for_this_run();
+    return error;
 }
 
 void leave_at_exit() {
     if (!is_publishing_wanted())
         return withdraw();
-    if (run_lock.is_taken() || former_lock.is_taken() || has_recorded() || has_become_a_daemon())
-        let_go(publish(Occasion::exit) == 0);
+    if (presence.lock.is_taken() || presence.former_lock.is_taken() || has_recorded() ||
+        has_become_a_daemon())
+        let_go(publish_last_word(Occasion::exit) == 0);
 }
 
 void withdraw() {
-    thread_note.store_relaxed(0);
-    if (run_lock.is_taken() || former_lock.is_taken())
-        leave_destination(Occasion::exit);
+    if (presence.lock.is_taken() || presence.former_lock.is_taken()) {
+        let_go(publish_last_at_current_destination(Occasion::exit));
+        end_shard(Carry::nothing);
+        presence.root = {};
+    }
+    forget_destination();
 }
 
-void leave_without_figures() {
-    let_go(false);
+bool note_missing_calls(bool is_exit) {
+    presence.former_lock.interrupt({Note::ended_mute}, is_exit);
+    return presence.lock.interrupt({Note::ended_mute}, is_exit) && has_shard();
+}
+
+bool is_tick_overdue() {
+    const uint64_t due_ns = presence.next_tick_due_ns.load_relaxed();
+    return due_ns != 0 && os::monotonic_ns() > due_ns;
+}
+
+void note_late_fork() {
+    if (is_tick_overdue())
+        presence.lock.leave(note_of_late_fork(os::monotonic_ns() - presence.ticked_ns));
 }
 
 void adopt_service_rules() {
-    if (state.has_looked_for_rules || !is_publishing_wanted() || run_lock.is_taken())
+    if (state.has_looked_for_rules || !is_publishing_wanted() || presence.lock.is_taken())
         return;
     state.has_looked_for_rules = true;
     visit_service_to_be([](const ServiceDirectory &service) {
@@ -353,21 +253,13 @@ void adopt_service_rules() {
     });
 }
 
-void show_thread_note(uint32_t &shown, const char *usual_name) {
-    const uint32_t note = thread_note.load_relaxed();
-    if (note == shown)
-        return;
-    shown = note;
-    format::ShortString<15> name;
-    name << thread_note_prefix << format::Hex{note, thread_note_digits};
-    os::name_this_thread(note != 0 ? name.terminated() : usual_name);
-}
-
 void forget_published_files() {
-    run_lock.forget();
-    former_lock.forget();
+    presence.lock.forget();
+    presence.former_lock.forget();
+    new (&presence) Presence;
     state = {};
-    thread_note.store_relaxed(0);
+    forget_destination();
+    forget_users();
     forget_shard();
 }
 

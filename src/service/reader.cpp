@@ -11,22 +11,37 @@ namespace {
 constexpr int max_reading_attempts = 1000;
 
 bool has_orphan(const Part &shard) {
+    const Heading heading = allowing_for_late_fork(shard.heading, shard.lock);
     const os::File processes(os::open_file(AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY));
     os::DirectoryReader entries(processes.descriptor());
     while (const char *entry = entries.next()) {
         uint64_t pid = 0;
         os::Process process;
+        if (!parse_number(entry, pid) || !os::read_process(pid, process) ||
+            process.command != heading.command || process.is_ending)
+            continue;
+        // A process loses its lock a moment before it loses its children.
         os::Process parent;
-        if (parse_number(entry, pid) && os::read_process(pid, process) &&
-            process.command == shard.heading.command && !process.is_ending &&
-            os::read_process(process.parent_pid, parent) &&
-            may_be_orphan_of(process, parent, shard.entry.pid, shard.heading))
+        if (!os::read_process(process.parent_pid, parent) || parent.is_ending)
+            parent = {};
+        if (may_be_orphan_of(process, parent, shard.entry.pid, heading))
             return true;
     }
     return false;
 }
 
-Successor find_successor(const Part &shard, bool has_live_run) {
+// Such a child removes the run's files at its next tick. A master that leaves workers has crashed.
+bool has_publishing_successor(const Heading &run, Slice<Part> parts) {
+    bool has_child = false;
+    for (const Part &part : parts) {
+        if (part.lock.is_held && part.heading.family == run.family)
+            return false;
+        has_child = has_child || (part.lock.is_held && part.heading.master == run.process);
+    }
+    return has_child && run.process != 0;
+}
+
+Successor find_successor(const Part &shard, Slice<Part> parts, bool has_live_run) {
     const Heading &heading = shard.heading;
     const LockState &lock = shard.lock;
     if (lock.is_held || !lock.exists || heading.due_ns == 0 || lock.note.kind == Note::moved)
@@ -39,15 +54,18 @@ Successor find_successor(const Part &shard, bool has_live_run) {
             process.command == heading.command || os::wall_ns() < heading.due_ns + handover_ns;
         return may_publish ? Successor::awaited : Successor::other_program;
     }
-    const bool has_forked = !lock.note.is_farewell() && !has_live_run && has_orphan(shard);
-    return has_forked ? Successor::awaited : Successor::none;
+    if (lock.note.is_farewell())
+        return Successor::none;
+    if (has_live_run)
+        return has_publishing_successor(heading, parts) ? Successor::publishing : Successor::none;
+    return has_orphan(shard) ? Successor::awaited : Successor::none;
 }
 
 // An epoch whose first run has yet to publish does not hide the one before it.
 uint64_t newest_epoch_with_figures(const Listing &listing) {
     uint64_t epoch = 0;
     for (const Entry &entry : listing.entries) {
-        if (entry.kind == Entry::shard || entry.kind == Entry::checkpoint)
+        if (entry.kind == Entry::shard || entry.kind == Entry::checkpoint || entry.is_receipt())
             epoch = greater(epoch, entry.epoch);
     }
     return epoch != 0 ? epoch : listing.epoch;
@@ -80,7 +98,8 @@ int read_shards(const ServiceDirectory &service, const Listing &listing, const H
             continue;
         }
         part = {entry, service.lock_of(entry, listing)};
-        const int error = read_part(os::File(service.open(entry)), part, allocator);
+        const int error =
+            entry.is_gap() ? 0 : read_part(os::File(service.open(entry)), part, allocator);
         if (error != 0 && error != -ENOENT)
             return error;
         result = error != 0 ? -EAGAIN : result;
@@ -102,6 +121,8 @@ int gather_parts(const ServiceDirectory &service, bool wants_current, Reading &r
     }
     if (!service.is_current(checkpoint.entry, file))
         return -EAGAIN;
+    reading.removal = find_removal(service, listing, reading.epoch, allocator);
+    reading.has_new_gap = wants_current && listing.has_new_gap;
     const Slice<Part> known = reading.parts;
     reading.parts = {allocator.make<Part>(listing.of(Entry::shard).size + 1), 0};
     if (reading.parts.data == nullptr)
@@ -123,7 +144,7 @@ uint64_t settle_parts(Slice<Part> parts) {
     for (Part &part : parts) {
         Heading &heading = part.heading;
         if (part.entry.kind == Entry::shard) {
-            part.successor = find_successor(part, has_live_run);
+            part.successor = find_successor(part, parts, has_live_run);
             settle(heading, part.successor == Successor::none ? part.lock : LockState());
         }
         ends.ended_ns = greater(ends.ended_ns, heading.ended_ns);
@@ -148,6 +169,8 @@ int read_epoch(const ServiceDirectory &service, uint64_t epoch, Slice<const Figu
     const uint64_t crashed_ns = settle_parts(reading.parts);
     Adder adder(allocator, Scale::fine);
     for (Part &part : reading.parts) {
+        if (part.entry.is_gap())
+            continue;
         // After a crash, the calls that were open at the time are what a reader is after.
         const bool is_in_crash =
             part.entry.kind == Entry::shard && part.heading.crashed_by_ns > crashed_ns;
@@ -162,6 +185,14 @@ int read_epoch(const ServiceDirectory &service, uint64_t epoch, Slice<const Figu
     if (sum == nullptr)
         return -ENOMEM;
     reading.sum = *sum;
+    for (const Part &part : reading.parts) {
+        if (part.entry.is_gap())
+            count_gap(reading.sum.heading, part.entry);
+    }
+    if (reading.has_new_gap)
+        count_loss(reading.sum.heading, Loss::unpublished_calls);
+    if (reading.sum.heading.term_id == 0)
+        reading.sum.heading.term_id = service.identity_of(reading.epoch);
     return 0;
 }
 

@@ -2,7 +2,7 @@
 // Only the command links this. docs/services.md says why a later reading is never lower.
 #pragma once
 
-#include "service/service_files.hpp"
+#include "service/losses.hpp"
 
 namespace latmet::service {
 
@@ -20,6 +20,8 @@ struct Reading {
     uint64_t epoch = 0;
     Slice<Part> parts;
     Figures sum;
+    Removal removal = {};
+    bool has_new_gap = false;
 };
 
 // An `epoch` of 0 means the current one. `others` are added to the sum, as live runs. Returns 0 or

@@ -16,18 +16,6 @@ bool is_plain(char byte) {
            (byte >= '0' && byte <= '9') || byte == '-' || byte == '_';
 }
 
-size_t count_dots(Text text) {
-    size_t dots = 0;
-    for (const char byte : text)
-        dots += byte == '.' ? 1 : 0;
-    return dots;
-}
-
-struct DeadRun {
-    os::FileName stem;
-    uint64_t written_ns = 0;
-};
-
 } // namespace
 
 void put_name(format::Output &out, Text name) {
@@ -58,9 +46,12 @@ int replace_run_file(int directory, Text stem, Text ending, int (*write)(int des
 }
 
 void remove_run_files(int directory, Text stem) {
-    // The lock goes last: a snapshot with no lock would read as a crash.
-    const Text all_endings[] = {snapshot_ending, temporary_ending, settings_ending, lock_ending};
-    for (const Text ending : all_endings)
+    // A snapshot with no lock would read as a crash.
+    const int error = os::remove_file(directory, RunFileName(stem, snapshot_ending).terminated());
+    if (error != 0 && error != -ENOENT)
+        return;
+    const Text other_endings[] = {temporary_ending, settings_ending, lock_ending};
+    for (const Text ending : other_endings)
         os::remove_file(directory, RunFileName(stem, ending).terminated());
 }
 
@@ -82,9 +73,13 @@ LockState state_of_lock(int directory, Text stem) {
     const os::File lock(open_run_file(directory, stem, lock_ending));
     LockState state{lock.error() != -ENOENT, os::is_locked(lock), false, {}};
     uint32_t word = 0;
-    state.has_note = lock.error() == 0 &&
-                     os::read_file(lock.descriptor(),
-                                   {reinterpret_cast<char *>(&word), sizeof word}) == sizeof word;
+    const long size =
+        lock.error() != 0
+            ? 0
+            : os::read_file(lock.descriptor(), {reinterpret_cast<char *>(&word), sizeof word});
+    state.has_note = size == sizeof word;
+    // Without its note, a run that has ended cannot be told from one that has crashed.
+    state.is_held = state.is_held || size < 0;
     if (word >> 8 <= Note::moved)
         state.note = {static_cast<Note::Kind>(word >> 8), static_cast<uint8_t>(word)};
     return state;
@@ -95,41 +90,6 @@ uint64_t last_written_ns(int directory, Text stem) {
     if (os::status_of(directory, RunFileName(stem, snapshot_ending).terminated(), status) != 0)
         os::status_of(directory, RunFileName(stem, lock_ending).terminated(), status);
     return status.modified_ns;
-}
-
-void prune_dead_runs(int directory, Text name, size_t kept) {
-    // The newest so far, and one place for the next candidate.
-    DeadRun runs[dead_runs_kept + 1];
-    DeadRun *spare = runs;
-    size_t seen = 0;
-    os::DirectoryReader reader(directory);
-    while (const char *entry = reader.next()) {
-        const Text file = entry;
-        const Text stem = file.first(file.size - lesser(file.size, lock_ending.size));
-        const bool has_the_name = stem.starts_with(name) && stem.after(name.size).starts_with(".");
-        if (!file.ends_with(lock_ending) || !has_the_name || count_dots(stem) != 3)
-            continue;
-        const LockState lock = state_of_lock(directory, stem);
-        if (lock.is_held || !lock.exists)
-            continue;
-        // A run that ended mute is kept like a crash, since the compactor has yet to read its note.
-        if (lock.note.kind == Note::ended || lock.note.kind == Note::moved) {
-            remove_run_files(directory, stem);
-            continue;
-        }
-        spare->stem.clear();
-        spare->stem << stem;
-        spare->written_ns = last_written_ns(directory, stem);
-        if (++seen <= lesser(kept, dead_runs_kept)) {
-            spare++;
-            continue;
-        }
-        for (DeadRun &run : Slice<DeadRun>{runs, lesser(kept, dead_runs_kept) + 1}) {
-            if (run.written_ns < spare->written_ns)
-                spare = &run;
-        }
-        remove_run_files(directory, spare->stem.text());
-    }
 }
 
 } // namespace latmet::service

@@ -16,7 +16,6 @@ constexpr Text temporary_ending = ".tmp";
 constexpr Text default_directory_prefix = "/dev/shm/latmet-";
 
 constexpr size_t max_live_settings_size = size_t{64} * 1024;
-constexpr size_t dead_runs_kept = 8;
 
 struct RunFileName : os::FileName {
     RunFileName(Text stem, Text ending) { *this << stem << ending; }
@@ -47,8 +46,5 @@ LockState state_of_lock(int directory, Text stem);
 
 // When the run last wrote its snapshot, or else made its lock. By the wall clock.
 uint64_t last_written_ns(int directory, Text stem);
-
-// Removes the files of the ended runs with this encoded name, apart from the newest `kept` crashes.
-void prune_dead_runs(int directory, Text name, size_t kept = dead_runs_kept);
 
 } // namespace latmet::service

@@ -11,7 +11,8 @@ namespace {
 
 using format::Whole;
 
-constexpr Text endings[] = {"start", "past", "moment", "draft", "share", "tmp", "keep"};
+constexpr Text endings[] = {"start", "past", "moment", "draft", "summed",
+                            "share", "tmp",  "keep",   "wrote"};
 
 bool has_second(Entry::Kind kind) {
     return kind == Entry::history_point || kind == Entry::draft;
@@ -113,9 +114,26 @@ const Entry *Listing::newest(Entry::Kind kind, uint64_t of_epoch) const {
     return found;
 }
 
+bool Listing::has(const Entry &entry) const {
+    size_t low = 0;
+    for (size_t high = entries.size; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (entries[middle].is_before(entry))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < entries.size && !entry.is_before(entries[low]);
+}
+
 bool Listing::is_superseded(const Entry &shard) const {
     const Entry *next = &shard + 1;
     return next != entries.end() && next->kind == shard.kind && next->run == shard.run;
+}
+
+// Owners may be mapped, as for a container's user seen from outside, or for root on NFS.
+bool may_use_service(const os::FileStatus &service, const os::FileStatus &outer, uint32_t uid) {
+    return service.owner == uid || (outer.mode & S_IWOTH) == 0;
 }
 
 ServiceDirectory::ServiceDirectory(int outer, Text name, uint32_t uid, Opening opening)
@@ -123,16 +141,23 @@ ServiceDirectory::ServiceDirectory(int outer, Text name, uint32_t uid, Opening o
     os::FileStatus status;
     if (error_ == 0)
         error_ = os::status_of(descriptor(), "", status);
-    if (error_ != 0 || status.owner == uid)
+    const bool is_read_from_root = opening == Opening::existing && status.owner == 0;
+    if (error_ != 0 || status.owner == uid || is_read_from_root)
         return;
-    // Owners may be mapped, as for a container's user seen from outside, or for root on NFS. So
-    // another owner is accepted if the publish directory is not one that anyone can write to.
     os::FileStatus around;
-    if (os::status_of(outer, "", around) != 0 || (around.mode & S_IWOTH) != 0)
-        error_ = -EPERM;
+    error_ = os::status_of(outer, "", around);
+    if (error_ != 0 || may_use_service(status, around, uid))
+        return;
+    error_ = -EPERM;
+    // As after setfsuid. The directory would be refused for good.
+    if (is_new_) {
+        os::FileName directory;
+        put_directory_name(directory);
+        os::remove_directory(outer, directory.terminated());
+    }
 }
 
-int ServiceDirectory::open_directory(Opening opening) const {
+int ServiceDirectory::open_directory(Opening opening) {
     os::FileName name;
     put_directory_name(name);
     const auto open = [&] {
@@ -142,6 +167,7 @@ int ServiceDirectory::open_directory(Opening opening) const {
     if (descriptor != -ENOENT || opening == Opening::existing)
         return descriptor;
     const int error = os::make_directory(outer_, name.text(), 0755);
+    is_new_ = error == 0;
     return error != 0 ? error : open();
 }
 
@@ -162,6 +188,7 @@ int ServiceDirectory::list(Listing &listing, Allocator allocator) const {
         return -ENOMEM;
     for (const Text name : names) {
         Entry &entry = listing.entries[listing.entries.size];
+        listing.has_new_gap = listing.has_new_gap || name == new_gap_file;
         if (!entry.parse(name))
             continue;
         listing.epoch = greater(listing.epoch, entry.epoch);
@@ -191,7 +218,7 @@ bool ServiceDirectory::is_current(const Entry &entry, const os::File &opened) co
 
 int ServiceDirectory::create(const Entry &entry) const {
     const os::File file(os::open_file(descriptor(), EntryName(entry).terminated(),
-                                      O_WRONLY | O_CREAT | O_EXCL, 0644));
+                                      O_WRONLY | O_CREAT | O_EXCL, os::lasting_file_mode));
     return file.error() == -EEXIST ? 0 : file.error();
 }
 
@@ -217,7 +244,8 @@ int ServiceDirectory::read_heading(const Entry &entry, Heading &heading,
     if (file.error() != 0)
         return file.error();
     char preamble[preamble_size] = {};
-    os::read_file(file.descriptor(), {preamble, sizeof preamble});
+    if (const long count = os::read_file(file.descriptor(), {preamble, sizeof preamble}); count < 0)
+        return static_cast<int>(count);
     const size_t size = heading_size({preamble, sizeof preamble});
     if (size == 0)
         return -EBADMSG;
@@ -246,7 +274,7 @@ int ServiceDirectory::write(const Entry &entry, const Entry &temporary, Text byt
 }
 
 LockState ServiceDirectory::lock_of(const Entry &shard, const Listing &listing) const {
-    if (listing.is_superseded(shard))
+    if (shard.is_gap() || listing.is_superseded(shard))
         return {};
     os::FileName stem;
     put_stem(stem, shard);

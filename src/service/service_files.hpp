@@ -11,6 +11,7 @@ constexpr Text service_ending = ".service";
 constexpr const char *rules_file = "rules";
 constexpr const char *compactor_lock_file = "lock";
 constexpr const char *damaged_file = "damaged";
+constexpr const char *new_gap_file = "gap";
 
 // The first line of the rules file, with its line end. It names the epoch that the rules are for.
 struct RulesHeading : format::ShortString<31> {
@@ -20,13 +21,15 @@ struct RulesHeading : format::ShortString<31> {
 // A file whose name begins with the number of an epoch, T.
 struct Entry {
     enum Kind : uint8_t {
-        start,              // T.start
-        checkpoint,         // T.past
-        history_point,      // T.SECOND.moment
-        draft,              // T.SECOND.draft, a history point that is partly added up
-        shard,              // T.PID.RUN.K.share
-        shard_temporary,    // T.PID.RUN.K.tmp
-        compactor_temporary // T.PID.RUN.K.keep
+        start,               // T.start
+        checkpoint,          // T.past
+        history_point,       // T.SECOND.moment
+        draft,               // T.SECOND.draft, a history point that is partly added up
+        checkpoint_receipt,  // T.summed, which says that the epoch has a checkpoint
+        shard,               // T.PID.RUN.K.share
+        shard_temporary,     // T.PID.RUN.K.tmp
+        compactor_temporary, // T.PID.RUN.K.keep
+        shard_receipt        // T.PID.RUN.K.wrote, which says that the shard is still needed
     };
     Kind kind = start;
     uint64_t epoch = 0;
@@ -39,6 +42,9 @@ struct Entry {
     bool parse(Text file);
     bool is_before(const Entry &other) const;
     Entry as(Kind other) const;
+    // See losses.hpp.
+    bool is_gap() const { return kind == shard && pid == 0; }
+    bool is_receipt() const { return kind == checkpoint_receipt || kind == shard_receipt; }
 };
 
 struct EntryName : os::FileName {
@@ -50,13 +56,15 @@ bool parse_number(Text text, uint64_t &number);
 // Returns the text before the next dot, and moves `rest` past that dot.
 Text next_part(Text &rest);
 
-// The directory at one instant. Shares are in the order of their runs, and the rest in time order.
+// The directory at one instant. Shards are in the order of their runs, and the rest in time order.
 struct Listing {
     uint64_t epoch = 0; // the current one, or 0 if there is none
     Slice<Entry> entries;
+    bool has_new_gap = false;
 
     Slice<Entry> of(Entry::Kind kind) const;
     const Entry *newest(Entry::Kind kind, uint64_t of_epoch) const;
+    bool has(const Entry &entry) const;
     // Whether the shard's run has a later shard. `shard` must be one of `entries`.
     bool is_superseded(const Entry &shard) const;
 };
@@ -105,14 +113,19 @@ public:
     bool has_live_run(const Listing &listing) const;
 
 private:
-    int open_directory(Opening opening) const;
+    int open_directory(Opening opening);
 
     int outer_;
     Text name_;
     uint32_t uid_;
+    bool is_new_ = false;
     os::File file_;
     int error_;
 };
+
+// Whether a service's directory can be trusted to be that of `uid`. Another owner is accepted
+// unless anyone can write to the publish directory, `outer`.
+bool may_use_service(const os::FileStatus &service, const os::FileStatus &outer, uint32_t uid);
 
 // Gives false unless `directory` is NAME.UID.service.
 bool parse_service_name(Text directory, Text &name, uint32_t &uid);

@@ -5,10 +5,11 @@
 namespace latmet::service {
 namespace {
 
-struct Parent {
-    char stem[sizeof(os::FileName)];
-    uint64_t awaited_until_ns;
-    uint64_t heir; // this run's master, if that is the successor
+// A process that this run succeeds if it ends soon enough.
+struct Awaited {
+    uint64_t pid;
+    uint64_t token;
+    uint64_t until_ns; // by the wall clock; 0 if there is none
 };
 
 struct Ancestor {
@@ -16,7 +17,7 @@ struct Ancestor {
     uint64_t session;
 };
 
-constinit Parent parent{};
+constinit Awaited awaited{};
 constinit Ancestor ancestor{};
 
 // Whether the ancestor became a daemon that has timed nothing, and this run is that daemon's
@@ -59,59 +60,85 @@ void replace(const Member &member, Text stem) {
     remove_run_files(directory, stem);
 }
 
+// A child that was only forked, and has lived for longer than this, is a worker.
+uint64_t end_of_handover(const os::Process &child) {
+    return child.is_only_forked ? child.started_ns + handover_ns : never;
+}
+
+// Replaces the shard's run if this run is its successor, or awaits its end.
+void consider(const Member &member, const Listing &listing, const Family &family,
+              const Entry &shard, Allocator allocator) {
+    const LockState lock = member.service.lock_of(shard, listing);
+    const bool may_be_parent = shard.pid == family.self.parent_pid || shard.pid == ancestor.pid;
+    Heading heading;
+    if ((lock.is_held && !may_be_parent) ||
+        member.service.read_heading(shard, heading, allocator) != 0 || heading.due_ns == 0)
+        return;
+    heading = allowing_for_late_fork(heading, lock);
+    const uint64_t heir = has_passed_to_master(shard, heading, family) ? family.parent.token : 0;
+    const bool is_parent = heading.process == family.parent.token;
+    if (lock.is_held) {
+        if (is_parent || heir != 0)
+            awaited = {shard.pid, heading.process,
+                       heir != 0 ? family.parent.started_ns + handover_ns
+                                 : end_of_handover(family.self)};
+        return;
+    }
+    // The parent may have ended since this run read its family.
+    const bool has_parent_left = is_parent && heading.time_ns <= end_of_handover(family.self) &&
+                                 !os::process_lives(shard.pid, heading.process);
+    const bool has_taken_over =
+        heir != 0 || has_parent_left || is_orphan_of(shard, heading, family);
+    if (heading.process == family.self.token ||
+        (has_taken_over && !has_live_sibling(member, listing, family, heir, allocator))) {
+        os::FileName stem;
+        member.service.put_stem(stem, shard);
+        replace(member, stem.text());
+    }
+}
+
+void consider_all(const Member &member, const Listing &listing, const Family &family,
+                  Allocator allocator) {
+    const os::Process &self = family.self;
+    const bool may_be_orphan = family.parent.session != self.session;
+    for (const Entry &shard : listing.of(Entry::shard)) {
+        const bool is_candidate = may_be_orphan || shard.pid == self.parent_pid ||
+                                  shard.pid == ancestor.pid || shard.pid == self.group ||
+                                  shard.pid == self.pid;
+        if (is_candidate && !shard.is_gap() && shard.run != member.source.run)
+            consider(member, listing, family, shard, allocator);
+    }
+}
+
 } // namespace
 
 void find_predecessor(const Member &member, const Listing &listing, const Family &family,
                       Allocator allocator) {
-    const os::Process &self = family.self;
-    const bool may_be_orphan = family.parent.session != self.session;
     forget_predecessor();
-    for (const Entry &shard : listing.of(Entry::shard)) {
-        const bool may_be_parent = shard.pid == self.parent_pid || shard.pid == ancestor.pid;
-        const bool is_candidate =
-            may_be_parent || may_be_orphan || shard.pid == self.group || shard.pid == self.pid;
-        if (self.token == 0 || shard.run == member.source.run || !is_candidate)
-            continue;
-        const bool is_held = member.service.lock_of(shard, listing).is_held;
-        Heading heading;
-        if ((is_held && !may_be_parent) ||
-            member.service.read_heading(shard, heading, allocator) != 0 || heading.due_ns == 0)
-            continue;
-        os::FileName stem;
-        member.service.put_stem(stem, shard);
-        const uint64_t heir =
-            has_passed_to_master(shard, heading, family) ? family.parent.token : 0;
-        if (is_held && (heading.process == family.parent.token || heir != 0)) {
-            // A child that was only forked and has lived longer is a worker, not a successor.
-            const uint64_t until_ns = (heir != 0 ? family.parent : self).started_ns + handover_ns;
-            memcpy(parent.stem, stem.terminated(), stem.text().size + 1);
-            parent.awaited_until_ns = heading.family != family.exec_token ? never : until_ns;
-            parent.heir = heir;
-        } else if (!is_held && (heading.process == self.token ||
-                                ((heir != 0 || is_orphan_of(shard, heading, family)) &&
-                                 !has_live_sibling(member, listing, family, heir, allocator)))) {
-            replace(member, stem.text());
-        }
-    }
+    if (family.self.token == 0)
+        return;
+    // The parent may have yet to publish.
+    if (family.parent.command == family.self.command)
+        awaited = {family.parent.pid, family.parent.token, end_of_handover(family.self)};
+    consider_all(member, listing, family, allocator);
 }
 
 void watch_predecessor(const Member &member, const Family &family) {
-    if (parent.awaited_until_ns == 0)
+    if (awaited.until_ns == 0)
         return;
-    if (!is_lock_held(member.service.outer(), parent.stem)) {
-        os::Scratch memory;
-        Listing listing;
-        if (member.service.list(listing, memory.allocator()) == 0 &&
-            !has_live_sibling(member, listing, family, parent.heir, memory.allocator()))
-            replace(member, parent.stem);
+    os::Scratch memory;
+    Listing listing;
+    if (!os::process_lives(awaited.pid, awaited.token) &&
+        member.service.list(listing, memory.allocator()) == 0) {
         forget_predecessor();
+        consider_all(member, listing, family, memory.allocator());
     }
-    if (os::wall_ns() > parent.awaited_until_ns)
+    if (os::wall_ns() > awaited.until_ns)
         forget_predecessor();
 }
 
 void forget_predecessor() {
-    parent.awaited_until_ns = 0;
+    awaited = {};
 }
 
 void note_publishing_ancestor(const os::Process &process) {

@@ -2,6 +2,8 @@
 // linker's --wrap lets it move its clocks, and die or stop before any of latmet's system calls.
 #include <latmet/latmet.h>
 
+#include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
@@ -10,6 +12,7 @@
 #include <ctime>
 #include <fcntl.h>
 #include <string>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,7 +23,7 @@ namespace {
 constexpr int64_t billion = 1000000000;
 
 int64_t wall_offset_ns;
-int64_t skipped_s;
+std::atomic<int64_t> skipped_s;
 // Set by "at", which stands for a machine with clocks of its own, and not for a step of this one's.
 char time_namespace[24];
 // After "freeze", these stand for the real clocks, so that only "skip" makes time pass.
@@ -29,6 +32,10 @@ timespec frozen_times[CLOCK_BOOTTIME + 1];
 long calls_until_signal = -1;
 int chosen_signal;
 bool stops_before_new_checkpoint;
+// The next such system call does not return, or does so once 5 s have seemed to pass.
+std::atomic<long> held_call{-1};
+bool lets_held_call_go;
+const char *unreadable_ending;
 std::vector<std::string> script;
 size_t place;
 // After its first worker, a master awaits this file and skips this long.
@@ -112,6 +119,48 @@ void fill_rows(long rows) {
     }
 }
 
+// As a file server does. It prints the number of its calls.
+void serve_users_until(const char *file) {
+    long calls = 0;
+    for (; access(file, F_OK) != 0; calls++) {
+        require(seteuid(static_cast<uid_t>(4242 + calls % 3)) == 0, "seteuid");
+        record("call", 1, 1000);
+        usleep(1000);
+        require(seteuid(0) == 0, "seteuid");
+    }
+    printf("%ld\n", calls);
+}
+
+void hold_this_call() {
+    close(creat("held", 0666));
+    do
+        usleep(150000);
+    while (!lets_held_call_go);
+    skipped_s += 5;
+    usleep(150000);
+}
+
+bool is_unreadable(const std::string_view name, long flags) {
+    return unreadable_ending != nullptr && name.ends_with(unreadable_ending) &&
+           (flags & O_CREAT) == 0;
+}
+
+bool do_trouble(const std::string &verb) {
+    if (verb == "hold-in" || verb == "stall-in") {
+        lets_held_call_go = verb == "stall-in";
+        held_call = strcmp(word(), "flock") == 0 ? SYS_flock : SYS_renameat2;
+    } else if (verb == "cannot-open") {
+        unreadable_ending = word();
+    } else if (verb == "serve-users") {
+        serve_users_until(word());
+    } else if (verb == "umask") {
+        umask(static_cast<mode_t>(number()));
+    } else {
+        return false;
+    }
+    return true;
+}
+
 bool do_timing(const std::string &verb) {
     if (verb == "calls") {
         const long count = number();
@@ -185,6 +234,12 @@ bool do_process(const std::string &verb) {
             execute_the_rest();
         await(file);
         _exit(0);
+    } else if (verb ==
+               "spawn") { // the child takes the words after "then", and the parent the others
+        if (fork() == 0) {
+            while (strcmp(word(), "then") != 0) {
+            }
+        }
     } else if (verb == "_exit") {
         _exit(0);
     } else if (verb == "crash") {
@@ -235,6 +290,13 @@ extern "C" [[gnu::used]] long __wrap_syscall(long call, long a, long b, long c, 
                                              long f) {
     if (calls_until_signal >= 0 && calls_until_signal-- == 0)
         raise(chosen_signal);
+    if (long expected = call; held_call.compare_exchange_strong(expected, -1))
+        hold_this_call();
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    if (call == SYS_openat && is_unreadable(reinterpret_cast<char *>(b), c)) {
+        errno = EIO;
+        return -1;
+    }
     const auto *new_name = reinterpret_cast<char *>(d); // NOLINT(performance-no-int-to-ptr)
     if (stops_before_new_checkpoint && call == SYS_renameat2 &&
         strstr(new_name, ".past") != nullptr)
@@ -282,7 +344,7 @@ int main(int argc, char **argv) {
         else if (verb == "retitle")
             retitle(argv);
         else
-            require(do_timing(verb) || do_process(verb), verb.c_str());
+            require(do_timing(verb) || do_process(verb) || do_trouble(verb), verb.c_str());
     }
     return 0;
 }

@@ -17,14 +17,6 @@ void end_orphan() {
         [&] { return read_file_or_empty("/proc/" + std::to_string(pid) + "/cmdline").empty(); }));
 }
 
-void require_root() {
-    if (geteuid() != 0 || run({"setpriv", "--reuid=4242", "true"}).status != 0)
-        skip("it takes root");
-    chmod(".", 0755);
-}
-
-const std::string ticking = "monitor=on; period=10ms";
-
 // `actor` is the actor, `await` waits for a command to succeed, and mounts are the script's own.
 std::string script_output(const std::string &script) {
     const Outcome outcome = shell_with_private_shm("actor=" + actor_path + R"(
@@ -132,6 +124,38 @@ TEST(a_reload_by_fork_and_exec_is_no_crash_whichever_comes_first) {
         end_orphan();
         output_of({"rm", "-r", "pub", "done", "gone", "end"});
     }
+}
+
+TEST(a_reload_is_never_listed_as_a_crash_however_its_two_processes_are_delayed) {
+    const std::string successor = " await on calls 10 1 tick touch done await end";
+    for (const std::string &script :
+         {// The old process is overdue to publish when it forks.
+          "lead set period=1ms calls 1 1 tick sleep 1100 reload ." + successor,
+          // It lingers for longer than a handover lasts.
+          "lead calls 1 1 tick sleep 20 spawn await ready skip 20 tick _exit then exec touch "
+          "ready" +
+              successor,
+          // It publishes for the first time after its successor has.
+          "spawn await ready calls 1 1 tick _exit then exec tick touch ready" + successor,
+          // It ends between two of its successor's ticks.
+          "calls 1 1 tick reload ready tick touch ready" + successor}) {
+        act(script);
+        ASSERT_TEXT(states(), "live");
+        write_file("on", "");
+        await_file("done");
+        ASSERT_TEXT(states(), "live");
+        ck_assert_uint_eq(total_calls(), 11);
+        ck_assert_uint_eq(run_files_in("pub").size(), 2);
+        end_orphan();
+        output_of({"rm", "-rf", "pub", "ready", "on", "done", "end"});
+    }
+}
+
+TEST(a_worker_that_cannot_see_its_master_does_not_hide_the_crash_of_the_last) {
+    require_root();
+    ASSERT_TEXT(script_output(R"(chmod 777 .; mount -t proc -o hidepid=2 proc /proc
+        LATMET='publish=on; monitor=off' $actor workers 2 1 setuid 4242 calls 1 1 tick crash; states)"),
+                "dead dead\n");
 }
 
 TEST(a_master_that_leaves_its_workers_behind_has_crashed) {

@@ -54,6 +54,7 @@ TEST(a_runs_liveness_follows_from_its_facts) {
         {{held(Note::mute_as_new_user)}, Liveness::mute},
         {{held(Note::mute_in_new_root)}, Liveness::mute},
         {{freed()}, Liveness::dead},
+        {{freed(), 0, never, Successor::publishing}, Liveness::exited},
         {{LockState()}, Liveness::dead},
         {{freed(Note::mute)}, Liveness::dead},
         {{freed(Note::ended)}, Liveness::exited},

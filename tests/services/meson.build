@@ -21,6 +21,7 @@ services_tests = custom_target(
     'kills.cpp',
     'later_release.cpp',
     'liveness.cpp',
+    'losses.cpp',
     'totals.cpp',
     'troubles.cpp',
   ],

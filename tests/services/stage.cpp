@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <sys/stat.h>
 
 namespace test {
 
@@ -22,6 +23,12 @@ std::string act(const std::string &script, const std::string &settings) {
     const Outcome outcome = run(actor(script, settings));
     ck_assert_msg(outcome.status != 99, "%s", outcome.err.c_str());
     return outcome.err;
+}
+
+void require_root() {
+    if (geteuid() != 0 || run({"setpriv", "--reuid=4242", "true"}).status != 0)
+        skip("it takes root");
+    chmod(".", 0755);
 }
 
 void await_file(const std::string &name) {

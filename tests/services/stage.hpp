@@ -16,6 +16,11 @@ Command actor(const std::string &script, const std::string &settings = "");
 // Until it ends, however it does. Gives what it logged.
 std::string act(const std::string &script, const std::string &settings = "");
 
+inline const std::string ticking = "monitor=on; period=10ms";
+
+// Skips the test unless it can change its user.
+void require_root();
+
 void await_file(const std::string &name);
 
 // Fails the test unless there is just one.

@@ -18,7 +18,10 @@ TEST(workers_that_never_tick_are_counted_exactly_in_every_command) {
                     "call,1200,30,4170000000,1000000,100000000");
         ck_assert_double_eq_tol(cell("call", "p99", {target}), 1e8, 1e6);
     }
-    printed({"check", R"(--fail-if=count != 1200 || counter("events") != 60)", "pub/actor"});
+    const Outcome check = test::latmet(
+        {"check", R"(--fail-if=count != 1200 || counter("events") != 60)", "pub/actor"});
+    ck_assert_int_eq(check.status, 0);
+    ASSERT_CONTAINS(check.err, "actor is not running");
     ASSERT_CONTAINS(printed({"export", "--format=prometheus", "pub/actor"}),
                     "timer=\"call\"} 1200\n");
     ASSERT_TEXT(states(), "exited");

@@ -31,7 +31,9 @@ TEST(a_damaged_shard_is_set_aside_counted_and_told_once) {
     const std::string log = act("workers 20 1 calls 1 1");
     ck_assert_uint_eq(lines_of(log).size(), 1);
     ASSERT_CONTAINS(log, ".share: it is damaged, and its calls are lost");
-    ck_assert_uint_eq(total_calls(), 20);
+    // The total would fall, so it starts again with the worker that first compacts.
+    ck_assert_uint_eq(the_service().epoch, 2);
+    ck_assert(total_calls() >= 12 && total_calls() <= 20);
     ASSERT_CONTAINS(test::latmet({"report", "pub"}).err, "the calls in 1 damaged file are lost");
 }
 

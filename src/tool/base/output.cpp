@@ -44,7 +44,8 @@ void replace(const std::string &path, std::string_view content, const struct sta
     };
     const std::string temporary =
         std::filesystem::path(path).replace_filename(fmt::format(".latmet-{}.tmp", getpid()));
-    if (const int error = os::replace_file(AT_FDCWD, path.c_str(), temporary.c_str(), fill, &job))
+    if (const int error =
+            os::replace_file(AT_FDCWD, path.c_str(), temporary.c_str(), fill, &job, 0644))
         throw system_failure(path, error);
 }
 

@@ -173,7 +173,7 @@ std::optional<EndedEpoch> read_ended_epoch(const service::ServiceDirectory &file
                                            service::WallClock present) {
     std::optional<EndedEpoch> epoch;
     std::optional<Totals> totals = read_totals(files, number);
-    if (totals && totals->damaged.empty() && totals->heading.time_ns != 0)
+    if (totals && totals->missing_files.empty() && totals->heading.time_ns != 0)
         epoch = {number, std::move(totals->snapshot), totals->heading.clock()};
     // Where the checkpoint was damaged, the last point has more.
     if (const Entry *last = listing.newest(Entry::history_point, number)) {
@@ -265,7 +265,7 @@ std::vector<Snapshot> totals_of_ended_epochs(const Service &service, uint64_t fi
     for (uint64_t epoch = std::max(first_epoch, saturating_subtract(service.epoch, most_epochs));
          files.error() == 0 && epoch < service.epoch; epoch++) {
         if (std::optional<Totals> totals = read_totals(files, epoch);
-            totals && totals->damaged.empty())
+            totals && totals->missing_files.empty())
             snapshots.push_back(std::move(totals->snapshot));
     }
     return snapshots;

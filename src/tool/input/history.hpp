@@ -11,8 +11,9 @@ struct Span {
     int64_t since_ms = INT64_MIN;
     int64_t until_ms = INT64_MAX;
     // Normally a window runs from the last history point up to `since_ms` to the last up to
-    // `until_ms`, or to the next point if those two are the same. With `stays_inside` it never
-    // reaches outside the span, where a point inside lets it avoid that.
+    // `until_ms`, or to the next point if those two are the same. With `stays_inside` it
+    // begins at the first point inside the span instead, if there is one. For example, with points
+    // at 10, 20 and 30 s, the span from 15 to 30 s gives 10 to 30 s, or 20 to 30 s.
     bool stays_inside = false;
 };
 
@@ -31,7 +32,7 @@ bool has_history(const Service &service);
 
 // Visits each pair of neighbouring history points, oldest first, as totals that `subtract` takes.
 // The last pair ends in the service's total. `earlier` is null where the totals begin from zero.
-// Moments outside the span are not read.
+// Points outside the span are not read.
 using OnPoint = std::function<void(const Snapshot *earlier, const Snapshot &later)>;
 void for_each_history_point(const Service &service, const Span &span, const OnPoint &visit);
 

@@ -8,7 +8,8 @@
 
 namespace latmet::tool {
 
-// As typed: an ISO 8601 time, a duration before the recording's end, or empty.
+// Each end is as the user typed it: an ISO 8601 time, a duration before the recording's end, or
+// empty.
 struct Range {
     std::string since;
     std::string until;
@@ -21,8 +22,8 @@ struct Range {
 // "the 60.0 s up to 2027-01-05T10:02:00.000Z"
 std::string describe_window(const Snapshot &window);
 
-// Is given each snapshot inside the range as it streams past, with the one before it in its run.
-// That is null for the first of a run.
+// `load` calls this for each snapshot inside the range, with the one before it in its run.
+// `earlier` is null for the first of a run.
 using OnStep = std::function<void(const Snapshot *earlier, const Snapshot &later)>;
 
 // In the order that the runs first appear, and never empty. A run that several targets hold counts

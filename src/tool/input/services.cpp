@@ -147,20 +147,24 @@ private:
         if (service_.total.source.name.empty())
             service_.total.source.name = decoded_name(service_.address.encoded_name);
         service_.name = service_.total.source.name;
-        note_losses(heading, totals.damaged);
+        note_losses(totals);
     }
 
-    void note_losses(const service::Heading &heading, const std::vector<std::string> &damaged) {
-        service_.is_incomplete = !damaged.empty();
-        for (const std::string &file : damaged)
-            service_.caveats.push_back(
-                fmt::format("{} is damaged, and its calls are left out", file));
-        if (heading.damaged_files != 0)
-            service_.caveats.push_back(fmt::format("the calls in {} are lost",
-                                                   counted(heading.damaged_files, "damaged file")));
+    void note_losses(const Totals &totals) {
+        const service::Heading &heading = totals.heading;
+        service_.is_incomplete = !totals.missing_files.empty();
+        service_.has_lost_file = totals.has_lost_file;
+        std::vector<std::string> &caveats = service_.caveats;
+        caveats.insert(caveats.begin(), totals.missing_files.begin(), totals.missing_files.end());
+        if (heading.removed_files != 0)
+            caveats.emplace_back("some of its files were removed, so its totals began again");
+        if (const uint64_t files =
+                saturating_subtract(heading.damaged_files, heading.removed_files))
+            caveats.push_back(
+                fmt::format("the calls in {} are lost", counted(files, "damaged file")));
         if (heading.runs_cut_short != 0)
-            service_.caveats.push_back(
-                fmt::format("{} ended unable to publish, so some calls are missing",
+            caveats.push_back(
+                fmt::format("at least {} ended unable to publish, so some calls are missing",
                             counted(heading.runs_cut_short, "run")));
     }
 

@@ -45,6 +45,8 @@ struct Service {
     service::WallClock clock; // that the times of `total` are on
     // A file could not be read just now, so `total` may be lower than it was.
     bool is_incomplete = false;
+    // That file will not come back, so the next run to publish will start a new epoch.
+    bool has_lost_file = false;
     // Sentences for each reason why calls are missing from `total`.
     std::vector<std::string> caveats;
 };

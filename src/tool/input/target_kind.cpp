@@ -36,13 +36,11 @@ bool is_file_target(const std::string &target) {
 
 void refuse_problems(const std::string &target, const std::vector<std::string> &problems,
                      bool found_nothing) {
-    // Anyone can put a bad directory among the default ones, so that alone must not stop root.
-    const bool in_own_directory = is_directory(target) || target.find('/') != std::string::npos;
-    for (const std::string &problem : problems) {
-        if (in_own_directory || found_nothing)
-            throw Error("{}", problem);
+    // One service that cannot be read must not hide the others.
+    if (found_nothing && !problems.empty())
+        throw Error("{}", problems.front());
+    for (const std::string &problem : problems)
         warn(problem);
-    }
     if (!found_nothing)
         return;
     if (is_directory(target))

@@ -43,14 +43,22 @@ std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint
         throw system_failure(directory, error);
     Totals totals{reading.epoch, reading.sum.heading, snapshot_of(reading.sum), {}, {}};
     totals.heading.kin = {};
+    const auto leave_out = [&](const service::Entry &file, const char *why, bool is_for_good) {
+        totals.missing_files.push_back(
+            fmt::format("{}/{} {}", directory, view_of(service::EntryName(file).text()), why));
+        totals.has_lost_file = totals.has_lost_file || is_for_good;
+    };
     for (const service::Part &part : reading.parts) {
         if (part.entry.kind == service::Entry::shard)
             totals.successors[std::string(view_of(part.entry.run))] = part.successor;
         if (part.is_damaged)
-            totals.damaged.push_back(
-                fmt::format("{}/{}", directory, view_of(service::EntryName(part.entry).text())));
+            leave_out(part.entry, "is damaged, and its calls are left out", !part.lock.is_held);
     }
-    if (totals.heading.time_ns == 0 && totals.damaged.empty())
+    if (const service::Removal &removal = reading.removal; removal.kind != service::Removal::none)
+        leave_out(removal.file, "has been removed, so some calls may be missing",
+                  removal.kind == service::Removal::for_good);
+    if (totals.heading.time_ns == 0 && totals.missing_files.empty() &&
+        service::losses_in(totals.heading) == 0)
         return {};
     return totals;
 }
@@ -63,6 +71,8 @@ Snapshot snapshot_of(const service::Figures &figures) {
     snapshot.uptime_ns =
         std::max(snapshot.uptime_ns, saturating_subtract(heading.time_ns, heading.began_ns));
     snapshot.window_ns = snapshot.uptime_ns;
+    snapshot.health.failures =
+        saturating_add(snapshot.health.failures, service::losses_in(heading));
     snapshot.run_began_ms =
         snapshot.time_ms - static_cast<int64_t>(snapshot.uptime_ns / millisecond);
     for (Timer &timer : snapshot.timers) {

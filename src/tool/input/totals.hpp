@@ -16,7 +16,10 @@ struct Totals {
     Snapshot snapshot;
     // By the ID of each run that has a shard.
     std::map<std::string, service::Successor> successors;
-    std::vector<std::string> damaged; // files that were left out
+    // A sentence for each file whose calls are left out.
+    std::vector<std::string> missing_files;
+    // One of those files will not come back, so the next run to publish will start a new epoch.
+    bool has_lost_file = false;
 };
 
 // An `epoch` of 0 means the current one. Returns nothing if no run has published in it. `others`

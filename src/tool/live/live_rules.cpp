@@ -129,7 +129,7 @@ struct RulesFile {
         // daemon can read and remove it.
         const auto fill = [](int descriptor, void *arg) {
             const Job &given = *static_cast<const Job *>(arg);
-            if (fchmod(descriptor, 0644) != 0)
+            if (fchmod(descriptor, os::lasting_file_mode) != 0)
                 return -errno;
             const int result = os::write_all(given.text.data(), given.text.size(), &descriptor);
             return result == 0 && fchown(descriptor, given.owner, static_cast<gid_t>(-1)) != 0

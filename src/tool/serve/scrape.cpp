@@ -137,7 +137,12 @@ void put_services(Encoder &encoder, const std::vector<std::string> &targets) {
         if (service.is_incomplete)
             warn(fmt::format("{} has no figures in a scrape while {}", service.name,
                              service.caveats.front()));
-        else
+        // This is how the next epoch will begin.
+        if (service.has_lost_file) {
+            service.total = {};
+            service.total.health.failures = 1;
+        }
+        if (service.has_lost_file || !service.is_incomplete)
             exposition.add_figures(labels, std::move(service.total), oldest_snapshot_age(service));
     });
     exposition.finish();
