@@ -13,8 +13,8 @@ constinit thread_local const OnlyAsUser *in_force;
 
 } // namespace
 
-OnlyAsUser::OnlyAsUser(uint32_t uid, GuardedCalls calls, uint64_t deadline_ns)
-    : uid_(uid), calls_(calls), deadline_ns_(deadline_ns) {
+OnlyAsUser::OnlyAsUser(uint32_t uid, GuardedCalls guarded, uint64_t deadline_ns)
+    : uid_(uid), calls_(guarded), deadline_ns_(deadline_ns) {
     in_force = this;
 }
 

@@ -15,7 +15,7 @@ enum class GuardedCalls { making_directories, naming_any_file };
 // be `uid`. After the deadline they fail with EACCES instead of waiting.
 class OnlyAsUser : Guard {
 public:
-    OnlyAsUser(uint32_t uid, GuardedCalls calls, uint64_t deadline_ns);
+    OnlyAsUser(uint32_t uid, GuardedCalls guarded, uint64_t deadline_ns);
     ~OnlyAsUser();
 
 private:

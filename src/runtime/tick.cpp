@@ -42,7 +42,7 @@ bool may_publish() {
 template <class Work>
 bool with_patience(Work work) {
     constexpr uint64_t step_ns = 50 * millisecond;
-    for (uint64_t waited_ns = 0; waited_ns < patience_ns; waited_ns += step_ns) {
+    for (uint64_t spent_ns = 0; spent_ns < patience_ns; spent_ns += step_ns) {
         if (with_lock(os::monotonic_ns() + step_ns, work))
             return true;
     }

@@ -18,10 +18,10 @@ constexpr size_t most_sampled = 128;
 // In the budget of a step, opening a file counts as reading this many bytes.
 constexpr size_t cost_of_a_file = size_t{16} * 1024;
 constexpr uint64_t most_draft_seconds = 60;
-// With this many ended shards, a compactor that has done nothing for `patience_ns` is taken to be
+// With this many ended shards, a compactor that has done nothing for `stall_ns` is taken to be
 // stopped.
 constexpr size_t backlog_size = most_sampled / 2;
-constexpr uint64_t patience_ns = 10 * second;
+constexpr uint64_t stall_ns = 10 * second;
 
 class Compactor {
 public:
@@ -96,7 +96,7 @@ private:
         };
         consider(EntryName({Entry::checkpoint, listing_.epoch}).terminated());
         consider(compactor_lock_file);
-        return saturating_subtract(os::wall_ns(), changed_ns) > patience_ns;
+        return saturating_subtract(os::wall_ns(), changed_ns) > stall_ns;
     }
 
     int work(bool has_backlog) {

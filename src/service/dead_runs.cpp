@@ -15,7 +15,7 @@ struct DeadRun {
     uint64_t written_ns = 0;
 };
 
-bool has_shard(const Listing &listing, Text stem) {
+bool is_shard_listed(const Listing &listing, Text stem) {
     for (const Entry &shard : listing.of(Entry::shard)) {
         if (stem.ends_with(shard.run))
             return true;
@@ -43,7 +43,7 @@ void prune_dead_runs(const ServiceDirectory &service, const Listing &listing, si
         if (lock.is_held || !lock.exists)
             continue;
         // The compactor has yet to count this loss.
-        if (lock.note.tells_of_loss() && has_shard(listing, stem))
+        if (lock.note.tells_of_loss() && is_shard_listed(listing, stem))
             continue;
         if (lock.note.kind == Note::ended || lock.note.kind == Note::moved) {
             remove_run_files(directory, stem);

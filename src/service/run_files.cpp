@@ -71,18 +71,18 @@ bool is_lock_held(int directory, Text stem) {
 
 LockState state_of_lock(int directory, Text stem) {
     const os::File lock(open_run_file(directory, stem, lock_ending));
-    LockState state{lock.error() != -ENOENT, os::is_locked(lock), false, {}};
+    LockState found{lock.error() != -ENOENT, os::is_locked(lock), false, {}};
     uint32_t word = 0;
     const long size =
         lock.error() != 0
             ? 0
             : os::read_file(lock.descriptor(), {reinterpret_cast<char *>(&word), sizeof word});
-    state.has_note = size == sizeof word;
+    found.has_note = size == sizeof word;
     // Without its note, a run that has ended cannot be told from one that has crashed.
-    state.is_held = state.is_held || size < 0;
+    found.is_held = found.is_held || size < 0;
     if (word >> 8 <= Note::moved)
-        state.note = {static_cast<Note::Kind>(word >> 8), static_cast<uint8_t>(word)};
-    return state;
+        found.note = {static_cast<Note::Kind>(word >> 8), static_cast<uint8_t>(word)};
+    return found;
 }
 
 uint64_t last_written_ns(int directory, Text stem) {
