@@ -79,6 +79,7 @@ tool_sources = files(
   'view/overview.cpp',
   'view/report_text.cpp',
   'view/slow_calls.cpp',
+  'view/stacks.cpp',
   'view/states.cpp',
   'view/survey.cpp',
   'view/trend.cpp',

@@ -84,6 +84,83 @@ TEST(a_cycle_is_a_deadlock_only_once_the_monitor_says_so) {
                 "STUCK for 50.0 s: older on thread 5\n");
 }
 
+TEST(the_culprits_stack_comes_first_and_equal_stacks_are_shown_once) {
+    FakeRun run("d", 7);
+    run.add_convoy_with_stacks();
+    const std::string snapshot = run.after(100);
+    ASSERT_TEXT(alarms_in(snapshot), "STUCK for 12.0 s: reload on thread 9 (cron)\n"
+                                     "  sleeping in read on socket:[61] with peer 10.0.0.7:389\n"
+                                     "  stack: read < ldap_result < lookup_group < reload\n"
+                                     "  30 threads behind it in rpc/lock_wait, for up to 10.0 s\n"
+                                     "  stack of 29 threads: pthread_mutex_lock < get_job < rpc\n"
+                                     "  stack of thread 100: pthread_mutex_lock < put_job < rpc\n");
+    ASSERT_CONTAINS(output_of({LATMET_TOOL, "report", "-"}, snapshot),
+                    "    10.0 s  rpc/lock_wait on thread 101, stuck, behind thread 9\n"
+                    "              stack of 29 threads: pthread_mutex_lock < get_job < rpc\n"
+                    "    10.0 s  rpc/lock_wait on thread 102, stuck, behind thread 9\n"
+                    "    10.0 s  rpc/lock_wait on thread 103");
+}
+
+TEST(a_holder_in_no_call_gets_its_name_and_stack_from_a_waiter_and_they_stay_text) {
+    FakeRun run("d", 7);
+    add_convoy(run, 9);
+    run.snapshot.open.back().holder_name = "cron";
+    run.snapshot.open.back().holder_stack = {"\x1b[2J", "two\nlines", "libz.so.1+0x1f0", "..."};
+    ASSERT_TEXT(alarms_in(run.after(100)),
+                "STUCK for 10.0 s: behind thread 9 (cron), which is in no timed call\n"
+                "  stack: \\x1b[2J < two\\nlines < libz.so.1+0x1f0 < ...\n"
+                "  30 threads behind it in rpc/lock_wait, for up to 10.0 s\n");
+}
+
+TEST(a_crowd_shows_the_cause_and_stack_of_its_oldest_and_then_its_commonest_stacks) {
+    FakeRun run("d", 7);
+    latmet::tool::OpenCall &oldest = run.stuck("job", 9, 12 * second);
+    oldest.stack = {"spin"};
+    oldest.cause = "cpu";
+    oldest.cpu_ns = 11 * second;
+    uint64_t thread = 100;
+    for (const char *function : {"a", "b", "b", "c", "c", "c", "d"})
+        run.stuck("job", thread++, 11 * second).stack = {function};
+    ASSERT_TEXT(alarms_in(run.after(100)),
+                "STUCK for 12.0 s: 8 threads, the oldest job on thread 9\n"
+                "  cause cpu: 11.0 s on a CPU\n"
+                "  stack of thread 9: spin\n"
+                "  stack of 3 threads: c\n"
+                "  stack of 2 threads: b\n"
+                "  and 2 more stacks\n");
+}
+
+TEST(a_deadlock_shows_the_stack_of_each_thread) {
+    FakeRun run("d", 7);
+    run.stuck("debit", 8, 12 * second).holder = 9;
+    run.snapshot.open[0].stack = {"lock", "debit"};
+    run.snapshot.open[0].holder_stack = {"lock", "audit"};
+    run.snapshot.deadlocks = {{8, 9}};
+    ASSERT_CONTAINS(alarms_in(run.after(100)), "waits for thread 8\n"
+                                               "  stack of thread 9: lock < audit\n"
+                                               "  stack of thread 8: lock < debit\n");
+}
+
+TEST(a_slow_call_shows_its_holders_stack_and_then_its_own_once) {
+    FakeRun run("d", 7);
+    run.add_slow_request();
+    for (latmet::tool::SlowCall &call : run.snapshot.slow_calls) {
+        call.holder = 4;
+        call.holder_in = "";
+        call.holder_name = "cron";
+        call.holder_stack = {"fsync", "rotate"};
+        call.stack = {"lock", "render"};
+        call.stack_seen = "7/8";
+    }
+    ASSERT_CONTAINS(output_of({LATMET_TOOL, "report", "-"}, run.after(100)),
+                    "              behind thread 4 (cron)\n"
+                    "              stack of thread 4: fsync < rotate\n"
+                    "              stack in 7 of 8 observations: lock < render\n"
+                    "              800 ms  request/render\n"
+                    "                sleeping in futex, behind thread 4 (cron)\n"
+                    "              60.0 ms  db");
+}
+
 TEST(spans_of_one_thread_are_counted_as_calls_and_hide_nothing) {
     FakeRun run("d", 7);
     for (uint64_t age = 20; age > 17; age--)

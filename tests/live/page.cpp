@@ -237,6 +237,34 @@ TEST(long_deep_and_right_to_left_names_are_legible_on_a_phone) {
     ASSERT_TEXT(browser.evaluate("performance.getEntriesByType('resource').length"), "0");
 }
 
+TEST(both_kinds_of_page_show_each_stack_once_and_as_text) {
+    const std::string markup = "</script><img src=x onerror=console.error(1)>";
+    FakeRun run("d", 7);
+    run.calls("request", 1, second).add_convoy_with_stacks();
+    run.snapshot.open[0].stack = {"operator<", markup};
+    run.add_slow_request();
+    run.snapshot.slow_calls[1].stack = {markup, "main"};
+    run.snapshot.slow_calls[1].stack_seen = "7/8";
+    const BothPages pages(run.after(100));
+    const std::string victims = "stack of 29 threads: pthread_mutex_lock < get_job < rpc";
+    const std::string first_victim = "stack of thread 100: pthread_mutex_lock < put_job < rpc";
+    Browser browser;
+    for (const std::string &url : pages.urls) {
+        browser.open(url);
+        browser.await("#open .detail", "stack");
+        ASSERT_TEXT(browser.texts("#open .detail"), "stack of thread 9: operator< < " + markup +
+                                                        "|" + first_victim + "|" + victims);
+        ASSERT_CONTAINS(browser.texts("#alarms .detail"),
+                        "with peer 10.0.0.7:389|stack: operator< < " + markup +
+                            "|30 threads behind it in rpc/lock_wait, for up to 10.0 s|" + victims);
+        browser.click("#slow button");
+        browser.await("#slow .story span", "observations");
+        ASSERT_CONTAINS(browser.texts("#slow .story span"),
+                        "|stack in 7 of 8 observations: " + markup + " < main|");
+        ASSERT_TEXT(browser.evaluate("document.images.length"), "0");
+    }
+}
+
 TEST(names_stay_text) {
     const std::string markup = "<!--<script><img src=x onerror=console.error(1)>'&amp;";
     const std::string closing = "</script><!-- data -->\"\\";

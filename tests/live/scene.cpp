@@ -106,6 +106,21 @@ void FakeRun::add_slow_request() {
     snapshot.slow_calls.insert(snapshot.slow_calls.end(), {inner, outer});
 }
 
+void FakeRun::add_convoy_with_stacks() {
+    latmet::tool::OpenCall &holder = stuck("reload", 9, 12 * latmet::second);
+    holder.thread_name = "cron";
+    holder.state = "sleeping";
+    holder.syscall = "read";
+    holder.file = "socket:[61]";
+    holder.peer = "10.0.0.7:389";
+    holder.stack = {"read", "ldap_result", "lookup_group", "reload"};
+    for (uint64_t thread = 100; thread < 130; thread++) {
+        latmet::tool::OpenCall &victim = stuck("rpc/lock_wait", thread, 10 * latmet::second);
+        victim.holder = 9;
+        victim.stack = {"pthread_mutex_lock", thread == 100 ? "put_job" : "get_job", "rpc"};
+    }
+}
+
 std::string FakeRun::after(int64_t seconds) {
     snapshot.time_ms += seconds * 1000;
     snapshot.uptime_ns += static_cast<uint64_t>(seconds) * latmet::second;

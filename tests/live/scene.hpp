@@ -52,6 +52,8 @@ public:
     // Adds a slow call of 900 ms that begins now. It has a cause, steps, and a slow request/render
     // inside it.
     void add_slow_request();
+    // Adds a stuck `reload` that reads from a peer, and 30 calls behind it with two stacks.
+    void add_convoy_with_stacks();
     // Lets time pass, and returns a snapshot as one line of JSON.
     std::string after(int64_t seconds);
 

@@ -27,6 +27,22 @@ void write_recording() {
 
 } // namespace
 
+TEST(a_long_stack_is_wrapped_between_its_functions_in_the_alarms_and_in_its_row) {
+    FakeRun run("d", 7);
+    run.calls("job", 1, millisecond);
+    std::vector<std::string> &stack = run.stuck("job", 9, 12 * latmet::second).stack;
+    for (char letter = 'a'; letter < 'g'; letter++)
+        stack.emplace_back(20, letter);
+    write_file("saved.json", run.after(100));
+    Tmux top("saved.json");
+    top.resize(80, 24);
+    top.await("\n  stack: a{20} < b+…e+ < f{20}\n");
+    top.press("Enter");
+    top.await("\n +stack of thread 9: a{20} < b{20}\n +< c{20} < d{20}\n +< e{20} < f{20}\n");
+    top.press("a");
+    top.await("\n  stack: a{20} < b{20} < c{20}\n    < d{20} < e{20} < f{20}\n");
+}
+
 TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
     const Daemon calm("calm", {"rpc", "2000", "7"});
     const ConvoyDaemon busy("busy");

@@ -5,6 +5,7 @@
 #include "tool/page/rows.hpp"
 #include "tool/table/write.hpp"
 #include "tool/view/slow_calls.hpp"
+#include "tool/view/stacks.hpp"
 
 #include <algorithm>
 
@@ -172,11 +173,14 @@ private:
 
     std::string open_calls() const {
         std::map<std::string, size_t> seen;
+        StackGroups stacks(view_.totals.open);
         const auto call_json = [&](const OpenCall &call) {
             const std::string key = fmt::format("{} {}", call.thread, call.path);
-            return fmt::format(R"({{"key":{},"text":{},"age":{},"stuck":{}}})",
+            const Wording stack = stacks.take_line(call.stack);
+            return fmt::format(R"({{"key":{},"text":{},"age":{},"stuck":{}{}}})",
                                json(fmt::format("{} {}", key, seen[key]++)),
-                               json(worded_open(call)), call.age_ns, call.stuck);
+                               json(worded_open(call)), call.age_ns, call.stuck,
+                               stack.empty() ? "" : R"(,"stack":)" + json(stack));
         };
         return json_listed(view_.totals.open, call_json, most_);
     }

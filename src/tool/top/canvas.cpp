@@ -7,9 +7,20 @@
 namespace latmet::tool::top {
 
 void Canvas::add(CanvasLine line) {
-    line.text = shortened(line.text, width);
+    line.text = shortened(unmarked(line.text), width);
     if (room() != 0)
         lines.push_back(std::move(line));
+}
+
+std::vector<CanvasLine> Canvas::with_stacks_wrapped(const std::vector<CanvasLine> &text) const {
+    std::vector<CanvasLine> result;
+    for (CanvasLine line : text) {
+        for (std::string &part : terminal_lines(line.text, width)) {
+            line.text = std::move(part);
+            result.push_back(line);
+        }
+    }
+    return result;
 }
 
 void Canvas::add_lines(const std::string &text, Style style) {

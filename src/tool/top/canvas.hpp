@@ -2,11 +2,12 @@
 #pragma once
 
 #include "tool/table/write.hpp"
+#include "tool/view/wording.hpp"
 
 namespace latmet::tool::top {
 
 struct CanvasLine {
-    std::string text; // printable
+    Wording text;
     Style style = Style::plain;
     size_t highlighted_width = 0; // this many columns from the left are in reverse video
 };
@@ -20,6 +21,8 @@ struct Canvas {
     size_t room() const { return height - lines.size(); }
     // A line is dropped if the canvas is full, and loses its middle if it is too wide.
     void add(CanvasLine line);
+    // Gives each stack in `text` as many lines as it needs at this width.
+    std::vector<CanvasLine> with_stacks_wrapped(const std::vector<CanvasLine> &text) const;
     void add_lines(const std::string &text, Style style);
 };
 

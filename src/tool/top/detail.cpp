@@ -3,6 +3,7 @@
 
 #include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
+#include "tool/view/stacks.hpp"
 
 #include <algorithm>
 
@@ -121,13 +122,16 @@ std::vector<CanvasLine> call_lines(const Snapshot &totals, const Timer &lifetime
     for (const LabelledCall &call : lifetime.slowest)
         lines.push_back({after_figure(readable_duration(call.ns), printable(call.label))});
     size_t open_count = 0;
+    StackGroups stacks(totals.open);
     for (const OpenCall &call : totals.open) {
         if (call.path != lifetime.path)
             continue;
         if (open_count++ == 0)
             lines.insert(lines.end(), {{}, {"Open, oldest first", Style::heading}});
-        lines.push_back({after_figure(readable_duration(call.age_ns), unmarked(worded_open(call))),
+        lines.push_back({after_figure(readable_duration(call.age_ns), worded_open(call)),
                          call.stuck ? Style::bad : Style::plain});
+        if (const Wording stack = stacks.take_line(call.stack); !stack.empty())
+            lines.push_back({after_figure("", stack)});
     }
     return lines;
 }
@@ -143,7 +147,8 @@ void draw_detail(Canvas &canvas, const ServiceView &view, const std::string &pat
     both.timers[0].path = "this window";
     both.timers[1].path = "since the start";
     draw_figures(canvas, path, both);
-    const std::vector<CanvasLine> calls = call_lines(view.totals, lifetime);
+    const std::vector<CanvasLine> calls =
+        canvas.with_stacks_wrapped(call_lines(view.totals, lifetime));
     // The calls may take up to half of what is left.
     const size_t room = saturating_subtract(canvas.room(), 2);
     const size_t most_bins = room - std::min(calls.size(), room / 2);

@@ -24,7 +24,7 @@ struct Entry {
 Entry entry_for(const Alarm &alarm, const std::string &service) {
     Entry entry{service, {{alarm.title(service), Style::bad}}};
     for (const Wording &line : alarm.lines)
-        entry.lines.push_back({"  " + unmarked(line)});
+        entry.lines.push_back({"  " + line});
     return entry;
 }
 
@@ -35,7 +35,7 @@ std::vector<Entry> entries_of(const Overview &overview) {
         entries.push_back(entry_for(*alarm, is_in_view ? "" : summary->service));
     }
     for (const Wording &notice : overview.all_notices())
-        entries.push_back({{}, {{unmarked(notice), Style::heading}}});
+        entries.push_back({{}, {{notice, Style::heading}}});
     return entries;
 }
 
@@ -135,11 +135,11 @@ void draw_heading(Canvas &canvas, const Overview &overview) {
 void draw_plain_heading(Canvas &canvas, const ServiceView &view) {
     draw_window(canvas, view);
     for (const Alarm &alarm : view.summary.alarms) {
-        for (const CanvasLine &line : entry_for(alarm, {}).lines)
+        for (const CanvasLine &line : canvas.with_stacks_wrapped(entry_for(alarm, {}).lines))
             canvas.add(line);
     }
     for (const Wording &notice : view.notices)
-        canvas.add({unmarked(notice)});
+        canvas.add({notice});
     canvas.add({});
 }
 

@@ -15,9 +15,9 @@ size_t room_in(const Canvas &canvas) {
 std::vector<CanvasLine> breakdown_lines(const SlowCalls &calls, const SlowCall &call,
                                         int64_t now_ms) {
     std::vector<CanvasLine> lines = {
-        {after_figure(readable_duration(call.ns), unmarked(worded_call(call))), Style::heading},
+        {after_figure(readable_duration(call.ns), worded_call(call)), Style::heading},
         {after_figure("", "began " + worded_time(call.began_ms, now_ms))},
-        {after_figure("", "on " + unmarked(worded_thread(call.thread, call.thread_name)))}};
+        {after_figure("", "on " + worded_thread(call.thread, call.thread_name))}};
     for (const BreakdownLine &line : calls.breakdown_of(call))
         lines.push_back({after_figure("", line.indented())});
     return lines;
@@ -93,7 +93,8 @@ void View::draw_body(Canvas &canvas) {
         draw_rows(canvas, view);
 }
 
-void View::draw_text(Canvas &canvas, const std::vector<CanvasLine> &lines) {
+void View::draw_text(Canvas &canvas, const std::vector<CanvasLine> &text) {
+    const std::vector<CanvasLine> lines = canvas.with_stacks_wrapped(text);
     const Span span = text_cursor_.scroll(lines.size(), canvas.room());
     for (size_t i = span.first; i < span.end; i++)
         canvas.add(lines[i]);
@@ -124,7 +125,7 @@ void View::draw_slow_calls(Canvas &canvas, const ServiceView &view) {
     for (size_t i = span.first; i < span.end; i++) {
         const SlowCall &call = *listed[i];
         const std::string text =
-            worded_time(call.began_ms, overview_.now_ms) + "  " + unmarked(worded_call(call));
+            worded_time(call.began_ms, overview_.now_ms) + "  " + worded_call(call);
         canvas.add({after_figure(readable_duration(call.ns), text), Style::plain,
                     i == span.cursor ? canvas.width : 0});
         if (i == span.cursor)
@@ -148,7 +149,7 @@ std::string plain_frame(Feed &feed, const Arrangement &arrangement, const Window
         canvas.add({});
     }
     for (const Wording &notice : overview.notices)
-        canvas.add({unmarked(notice)});
+        canvas.add({notice});
     return plain_text(canvas) + tables;
 }
 

@@ -43,7 +43,7 @@ private:
     Cursor &cursor();
 
     void draw_body(Canvas &canvas);
-    void draw_text(Canvas &canvas, const std::vector<CanvasLine> &lines);
+    void draw_text(Canvas &canvas, const std::vector<CanvasLine> &text);
     void draw_rows(Canvas &canvas, const ServiceView &view);
     void draw_slow_calls(Canvas &canvas, const ServiceView &view);
     CanvasLine key_line(size_t width) const;

@@ -11,6 +11,16 @@ namespace {
 
 // The most lines for the threads of a deadlock, and for the rows that victims wait in.
 constexpr size_t most_lines = 6;
+// The most stacks for the calls of one row.
+constexpr size_t most_stacks = 3;
+
+// Leaves out empty lines.
+void add_lines(Alarm &alarm, const std::vector<Wording> &lines) {
+    for (const Wording &line : lines) {
+        if (!line.empty())
+            alarm.lines.push_back(line);
+    }
+}
 
 // "3 threads", or "3 calls" if some thread has several of them, which happens with spans.
 std::string size_of(const CallGroup &group, const Incident &incident) {
@@ -19,8 +29,9 @@ std::string size_of(const CallGroup &group, const Incident &incident) {
 }
 
 Wording worded_culprit(const OpenCall &call) {
-    return call.path.empty() ? worded_thread(call.thread) + ", which is in no timed call"
-                             : worded_call_and_thread(call);
+    return call.path.empty()
+               ? worded_thread(call.thread, call.thread_name) + ", which is in no timed call"
+               : worded_call_and_thread(call);
 }
 
 void add_cycle(Alarm &alarm, const std::vector<OpenCall> &cycle) {
@@ -29,18 +40,21 @@ void add_cycle(Alarm &alarm, const std::vector<OpenCall> &cycle) {
                                           cycle[(i + 1) % cycle.size()].thread));
     if (cycle.size() > most_lines)
         alarm.lines.push_back(fmt::format("and {} more in the cycle", cycle.size() - most_lines));
+    add_lines(alarm, StackGroups(cycle).lines(most_lines));
 }
 
 void add_victims(Alarm &alarm, const Incident &incident) {
     uint64_t elsewhere = 0;
     for (size_t i = 0; i < incident.victims.size(); i++) {
         const CallGroup &group = incident.victims[i];
-        if (i >= most_lines)
+        if (i >= most_lines) {
             elsewhere += group.calls;
-        else
-            alarm.lines.push_back(fmt::format("{} behind it in {}, for up to {}",
-                                              size_of(group, incident), worded_path(group.path),
-                                              readable_duration(group.oldest_ns)));
+            continue;
+        }
+        alarm.lines.push_back(fmt::format("{} behind it in {}, for up to {}",
+                                          size_of(group, incident), worded_path(group.path),
+                                          readable_duration(group.oldest_ns)));
+        add_lines(alarm, group.stacks.lines(most_stacks));
     }
     if (elsewhere != 0)
         alarm.lines.push_back(counted(elsewhere, "thread") + " behind it in other rows");
@@ -69,8 +83,11 @@ Alarm alarm_for(const Incident &incident, bool name_the_process) {
         else if (!incident.victims.empty() && !culprit.stuck)
             alarm.headline += "behind ";
         alarm.headline += worded_culprit(culprit);
-        if (const Wording wait = worded_wait(culprit); !wait.empty())
-            alarm.lines.push_back(wait);
+        add_lines(alarm, {worded_wait(culprit), worded_cause(culprit)});
+        if (incident.alike.calls > 1)
+            add_lines(alarm, incident.alike.stacks.lines(most_stacks, culprit.stack));
+        else
+            add_lines(alarm, {worded_stack(culprit.stack)});
     }
     if (name_the_process && incident.pid != 0)
         alarm.headline += fmt::format(" of pid {}", incident.pid);

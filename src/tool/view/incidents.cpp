@@ -11,13 +11,14 @@ void join(CallGroup &group, const OpenCall &call, uint64_t pid) {
     group.path = call.path;
     group.calls++;
     group.threads.emplace(pid, call.thread);
+    group.stacks.add(call, pid);
     group.oldest_ns = std::max(group.oldest_ns, call.age_ns);
 }
 
 // Whether the monitor has observed the call's thread. It does not do so for a span, which may move
 // between threads.
 bool is_bound_to_thread(const OpenCall &call) {
-    return !call.state.empty() || call.holder != 0;
+    return !call.state.empty() || call.holder != 0 || !call.stack.empty();
 }
 
 bool encloses(const OpenCall &outer, const OpenCall &inner) {
@@ -48,8 +49,8 @@ public:
         for (const auto &[id, calls] : by_thread)
             take_thread(id, calls);
         for (const OpenCall &call : run.open) {
-            if (call.holder != 0 && !threads_.contains(call.holder))
-                unlisted_thread(call.holder).path = call.holder_in;
+            if (call.holder != 0)
+                take_holder_of(call);
         }
     }
 
@@ -86,6 +87,8 @@ private:
             const auto is_stuck_inside = [&](const OpenCall *inner) {
                 return inner->stuck && encloses(*call, *inner);
             };
+            if (thread.call.stack.empty())
+                thread.call.stack = call->stack;
             if (!call->stuck)
                 continue;
             if (call == representative || is_bound_to_thread(*call) ||
@@ -94,6 +97,17 @@ private:
             else if (std::ranges::none_of(calls, is_stuck_inside))
                 add_isolated(*call); // such as a span that began on this thread
         }
+    }
+
+    // What the holder's own calls do not say about it, a call that waits for it may.
+    void take_holder_of(const OpenCall &waiter) {
+        if (!threads_.contains(waiter.holder))
+            unlisted_thread(waiter.holder).path = waiter.holder_in;
+        OpenCall &holder = threads_.at(waiter.holder).call;
+        if (holder.thread_name.empty())
+            holder.thread_name = waiter.holder_name;
+        if (holder.stack.empty())
+            holder.stack = waiter.holder_stack;
     }
 
     // Adds a thread that others wait for, but that has no open call in the snapshot.

@@ -3,9 +3,7 @@
 // other thread, or to a deadlock. The calls that wait behind a culprit are its victims.
 #pragma once
 
-#include "tool/model/snapshot.hpp"
-
-#include <set>
+#include "tool/view/stacks.hpp"
 
 namespace latmet::tool {
 
@@ -14,6 +12,7 @@ struct CallGroup {
     std::string path;
     uint64_t calls = 0;
     std::set<std::pair<uint64_t, uint64_t>> threads; // (pid, thread ID)
+    StackGroups stacks;
     uint64_t oldest_ns = 0;
 };
 

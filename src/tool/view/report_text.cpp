@@ -5,6 +5,7 @@
 #include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
 #include "tool/view/slow_calls.hpp"
+#include "tool/view/stacks.hpp"
 
 #include <algorithm>
 
@@ -13,6 +14,13 @@ namespace {
 
 // The snapshot keeps more calls than a reader wants at once.
 constexpr size_t most_calls_shown = 20;
+
+std::string fitted(const Wording &line, const Screen &screen) {
+    std::string out;
+    for (const std::string &part : terminal_lines(line, screen.width))
+        out += shortened(part, screen.width) + '\n';
+    return out;
+}
 
 // A title and a list of entries, each a figure and a text. An empty section prints nothing.
 class Section {
@@ -25,9 +33,9 @@ public:
         size_++;
     }
 
-    // Adds an indented line under the last entry.
-    void add_detail(const std::string &text) {
-        body_ += shortened(std::string(14, ' ') + text, screen_.width) + '\n';
+    // Adds an indented line under the last entry, unless the text is empty.
+    void add_detail(const Wording &text) {
+        body_ += text.empty() ? "" : fitted(std::string(14, ' ') + text, screen_);
     }
 
     size_t size() const { return size_; }
@@ -64,10 +72,13 @@ using Filters = std::vector<std::string>;
 
 std::string open_calls(const Snapshot &sum, const Filters &filters, const Screen &screen) {
     Section section("Still open", screen);
+    StackGroups stacks(sum.open);
     for (const OpenCall &call : sum.open) {
-        if (section.size() < most_calls_shown && passes(filters, call.path))
-            section.add(readable_duration(call.age_ns), unmarked(worded_open(call)),
-                        call.stuck ? Style::bad : Style::plain);
+        if (section.size() == most_calls_shown || !passes(filters, call.path))
+            continue;
+        section.add(readable_duration(call.age_ns), unmarked(worded_open(call)),
+                    call.stuck ? Style::bad : Style::plain);
+        section.add_detail(stacks.take_line(call.stack));
     }
     uint64_t total = 0;
     for (const Timer &timer : sum.timers)
@@ -150,7 +161,7 @@ std::string report_alarms(const std::vector<Alarm> &alarms, const Screen &screen
     for (size_t i = 0; i < std::min(alarms.size(), most_calls_shown); i++) {
         out += screen.styled(shortened(alarms[i].title(), screen.width), Style::bad) + '\n';
         for (const Wording &line : alarms[i].lines)
-            out += shortened("  " + unmarked(line), screen.width) + '\n';
+            out += fitted("  " + line, screen);
     }
     if (alarms.size() > most_calls_shown)
         out += fmt::format("and {} more\n", alarms.size() - most_calls_shown);

@@ -9,20 +9,30 @@
 namespace latmet::tool {
 namespace {
 
-bool is_known_nonzero(uint64_t figure) {
-    return figure != 0 && figure != stats::unknown;
+// The snapshot's "7/8" becomes "stack in 7 of 8 observations: ...".
+Wording worded_own_stack(const SlowCall &call) {
+    std::string seen = call.stack_seen;
+    const size_t slash = seen.find('/');
+    if (slash == std::string::npos)
+        return worded_stack(call.stack);
+    return worded_stack(call.stack,
+                        "in " + printable(seen.replace(slash, 1, " of ")) + " observations");
 }
 
-Wording worded_cause(const SlowCall &call) {
-    const auto part = [](uint64_t ns, const char *where) {
-        return is_known_nonzero(ns) ? readable_duration(ns) + where : "";
-    };
-    const std::string parts = joined(
-        {part(call.cpu_ns, " on a CPU"), part(call.runqueue_ns, " on the run queue"),
-         part(call.blocked_ns, " blocked"),
-         is_known_nonzero(call.major_faults) ? counted(call.major_faults, "major fault") : ""},
-        ", ");
-    return joined({call.cause.empty() ? "" : "cause " + worded_name(call.cause), parts}, ": ");
+// The lines that say why a call was slow, but for those that its enclosing call has already shown.
+// The holder's stack comes before the call's own, since the holder is the culprit.
+std::vector<Wording> reasons_for(const SlowCall &call, const SlowCall *outer) {
+    std::vector<Wording> reasons;
+    if (outer == nullptr || call.cause != outer->cause)
+        reasons.push_back(worded_cause(call));
+    if (outer == nullptr || worded_wait(call) != worded_wait(*outer))
+        reasons.push_back(worded_wait(call));
+    if (outer == nullptr || call.holder_stack != outer->holder_stack)
+        reasons.push_back(worded_stack(call.holder_stack, "of " + worded_thread(call.holder)));
+    if (outer == nullptr || call.stack != outer->stack)
+        reasons.push_back(worded_own_stack(call));
+    std::erase(reasons, "");
+    return reasons;
 }
 
 bool is_named(const SlowCall &call, const std::string &step) {
@@ -72,15 +82,8 @@ void SlowCalls::add_lines(size_t index, const SlowCall *outer, unsigned indent, 
         lines.push_back({level, readable_duration(ns), text,
                          static_cast<double>(ns) / static_cast<double>(whole_ns)});
     };
-    const auto add_fact = [&](const Wording &fact) {
-        if (!fact.empty())
-            lines.push_back({indent, "", fact});
-    };
-    // Do not repeat what the enclosing call has already shown.
-    if (outer == nullptr || call.cause != outer->cause)
-        add_fact(worded_cause(call));
-    if (outer == nullptr || worded_wait(call) != worded_wait(*outer))
-        add_fact(worded_wait(call));
+    for (const Wording &reason : reasons_for(call, outer))
+        lines.push_back({indent, "", reason});
 
     std::vector<size_t> remaining = inside_[index];
     const auto add_inner = [&](size_t inner, unsigned level) {

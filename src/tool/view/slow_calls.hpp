@@ -1,4 +1,4 @@
-// Breaks a slow call down into lines: its cause, its wait, its steps, and the slow calls inside it.
+// Breaks a slow call down into lines: its cause, wait, stack and steps, and the slow calls in it.
 #pragma once
 
 #include "tool/view/wording.hpp"
@@ -13,9 +13,9 @@ struct BreakdownLine {
     Wording text;
     double share = NAN; // `figure` as a fraction of the outermost call's time
 
-    // The line as plain text, for a terminal.
-    std::string indented() const {
-        return std::string(size_t{2} * indent, ' ') + joined({figure, unmarked(text)}, "  ");
+    // The whole line, for a terminal.
+    Wording indented() const {
+        return std::string(size_t{2} * indent, ' ') + joined({figure, text}, "  ");
     }
 };
 

@@ -18,6 +18,22 @@ Wording marked(std::string_view printable_text) {
     return opening_mark + shortened(printable_text, widest_text) + closing_mark;
 }
 
+bool is_known_nonzero(uint64_t figure) {
+    return figure != 0 && figure != stats::unknown;
+}
+
+std::string time_spent(uint64_t ns, const char *where) {
+    return is_known_nonzero(ns) ? readable_duration(ns) + where : "";
+}
+
+template <class Call>
+Wording worded_cause_with(const Call &call, const std::string &more) {
+    const std::string parts = joined({time_spent(call.cpu_ns, " on a CPU"),
+                                      time_spent(call.runqueue_ns, " on the run queue"), more},
+                                     ", ");
+    return joined({call.cause.empty() ? "" : "cause " + worded_name(call.cause), parts}, ": ");
+}
+
 } // namespace
 
 std::string unmarked(std::string_view wording) {
@@ -29,6 +45,25 @@ std::string unmarked(std::string_view wording) {
         wording.remove_prefix(is_mark ? sizeof opening_mark - 1 : 1);
     }
     return text;
+}
+
+std::vector<std::string> terminal_lines(std::string_view wording, size_t width) {
+    // A " < " inside a name or a label has no mark before it.
+    const std::string frame_end = closing_mark + std::string(" < ");
+    const std::string indent(std::min(wording.find_first_not_of(' '), wording.size()) + 1, ' ');
+    std::vector<std::string> lines;
+    do {
+        const size_t end = std::min(wording.find(frame_end), wording.size());
+        const std::string piece = unmarked(wording.substr(0, end));
+        if (lines.empty())
+            lines.push_back(piece);
+        else if (width_of(lines.back() + piece) <= width)
+            lines.back() += piece;
+        else
+            lines.push_back(indent + piece);
+        wording.remove_prefix(std::min(end + sizeof closing_mark - 1, wording.size()));
+    } while (!wording.empty());
+    return lines;
 }
 
 Wording worded_name(std::string_view name) {
@@ -54,6 +89,25 @@ Wording worded_thread(uint64_t thread, std::string_view name) {
     return fmt::format("thread {} ({})", thread, worded_name(name));
 }
 
+Wording worded_stack(const Stack &stack, const Wording &which) {
+    if (stack.empty())
+        return {};
+    std::vector<Wording> frames;
+    for (const std::string &function : stack)
+        frames.push_back(worded_name(function));
+    return joined({"stack", which}, " ") + ": " + joined(frames, " < ");
+}
+
+Wording worded_cause(const OpenCall &call) {
+    return worded_cause_with(call, "");
+}
+
+Wording worded_cause(const SlowCall &call) {
+    const std::string faults =
+        is_known_nonzero(call.major_faults) ? counted(call.major_faults, "major fault") : "";
+    return worded_cause_with(call, joined({time_spent(call.blocked_ns, " blocked"), faults}, ", "));
+}
+
 Wording worded_time(int64_t time_ms, int64_t now_ms) {
     std::string date = written(format::UtcTime{time_ms});
     if (now_ms <= time_ms)
@@ -63,7 +117,8 @@ Wording worded_time(int64_t time_ms, int64_t now_ms) {
 }
 
 Wording worded_open(const OpenCall &call) {
-    return joined({worded_call_and_thread(call), call.stuck ? "stuck" : "", worded_wait(call)},
+    return joined({worded_call_and_thread(call), call.stuck ? "stuck" : "", worded_wait(call),
+                   worded_cause(call)},
                   ", ");
 }
 

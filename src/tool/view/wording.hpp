@@ -14,12 +14,26 @@ using Wording = std::string;
 // Removes the isolates, for a terminal.
 std::string unmarked(std::string_view wording);
 
+// Lays a line out for a terminal, with no isolates. A stack that is wider than `width` goes on in
+// further lines, so that no function is cut out. The caller shortens any other line.
+std::vector<std::string> terminal_lines(std::string_view wording, size_t width);
+
 // These shorten very long text by cutting out its middle.
 Wording worded_name(std::string_view name);
 Wording worded_label(std::string_view label);
 Wording worded_path(std::string_view path);
 // thread 815 (worker)
 Wording worded_thread(uint64_t thread, std::string_view name = {});
+
+// Function names, innermost first.
+using Stack = std::vector<std::string>;
+
+// "stack of thread 9: read < load < main", where `which` is "of thread 9". Empty for no stack.
+Wording worded_stack(const Stack &stack, const Wording &which = {});
+
+// "cause waiting: 5.00 ms on a CPU, 895 ms blocked", or as much of it as is known.
+Wording worded_cause(const OpenCall &call);
+Wording worded_cause(const SlowCall &call);
 
 // "2027-01-05T10:00:00.000Z, 3.00 d ago". If `now_ms` is 0, only the date.
 Wording worded_time(int64_t time_ms, int64_t now_ms);
@@ -52,17 +66,17 @@ Wording worded_wait(const Call &call) {
     const auto part = [](const char *before, const std::string &text, const char *after = "") {
         return text.empty() ? "" : before + worded_name(text) + after;
     };
-    Wording wait =
-        joined({call.state == "disk" ? "waiting for a disk" : part("", call.state),
-                part("in ", call.syscall), part("on ", call.file), part("(", call.wait, ")")},
-               " ");
+    Wording wait = joined({call.state == "disk" ? "waiting for a disk" : part("", call.state),
+                           part("in ", call.syscall), part("on ", call.file),
+                           part("with peer ", call.peer), part("(", call.wait, ")")},
+                          " ");
     if (call.holder == 0)
         return wait;
     const Wording place = call.holder_in.empty() ? "" : " in " + worded_path(call.holder_in);
-    return joined({wait, "behind " + worded_thread(call.holder) + place}, ", ");
+    return joined({wait, "behind " + worded_thread(call.holder, call.holder_name) + place}, ", ");
 }
 
-// An open call with its thread and its wait.
+// An open call with its thread, its wait and its cause.
 Wording worded_open(const OpenCall &call);
 
 } // namespace latmet::tool

@@ -82,7 +82,9 @@ interface View {
   /** Self time in each interval, for the rows with the most of it and then for all the rest. */
   self_times: { name: Wording; ns: number[] }[];
   processes: Listed<Process>;
-  open_calls: Listed<{ key: string; text: Wording; age: number; stuck: boolean }>;
+  /** Of the calls that have the same stack, only the first has `stack`. */
+  open_calls:
+      Listed<{key : string; text : Wording; age : number; stuck : boolean; stack?: Wording}>;
   slow_calls: Listed<SlowCall>;
   counters: Listed<{ path: string; value: string }>;
 }
