@@ -1,5 +1,6 @@
 #include "os/user.hpp"
 
+#include "os/health.hpp"
 #include "os/lock.hpp"
 #include "os/proc.hpp"
 
@@ -43,12 +44,15 @@ void UserHold::hold() {
     decltype(saved_mask_) mask = {};
     mask[32 / word_bits] = 3UL << 32 % word_bits; // signal N is bit N - 1
     is_holding_ = syscall(SYS_rt_sigprocmask, SIG_BLOCK, mask, saved_mask_, sizeof mask) == 0;
+    if (!is_holding_)
+        health.failures.add_fetch(1);
 }
 
 void UserHold::release() {
     const KeepErrno errno_kept;
-    if (is_holding_)
-        syscall(SYS_rt_sigprocmask, SIG_SETMASK, saved_mask_, nullptr, sizeof saved_mask_);
+    if (is_holding_ &&
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, saved_mask_, nullptr, sizeof saved_mask_) != 0)
+        health.failures.add_fetch(1);
     is_holding_ = false;
 }
 
