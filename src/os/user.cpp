@@ -61,4 +61,11 @@ bool real_user_is_root() {
     return read_status(0, "Uid:", uid) && uid == 0;
 }
 
+bool user_is_unmapped() {
+    // The second file tells an empty map from a /proc that cannot be read.
+    char start[8];
+    return read_proc("/proc/self/uid_map", {start, sizeof start}).empty() &&
+           !read_proc("/proc/self/setgroups", {start, sizeof start}).empty();
+}
+
 } // namespace latmet::os

@@ -46,4 +46,8 @@ private:
 // Whether the real user is root, so that the process can take on any effective user.
 bool real_user_is_root();
 
+// Whether the process is in a user namespace that maps no user. Its own ID then reads as that of
+// `nobody`, as does the owner of every file.
+bool user_is_unmapped();
+
 } // namespace latmet::os

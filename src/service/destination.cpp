@@ -1,6 +1,7 @@
 #include "service/destination.hpp"
 
 #include "format/numbers.hpp"
+#include "os/user.hpp"
 #include "report/run.hpp"
 #include "service/losses.hpp"
 #include "settings/values.hpp"
@@ -46,8 +47,17 @@ int Destination::open_or_make() const {
     os::FileStatus status;
     if (is_default && os::status_of(AT_FDCWD, "/dev/shm", status) != 0)
         return descriptor;
-    const int result = os::make_directory(AT_FDCWD, directory, is_default ? 0700 : 0755);
-    return result != 0 ? result : open();
+    // A default directory with another owner than its name says would be refused for good. That
+    // happens to a user that has no ID in its namespace, and after setfsuid.
+    if (is_default && os::user_is_unmapped())
+        return -EPERM;
+    if (const int error = os::make_directory(AT_FDCWD, directory, is_default ? 0700 : 0755))
+        return error;
+    if (is_default && os::status_of(AT_FDCWD, directory, status) == 0 && status.owner != uid) {
+        os::remove_directory(AT_FDCWD, directory);
+        return -EPERM;
+    }
+    return open();
 }
 
 Text Destination::refusal_of(const os::File &opened) const {

@@ -74,7 +74,7 @@ Fault try_as_user(const Destination &destination, const stats::Source &source, O
 int publish_at(const Destination &destination, const stats::Source &source, Occasion occasion,
                bool is_switching = false, uint64_t patience_ns = 0) {
     const uint64_t failures_before = os::health.failures.load_relaxed();
-    remember_destination(destination);
+    remember_destination(destination, presence.root.inode != 0);
     presence.next_tick_due_ns.store_relaxed(0);
     const Fault fault = try_as_user(destination, source, occasion, is_switching, patience_ns);
     leave_notes(fault, destination);
@@ -168,7 +168,7 @@ void visit_service_to_be(Visit visit) {
     if (!destination.find(choose_user(false).uid, source, memory.allocator()) ||
         !destination.is_wanted)
         return;
-    remember_destination(destination);
+    remember_destination(destination, presence.root.inode != 0);
     const os::File directory(destination.open());
     if (directory.error() != 0 || !destination.refusal_of(directory).empty())
         return;

@@ -11,16 +11,18 @@ namespace {
 // A hung file system can hold it for good, so no one waits for it.
 constinit os::Lock destination_lock;
 constinit Destination known_destination{};
+constinit bool may_make_directory;
 constinit os::Atomic<bool> has_destination;
 constinit os::Atomic<uint32_t> thread_note;
 
 } // namespace
 
-void remember_destination(const Destination &destination) {
+void remember_destination(const Destination &destination, bool has_published) {
     const os::TryLockGuard guard(destination_lock);
     if (!guard.is_held())
         return;
     known_destination = destination;
+    may_make_directory = !has_published;
     has_destination.store_relaxed(true);
 }
 
@@ -35,7 +37,10 @@ int leave_gap_for_this_run() {
         return -EAGAIN;
     const os::OnlyAsUser only_as_user(known_destination.uid, os::GuardedCalls::making_directories,
                                       0);
-    return known_destination.leave_gap();
+    const int error = known_destination.leave_gap();
+    const bool has_made_directory = error == -ENOENT && may_make_directory &&
+                                    os::File(known_destination.open_or_make()).error() == 0;
+    return has_made_directory ? known_destination.leave_gap() : error;
 }
 
 void set_thread_note(uint8_t error, const Destination &destination) {

@@ -5,8 +5,9 @@
 
 namespace latmet::service {
 
-// For the thread that publishes: where the run means to publish, if anywhere.
-void remember_destination(const Destination &destination);
+// For the thread that publishes: where the run means to publish, if anywhere. If it has never
+// published, its first publication may be held up before it has made the directory.
+void remember_destination(const Destination &destination, bool has_published);
 void forget_destination();
 
 // From any thread: leaves a gap in that service. Returns 0 or a negative errno.
