@@ -164,7 +164,8 @@ void Judge::check_faulty_reader(const std::string &reading, bool may_change,
     const uint64_t least = may_change && is_window ? 0 : calls_in(before);
     const uint64_t most = may_change ? truth_.calls : calls_in(before);
     const uint64_t calls = calls_in(output);
-    if (!tells_of_trouble && (calls < least || calls > most))
+    const bool rightly_finds_nothing = truth_.has_lost_a_directory && calls == 0;
+    if (!tells_of_trouble && !rightly_finds_nothing && (calls < least || calls > most))
         throw Failure{text_of("reader: ", reading, " gives ", calls, " calls for ",
                               calls_in(before), ", with no warning")};
 }

@@ -184,7 +184,7 @@ private:
         if (process.status != (was_killed ? SIGKILL : 0))
             throw Failure{text_of("host: ", name, ' ', describe(process.status))};
         truth_.kills += was_killed ? 1 : 0;
-        if (host.is_cut_off && !log().empty())
+        if (host.is_cut_off && contains(log(), "latmet:"))
             truth_.allow_loss(process.calls);
         else if (was_killed)
             truth_.allow_loss(process.calls - process.calls_at_last_tick);

@@ -23,7 +23,7 @@ struct Call {
     const char *name;
 };
 
-enum Use { plain_file, written_file, proc_file, proc_stat_file };
+enum Use { plain_file, written_file, proc_file, proc_stat_file, thread_file };
 // For each thread, since the monitor has descriptors of its own.
 static __thread unsigned char uses[64];
 
@@ -35,6 +35,15 @@ static int is_in_proc(const struct Call *call) {
     if (call->name[0] == '/' || call->descriptor == AT_FDCWD)
         return strncmp(call->name, "/proc", 5) == 0;
     return *use_of(call->descriptor) >= proc_file;
+}
+
+// What a process reads about its own threads depends on how the kernel has scheduled them, and so
+// does whether it reads more. Those calls cannot be numbered, and get no fault.
+static int is_about_a_thread(const struct Call *call) {
+    if (call->name[0] == '/')
+        return strstr(call->name, "/proc/self/task") == call->name ||
+               strstr(call->name, "/proc/thread-self") == call->name;
+    return call->descriptor != AT_FDCWD && *use_of(call->descriptor) == thread_file;
 }
 
 static const char *kind_by_name(const struct Call *call) {
@@ -162,6 +171,8 @@ static int strike(struct Call *call, struct sweep_fault *fault) {
 
 static int error_for(struct Call *call) {
     struct sweep_fault *fault = &world->fault;
+    if (is_about_a_thread(call))
+        return 0;
     if (world->is_tracing)
         trace(call);
     while (world->hangs && is_library_thread() && !is_in_proc(call))
@@ -192,6 +203,8 @@ static void note_opening(const struct Call *call, long descriptor) {
     const char *last_name = strrchr(call->name, '/');
     if (!is_in_proc(call))
         *use_of(descriptor) = (flags & O_ACCMODE) != O_RDONLY ? written_file : plain_file;
+    else if (is_about_a_thread(call))
+        *use_of(descriptor) = thread_file;
     else if (last_name != NULL && strcmp(last_name, "/stat") == 0)
         *use_of(descriptor) = proc_stat_file;
     else
