@@ -198,12 +198,16 @@ private:
             os::remove_directory(service_.descriptor(), name.terminated());
     }
 
-    // A missing checkpoint is an empty one.
+    // A checkpoint that was never written is an empty one. One that has just been removed must not
+    // be written anew, since that would hide the loss.
     int add_checkpoint(Adder &adder, uint64_t epoch, Heading &heading) {
         const Entry checkpoint{Entry::checkpoint, epoch};
         const int error = add(adder, checkpoint, nullptr, heading);
+        const bool should_exist =
+            listing_.has(checkpoint) ||
+            (epoch == listing_.epoch && listing_.has({Entry::checkpoint_receipt, epoch}));
         if (error != -EBADMSG)
-            return error == -ENOENT ? 0 : error;
+            return error == -ENOENT && !should_exist ? 0 : error;
         set_aside(checkpoint);
         return -ENOENT;
     }

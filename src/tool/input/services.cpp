@@ -83,6 +83,8 @@ public:
             take_totals(std::move(*totals));
         else if (!first_release::add_up_runs(service_))
             return {};
+        if (!address.is_one_run && files_.error() == -ENOENT)
+            note_removed_directory();
         explain_mute_runs();
         return std::move(service_);
     }
@@ -166,6 +168,23 @@ private:
             caveats.push_back(
                 fmt::format("at least {} ended unable to publish, so some calls are missing",
                             counted(heading.runs_cut_short, "run")));
+    }
+
+    // A run makes its service's directory before its first snapshot. It may have done both since
+    // the directory was looked for, so this looks again.
+    void note_removed_directory() {
+        const auto has_joined = [](const Run &run) {
+            return run.can_join && exists(run) && !run.snapshot.timers.empty();
+        };
+        const ServiceAddress &address = service_.address;
+        const service::ServiceDirectory again(directory_.descriptor(),
+                                              text_of(address.encoded_name), address.uid);
+        if (again.error() != -ENOENT ||
+            std::none_of(service_.runs.begin(), service_.runs.end(), has_joined))
+            return;
+        service_.is_incomplete = true;
+        service_.caveats.emplace_back(
+            "its directory has been removed, so the calls of ended runs are missing");
     }
 
     void explain_mute_runs() {
