@@ -71,7 +71,10 @@ int write_at(const char *path, bool keeps_other, Report &report) {
     }
     const char *slash = strrchr(path, '/');
     const char *name = slash != nullptr ? slash + 1 : path;
-    os::Path scrap;
+    auto *room = report.memory.allocator().make<os::Path>();
+    if (room == nullptr)
+        return -ENOMEM;
+    os::Path &scrap = *room;
     scrap << Text(path, static_cast<size_t>(name - path)) << '.';
     const os::File directory(os::open_file(AT_FDCWD, scrap.terminated(), O_PATH | O_DIRECTORY));
     if (directory.error() != 0)
@@ -103,7 +106,10 @@ void write_exit_report() {
     Report report;
     stats::Source source;
     const bool has_source = report::read_source(source, report.memory.allocator());
-    os::Path path;
+    auto *room = report.memory.allocator().make<os::Path>(); // too large for the host's stack
+    if (room == nullptr)
+        return log::post_trouble("cannot write the report", {}, os::describe_error(-ENOMEM));
+    os::Path &path = *room;
     const bool keeps_other = put_path(path, source);
     report.format = format_for(path.text());
     report::begin_run();

@@ -1,5 +1,7 @@
 #include "service/dead_runs.hpp"
 
+#include "os/memory.hpp"
+
 namespace latmet::service {
 namespace {
 
@@ -29,7 +31,10 @@ void prune_dead_runs(const ServiceDirectory &service, const Listing &listing, si
     const int directory = service.outer();
     const Text name = service.name();
     // The newest so far, and one place for the next candidate.
-    DeadRun runs[dead_runs_kept + 1];
+    os::Scratch memory;
+    auto *runs = memory.allocator().make<DeadRun>(dead_runs_kept + 1);
+    if (runs == nullptr)
+        return;
     DeadRun *spare = runs;
     size_t seen = 0;
     os::DirectoryReader reader(directory);

@@ -53,7 +53,7 @@ Entry shard_of(const Member &member) {
 }
 
 void complain(const Member &member, Text what, Text file, Text cause) {
-    os::Path path;
+    format::ShortString<511> path; // two file names
     member.service.put_directory_name(path);
     path << (file.empty() ? "" : "/") << file;
     log::post_trouble(what, path.text(), cause);

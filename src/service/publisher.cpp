@@ -137,7 +137,10 @@ void move_away() {
 int publish(Occasion occasion, User user, uint64_t patience_ns) {
     os::Scratch memory;
     stats::Source source;
-    Destination destination;
+    auto *room = memory.allocator().make<Destination>(); // too large for the host's stack
+    if (room == nullptr)
+        return -ENOMEM;
+    Destination &destination = *room;
     const bool found = destination.find(user.uid, source, memory.allocator());
     // publish=off names no directory, which must not be taken to mean the default one.
     if (!destination.is_wanted) {
@@ -164,7 +167,10 @@ template <class Visit>
 void visit_service_to_be(Visit visit) {
     os::Scratch memory;
     stats::Source source;
-    Destination destination;
+    auto *room = memory.allocator().make<Destination>();
+    if (room == nullptr)
+        return;
+    Destination &destination = *room;
     if (!destination.find(choose_user(false).uid, source, memory.allocator()) ||
         !destination.is_wanted)
         return;

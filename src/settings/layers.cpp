@@ -86,11 +86,14 @@ size_t parse_into(Slice<Rule> &rules, Layer layer, Text text, Output &problem) {
 // daemon soon changes its working directory.
 bool keep_text(Rule &rule, Allocator allocator) {
     const os::KeepErrno errno_kept;
-    os::Path absolute;
-    char directory[max_path_size];
+    os::Scratch memory;
     if (rule.is_path && rule.text[0] != '/') {
-        if (getcwd(directory, sizeof directory) != nullptr)
-            rule.text = (absolute << directory << '/' << rule.text).text();
+        auto *absolute = memory.allocator().make<os::Path>();
+        char *directory = memory.allocator().reserve<char>(max_path_size);
+        if (absolute == nullptr || directory == nullptr)
+            return false;
+        if (getcwd(directory, max_path_size) != nullptr)
+            rule.text = (*absolute << directory << '/' << rule.text).text();
         else
             os::health.failures.add_fetch(1);
     }

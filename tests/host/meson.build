@@ -28,6 +28,7 @@ host_tests = custom_target(
     'jumps.cpp',
     'plug_ins.cpp',
     'runaways.cpp',
+    'small_stacks.cpp',
     'span_copies.cpp',
     'system_calls.cpp',
     'threads.cpp',
