@@ -30,7 +30,8 @@ TEST(windows_are_exact_for_a_daemon_that_lives_crashed_or_exited) {
     for (const char *end : {"touch up await never", "touch up crash", "touch up"}) {
         Process daemon(actor(start + "tick live 6 1000 live 6 50000 " + end));
         await_file("up");
-        if (std::string(end).find("await") == std::string::npos)
+        const bool has_ended = std::string(end).find("await") == std::string::npos;
+        if (has_ended)
             daemon.wait();
         ASSERT_TEXT(rows("count,total", {"--since", at("22:21:01"), "pub"}), "call,60,3000000000");
         ASSERT_TEXT(rows("count,total", {"--until", at("22:21:01"), "pub"}), "call,60,60000000");
@@ -42,8 +43,13 @@ TEST(windows_are_exact_for_a_daemon_that_lives_crashed_or_exited) {
         ASSERT_NEAR(cell("call", "percentile_error", middle), 0.07);
         ASSERT_NEAR(cell("call", "count", {"--since=25s", "pub"}), 30);
         ASSERT_CONTAINS(printed({"report", "--since=25s", "pub"}), " s up to 2023-11-14T22:22:0");
-        ASSERT_CONTAINS(printed({"check", "--fail-if=count>99", "--since=25s", "pub"}),
-                        " s up to 2023-11-14T22:22:0");
+        const Outcome check = test::latmet({"check", "--fail-if=count>99", "--since=25s", "pub"});
+        ck_assert_int_eq(check.status, 0);
+        ASSERT_CONTAINS(check.out, " s up to 2023-11-14T22:22:0");
+        if (has_ended)
+            ASSERT_CONTAINS(check.err, "actor is not running");
+        else
+            ASSERT_TEXT(check.err, "");
         output_of({"rm", "-r", "pub", "up"});
     }
 }
