@@ -313,6 +313,8 @@ extern "C" [[gnu::used]] long __wrap_syscall(long call, long a, long b, long c, 
 static void set_wall_clock(int64_t second) {
     timespec now{};
     __real_clock_gettime(CLOCK_REALTIME, &now);
+    if (is_frozen)
+        now = frozen_times[CLOCK_REALTIME];
     wall_offset_ns = (second - skipped_s - now.tv_sec) * billion - now.tv_nsec;
     snprintf(time_namespace, sizeof time_namespace, "%d", getpid());
 }

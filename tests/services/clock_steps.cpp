@@ -8,7 +8,7 @@ using namespace test;
 namespace {
 
 // 2023-11-14T22:20:00Z
-const std::string start = "at 1700000400 freeze ";
+const std::string start = "freeze at 1700000400 ";
 
 // Runs a service, and gives the count and the rate of several windows and of each interval of its
 // history.

@@ -84,7 +84,7 @@ TEST(diff_at_a_restart_compares_the_two_lives) {
 }
 
 TEST(history_thins_with_age_and_ends_after_a_day) {
-    act(start + "freeze tick live 9000 1000", "log=none");
+    act("freeze " + start + "tick live 9000 1000", "log=none");
     std::vector<uint64_t> seconds;
     uint64_t calls = 0;
     latmet::tool::for_each_interval(the_service(), {}, [&](const Snapshot &window) {
