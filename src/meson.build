@@ -51,6 +51,7 @@ inner_sources = files(
   'os/system_calls.cpp',
   'os/thread_facts.cpp',
   'os/threads.cpp',
+  'os/time_zone.cpp',
   'os/usage.cpp',
   'os/wait.cpp',
   'stacks/function_name.cpp',

@@ -3,8 +3,7 @@
 #include "log/stderr_sink.hpp"
 #include "log/syslog_sink.hpp"
 #include "log/text.hpp"
-
-#include <time.h>
+#include "os/time_zone.hpp"
 
 namespace latmet::log {
 namespace {
@@ -116,17 +115,10 @@ void flush() {
 }
 
 void load_time_zone() {
-    static constinit os::Atomic<bool> is_loaded;
-    if (is_loaded.load_relaxed() || target.load_relaxed() == LogTarget::none ||
-        muted.load_relaxed() || !holder.compare_exchange(nobody, pthread_self()))
+    if (target.load_relaxed() == LogTarget::none || !os::is_tzset_safe() || is_held_here())
         return;
-    if (pauses.load_seq_cst() == 0) {
-        write_steps.add_fetch(1);
-        tzset();
-        write_steps.add_fetch(1);
-        is_loaded.store_relaxed(true);
-    }
-    leave();
+    // The process has one thread, so the sink need not be taken.
+    os::load_time_zone();
 }
 
 void keep_this_thread_out() {

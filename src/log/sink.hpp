@@ -20,7 +20,8 @@ int set_logger(Logger *logger, void *arg);
 // Late in an exit, the objects that a logger uses may be gone. Later lines go to the `log` target.
 void retire_logger();
 
-// Completes the header of an event that is being posted. Returns false if it must not be queued.
+// Completes the header of an event that is being posted. Returns false if logging is off, or if the
+// event is dropped so that a logger which uses timers cannot feed itself for ever.
 bool admit(EventHeader &header);
 void count_dropped_event();
 
@@ -39,7 +40,7 @@ void post_trouble(Text what, Text subject, Text cause);
 // so the caller stops after a second and leaves the rest to the next flush. Hold no lock.
 void flush();
 
-// Has libc read the local time zone now, so that `began=` is right even after a chroot.
+// If that is safe, has libc read the time zone now, so that `began=` stays right after a chroot.
 void load_time_zone();
 
 // The next four are for the monitor. While writing is delegated, `flush` only signals this event.

@@ -2,6 +2,7 @@
 
 #include "format/numbers.hpp"
 #include "log/excerpt.hpp"
+#include "os/time_zone.hpp"
 #include "stats/packed.hpp"
 
 #include <time.h>
@@ -50,6 +51,7 @@ void put_usec(Output &line, Text key, uint64_t ns) {
 void put_name_and_time(Output &line, Text path, uint64_t ns, stats::UnixMs began_ms) {
     const auto seconds = static_cast<time_t>(began_ms / 1000);
     tm local{};
+    os::follow_change_of_time_zone();
     localtime_r(&seconds, &local);
     const auto two_digits = [](int value) { return Whole{static_cast<uint64_t>(value), 2}; };
     line << name(path) << ": usec=" << usec(ns) << " began=" << two_digits(local.tm_hour) << ':'

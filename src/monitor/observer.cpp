@@ -5,6 +5,7 @@
 #include "monitor/peers.hpp"
 #include "monitor/stacks.hpp"
 #include "os/clock.hpp"
+#include "stacks/stacks.hpp"
 #include "stats/packed.hpp"
 #include "store/interest.hpp"
 #include "store/open_calls.hpp"
@@ -17,19 +18,20 @@ using store::CallView;
 using store::Observation;
 using store::Observations;
 
-// Bounds the CPU time that observing takes to a thirtieth of one CPU. Each round is paid for by 30
-// times its CPU time passing.
+// Keeps observing to a thirtieth of one CPU. After a round that used N ns of CPU, 30 N ns must
+// pass.
 class Budget {
 public:
-    // A tick is skipped only after one that observed very many threads, since stuck lines need it.
+    // Stuck lines need ticks, so a tick is skipped only if the last one observed very many threads.
     bool allows(Occasion occasion, uint64_t now_ns) const {
         return occasion == Occasion::tick ? now_ns >= next_tick_ns_
                                           : now_ns + credit_ns >= paid_until_ns_.load_relaxed();
     }
 
     void charge(Occasion occasion, uint64_t began_ns, uint64_t cpu_ns, size_t threads) {
-        paid_until_ns_.store_relaxed(greater(paid_until_ns_.load_relaxed(), began_ns) +
-                                     price * cpu_ns);
+        const uint64_t debt_ns = saturating_subtract(paid_until_ns_.load_relaxed(), began_ns);
+        // Ticks go on whatever the debt, so it must be bounded, or it could last long after them.
+        paid_until_ns_.store_relaxed(began_ns + lesser(debt_ns, 2 * credit_ns) + price * cpu_ns);
         if (occasion == Occasion::tick && threads > many_threads)
             next_tick_ns_ = began_ns + price * cpu_ns;
     }
@@ -76,8 +78,9 @@ Observations *list_overdue_threads(uint64_t now_ns, Allocator allocator) {
 }
 
 bool is_same(const store::Wait &a, const store::Wait &b) {
-    return a.holder == b.holder && a.state == b.state && a.wait == b.wait &&
-           a.syscall == b.syscall && a.file == b.file;
+    const bool peers_differ = a.has_peer_answer && b.has_peer_answer && a.peer != b.peer;
+    return !peers_differ && a.descriptor == b.descriptor && a.holder == b.holder &&
+           a.state == b.state && a.wait == b.wait && a.syscall == b.syscall && a.file == b.file;
 }
 
 // Copies a wait out of the last round's memory.
@@ -106,6 +109,9 @@ bool read_wait(Observation &entry, const Observation *before, Occasion occasion,
 }
 
 void carry_over(const Observation &before, Observation &entry, Allocator allocator) {
+    const bool is_behind_same_holder =
+        before.lock == entry.lock && before.latest.holder == entry.latest.holder;
+    entry.ticks_behind_holder += is_behind_same_holder ? before.ticks_behind_holder : 0;
     entry.awaited_ns = greater(entry.awaited_ns, before.awaited_ns);
     const bool has_not_run = before.usage.cpu_ns == entry.usage.cpu_ns;
     if (has_not_run && entry.latest.is_running())
@@ -113,13 +119,8 @@ void carry_over(const Observation &before, Observation &entry, Allocator allocat
     const bool is_same_wait = is_same(before.latest, entry.latest);
     if (is_same_wait)
         entry.latest.from_ns = before.latest.from_ns;
-    if (is_same_wait && has_not_run) {
+    if (is_same_wait && has_not_run)
         entry.latest.holders_stack = before.latest.holders_stack;
-        if (Text peer = before.latest.peer; before.latest.descriptor < 0 && allocator.keep(peer)) {
-            entry.latest.peer = peer;
-            entry.latest.descriptor = -1;
-        }
-    }
     entry.longest_before =
         copy_of(is_same_wait ? before.longest_before : before.longest_since(entry.call_start_ns),
                 allocator);
@@ -139,12 +140,7 @@ void observe_thread(Observation &entry, Occasion occasion, const os::Observer &o
     if (entry.state != nullptr)
         entry.path = store::innermost_path_of(*entry.state);
     entry.latest.holder = find_holder(entry, observer, entry.lock);
-    if (before != nullptr)
-        carry_over(*before, entry, allocator);
-    const bool is_behind_same_holder = before != nullptr && before->lock == entry.lock &&
-                                       before->latest.holder == entry.latest.holder;
-    entry.ticks_behind_holder = (is_behind_same_holder ? before->ticks_behind_holder : 0) +
-                                (occasion == Occasion::tick ? 1 : 0);
+    entry.ticks_behind_holder = occasion == Occasion::tick ? 1 : 0;
 }
 
 // Says once why the waits of blocked threads lack their details.
@@ -172,15 +168,20 @@ void observe_all(Observations &table, Occasion occasion, Allocator allocator) {
     }
     explain_denial(table, observer);
     name_holders(table);
-    find_deadlocks(table, observer);
     find_peers(table, allocator);
+    for (Observation *entry = table.first(); entry != nullptr; entry = entry->next) {
+        if (const Observation *before = store::last_observation_of(entry->thread))
+            carry_over(*before, *entry, allocator);
+    }
+    find_deadlocks(table, observer);
     take_stacks(table, occasion, observer, allocator);
 }
 
+// The CPU time of this thread, and of the one that unwinds stacks for it.
 uint64_t own_cpu_time() {
     uint64_t ns = 0;
     os::read_cpu_time(0, ns);
-    return ns;
+    return ns + stacks::unwinder_cpu_ns();
 }
 
 } // namespace

@@ -49,12 +49,24 @@ bool ask_for_peer(int descriptor, PeerName &name) {
     return !is_requested.exchange(false);
 }
 
+// Returns whether the last round's answer still holds, because the thread has not run since.
+bool recall_peer(store::Observation &entry, Allocator allocator) {
+    const store::Observation *before = store::last_observation_of(entry.thread);
+    if (before == nullptr || !before->latest.has_peer_answer ||
+        before->usage.cpu_ns != entry.usage.cpu_ns)
+        return false;
+    Text peer = before->latest.peer;
+    entry.latest.has_peer_answer = allocator.keep(peer);
+    entry.latest.peer = entry.latest.has_peer_answer ? peer : Text();
+    return true;
+}
+
 } // namespace
 
 void find_peers(const store::Observations &table, Allocator allocator) {
     bool has_checked_filter = false;
     for (store::Observation *each = table.first(); each != nullptr; each = each->next) {
-        if (each->latest.descriptor < 0)
+        if (each->latest.descriptor < 0 || recall_peer(*each, allocator))
             continue;
         if (!has_checked_filter && !os::may_name_peers())
             return;
@@ -65,7 +77,7 @@ void find_peers(const store::Observations &table, Allocator allocator) {
         // If the thread has run meanwhile, the descriptor may have been closed and used again.
         if (Text peer = name.text(); each->has_not_run() && allocator.keep(peer)) {
             each->latest.peer = peer;
-            each->latest.descriptor = -1; // so that it is not asked again during this wait
+            each->latest.has_peer_answer = true;
         }
     }
 }

@@ -11,7 +11,8 @@ namespace latmet::os {
 // `syscall` and `file`. The rest of this struct leads to the holder and the peer.
 struct Wait : stats::Wait {
     FutexWait futex;
-    bool has_timeout = false; // of the futex
+    bool has_timeout = false;     // of the futex
+    bool has_peer_answer = false; // `peer` is known, or is known to be empty
     int descriptor = -1; // the only one that the thread waits on, unless it is known to be a file
 
     bool is_running() const { return state == "running"; }

@@ -20,8 +20,11 @@ void add_cause(const store::CallView &call, const store::Observation &observatio
     stats::SlowCall so_far{.ns = call.age_ns(usage.taken_ns)};
     find_cause(baseline, usage, so_far);
     described.cause = so_far.cause;
-    described.cpu_ns = so_far.cpu_ns;
-    described.runqueue_ns = so_far.runqueue_ns;
+    // The usage was read a little after the age, and must not add up to more.
+    if (so_far.cpu_ns != stats::unknown)
+        described.cpu_ns = lesser(so_far.cpu_ns, described.age_ns);
+    if (so_far.runqueue_ns != stats::unknown)
+        described.runqueue_ns = lesser(so_far.runqueue_ns, described.age_ns - described.cpu_ns);
 }
 
 void add_observation(const store::CallView &call, stats::OpenCall &described, Allocator allocator) {
@@ -36,7 +39,9 @@ void add_observation(const store::CallView &call, stats::OpenCall &described, Al
         add_cause(call, *observation, described);
     if (interest.stack != settings::Stack::off) {
         described.stack = list_frames(observation->stack, allocator);
-        described.holder_stack = list_frames(observation->latest.holders_stack, allocator);
+        // The wait keeps the holder's last known stack for a slow line. This needs a current one.
+        if (observation->holder != nullptr && !observation->holder->stack.empty())
+            described.holder_stack = list_frames(observation->latest.holders_stack, allocator);
     }
 }
 

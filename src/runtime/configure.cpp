@@ -1,6 +1,5 @@
 #include "runtime/configure.hpp"
 
-#include "log/lines.hpp"
 #include "log/sink.hpp"
 #include "os/clock.hpp"
 #include "os/memory.hpp"
@@ -75,6 +74,8 @@ int configure(Text rules, format::Output &problem) {
     if (result == 0)
         question_patterns(rules);
     const uint64_t deadline_ns = os::monotonic_ns() + log::sink_patience_ns;
+    if (settings::process_values(settings::InForce()).monitor)
+        log::load_time_zone(); // while the process may still have only one thread
     follow_settings(deadline_ns);
     withdraw_unless_wanted(deadline_ns);
     log::flush();

@@ -1,7 +1,7 @@
 #include "runtime/exit_report.hpp"
 
 #include "format/numbers.hpp"
-#include "log/lines.hpp"
+#include "log/sink.hpp"
 #include "os/pending_file.hpp"
 #include "report/export.hpp"
 #include "report/run.hpp"

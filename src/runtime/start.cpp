@@ -1,6 +1,5 @@
 #include "runtime/start.hpp"
 
-#include "log/lines.hpp"
 #include "log/sink.hpp"
 #include "os/health.hpp"
 #include "report/run.hpp"

@@ -96,8 +96,8 @@ void outlive_ticker() {
         running_threads = {};
     }
     ending.ticker.finish(never);
-    stacks::stop_unwinder(never);
     ending.publisher.finish(never);
+    stacks::stop_unwinder(never);
     log::delegate_writing(false);
     pthread_sigmask(SIG_SETMASK, &ending.writer.starters_mask(), nullptr);
 }
@@ -129,14 +129,13 @@ void tell_of_handicap() {
 void begin_apart_from_host(const char *name) {
     os::name_this_thread(name);
     os::detach_descriptors();
-    // syslog, finding its socket gone, would open another and make the host use that number.
+    // This thread lacks the host's descriptors, so it must never call syslog.
     log::keep_this_thread_out();
 }
 
 // Returns the time at which to call it again even if no period has ended, or `never`.
 uint64_t publish_and_tell(uint32_t &shown_note, const char *thread_name) {
     const uint64_t retry_ns = publish_for_monitor();
-    follow_stack_setting(is_on()); // `latmet set` may have changed it
     service::show_thread_note(shown_note, thread_name);
     log::flush();
     return retry_ns;
@@ -152,6 +151,8 @@ void *run_publisher(void *own_shift) {
         if (is_over(own_shift))
             return nullptr;
         retry_ns = publish_and_tell(shown_note, name);
+        follow_stack_setting(is_on()); // `latmet set` may have changed it
+        log::flush();
     }
 }
 
@@ -214,8 +215,8 @@ Threads end_shift() {
 // Without the control lock, since a logger on the way out may call latmet_configure.
 void wait_for(Threads ending, uint64_t deadline_ns) {
     ending.ticker.finish(deadline_ns);
-    stacks::stop_unwinder(deadline_ns);
     ending.publisher.finish(deadline_ns);
+    stacks::stop_unwinder(deadline_ns); // after the publisher, which may start it
     ending.writer.finish(deadline_ns);
     const os::LockGuard guard(control_lock);
     log::delegate_writing(is_on());

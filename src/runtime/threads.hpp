@@ -3,10 +3,11 @@
 //   latmet-sink     is the only thread to enter the sink. It shares the host's descriptors.
 //   latmet-tick     observes open calls, and wakes the publisher once in each period.
 //   latmet-publish  writes the publish directory. It exists only once `publish` has been on.
+//   latmet-stack    unwinds stacks. It exists only with `stack`; see runtime/stack_setting.hpp.
 //
 // A fork child may live for only a few milliseconds. So it starts just the first, which starts the
-// others later. Any other process starts them all at once, since it may be about to enter a sandbox
-// that allows no new threads.
+// next two later. Any other process starts them all at once, since it may be about to enter a
+// sandbox that allows no new threads.
 #pragma once
 
 #include "stats/basics.hpp"

@@ -81,7 +81,7 @@ void observe_unless_busy(monitor::Occasion occasion) {
         monitor::observe(occasion);
         observing_lock.unlock();
     }
-    // Before the writer wakes, and so can no longer bear witness.
+    // This comes before the flush, because once woken, the sink thread cannot confirm a pause.
     store::check_for_pause();
     log::flush();
 }

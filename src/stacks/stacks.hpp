@@ -26,6 +26,8 @@ void stop_unwinder(uint64_t deadline_ns);
 // The number of unwinder threads, 0 or 1. os::host_threads_have_ended needs it to tell latmet's
 // threads from the host's.
 uint32_t unwinder_count();
+// The CPU time that the unwinder has used, or 0 if there is none.
+uint64_t unwinder_cpu_ns();
 
 void after_fork_in_child();
 

@@ -2,6 +2,7 @@
 
 #include "os/files.hpp"
 #include "os/memory.hpp"
+#include "os/thread_facts.hpp"
 #include "os/threads.hpp"
 #include "stacks/libdw.hpp"
 #include "stacks/state.hpp"
@@ -56,7 +57,10 @@ void unwind_slot(Slot &slot) {
     slot_progress.signal();
 }
 
+constinit os::Atomic<uint32_t> unwinder_id;
+
 void *run_unwinder(void * /*nothing*/) {
+    unwinder_id.store_relaxed(os::thread_id());
     os::name_this_thread("latmet-stack");
     os::detach_descriptors();
     // A thread's first use of a library's thread-local variables takes a lock that dlopen holds. It
@@ -129,6 +133,12 @@ void stop_unwinder(uint64_t deadline_ns) {
     if (guard.is_held())
         unwinder_handle.finish(
             is_unwinder_stuck() ? 0 : lesser(deadline_ns, os::monotonic_ns() + patience_ns));
+}
+
+uint64_t unwinder_cpu_ns() {
+    const uint32_t id = has_unwinder() ? unwinder_id.load_relaxed() : 0;
+    uint64_t ns = 0;
+    return id != 0 && os::read_cpu_time(id, ns) ? ns : 0;
 }
 
 uint32_t unwinder_count() {

@@ -1,7 +1,7 @@
 #include "store/bounds.hpp"
 
 #include "format/output.hpp"
-#include "log/lines.hpp"
+#include "log/sink.hpp"
 #include "os/atomic.hpp"
 
 namespace latmet::store {

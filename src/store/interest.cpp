@@ -10,7 +10,6 @@ constexpr uint64_t shortest_polling_interval_ns = 20 * millisecond;
 constexpr uint64_t first_interval_ns = 100 * millisecond;
 
 constinit os::Atomic<uint64_t> shortest_interval_ns{never};
-constinit os::Atomic<bool> has_watched_timers;
 
 // Returns whether it changed the value.
 bool lower_to(os::Atomic<uint64_t> &value, uint64_t lower) {

@@ -14,7 +14,7 @@ namespace latmet::store {
 inline constinit os::Atomic<bool> any_cause;
 inline constinit os::Atomic<settings::Stack> highest_stack;
 
-// What the start of a call has to do even if its own row asks for nothing.
+// With `stack=all` in any rule, each thread's first start must install an alternate signal stack.
 inline StartWork work_of_any_start() {
     return highest_stack.load_relaxed() == settings::Stack::all ? StartWork::once_in_a_thread
                                                                 : StartWork::none;
@@ -42,6 +42,7 @@ inline constinit os::Event monitor_wakeup;
 void note_limit(Row &row, uint64_t limit_in_code_ns);
 // Called when a classic timer is watched, whose limit may not be known yet.
 void note_watched_timer();
+inline constinit os::Atomic<bool> has_watched_timers;
 
 // When the settings change, the first is called once, and then the second for each row.
 void restart_interest(const settings::ProcessValues &values);

@@ -3,6 +3,7 @@
 //
 // Observations are kept by thread and by time, not by call, since the holder of a lock may be in no
 // timed call. Each round of the monitor builds a new table, which is never changed once published.
+// The table before it is kept too, for a call that ended just before the newer one was published.
 #pragma once
 
 #include "os/memory.hpp"
@@ -95,10 +96,11 @@ private:
     size_t size_ = 0;
 };
 
-// Only the thread that observes may call these three. A round begins with the first, which frees the
-// table before the last, and ends with the second. `table` is null if the round observed no thread.
-// It lies in `memory`, which is taken from the caller.
+// Only the thread that observes may call the next three.
+
+// Frees the older of the two published tables.
 void begin_observations();
+// `table` is null if the round observed no thread. It lies in `memory`, which is taken over.
 void publish_observations(const Observations *table, os::Scratch &memory);
 const Observation *last_observation_of(uint32_t thread);
 
@@ -110,8 +112,8 @@ public:
 
     ObservationsGuard();
 
-    // Returns the thread's last observation that was published no later than `time_ns`, or null.
-    // A call that has just ended passes its end, since a later round has forgotten the call.
+    // Returns null if the thread was not observed. It prefers the older table if the newer was
+    // published after `time_ns`. A call that has just ended passes the time of its end.
     const Observation *find(uint32_t thread, uint64_t time_ns = never) const;
 
 private:

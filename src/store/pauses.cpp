@@ -67,8 +67,8 @@ void remember_pause(const Turn &turn, uint64_t resumed_ns) {
     const uint64_t now_ns = os::now();
     const uint64_t monotonic_ns = os::monotonic_ns();
     const auto timed = [&](uint64_t ns) { return saturating_subtract(now_ns, monotonic_ns - ns); };
-    // The pause had begun by `due_ns` only if the work would have ended on time. Work can take
-    // longer, so the latest start is put halfway between that and the end.
+    // The pause's start is uncertain, since work can outlast its period. A call counts as paused
+    // only if it began before the midpoint of `due_ns` and the resumption.
     const uint64_t surely_begun_ns = turn.due_ns + (resumed_ns - turn.due_ns) / 2;
     pauses[pause_count++ % pauses_kept] = {timed(turn.began_ns), timed(surely_begun_ns),
                                            timed(resumed_ns)};

@@ -1,6 +1,5 @@
 #include "timers/jumps.hpp"
 
-#include "log/lines.hpp"
 #include "log/sink.hpp"
 #include "os/clock.hpp"
 #include "os/health.hpp"

@@ -23,8 +23,7 @@ struct PastWait {
     uint64_t expiry_ns() const { return start_ns + reach * ns(); }
 };
 
-// The first is the latest wait. The others are the earlier waits that can explain calls for
-// longest.
+// Entry 0 is the latest wait. The rest are the earlier waits with the latest `expiry_ns`.
 constinit thread_local PastWait past_waits[1 + reach] = {};
 
 void keep_latest_if_useful() {

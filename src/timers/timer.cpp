@@ -19,21 +19,25 @@ store::Site *site_for(const TimerEnd &end) {
     return site;
 }
 
-// Lets the monitor observe the next call from the same START_TIMER. If it cannot, because the timer
-// is not watched, and that has just cost a stack, this says so once.
-void note_how_it_ended(const latmet_timer_ &timer, const store::Row &row, const Timing &timing) {
-    static constinit os::Atomic<bool> has_explained;
+// Lets the monitor observe the next call from the same START_TIMER, if the timer is watched.
+void remember_how_it_ended(const latmet_timer_ &timer, store::Site &site, uint64_t limit_ns) {
     const store::Watch *watch = store::own_state->watches.find_closed(
         reinterpret_cast<uintptr_t>(&timer), timer.private_[timer_start_ns]);
-    if (watch != nullptr) {
+    // A site has no row before its first call is booked, and book_under then comes here again.
+    const store::Row *row = site.row.load_acquire(); // pairs with find_or_add_row
+    if (watch != nullptr && row != nullptr)
         store::remember_end(*watch->call.row.load_as_writer(), watch->call_site.load_as_writer(),
-                            {&row, timing.limit_in_code_ns});
-        return;
-    }
+                            {row, limit_ns});
+}
+
+// Says once why a slow call has no stack, in a program that watches no timers.
+void explain_missing_stack(const latmet_timer_ &timer, const store::Row &row,
+                           const Timing &timing) {
+    static constinit os::Atomic<bool> has_explained;
     const bool wanted_stack = row.stack.load_relaxed() != settings::Stack::off &&
-                              row.enabled.load_relaxed() &&
                               row.is_slow(timing.ns, timing.limit_in_code_ns);
-    if (wanted_stack && is_started(timer) && !has_explained.exchange(true))
+    if (wanted_stack && is_started(timer) && !store::has_watched_timers.load_relaxed() &&
+        !has_explained.exchange(true))
         log::post_trouble("cannot take the stack of", row.path,
                           "its START_TIMER is not watched; compile with -DLATMET_WATCH_TIMERS");
 }
@@ -42,9 +46,10 @@ void book_under(store::Site &site, const latmet_timer_ &timer, const char *from,
                 const Timing &timing, uintptr_t stack) {
     store::begin_timing();
     store::Row &row = store::row_of(site);
-    note_how_it_ended(timer, row, timing);
+    remember_how_it_ended(timer, site, timing.limit_in_code_ns);
     if (!row.enabled.load_relaxed())
         return;
+    explain_missing_stack(timer, row, timing);
     const store::Label label(is_label ? from : nullptr);
     FinishedCall call{.timing = timing,
                       .extent = timer.wall_ns != 0 ? Extent::thread : Extent::recorded,
@@ -95,6 +100,7 @@ void book_any_timer(const latmet_timer_ &timer, const TimerEnd &end, uint64_t no
         return;
     }
     const Timing timing{timer.elapsed_ns, now_ns, latmet_limit_ns_(end.limit_us)};
+    remember_how_it_ended(timer, *site, timing.limit_in_code_ns);
     const bool may_be_label = end.from != end.name;
     if (!try_to_book(store::own_state->tree, *site, timing, may_be_label))
         book_under(*site, timer, end.from, may_be_label && strcmp(end.from, end.name) != 0, timing,

@@ -339,3 +339,31 @@ TEST(it_leaves_the_heap_alone) {
     take_snapshot();
     ck_assert_uint_eq(mallinfo2().uordblks, before);
 }
+
+TEST(began_is_local_time_after_a_chroot_and_follows_a_later_change_of_tz) {
+    if (geteuid() != 0)
+        skip("only root can call chroot");
+    skip_if_instrumented("replaces malloc, so that the zone is not read early");
+    // A zone file, as in tzfile(5), with one type of time: 3600 s east of UTC, called "ABC".
+    write_file("zone", "TZif" + std::string(32, '\0') +
+                           std::string("\0\0\0\1\0\0\0\4\0\0\x0e\x10\0\0ABC\0", 18));
+    ck_assert_int_eq(mkdir("jail", 0700), 0);
+    const int status = status_of_child([] {
+        static std::string last_line;
+        setenv("TZ", (':' + scratch_directory() + "/zone").c_str(), 1);
+        set_logger([](const char *line) { last_line = line; });
+        const auto log_call_from_noon = [] {
+            const timeval start{43200, 0};
+            const timeval end{43205, 0};
+            slurm_diff_tv_str(&start, &end, nullptr, 0, "call", 0, nullptr);
+        };
+        LATMET_RECORD("earlier", 1);
+        ck_assert_int_eq(chroot("jail") | chdir("/"), 0);
+        log_call_from_noon();
+        ASSERT_CONTAINS(last_line, "began=13:00:00.000");
+        setenv("TZ", "XYZ-2", 1);
+        log_call_from_noon();
+        ASSERT_CONTAINS(last_line, "began=14:00:00.000");
+    });
+    ck_assert_int_eq(status, 0);
+}

@@ -135,3 +135,30 @@ TEST(latmet_tick_finds_the_peer_too) {
     ASSERT_TEXT(stuck_reading(connection)["peer"], "127.0.0.1:" + connection.port);
     is_over = true;
 }
+
+TEST(a_slow_call_that_polled_two_peers_in_turn_names_the_one_that_took_longer) {
+    watch_waits("monitor=off; limit=1ms; stuck=off");
+    use_fake_clock(sec);
+    const Connection directory(loopback());
+    const Connection cache(loopback());
+    std::atomic<int> polled{-1};
+    const Actor asker("asker", [&] {
+        LATMET_SCOPE("login");
+        for (const int socket : {directory.client, cache.client}) {
+            pollfd entry{socket, POLLIN, 0};
+            polled = socket;
+            poll(&entry, 1, -1);
+        }
+    });
+    for (const auto &[socket, ticks] : {std::pair{directory.client, 5}, {cache.client, 2}}) {
+        const int awaited = socket;
+        ck_assert(eventually([&] { return polled == awaited; }));
+        asker.wait_until_blocked();
+        for (int i = 0; i < ticks; i++) {
+            advance(100 * ms);
+            latmet_tick();
+        }
+        shutdown(awaited, SHUT_RDWR);
+    }
+    ASSERT_TEXT(line_with({"from login"})["peer"], "127.0.0.1:" + directory.port);
+}

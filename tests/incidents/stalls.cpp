@@ -236,6 +236,29 @@ TEST(a_classic_timer_that_last_ended_in_a_row_without_stack_gets_none) {
     gate.open();
 }
 
+TEST(a_second_timer_with_the_same_name_is_known_after_one_ordinary_end) {
+    watch_stacks("state:stack=on");
+    const auto save_again = [](Gate * gate) __attribute__((noinline)) {
+        DEF_TIMERS;
+        START_TIMER;
+        if (gate != nullptr)
+            wait_for_disk(*gate);
+        END_TIMER3("state", 50000);
+    };
+    save_state(nullptr);
+    save_state(nullptr);
+    Gate gate;
+    const Actor worker("worker", [&] {
+        save_state(nullptr);
+        for (int calls = 0; calls < 2; calls++) {
+            save_again(calls == 0 ? nullptr : &gate);
+        }
+    });
+    gate.wait_until_reached();
+    advance_and_observe(worker, 25 * ms);
+    gate.open();
+}
+
 TEST(stacks_without_the_monitor_get_one_line) {
     watch("stack=on; monitor=off");
     configure("limit=1s");
