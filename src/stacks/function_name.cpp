@@ -8,7 +8,7 @@ namespace latmet::stacks {
 namespace {
 
 // Past this length, a name's template arguments become "<...>".
-constexpr size_t longest_whole_name = 100;
+constexpr size_t longest_whole_name = 60;
 
 bool is_one_of(char byte, const char *set) {
     return byte != '\0' && strchr(set, byte) != nullptr;
