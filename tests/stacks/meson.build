@@ -21,7 +21,7 @@ foreach name, arguments : {'stalling': [], 'stalling-renamed': ['-Dlook_up=renam
   stalling += executable(
     name,
     'stalling.c',
-    c_args: arguments,
+    c_args: arguments + '-fno-optimize-sibling-calls',
     dependencies: [latmet_dep, dependency('threads'), cc.find_library('dl')],
     link_language: 'c',
   )

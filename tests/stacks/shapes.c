@@ -19,6 +19,11 @@
 #define INNER inner
 #endif
 
+/* GNU ld gives the same build ID to files that differ only in their local symbols. */
+#define QUOTED(name) #name
+#define NAME_OF(name) QUOTED(name)
+const char inner_name[] = NAME_OF(INNER);
+
 int keeps_spinning = 1;
 int has_arrived;
 

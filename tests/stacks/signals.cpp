@@ -5,7 +5,6 @@
 #include <csignal>
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <ucontext.h>
 
@@ -19,6 +18,24 @@ extern "C" [[gnu::noinline]] void compute_for(uint64_t ns) {
 }
 
 namespace {
+
+stack_t own_signal_stack() {
+    stack_t stack{};
+    sigaltstack(nullptr, &stack);
+    return stack;
+}
+
+// Whether the kernel has put a signal's frame on this thread's alternate stack since the last call.
+bool was_signalled() {
+    static const char blank[256] = {};
+    const stack_t stack = own_signal_stack();
+    if ((stack.ss_flags & SS_DISABLE) != 0)
+        return false;
+    char *top = static_cast<char *>(stack.ss_sp) + stack.ss_size - sizeof blank;
+    const bool is_written = memcmp(top, blank, sizeof blank) != 0;
+    memset(top, 0, sizeof blank);
+    return is_written;
+}
 
 // Computes and waits in turn. Any signal that has a handler would end each of these waits.
 class MixedWork {
@@ -46,6 +63,7 @@ public:
     }
 
     std::atomic<int> disturbances{0};
+    std::atomic<long> samples{0};
 
 private:
     template <class Wait>
@@ -55,21 +73,12 @@ private:
         const uint64_t began_ns = os::monotonic_ns();
         if (errno != EDOM || !times_out() || os::monotonic_ns() - began_ns < wait_ns)
             disturbances++;
+        samples += was_signalled() ? 1 : 0;
     }
 
     int sockets_[2] = {-1, -1};
     int epoll_ = epoll_create1(0);
 };
-
-// Only a signal can have given a stack that is in compute_for. A line counts its commonest stack.
-long samples_logged() {
-    long count = 0;
-    for (const std::string &line : logged(" stack_seen=")) {
-        if (stack_on(line).starts_with("compute_for < "))
-            count += std::stol(line.substr(line.find(" stack_seen=") + 12));
-    }
-    return count;
-}
 
 sighandler_t handler_of(int signal) {
     struct sigaction action = {};
@@ -123,12 +132,6 @@ void expect_one_line_and_only_blocked_stacks() {
     ck_assert_uint_eq(logged("compute_for").size(), 0);
 }
 
-stack_t own_signal_stack() {
-    stack_t stack{};
-    sigaltstack(nullptr, &stack);
-    return stack;
-}
-
 } // namespace
 
 // The release step sets LATMET_TEST_STACKS=10000.
@@ -139,15 +142,16 @@ TEST(no_wait_ends_early_through_many_stacks) {
     watch_with("stack=all; stuck=off; limit=10ms");
     MixedWork work;
     {
-        const Repeaters threads(4, [&] {
+        const Repeaters threads(8, [&] {
             LATMET_SCOPE("mixed");
             for (int i = 0; i < 4; i++)
                 work.run();
         });
-        for (long seen = 0; seen < wanted; seen = samples_logged()) {
-            ck_assert(eventually([&] { return samples_logged() > seen; }));
-            usleep(200000);
+        for (long seen = 0; seen < wanted; seen = work.samples) {
+            usleep(100000);
+            ck_assert(eventually([&] { return work.samples > seen; }));
         }
+        await_line(" stack=\"compute_for < ");
     }
     ck_assert_int_eq(work.disturbances, 0);
 }

@@ -141,7 +141,7 @@ static void fork_and_wait(void (*work)(void)) {
 
 static void nothing(void) {}
 
-static void stall_anew(void) {
+WHOLE static void stall_anew(void) {
     check(pipe(reported) == 0);
     save_state();
 }
