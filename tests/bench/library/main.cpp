@@ -16,6 +16,7 @@ int main(int argc, char **argv) {
     bench::measure_why();
     bench::measure_stacks();
     bench::measure_services();
+    bench::measure_short_workers();
     bench::measure_daemon();
     return bench::finish_scenes() ? 0 : 1;
 }

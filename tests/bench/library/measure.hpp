@@ -66,6 +66,7 @@ void measure_others();
 void measure_why();
 void measure_stacks();
 void measure_services();
+void measure_short_workers();
 void measure_daemon();
 
 } // namespace bench

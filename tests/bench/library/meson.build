@@ -9,6 +9,14 @@ foreach package, macro : {'prometheus-cpp-core': 'PROMETHEUS_CPP', 'hdr_histogra
   endif
 endforeach
 
+forking_master = executable(
+  'bench-forking-master',
+  'forking_master.c',
+  dependencies: latmet_dep,
+  build_by_default: false,
+)
+bench_arguments += '-DFORKING_MASTER="@0@"'.format(forking_master.full_path())
+
 executable(
   'bench-library',
   'calls.cpp',
@@ -19,6 +27,7 @@ executable(
   'measure.cpp',
   'others.cpp',
   'services.cpp',
+  'short_workers.cpp',
   'stacks.cpp',
   'state.cpp',
   'watched.cpp',
@@ -27,5 +36,6 @@ executable(
   include_directories: include_directories('../..', '../../../contrib/examples'),
   cpp_args: bench_arguments,
   dependencies: bench_parts,
+  link_depends: forking_master,
   build_by_default: false,
 )
