@@ -76,9 +76,11 @@ void stuck_threads() {
     while (waiting < 1000)
         usleep(1000);
     LATMET_SCOPE("culprit");
-    usleep(300000);
+    // The monitor's own tables exist before the memory of stacks is measured.
+    require(latmet_configure("monitor=on; cause=on; stuck=off") == 0, "the monitor is refused");
+    sleep(2);
     const double before_mib = anonymous_mib();
-    require(latmet_configure("stack=all") == 0, "stack=all is refused");
+    require(latmet_configure("stack=all; stuck=250ms") == 0, "stack=all is refused");
     report("CPU in the first 4 s", percent_of_a_core_for(4), "% of a core");
     report("CPU after that", percent_of_a_core_for(4), "% of a core");
     report("anonymous memory", anonymous_mib() - before_mib, "MiB");
@@ -100,7 +102,7 @@ void note_stall(int /*priority*/, const char *line, void * /*nothing*/) {
 // The pauses between stalls vary, so that stalls begin at every phase of the monitor's
 // observations.
 void short_stalls() {
-    constexpr int stalls = 100;
+    constexpr int stalls = 80; // the process may write only 100 lines in 10 s
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     latmet_set_logger(note_stall, nullptr);
     for (unsigned i = 0; i < stalls; i++) {
@@ -128,10 +130,10 @@ void short_stalls() {
 
 void measure_stacks() {
     play("stack=all, over the same without", "limit=250ms", ordinary_calls);
-    play_later("Stalls of 75 ms with a limit of 50 ms", "stack=on; limit=50ms; burst=1000",
-               short_stalls);
+    play_later("Stalls of 75 ms with a limit of 50 ms",
+               "log=stderr; stack=on; limit=50ms; burst=1000", short_stalls);
     play_later("An idle daemon with stack=all", "stack=all; limit=250ms", idle_daemon);
-    play_later("Stacks of 1,000 stuck threads", "stuck=250ms; limit=250ms", stuck_threads);
+    play_later("Stacks of 1,000 stuck threads", "log=stderr; limit=250ms", stuck_threads);
 }
 
 } // namespace bench
