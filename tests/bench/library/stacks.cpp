@@ -76,9 +76,8 @@ void stuck_threads() {
     while (waiting < 1000)
         usleep(1000);
     LATMET_SCOPE("culprit");
-    // The monitor's own tables exist before the memory of stacks is measured.
-    require(latmet_configure("monitor=on; cause=on; stuck=off") == 0, "the monitor is refused");
-    sleep(2);
+    usleep(300000);
+    // The monitor starts only now, so the figures include its own observations and tables.
     const double before_mib = anonymous_mib();
     require(latmet_configure("stack=all; stuck=250ms") == 0, "stack=all is refused");
     report("CPU in the first 4 s", percent_of_a_core_for(4), "% of a core");
