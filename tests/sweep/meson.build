@@ -45,3 +45,11 @@ sweep = executable(
     '-DSWEEP_COMMAND="@0@"'.format(latmet_tool.full_path()),
   ],
 )
+test(
+  'sweep',
+  sweep,
+  args: ['--sample', '600'],
+  depends: [latmet_shared, latmet_tool, sweep_host],
+  suite: 'sweep',
+  kwargs: check_test,
+)
