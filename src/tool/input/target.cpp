@@ -40,6 +40,8 @@ void widen(Service &one_run) {
 
 // Takes the runs that exist, or else the last to go.
 void take_runs(Service &service, std::vector<Run> &runs) {
+    if (service.is_incomplete)
+        warn(fmt::format("{}: {}", service.name, service.caveats.front()));
     for (Run &run : service.runs) {
         if (exists(run) || (service.state >= service::Liveness::dead &&
                             run.snapshot.source.key() == service.total.source.key()))
