@@ -29,9 +29,10 @@ std::string upward_includes(const std::string &top, const std::vector<std::strin
 } // namespace
 
 TEST(a_folder_of_src_includes_only_the_layers_below_it) {
-    ASSERT_TEXT(upward_includes("", {"stats", "format", "os", "stacks", "settings", "log", "store", "report",
-                                     "timers", "monitor", "service", "runtime", "api", "tool"}),
-                "");
+    ASSERT_TEXT(
+        upward_includes("", {"stats", "format", "os", "stacks", "settings", "log", "store",
+                             "report", "timers", "monitor", "service", "runtime", "api", "tool"}),
+        "");
 }
 
 TEST(so_does_a_folder_of_the_command) {
