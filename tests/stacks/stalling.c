@@ -123,7 +123,7 @@ static void *stall_in_stdio(void *stream) {
 static void *spin_in_calls(void *unused) {
     for (;;) {
         LATMET_SCOPE("spinning");
-        for (volatile int i = 0; i < 20000000; i++)
+        for (volatile int i = 0; i < 1000000000; i++)
             continue;
     }
     return unused;
