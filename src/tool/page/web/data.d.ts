@@ -83,8 +83,7 @@ interface View {
   self_times: { name: Wording; ns: number[] }[];
   processes: Listed<Process>;
   /** Of the calls that have the same stack, only the first has `stack`. */
-  open_calls:
-      Listed<{key : string; text : Wording; age : number; stuck : boolean; stack?: Wording}>;
+  open_calls: Listed<{ key: string; text: Wording; age: number; stuck: boolean; stack?: Wording }>;
   slow_calls: Listed<SlowCall>;
   counters: Listed<{ path: string; value: string }>;
 }

@@ -73,9 +73,9 @@ export function drawLists(view, detail) {
   const slow = itemList(["call", "took"], view.slow_calls, slowCallLines);
   fillSection("slow", "Slow calls", ["latest first"], slow);
 
-  const open = itemList([ "call", "age" ], view.open_calls, ({key, text, age, stuck, stack}) => {
-      const below = stack === undefined ? [] : [ html("p", {class : "detail"}, worded(stack)) ];
-      return itemLine(key, [...worded(text), ...below ], duration(age), stuck && "bad");
+  const open = itemList(["call", "age"], view.open_calls, ({ key, text, age, stuck, stack }) => {
+    const below = stack === undefined ? [] : [html("p", { class: "detail" }, worded(stack))];
+    return itemLine(key, [...worded(text), ...below], duration(age), stuck && "bad");
   });
   fillSection("open", "Open calls", ["oldest first"], open);
 
