@@ -53,16 +53,16 @@ struct WallClock {
 // means never. A key's name gives its tag, so the names here can never change.
 struct Heading {
     LATMET_KEYS("the heading");
-    LATMET_KEY(uint64_t, term_id, stats::plain) = 0;
-    LATMET_KEY(uint64_t, began_ns, stats::plain) = 0;
+    LATMET_KEY(uint64_t, term_id, stats::plain) = 0;   // identifies the epoch
+    LATMET_KEY(uint64_t, began_ns, stats::plain) = 0;  // of the epoch
     LATMET_KEY(uint64_t, time_ns, stats::largest) = 0; // of the newest figures
-    // A run that has vanished may have lived until then.
+    // When the run should have published again. A run that has vanished may have lived until then.
     LATMET_KEY(uint64_t, due_ns, stats::largest) = 0;
-    LATMET_KEY(uint64_t, ended_ns, stats::largest) = 0;   // by an exit or after a flush
-    LATMET_KEY(uint64_t, cleared_ns, stats::largest) = 0; // the same, and no other run was left
-    LATMET_KEY(uint64_t, moved_ns, stats::largest) = 0;   // went on as part of another service
-    LATMET_KEY(uint64_t, crashed_ns, stats::largest) = 0; // the last word of a run that crashed
-    LATMET_KEY(uint64_t, crashed_by_ns, stats::largest) = 0;
+    LATMET_KEY(uint64_t, ended_ns, stats::largest) = 0;      // by an exit or after a flush
+    LATMET_KEY(uint64_t, cleared_ns, stats::largest) = 0;    // the same, and no other run was left
+    LATMET_KEY(uint64_t, moved_ns, stats::largest) = 0;      // went on as part of another service
+    LATMET_KEY(uint64_t, crashed_ns, stats::largest) = 0;    // when a crashed run last published
+    LATMET_KEY(uint64_t, crashed_by_ns, stats::largest) = 0; // and its due_ns
     LATMET_KEY(uint64_t, boot, stats::plain) = 0; // these two are the WallClock of the times above
     LATMET_KEY(uint64_t, booted_ns, stats::plain) = 0;
     LATMET_KEY(uint64_t, live_runs, stats::gauge) = 0;
@@ -75,15 +75,16 @@ struct Heading {
     LATMET_KEY(uint64_t, master_pid, stats::plain) = 0;
 
     // Only a shard has these.
-    LATMET_KEY(uint64_t, process, stats::plain) = 0;
-    LATMET_KEY(uint64_t, command, stats::plain) = 0;
-    LATMET_KEY(uint64_t, family, stats::plain) = 0;
-    LATMET_KEY(uint64_t, session, stats::plain) = 0;
+    LATMET_KEY(uint64_t, process, stats::plain) = 0; // os::Process::token
+    LATMET_KEY(uint64_t, command, stats::plain) = 0; // os::Process::command
+    LATMET_KEY(uint64_t, family, stats::plain) = 0;  // os::exec_token
+    LATMET_KEY(uint64_t, session, stats::plain) = 0; // as in setsid(2)
 
     // How far a history point's name is ahead of its clock, in two's complement.
     LATMET_KEY(uint64_t, name_lead_ns, stats::plain) = 0;
 
-    // A checkpoint names the shards that it has just taken in. A draft names the last one it holds.
+    // A checkpoint names the shards that it has just taken in. A draft, which is a history point
+    // that is only partly added up, names the last shard that it holds.
     LATMET_KEY(Slice<const Text>, taken, stats::plain) = {};
     // 1 in a checkpoint whose compactor removed the receipts of its shards. 0.2.0's did not.
     LATMET_KEY(uint64_t, has_receipts, stats::plain) = 0;

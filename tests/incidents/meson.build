@@ -1,5 +1,6 @@
 incidents_tests = custom_target(
   input: [
+    'causes.cpp',
     'culprits.cpp',
     'deadlocks.cpp',
     'monitor.cpp',
