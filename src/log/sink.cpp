@@ -115,10 +115,8 @@ void flush() {
 }
 
 void load_time_zone() {
-    if (target.load_relaxed() == LogTarget::none || !os::is_tzset_safe() || is_held_here())
-        return;
-    // The process has one thread, so the sink need not be taken.
-    os::load_time_zone();
+    if (target.load_relaxed() != LogTarget::none)
+        os::load_time_zone();
 }
 
 void keep_this_thread_out() {

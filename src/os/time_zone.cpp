@@ -1,13 +1,16 @@
 #include "os/time_zone.hpp"
 
+#include "os/atomic.hpp"
+#include "stats/basics.hpp"
+
+#include <dlfcn.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <time.h>
 
-#ifdef __GLIBC__
-// These are glibc's own names. The second is null before glibc 2.32.
-extern "C" void *glibc_malloc(size_t size) __asm__("__libc_malloc");
-extern "C" [[gnu::weak]] char glibc_is_single_threaded __asm__("__libc_single_threaded");
-#endif
+// These are null in an older glibc, and the second in musl too.
+#pragma weak dlsym
+extern "C" [[gnu::weak]] char libc_is_single_threaded __asm__("__libc_single_threaded");
 
 namespace latmet::os {
 namespace {
@@ -19,23 +22,24 @@ uint64_t zone_in_environment() {
     return zone != nullptr ? uint64_t{hash_of(zone)} + 2 : 1;
 }
 
-} // namespace
-
+// Whether libc's lock on the zone is certainly free. That implies that there is only one thread.
 bool is_tzset_safe() {
-#ifdef __GLIBC__
-    // A host's own malloc may be timed, and its first call may come from inside tzset.
-    void *(*const volatile in_use)(size_t) = malloc;
+    auto *const volatile look_up = dlsym; // volatile, since a compiler may take it for never null
+    const bool is_static = getauxval(AT_BASE) == 0;
     // If there have been threads, this may be a fork child in which one of them left the lock held.
     const bool has_had_threads =
-        &glibc_is_single_threaded == nullptr || glibc_is_single_threaded == 0;
-    return in_use == glibc_malloc && !has_had_threads;
-#else
-    return false;
-#endif
+        &libc_is_single_threaded == nullptr || libc_is_single_threaded == 0;
+    if (has_had_threads || is_static || look_up == nullptr)
+        return false;
+    // A host's own malloc may be timed, and its first call may come from inside tzset.
+    return look_up(RTLD_DEFAULT, "malloc") == look_up(RTLD_DEFAULT, "__libc_malloc");
 }
 
+} // namespace
+
 void load_time_zone() {
-    if (loaded_zone != 0)
+    static constinit Atomic<bool> has_tried;
+    if (has_tried.exchange(true) || !is_tzset_safe())
         return;
     loaded_zone = zone_in_environment();
     tzset();
@@ -43,8 +47,8 @@ void load_time_zone() {
 
 void follow_change_of_time_zone() {
     if (loaded_zone != 0 && loaded_zone != zone_in_environment()) {
-        loaded_zone = 0;
-        load_time_zone();
+        loaded_zone = zone_in_environment();
+        tzset();
     }
 }
 

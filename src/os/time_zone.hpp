@@ -1,16 +1,13 @@
 // Loads libc's local time zone early, while the zone's file can still be reached.
 #pragma once
 
-#include "stats/basics.hpp"
-
 namespace latmet::os {
 
-// Whether calling tzset is free of the risk that libc's lock on the zone is held for good.
-bool is_tzset_safe();
-
-// Only one thread at a time may call these two. The first calls tzset, once. The second calls it
-// again only if TZ has changed since, because after a chroot it would fall back to UTC.
+// The first call runs tzset, unless that could deadlock. Later calls do nothing.
 void load_time_zone();
+
+// Runs tzset again if TZ has changed since it was loaded. It must not run otherwise, because after
+// a chroot it would fall back to UTC. Only one thread at a time may call this.
 void follow_change_of_time_zone();
 
 } // namespace latmet::os

@@ -248,15 +248,17 @@ TEST(both_kinds_of_page_show_each_stack_once_and_as_text) {
     const BothPages pages(run.after(100));
     const std::string victims = "stack of 29 threads: pthread_mutex_lock < get_job < rpc";
     const std::string first_victim = "stack of thread 100: pthread_mutex_lock < put_job < rpc";
+    const std::string open_calls =
+        "stack of thread 9: operator< < " + markup + "|" + first_victim + "|" + victims;
+    const std::string incident = "with peer 10.0.0.7:389|stack: operator< < " + markup +
+                                 "|30 threads behind it in rpc/lock_wait, for up to 10.0 s|" +
+                                 victims;
     Browser browser;
     for (const std::string &url : pages.urls) {
         browser.open(url);
         browser.await("#open .detail", "stack");
-        ASSERT_TEXT(browser.texts("#open .detail"), "stack of thread 9: operator< < " + markup +
-                                                        "|" + first_victim + "|" + victims);
-        ASSERT_CONTAINS(browser.texts("#alarms .detail"),
-                        "with peer 10.0.0.7:389|stack: operator< < " + markup +
-                            "|30 threads behind it in rpc/lock_wait, for up to 10.0 s|" + victims);
+        ASSERT_TEXT(browser.texts("#open .detail"), open_calls);
+        ASSERT_CONTAINS(browser.texts("#alarms .detail"), incident);
         browser.click("#slow button");
         browser.await("#slow .story span", "observations");
         ASSERT_CONTAINS(browser.texts("#slow .story span"),
