@@ -340,6 +340,12 @@ TEST(it_leaves_the_heap_alone) {
     ck_assert_uint_eq(mallinfo2().uordblks, before);
 }
 
+static void log_call_from_noon() {
+    const timeval start{43200, 0};
+    const timeval end{43205, 0};
+    slurm_diff_tv_str(&start, &end, nullptr, 0, "call", 0, nullptr);
+}
+
 TEST(began_is_local_time_after_a_chroot_and_follows_a_later_change_of_tz) {
     if (geteuid() != 0)
         skip("only root can call chroot");
@@ -352,11 +358,6 @@ TEST(began_is_local_time_after_a_chroot_and_follows_a_later_change_of_tz) {
         static std::string last_line;
         setenv("TZ", (':' + scratch_directory() + "/zone").c_str(), 1);
         set_logger([](const char *line) { last_line = line; });
-        const auto log_call_from_noon = [] {
-            const timeval start{43200, 0};
-            const timeval end{43205, 0};
-            slurm_diff_tv_str(&start, &end, nullptr, 0, "call", 0, nullptr);
-        };
         LATMET_RECORD("earlier", 1);
         ck_assert_int_eq(chroot("jail") | chdir("/"), 0);
         log_call_from_noon();

@@ -1,5 +1,6 @@
 #include "tool/input/first_release.hpp"
 
+#include "tool/base/text.hpp"
 #include "tool/model/arithmetic.hpp"
 
 namespace latmet::tool::first_release {

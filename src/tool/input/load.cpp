@@ -244,7 +244,7 @@ private:
         if (!since_ || std::is_gteq(since_->place_of({run.began_ms, 0}, run)))
             return std::move(run.last);
         // The run is older than the window, and the recording is not.
-        if (run.count_inside > 1)
+        if (run.count_inside > 1 && run.first)
             return subtract(*run.last, *run.first);
         lone_target_ = targets_[run.first_target].name();
         return {};

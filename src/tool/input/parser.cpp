@@ -239,7 +239,8 @@ void check_format(simdjson::ondemand::document &document, const char *start) {
         throw Fault{start, "this JSON is not a latmet snapshot: it has no \"format\": "
                            "\"latmet-snapshot\""};
     std::optional<Value> version = find("version");
-    require(version.has_value(), start, "the snapshot", "version");
+    if (!version)
+        throw Fault{start, "the snapshot has no " + excerpt("version")};
     const uint64_t number = version->whole();
     if (number == 0)
         version->refuse("1 or more");
