@@ -258,8 +258,9 @@ void expect_scenes_to_fit(const std::string &own_settings) {
     std::string excesses;
     for (const Scene &scene : scenes) {
         const std::string directory = scratch_directory() + "/" + scene.name;
-        const std::string settings = own_settings + "; publish=" + directory +
-                                     "; limit=1us; stuck=1us; every=1ms; cause=on; stack=all";
+        std::string settings = own_settings;
+        settings += "; publish=" + directory;
+        settings += "; limit=1us; stuck=1us; every=1ms; cause=on; stack=all";
         size_t most = 0;
         for (int run = 0; run < scene.runs; run++) {
             most = std::max(most, stack_used_by(scene, settings));

@@ -44,8 +44,6 @@ sweep = executable(
     '-DSWEEP_LIBRARY="@0@"'.format(latmet_shared.full_path()),
     '-DSWEEP_COMMAND="@0@"'.format(latmet_tool.full_path()),
   ],
-  # It only starts processes and waits for them, so a quick build matters more than quick code.
-  override_options: ['optimization=0'],
 )
 test(
   'sweep',

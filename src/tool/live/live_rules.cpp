@@ -208,6 +208,16 @@ void check_handover(const Service &service) {
     }
 }
 
+// `known` are the rules from `latmet set` that were in force before the change.
+static void warn_of_idle_removals(Rules &known, const RuleChange &change) {
+    for (const LiveRule &rule : change.rules) {
+        if (drop_subject(known, rule) == 0 && rule.removes)
+            warn(fmt::format("{} removes nothing: only rules from latmet set can be removed",
+                             rule.text));
+        known.push_back(rule);
+    }
+}
+
 std::vector<Receipt> hand_over(const Service &service, const RuleChange &change) {
     const ServiceAddress &address = service.address;
     const os::File directory(open_trusted_directory(address.directory));
@@ -245,12 +255,7 @@ std::vector<Receipt> hand_over(const Service &service, const RuleChange &change)
             file.write(after);
         receipts.emplace_back(run, in_force(shared_before, before), in_force(beneath, after));
     }
-    for (const LiveRule &rule : change.rules) {
-        if (drop_subject(known, rule) == 0 && rule.removes)
-            warn(fmt::format("{} removes nothing: only rules from latmet set can be removed",
-                             rule.text));
-        known.push_back(rule);
-    }
+    warn_of_idle_removals(known, change);
     return receipts;
 }
 

@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <filesystem>
 #include <linux/magic.h>
-#include <optional>
+#include <memory>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -29,7 +29,8 @@ bool others_can_write(int directory) {
 class Walk {
 public:
     explicit Walk(const std::string &path) : path_(path) {
-        here_.emplace(os::open_file(AT_FDCWD, path.starts_with('/') ? "/" : ".", O_PATH));
+        here_ = std::make_unique<os::File>(
+            os::open_file(AT_FDCWD, path.starts_with('/') ? "/" : ".", O_PATH));
         follow(path);
     }
 
@@ -52,7 +53,7 @@ private:
         const int next =
             os::open_file(here_->descriptor(), name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
         if (next >= 0) {
-            here_.emplace(next);
+            here_ = std::make_unique<os::File>(next);
             return;
         }
         // The text of /proc/PID/root is "/", and only the kernel knows where it leads.
@@ -62,7 +63,7 @@ private:
             const int root = os::open_file(here_->descriptor(), "root", O_PATH | O_DIRECTORY);
             if (root < 0)
                 throw system_failure(path_, root);
-            here_.emplace(root);
+            here_ = std::make_unique<os::File>(root);
             return;
         }
         std::string target(PATH_MAX, '\0');
@@ -81,7 +82,7 @@ private:
     }
 
     const std::string &path_;
-    std::optional<os::File> here_;
+    std::unique_ptr<os::File> here_;
     unsigned links_ = 0;
 };
 

@@ -156,7 +156,8 @@ bool finish_scenes() {
     for (const Waiting &each : waiting_scenes) {
         await_scene(each.title, each.child);
         print_title(each.title);
-        rewind(each.output);
+        if (fseek(each.output, 0, SEEK_SET) != 0)
+            abort();
         for (char line[256]; fgets(line, sizeof line, each.output) != nullptr;)
             fputs(line, stdout);
         fclose(each.output);
