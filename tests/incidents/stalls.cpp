@@ -69,6 +69,14 @@ void watch_stacks(const std::string &settings) {
     END_TIMER3("state", 50000);
 }
 
+[[gnu::noinline]] void save_again(Gate *gate) {
+    DEF_TIMERS;
+    START_TIMER;
+    if (gate != nullptr)
+        wait_for_disk(*gate);
+    END_TIMER3("state", 50000);
+}
+
 [[gnu::noinline]] void load_state(Gate *gate) {
     DEF_TIMERS;
     START_TIMER;
@@ -238,13 +246,6 @@ TEST(a_classic_timer_that_last_ended_in_a_row_without_stack_gets_none) {
 
 TEST(a_second_timer_with_the_same_name_is_known_after_one_ordinary_end) {
     watch_stacks("state:stack=on");
-    const auto save_again = [](Gate * gate) __attribute__((noinline)) {
-        DEF_TIMERS;
-        START_TIMER;
-        if (gate != nullptr)
-            wait_for_disk(*gate);
-        END_TIMER3("state", 50000);
-    };
     save_state(nullptr);
     save_state(nullptr);
     Gate gate;

@@ -90,11 +90,7 @@ TEST(a_bad_file_is_reported_and_spoils_no_other_daemon) {
     ck_assert_uint_eq(lines_of(listed.out).size(), 2);
     ck_assert_uint_eq(lines_of(listed.err).size(), 3);
     ASSERT_NEAR(queries("pub/exampled"), 3);
-    const Outcome reported = test::latmet({"report", "pub"});
-    ck_assert_int_eq(reported.status, 0);
-    ASSERT_CONTAINS(reported.out, "db_query");
-    ck_assert_uint_eq(lines_of(reported.err).size(), 3);
-    ASSERT_CONTAINS(reported.err, ".1.0.x.json");
+    ASSERT_CONTAINS(refusal({"report", "pub"}), ".1.0.x.json");
 }
 
 TEST(with_no_daemon_list_says_how_to_publish) {

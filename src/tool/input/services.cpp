@@ -9,6 +9,7 @@
 #include "tool/input/titles.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -57,6 +58,17 @@ void search_directory(const std::string &path, const Search &search, Addresses &
     }
 }
 
+std::string service_files_name(const ServiceAddress &address) {
+    return fmt::format("{}.{}{}", address.encoded_name, address.uid,
+                       view_of(service::service_ending));
+}
+
+bool has_service_files(const ServiceAddress &address) {
+    std::error_code ignored;
+    return std::filesystem::exists(std::filesystem::symlink_status(
+        address.directory + '/' + service_files_name(address), ignored));
+}
+
 class ServiceReader {
 public:
     ServiceReader(const ServiceAddress &address, std::vector<std::string> &problems)
@@ -72,9 +84,7 @@ public:
         const int files_error =
             address.is_one_run || files_.error() == -ENOENT ? 0 : files_.error();
         if (const int error = directory_.error() != 0 ? directory_.error() : files_error)
-            throw system_failure(fmt::format("{}.{}{}", address.encoded_name, address.uid,
-                                             view_of(service::service_ending)),
-                                 error);
+            throw system_failure(service_files_name(address), error);
         std::optional<Totals> totals;
         if (!address.is_one_run && files_.error() == 0)
             totals = read_totals(files_, 0);
@@ -279,12 +289,22 @@ std::vector<Service> require_services(const std::string &target, RunSnapshots ru
     FoundServices found = find_services({target});
     std::vector<Service> services;
     std::set<std::pair<std::string, uint32_t>> going_on;
+    std::error_code ignored;
+    // Anyone can put a bad file in a default directory, so that alone must not stop root.
+    const bool names_directory =
+        std::filesystem::is_directory(target, ignored) || target.find('/') != std::string::npos;
     for (const ServiceAddress &address : found.addresses) {
+        const size_t earlier_problems = found.problems.size();
         if (std::optional<Service> service = read_service(address, found.problems, run_snapshots)) {
             if (!service->has_moved)
                 going_on.emplace(service->name, address.uid);
             services.push_back(std::move(*service));
         }
+        // A bad snapshot is refused, as it would be if it were named. A service only gets a
+        // warning.
+        if (found.problems.size() > earlier_problems && names_directory &&
+            !has_service_files(address))
+            throw Error("{}", found.problems[earlier_problems]);
     }
     // A run that moved to another name or directory took its figures along, so they must not count
     // here too. A run that only changed its user left them here.
