@@ -240,7 +240,14 @@ bool do_process(const std::string &verb) {
             while (strcmp(word(), "then") != 0) {
             }
         }
-    } else if (verb == "_exit") {
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool do_self_harm(const std::string &verb) {
+    if (verb == "_exit") {
         _exit(0);
     } else if (verb == "crash") {
         raise(SIGKILL);
