@@ -353,7 +353,8 @@ int main(int argc, char **argv) {
         else if (verb == "retitle")
             retitle(argv);
         else
-            require(do_timing(verb) || do_process(verb) || do_trouble(verb), verb.c_str());
+            require(do_timing(verb) || do_process(verb) || do_self_harm(verb) || do_trouble(verb),
+                    verb.c_str());
     }
     return 0;
 }
