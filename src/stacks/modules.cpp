@@ -1,5 +1,6 @@
 #include "stacks/modules.hpp"
 
+#include "os/memory.hpp"
 #include <stdlib.h>
 
 namespace latmet::stacks {
@@ -9,6 +10,7 @@ constexpr size_t fingerprinted_bytes = 1024;
 
 constinit Dwfl *modules_session;
 constinit Module *modules;
+constinit os::Chunk *modules_memory;
 
 // The ELF header and the program headers, as they are in memory.
 class Headers {
@@ -65,7 +67,7 @@ bool locate(Module &module) {
     return false;
 }
 
-void add_module(const os::CodeMapping &mapping, void * /*nothing*/) {
+void add_module(const os::CodeMapping &mapping, void *scratch) {
     Module module;
     module.next = modules;
     module.code = mapping;
@@ -76,12 +78,12 @@ void add_module(const os::CodeMapping &mapping, void * /*nothing*/) {
         modules->code.end = mapping.end;
         return;
     }
-    auto *memory = static_cast<char *>(calloc(1, sizeof module + mapping.path.size + 1));
-    if (memory == nullptr)
+    const Allocator allocator = static_cast<os::Scratch *>(scratch)->allocator();
+    auto *kept = allocator.make<Module>();
+    if (kept == nullptr || !allocator.keep(module.code.path))
         return;
-    memcpy(memory + sizeof module, mapping.path.data, mapping.path.size);
-    module.code.path.data = memory + sizeof module;
-    modules = new (memory) Module(module);
+    *kept = module;
+    modules = kept;
 }
 
 // A file that has taken the module's place on disk must not lend its names to the old code.
@@ -197,7 +199,9 @@ Dwfl *open_modules() {
     modules_session = libdw.dwfl_begin(&callbacks);
     if (modules_session == nullptr)
         return nullptr;
-    os::for_each_code_mapping(add_module, nullptr);
+    os::Scratch memory(size_t{16} * 1024);
+    os::for_each_code_mapping(add_module, &memory);
+    modules_memory = memory.keep();
     for (Module *each = modules; each != nullptr; each = each->next)
         each->handle = libdw.dwfl_report_module(modules_session, "", each->base, each->code.end);
     libdw.dwfl_report_end(modules_session, nullptr, nullptr);
@@ -208,16 +212,16 @@ void close_modules() {
     if (modules_session != nullptr)
         libdw.dwfl_end(modules_session);
     modules_session = nullptr;
-    while (Module *module = modules) {
-        modules = module->next;
-        os::unmap_image(module->image);
-        free(module);
-    }
+    for (; modules != nullptr; modules = modules->next)
+        os::unmap_image(modules->image);
+    os::Scratch::free(modules_memory);
+    modules_memory = nullptr;
 }
 
 void forget_modules() {
     modules_session = nullptr;
     modules = nullptr;
+    modules_memory = nullptr;
 }
 
 const Module *module_at(uint64_t address) {

@@ -1,5 +1,6 @@
 #include "stacks/symbols.hpp"
 
+#include "os/memory.hpp"
 #include "stacks/function_name.hpp"
 #include "stacks/names.hpp"
 
@@ -73,8 +74,11 @@ bool name_frame(const CodePoint &point, Frame &frame) {
     // A running function is given by its start, so that all samples of it make the same stack.
     const Function function = point.is_interrupted ? module.function_at(point.address) : Function();
     const uint64_t offset = (function.size != 0 ? function.start : point.address) - module.bias;
-    if (named_frames == nullptr)
-        named_frames = static_cast<NamedFrame *>(calloc(named_frame_count, sizeof(NamedFrame)));
+    if (named_frames == nullptr) {
+        os::Scratch memory(0);
+        named_frames = memory.allocator().make<NamedFrame>(named_frame_count);
+        memory.keep(); // for the life of the process
+    }
     if (named_frames == nullptr || offset > UINT32_MAX)
         return false;
     NamedFrame &known = named_frames[(offset + module.fingerprint) % named_frame_count];
