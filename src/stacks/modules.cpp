@@ -1,7 +1,6 @@
 #include "stacks/modules.hpp"
 
 #include "os/memory.hpp"
-#include <stdlib.h>
 
 namespace latmet::stacks {
 namespace {

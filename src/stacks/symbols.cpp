@@ -4,8 +4,6 @@
 #include "stacks/function_name.hpp"
 #include "stacks/names.hpp"
 
-#include <stdlib.h>
-
 namespace latmet::stacks {
 namespace {
 
