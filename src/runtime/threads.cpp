@@ -191,6 +191,11 @@ void *run_ticker(void *own_shift) {
         if (has_publisher.load_relaxed()) {
             is_publication_due.exchange(true);
             wake_publisher.signal();
+            // A tick may have published just before the publisher started, and left a note in this
+            // thread's name. Only the publisher's is kept up to date.
+            if (shown_note != 0)
+                os::name_this_thread(name);
+            shown_note = 0;
         } else { // `publish` is off, or its thread could not be started
             publish_and_tell(shown_note, name);
         }
