@@ -18,32 +18,39 @@ using store::CallView;
 using store::Observation;
 using store::Observations;
 
-// Keeps observing to a thirtieth of one CPU. After a round that used N ns of CPU, 30 N ns must
-// pass.
+// Bounds the share of a CPU that observing takes. A round's CPU time, multiplied by a price, is a
+// debt that the passing of time pays off.
 class Budget {
 public:
-    // Stuck lines need ticks, so a tick is skipped only if the last one observed very many threads.
     bool allows(Occasion occasion, uint64_t now_ns) const {
-        return occasion == Occasion::tick ? now_ns >= next_tick_ns_
-                                          : now_ns + credit_ns >= paid_until_ns_.load_relaxed();
+        return now_ns >=
+               (occasion == Occasion::tick ? next_tick_ns_ : next_stall_ns_.load_relaxed());
     }
 
     void charge(Occasion occasion, uint64_t began_ns, uint64_t cpu_ns, size_t threads) {
-        const uint64_t debt_ns = saturating_subtract(paid_until_ns_.load_relaxed(), began_ns);
+        const bool is_large = threads > many_threads;
+        const uint64_t cost_ns = (is_large ? large_price : small_price) * cpu_ns;
         // Ticks go on whatever the debt, so it must be bounded, or it could last long after them.
-        paid_until_ns_.store_relaxed(began_ns + lesser(debt_ns, 2 * credit_ns) + price * cpu_ns);
-        if (occasion == Occasion::tick && threads > many_threads)
-            next_tick_ns_ = began_ns + price * cpu_ns;
+        const uint64_t debt_ns =
+            lesser(saturating_subtract(paid_until_ns_, began_ns), 2 * credit_ns);
+        paid_until_ns_ = began_ns + debt_ns + cost_ns;
+        next_stall_ns_.store_relaxed(saturating_subtract(paid_until_ns_, is_large ? 0 : credit_ns));
+        // Stuck lines need ticks, so a tick is skipped only after a large one.
+        if (occasion == Occasion::tick && is_large)
+            next_tick_ns_ = began_ns + cost_ns;
     }
 
 private:
-    static constexpr uint64_t price = 30;
     static constexpr size_t many_threads = 32;
-    // Rounds between ticks may run this far into debt, so that a burst of stalls is explained.
+    static constexpr uint64_t large_price = 40;
+    static constexpr uint64_t small_price = 15;
+    // Small rounds between ticks may run this far into debt, so that a burst of stalls is
+    // explained.
     static constexpr uint64_t credit_ns = 3 * second;
 
-    os::Atomic<uint64_t> paid_until_ns_;
+    uint64_t paid_until_ns_ = 0;
     uint64_t next_tick_ns_ = 0;
+    os::Atomic<uint64_t> next_stall_ns_;
 };
 
 constinit Budget budget;
