@@ -156,6 +156,21 @@ void *run_publisher(void *own_shift) {
     }
 }
 
+// For the ticker. It publishes itself if `publish` is off, or if that thread could not be started.
+void start_publication(uint32_t &shown_note, const char *thread_name) {
+    if (!has_publisher.load_relaxed()) {
+        publish_and_tell(shown_note, thread_name);
+        return;
+    }
+    is_publication_due.exchange(true);
+    wake_publisher.signal();
+    // A tick may have published just before the publisher started, and left a note in this thread's
+    // name. Only the publisher's is kept up to date.
+    if (shown_note != 0)
+        os::name_this_thread(thread_name);
+    shown_note = 0;
+}
+
 void *run_ticker(void *own_shift) {
     constexpr const char *name = "latmet-tick";
     begin_apart_from_host(name);
@@ -188,17 +203,7 @@ void *run_ticker(void *own_shift) {
         const uint64_t now_ns = os::monotonic_ns();
         last_ns = now_ns - due_ns < period_ns.load_relaxed() ? due_ns : now_ns;
         observe_unless_busy(monitor::Occasion::tick);
-        if (has_publisher.load_relaxed()) {
-            is_publication_due.exchange(true);
-            wake_publisher.signal();
-            // A tick may have published just before the publisher started, and left a note in this
-            // thread's name. Only the publisher's is kept up to date.
-            if (shown_note != 0)
-                os::name_this_thread(name);
-            shown_note = 0;
-        } else { // `publish` is off, or its thread could not be started
-            publish_and_tell(shown_note, name);
-        }
+        start_publication(shown_note, name);
         report::write_due_lines(os::now());
     }
 }

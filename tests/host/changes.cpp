@@ -74,7 +74,11 @@ TEST(settings_changed_while_threads_record_lose_no_call) {
     }
     expect_every_timer_used(calls);
     ck_assert_uint_eq(Snapshot().health.failures, 0);
-    ck_assert(run_files_in("runs").empty());
+    // latmet_configure waits only a second for a publication. The next tick then removes the files.
+    ck_assert(eventually([] {
+        latmet_tick();
+        return run_files_in("runs").empty();
+    }));
     configure("log=none");
 }
 

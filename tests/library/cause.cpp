@@ -49,7 +49,10 @@ std::string judge_spinning(const MeasuredCall &call) {
 
 std::string judge_sleeping(const MeasuredCall &call) {
     ASSERT_LACKS(call.line, " cause=cpu");
-    return call.is_mostly(sleep_ns) ? "waiting" : "";
+    // The kernel may have evicted a page, and one fault beside one sleep rightly gives "paging".
+    const bool had_no_fault = call.line.find(" major_faults=0 ") != std::string::npos;
+    const bool has_figures = call.line.find(" major_faults=") != std::string::npos;
+    return call.is_mostly(sleep_ns) && (had_no_fault || !has_figures) ? "waiting" : "";
 }
 
 // Other programs compete for the CPU, so the right verdict differs from call to call. Every call
