@@ -35,6 +35,9 @@ constexpr uint64_t unknown = never;
     LATMET_KEY(String, peer, absent_if_empty) = {};                                                \
     LATMET_KEY(uint64_t, holder, absent_if_empty) = 0;                                             \
     LATMET_KEY(String, holder_in, absent_if_empty | lasting) = {};                                 \
+    LATMET_KEY(String, holder_label, absent_if_empty) = {};                                        \
+    LATMET_KEY(uint64_t, holder_pid, absent_if_empty) = 0;                                         \
+    LATMET_KEY(uint64_t, holders, absent_if_empty) = 0;                                            \
     LATMET_KEY(String, holder_name, absent_if_empty) = {};                                         \
     LATMET_KEY(List<String>, holder_stack, absent_if_empty) = {};                                  \
     LATMET_KEY(List<String>, stack, absent_if_empty) = {}
@@ -127,6 +130,8 @@ struct Model {
         LATMET_KEY(bool, stuck, plain) = false; // its age has reached its row's `stuck` setting
         // For a call with no label: that of the nearest enclosing scope.
         LATMET_KEY(String, in, absent_if_empty) = {};
+        LATMET_KEY(String, trace_id, absent_if_empty) = {};
+        LATMET_KEY(String, stage, absent_if_empty | lasting) = {}; // of a span
         LATMET_KEYS_OF_A_WAIT;
         LATMET_KEY(String, cause, absent_if_empty) = {};
         LATMET_KEY(uint64_t, cpu_ns, absent_if_unknown) = unknown;
@@ -161,6 +166,7 @@ struct Model {
         LATMET_KEY(uint64_t, preempted, absent_if_unknown) = unknown;
         LATMET_KEY(uint64_t, major_faults, absent_if_unknown) = unknown;
         LATMET_KEY(String, in, absent_if_empty) = {};
+        LATMET_KEY(String, trace_id, absent_if_empty) = {};
         LATMET_KEYS_OF_A_WAIT;
         LATMET_KEY(String, stack_seen, absent_if_empty) = {}; // "K/N"
         LATMET_KEY(bool, failed, absent_if_empty) = false;
