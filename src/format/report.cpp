@@ -181,7 +181,7 @@ void put_health(Output &out, const stats::Health &health) {
             continue;
         put_cell(out, Whole{health.*bound.calls});
         out << "  reached the bound on " << bound.name << ": " << bound.effect << "; "
-            << bound.way_out << '\n';
+            << stats::way_out_of(bound, health) << '\n';
     }
 }
 

@@ -1,7 +1,6 @@
 #include "log/queue.hpp"
 
-#include "os/lock.hpp"
-#include "stats/packed.hpp"
+#include "os/record_ring.hpp"
 
 namespace latmet::log {
 namespace {
@@ -9,7 +8,7 @@ namespace {
 constexpr size_t capacity = size_t{256} * 1024;
 
 constinit os::Lock lock;
-constinit stats::RecordRing<capacity> ring;
+constinit os::RecordRing<capacity / 16, capacity> ring;
 constinit os::Atomic<size_t> event_count;
 
 } // namespace

@@ -20,12 +20,16 @@ struct alignas(cache_line) Chunk {
 
 namespace {
 
+// An arena's chunks double in size, so that a program with few timers maps little.
+constexpr size_t first_chunk_size = size_t{32} * 1024;
 constexpr size_t chunk_size = size_t{256} * 1024;
 // A larger allocation gets its own mapping, so that little of a chunk is ever left unused.
 constexpr size_t largest_small_allocation = chunk_size / 32;
 constexpr size_t largest_allocation = SIZE_MAX / 4;
 
 constinit Atomic<uint64_t> cap{uint64_t{64} << 20};
+
+constinit Atomic<int> last_error;
 
 constinit thread_local bool reuses_chunks;
 constinit thread_local Chunk *spare_chunks;
@@ -34,14 +38,24 @@ size_t round_up(size_t bytes, size_t unit) {
     return (bytes + unit - 1) / unit * unit;
 }
 
-Chunk *map_chunk(size_t room, Chunk *next) {
+void *map(size_t bytes) {
+    return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+void *map_or_note_failure(size_t bytes) {
     const KeepErrno errno_kept;
-    const size_t size = round_up(sizeof(Chunk) + room, 4096);
-    void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory = map(bytes);
     if (memory != MAP_FAILED)
-        return new (memory) Chunk{next, size, sizeof(Chunk)};
+        return memory;
+    last_error.store_relaxed(errno);
     health.failures.add_fetch(1);
     return nullptr;
+}
+
+Chunk *map_chunk(size_t room, Chunk *next) {
+    const size_t size = round_up(sizeof(Chunk) + room, 4096);
+    void *memory = map_or_note_failure(size);
+    return memory != nullptr ? new (memory) Chunk{next, size, sizeof(Chunk)} : nullptr;
 }
 
 Chunk *reuse_or_map_chunk(size_t room, Chunk *next) {
@@ -71,7 +85,9 @@ void *Arena::allocate(size_t bytes, Need need) {
     const bool small = bytes <= largest_small_allocation;
     Chunk *chunk = current_.load_relaxed();
     if (!small || chunk == nullptr || chunk->room() < bytes) {
-        chunk = map_chunk(small ? chunk_size - sizeof(Chunk) : bytes, chunks_.load_relaxed());
+        const size_t size =
+            chunk != nullptr ? lesser(2 * chunk->size, chunk_size) : first_chunk_size;
+        chunk = map_chunk(small ? size - sizeof(Chunk) : bytes, chunks_.load_relaxed());
         if (chunk == nullptr)
             return nullptr;
         // Release: the partner is a fork, which copies memory at any instant. The child must not
@@ -96,6 +112,30 @@ void set_memory_cap(uint64_t bytes) {
 
 uint64_t memory_in_use() {
     return uint64_t{lasting_memory.used()} + run_memory.used() + reserve_memory.used();
+}
+
+void *map_for_good(size_t bytes) {
+    return map_or_note_failure(bytes);
+}
+
+int system_refusal() {
+    return fits(largest_small_allocation, Need::speed) ? last_error.load_relaxed() : 0;
+}
+
+int try_to_map(size_t bytes) {
+    const KeepErrno errno_kept;
+    void *memory = map(bytes);
+    if (memory == MAP_FAILED)
+        return errno;
+    munmap(memory, bytes);
+    return 0;
+}
+
+Text describe_refusal(int error) {
+    // After mlockall, mmap gives EAGAIN for that limit.
+    if (error == EAGAIN)
+        return "raise the limit on locked memory (ulimit -l, LimitMEMLOCK=)";
+    return "the kernel refused memory, so check ulimit -v, ulimit -d and overcommit";
 }
 
 void *Scratch::allocate(size_t bytes) {

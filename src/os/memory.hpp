@@ -49,11 +49,22 @@ inline constinit Arena reserve_memory;
 void set_memory_cap(uint64_t bytes);
 uint64_t memory_in_use();
 
+// Zeroed memory for a table that grows with use. It is outside the cap, and is never freed, so a
+// reader or a fork child may go on using a table that has been replaced.
+void *map_for_good(size_t bytes);
+
+// The error with which the kernel last refused memory, or 0 if the cap is what is short.
+int system_refusal();
+// Returns the error with which the kernel would refuse this much memory now, or 0.
+int try_to_map(size_t bytes);
+// Names the limit behind one of those errors, and how to raise it.
+Text describe_refusal(int error);
+
 // A bump allocator for working memory, outside the cap. Its destructor frees everything.
 class Scratch : Guard {
 public:
     constexpr Scratch() = default;
-    // For a small need. Under mlockall, even the unused part of a chunk is resident.
+    // Under mlockall, even the unused part of a chunk is resident.
     constexpr explicit Scratch(size_t first_chunk_size) : first_chunk_size_(first_chunk_size) {}
     ~Scratch() { free(chunks_); }
 
@@ -71,7 +82,7 @@ private:
     void *allocate(size_t bytes);
 
     Chunk *chunks_ = nullptr;
-    size_t first_chunk_size_ = size_t{256} * 1024;
+    size_t first_chunk_size_ = size_t{64} * 1024;
 };
 
 } // namespace latmet::os

@@ -6,6 +6,7 @@
 #include "os/clock.hpp"
 #include "os/files.hpp"
 #include "os/health.hpp"
+#include "os/memory.hpp"
 #include "os/threads.hpp"
 #include "report/due_lines.hpp"
 #include "runtime/stack_setting.hpp"
@@ -242,10 +243,13 @@ bool start_thread(os::BackgroundThread &thread, void *(*run)(void *own_shift), s
     starting = false;
     if (error != 0) {
         os::health.failures.add_fetch(1);
+        // pthread_create gives EAGAIN both for too many threads and for a stack that it cannot map.
+        const int refusal = os::try_to_map(size);
         log::post_trouble(&thread == &running_threads.publisher
                               ? "cannot start a thread for publishing, so the monitor's will do it"
                               : "cannot start the monitor",
-                          {}, os::describe_error(error));
+                          {},
+                          refusal != 0 ? os::describe_refusal(refusal) : os::describe_error(error));
     }
     return error == 0;
 }

@@ -138,7 +138,7 @@ struct Writer {
             [&](auto key, const auto &value, const auto &initial_value) {
                 if (is_initial(value, initial_value))
                     return;
-                const uint16_t tag = tag_of(key.name);
+                const uint16_t tag = tag_of(key.hash);
                 *next++ = static_cast<char>(tag);
                 *next++ = static_cast<char>(tag >> 8);
                 this->put_with_size(value);
@@ -190,7 +190,7 @@ public:
             bool is_known = false;
             stats::for_each_key(
                 [&]<class Rules>(Rules key, auto &value) {
-                    if (tag_of(key.name) != tag)
+                    if (tag_of(key.hash) != tag)
                         return;
                     is_known = true;
                     if (Rules::is(stats::is_path) && (part.rest_.empty() || paths_wanted-- == 0))

@@ -115,9 +115,8 @@ size_t heading_size(Text preamble);
 int decode_heading(Text bytes, Heading &heading, Allocator allocator);
 int decode(Text bytes, Figures &figures, Allocator allocator, Allocator for_histograms);
 
-// A key's tag is this hash of its name. A test checks that the tags of each struct differ.
-constexpr uint16_t tag_of(Text key) {
-    const uint32_t hash = hash_of(key);
+// A key's tag is a hash of its name. A test checks that the tags of each struct differ.
+constexpr uint16_t tag_of(uint32_t hash) {
     return static_cast<uint16_t>(hash ^ hash >> 16);
 }
 

@@ -84,7 +84,7 @@ void Adder::add(const Figures &part, bool is_current) {
 
 void *Adder::allocate_for_part(size_t bytes) {
     if (bytes > part_memory_.size - part_memory_used_) {
-        const size_t size = greater(bytes, greater(2 * part_memory_.size, size_t{1} << 20));
+        const size_t size = greater(bytes, greater(2 * part_memory_.size, size_t{64} * 1024));
         char *memory = allocator_.reserve<char>(size);
         if (memory == nullptr)
             return nullptr;

@@ -27,6 +27,13 @@ inline constexpr BoundWords bound_words[] = {
      "percentiles may be coarser, and labels, steps or rows left out", "raise the memory setting"},
 };
 
+// Memory that the kernel refuses is counted in `failures` too, and no setting would help with that.
+inline const char *way_out_of(const BoundWords &bound, const Health &health) {
+    const bool kernel_may_have_refused =
+        bound.calls == &Health::overflow_memory && health.failures != 0;
+    return kernel_may_have_refused ? "raise the limit that the program's log names" : bound.way_out;
+}
+
 constexpr size_t bound_count = sizeof bound_words / sizeof bound_words[0];
 
 } // namespace latmet::stats

@@ -36,6 +36,7 @@ enum KeyRule : unsigned {
 template <unsigned Rules>
 struct Key {
     const char *name;
+    uint32_t hash; // of the name
 
     static constexpr bool is(unsigned any_of) { return (Rules & any_of) != 0; }
 };
@@ -53,7 +54,8 @@ struct KeyNumber {};
 
 #define LATMET_KEY_NAMED(name, type, member, rules)                                                \
     static void visit_key(KeyNumber<__COUNTER__ - first_key>, auto &visit, auto &...objects) {     \
-        visit(Key<(rules)>{name}, objects.member...);                                              \
+        constexpr Key<(rules)> key{name, hash_of(name)};                                           \
+        visit(key, objects.member...);                                                             \
     }                                                                                              \
     type member
 

@@ -2,7 +2,7 @@
 
 #include "format/output.hpp"
 #include "log/sink.hpp"
-#include "os/atomic.hpp"
+#include "os/memory.hpp"
 
 namespace latmet::store {
 namespace {
@@ -17,7 +17,9 @@ void note_bound(stats::Bound bound) {
     if (counts[index].add_fetch(1) != 1)
         return;
     format::ShortString<200> cause;
-    cause << words.effect << "; " << words.way_out;
+    const int refusal = bound == stats::Bound::memory ? os::system_refusal() : 0;
+    cause << words.effect << "; "
+          << (refusal != 0 ? os::describe_refusal(refusal) : Text(words.way_out));
     log::post_trouble("reached the bound on", words.name, cause.text());
 }
 

@@ -36,7 +36,7 @@ Counter *find_or_add_counter(Text path, Origin origin) {
         return &other_counter;
     const uint32_t hash = hash_of(path);
     Counter *counter = counters.find(hash, [&](const Counter &each) { return each.path == path; });
-    if (counter != nullptr || !counter_quotas.has_room(origin) || counters.is_full())
+    if (counter != nullptr || !counter_quotas.has_room(origin) || !counters.make_room())
         return counter;
     counter = os::lasting_memory.make<Counter>(need_for(origin));
     if (counter != nullptr) {

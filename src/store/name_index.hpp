@@ -1,6 +1,6 @@
 #pragma once
 
-#include "os/atomic.hpp"
+#include "os/memory.hpp"
 
 namespace latmet::store {
 
@@ -9,38 +9,6 @@ constexpr size_t place_of(uint32_t key, unsigned bits) {
     return (key * 0x9e3779b1U) >> (32 - bits);
 }
 
-// A hash table of up to `Most` numbers from 1 to 65,535, with one writer and any number of readers.
-template <uint32_t Most>
-class NumberTable {
-public:
-    // Returns the number with this hash for which `matches(number)` is true, or 0.
-    template <class Matches>
-    uint32_t find(uint32_t hash, Matches matches) const {
-        for (size_t place = place_of(hash, bits);; place = (place + 1) % places) {
-            const uint32_t entry = places_[place].load_acquire(); // pairs with add
-            const bool hash_matches = entry >> 16 == hash >> 16;
-            const uint32_t number = entry & UINT16_MAX;
-            if (number == 0 || (hash_matches && matches(number)))
-                return number;
-        }
-    }
-
-    void add(uint32_t number, uint32_t hash) {
-        size_t place = place_of(hash, bits);
-        while (places_[place].load_relaxed() != 0)
-            place = (place + 1) % places;
-        places_[place].store_release(hash >> 16 << 16 | number);
-    }
-
-private:
-    // The table is at most half full, so that a search for a missing name ends soon.
-    static constexpr unsigned bits = 33 - __builtin_clz(Most);
-    static constexpr size_t places = size_t{1} << bits;
-
-    // An entry has the top 16 bits of the hash, and then the number. A free one is 0.
-    os::Atomic<uint32_t> places_[places];
-};
-
 // Finds sites, rows or counters by their number or by the hash of their name. Items are numbered
 // from 1 in the order that they are added, which leaves 0 for `(other)`. No item is ever removed.
 // Readers take no lock, and a writer holds registry_lock.
@@ -48,43 +16,98 @@ template <class Item, uint32_t Most>
 class NameIndex {
 public:
     uint32_t size() const { return size_.load_acquire(); } // pairs with add
-    bool is_full() const { return size() == Most; }
 
     // `number` is from 1 to size().
-    Item &operator[](uint32_t number) const { return *items_[number].load_relaxed(); }
+    Item &operator[](uint32_t number) const {
+        return *table_.load_acquire()->entries[number].item; // pairs with make_room
+    }
 
     // Returns the item with this hash for which `matches(item)` is true, or null.
     template <class Matches>
     Item *find(uint32_t hash, Matches matches) const {
-        const auto is_wanted = [&](uint32_t number) { return matches((*this)[number]); };
-        uint32_t number = first_numbers_.find(hash, is_wanted);
-        if (number == 0 && size() > first_count)
-            number = later_numbers_.find(hash, is_wanted);
-        return number != 0 ? &(*this)[number] : nullptr;
+        const Table *table = table_.load_acquire(); // pairs with make_room
+        if (table == nullptr)
+            return nullptr;
+        for (size_t place = place_of(hash, table->bits);; place = table->after(place)) {
+            const uint16_t number = table->places[place].load_acquire(); // pairs with Table::list
+            if (number == 0)
+                return nullptr;
+            const Entry &entry = table->entries[number];
+            if (entry.hash == hash && matches(*entry.item))
+                return entry.item;
+        }
     }
 
-    // Numbers the item and shows it to readers, so it must be complete. The index must not be full.
+    // Makes room for one more item. Returns false if there is no memory. The callers' quotas keep
+    // to `Most`, but a fork can come between adding an item and spending its quota.
+    bool make_room() {
+        const Table *old = table_.load_relaxed();
+        if (size() == Most)
+            return false;
+        if (old != nullptr && size() + 1 < entry_count(old->bits))
+            return true;
+        Table *table = make_table(old != nullptr ? old->bits + 1 : first_bits);
+        if (table == nullptr)
+            return false;
+        for (uint32_t number = 1; old != nullptr && number <= size(); number++) {
+            table->entries[number] = old->entries[number];
+            table->list(number);
+        }
+        table_.store_release(table);
+        return true;
+    }
+
+    // Numbers the item and shows it to readers, so it must be complete. Call make_room first.
     void add(Item &item, uint32_t hash) {
+        Table &table = *table_.load_relaxed();
         const uint32_t number = size() + 1;
         item.index = number;
-        items_[number].store_relaxed(&item);
+        table.entries[number] = {&item, hash};
         size_.store_release(number);
-        if (number <= first_count)
-            first_numbers_.add(number, hash);
-        else
-            later_numbers_.add(number, hash);
+        table.list(number);
     }
 
 private:
     static_assert(Most <= UINT16_MAX);
-    // The first items have a table of 4 KiB to themselves. In the large table, nearly every one of
-    // them would make another page resident.
-    static constexpr uint32_t first_count = 511;
+    static constexpr unsigned first_bits = 8; // the first table fits a page
+
+    struct Entry {
+        Item *item;
+        uint32_t hash;
+    };
+
+    // A full table is copied to one of twice the size. It stays mapped, for those still reading it.
+    struct Table {
+        unsigned bits;
+        Entry *entries;               // by number
+        os::Atomic<uint16_t> *places; // 2^bits numbers, by hash; a free place is 0
+
+        size_t after(size_t place) const { return (place + 1) % (size_t{1} << bits); }
+
+        void list(uint32_t number) {
+            size_t place = place_of(entries[number].hash, bits);
+            while (places[place].load_relaxed() != 0)
+                place = after(place);
+            places[place].store_release(static_cast<uint16_t>(number));
+        }
+    };
+
+    // At most half of the places are taken, so that a search for a missing name ends soon.
+    static constexpr size_t entry_count(unsigned bits) { return size_t{1} << (bits - 1); }
+
+    static Table *make_table(unsigned bits) {
+        const size_t size =
+            sizeof(Table) + entry_count(bits) * sizeof(Entry) + (sizeof(uint16_t) << bits);
+        auto *table = static_cast<Table *>(os::map_for_good(size));
+        if (table == nullptr)
+            return nullptr;
+        auto *entries = reinterpret_cast<Entry *>(table + 1);
+        auto *places = reinterpret_cast<os::Atomic<uint16_t> *>(entries + entry_count(bits));
+        return new (table) Table{bits, entries, places};
+    }
 
     os::Atomic<uint32_t> size_;
-    NumberTable<first_count> first_numbers_;
-    os::Atomic<Item *> items_[Most + 1];
-    NumberTable<Most> later_numbers_;
+    os::Atomic<Table *> table_;
 };
 
 } // namespace latmet::store

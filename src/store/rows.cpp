@@ -94,9 +94,9 @@ Row *find_or_add(const Row *parent, Site &site, Origin origin, stats::Bound &bou
 
     const os::LockGuard guard(registry_lock);
     row = path.find();
-    if (row == nullptr && quotas.has_room(origin) && !rows.is_full()) {
+    if (row == nullptr && quotas.has_room(origin)) {
         bound = stats::Bound::memory;
-        row = add_row(path, origin);
+        row = rows.make_room() ? add_row(path, origin) : nullptr;
     }
     if (row != nullptr && !row->own_names.has(site.name.size)) {
         row->own_names.add(site.name.size);

@@ -22,10 +22,10 @@ Site *find_site(Text name, uint32_t hash) {
     const os::LockGuard guard(registry_lock);
     if (Site *site = find_site(name, hash))
         return site;
-    if (!site_quotas.has_room(origin) || sites.is_full())
+    if (!site_quotas.has_room(origin))
         return &past_quota;
     char *copy = nullptr;
-    Site *site = make_named<Site>(name.size, copy, origin);
+    Site *site = sites.make_room() ? make_named<Site>(name.size, copy, origin) : nullptr;
     if (site == nullptr)
         return &past_memory;
     memcpy(copy, name.data, name.size);

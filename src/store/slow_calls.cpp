@@ -1,6 +1,6 @@
 #include "store/slow_calls.hpp"
 
-#include "stats/packed.hpp"
+#include "os/record_ring.hpp"
 #include "store/row.hpp"
 
 namespace latmet::store {
@@ -10,7 +10,7 @@ namespace {
 constexpr size_t capacity = stats::max_listed_slow_calls * 2048;
 
 constinit os::Lock slow_calls_lock;
-constinit stats::RecordRing<capacity> slow_calls;
+constinit os::RecordRing<capacity / 64, capacity> slow_calls;
 constinit os::Atomic<size_t> slow_call_count;
 
 void forget_oldest() {
@@ -32,9 +32,11 @@ void remember_slow_call(const KeptSlowCall &call) {
     const os::LockGuard guard(slow_calls_lock);
     if (slow_call_count.load_relaxed() == stats::max_listed_slow_calls)
         forget_oldest();
-    // No call is nearly as large as the ring, so this ends.
-    while (!slow_calls.push(call))
+    while (!slow_calls.push(call)) {
+        if (slow_call_count.load_relaxed() == 0)
+            return;
         forget_oldest();
+    }
     slow_call_count.add_fetch(1);
 }
 

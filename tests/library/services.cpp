@@ -41,7 +41,7 @@ void expect_distinct_tags(const Value &value) {
         std::set<uint16_t> tags;
         stats::for_each_key(
             [&](auto key, const auto &member) {
-                ck_assert_msg(tags.insert(service::tag_of(key.name)).second, "rename %s", key.name);
+                ck_assert_msg(tags.insert(service::tag_of(key.hash)).second, "rename %s", key.name);
                 expect_distinct_tags(member);
             },
             value);

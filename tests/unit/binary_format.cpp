@@ -49,7 +49,7 @@ size_t count_equal_values(const Value &found, const Value &wanted, const Value &
 
 // One entry of an object, with a number of one byte.
 std::string entry(const char *key, char number) {
-    const uint16_t tag = service::tag_of(key);
+    const uint16_t tag = service::tag_of(hash_of(key));
     return {static_cast<char>(tag), static_cast<char>(tag >> 8), 1, number};
 }
 

@@ -136,7 +136,7 @@ std::string health(const Snapshot &sum, const Screen &screen) {
             section.add(std::to_string(calls),
                         std::string("reached the bound on ") + bound.name + ':');
             section.add("", std::string(bound.effect) + ';');
-            section.add("", bound.way_out);
+            section.add("", stats::way_out_of(bound, sum.health));
         }
     }
     return section.text();
