@@ -1,4 +1,4 @@
-// What latmet logs. Each event is a record of facts, which log/text.cpp later words as a line.
+// What latmet logs. Each event is a record of facts, which log/wording.cpp later words as a line.
 // A member that points to short-lived text must be a key, so that the queue copies that text.
 #pragma once
 
@@ -12,12 +12,15 @@ using stats::Key;
 using stats::KeyNumber;
 
 enum class EventKind : uint8_t { slow, stuck, deadlock, average, suppressed, paused, trouble };
+// Their names in a JSON line.
+inline constexpr const char *event_names[] = {"slow",       "stuck",  "deadlock", "average",
+                                              "suppressed", "paused", "trouble"};
 
 struct SlowEvent {
     static constexpr EventKind kind = EventKind::slow;
     LATMET_KEYS("a slow call");
     LATMET_KEY(stats::SlowCall, call, stats::plain) = {}; // its `thread` is 0 if it had none
-    // The name that a classic timer was ended with. If set, the line has it in place of the path.
+    // The name that a classic timer was ended with. A text line has it for the path and label.
     LATMET_KEY(Text, name_as_passed, stats::plain) = {};
     uint64_t nested_ns = 0; // the time in the scopes directly inside the call
 };
@@ -86,6 +89,7 @@ struct EventHeader {
     int priority = 0; // as in syslog(3)
     // 0 for an ordinary event, and 1 for one that a logger caused while it wrote such an event.
     uint32_t echo = 0;
+    stats::UnixMs time_ms = 0; // when it was posted
 };
 
 // An event as it lies in the queue.

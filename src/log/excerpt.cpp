@@ -7,16 +7,19 @@
 namespace latmet::log {
 namespace {
 
-constexpr Text cut_mark = "...";
-
 using Escaped = format::ShortString<16>;
 
 Text take_escaped(Text &rest, const Excerpt &excerpt, Escaped &escaped) {
     const format::Character character = format::take_character(rest);
     escaped.clear();
+    if (excerpt.escapes == Escapes::json) {
+        const Text quoted = (escaped << format::JsonString{character.bytes}).text();
+        return quoted.first(quoted.size - 1).after(1);
+    }
+    const bool is_quoted = excerpt.escapes == Escapes::quoted;
     if (excerpt.separator != 0 && character.bytes[0] == excerpt.separator)
         escaped << "\\x" << format::Hex{character.code, 2};
-    else if (excerpt.between_quotes && (character.code == '"' || character.code == '\\'))
+    else if (is_quoted && (character.code == '"' || character.code == '\\'))
         escaped << '\\' << character.bytes;
     else
         escaped << format::Printable{character.bytes};

@@ -14,6 +14,11 @@ public:
         logger_and_arg_.write({os::word_of(logger), os::word_of(arg)});
     }
 
+    bool is_set() const {
+        os::Versioned<2>::Words words;
+        return logger_and_arg_.read(words) && words[0] != 0;
+    }
+
     // Returns false if the host has no logger, so that the line must go to another sink.
     bool write(int priority, const char *line) const {
         os::Versioned<2>::Words words;

@@ -2,13 +2,15 @@
 
 #include "log/stderr_sink.hpp"
 #include "log/syslog_sink.hpp"
-#include "log/text.hpp"
+#include "log/wording.hpp"
+#include "os/time.hpp"
 #include "os/time_zone.hpp"
 
 namespace latmet::log {
 namespace {
 
 using settings::LogTarget;
+using settings::Wording;
 
 // A slow logger that times itself would otherwise feed itself lines for ever.
 constexpr uint32_t max_echo = 1;
@@ -16,12 +18,21 @@ constexpr uint32_t max_echo = 1;
 constexpr pthread_t nobody{};
 
 constinit os::Atomic<LogTarget> target{LogTarget::syslog};
+constinit os::Atomic<Wording> wording{Wording::text};
 constinit LoggerSink logger_sink;
 constinit os::Atomic<bool> delegated;
 // Set in a fork child whose parent was in the sink, so that libc's locks may be held for good.
 constinit os::Atomic<bool> muted;
 
 constinit thread_local bool kept_out;
+
+struct ProcessName {
+    char bytes[255] = {};
+    uint8_t size = 0;
+};
+
+constinit os::Lock name_lock;
+constinit ProcessName process_name;
 
 // `holder` is the thread that holds the sink. `pauses` counts the forks and changes of logger that
 // want the sink left alone. Each is set before the other is read, in one total order. So either the
@@ -52,12 +63,28 @@ bool wait_until_free(uint64_t deadline_ns) {
            sink_left.wait_until(deadline_ns, [] { return holder.load_seq_cst() == nobody; });
 }
 
+void word_current_event(format::Output &line) {
+    if (wording.load_relaxed() == Wording::text)
+        return put_line(line, current, Wording::text, {});
+    static constinit ProcessName name;
+    {
+        const os::LockGuard guard(name_lock);
+        name = process_name;
+    }
+    put_line(line, current, Wording::json,
+             {{name.bytes, name.size}, static_cast<uint64_t>(getpid())});
+}
+
 void write_current_event() {
     const LogTarget where = target.load_relaxed();
     if (where == LogTarget::none)
         return;
-    format::Output line({current_line, max_line_size});
-    put_line(line, current);
+    // JSON that is cut on its way cannot be read at all.
+    const bool must_fit_syslog = wording.load_relaxed() == Wording::json &&
+                                 where == LogTarget::syslog && !logger_sink.is_set();
+    format::Output line(
+        {current_line, lesser(max_line_size, must_fit_syslog ? max_syslog_line_size : SIZE_MAX)});
+    word_current_event(line);
     current_line[line.text().size] = '\0';
     if (logger_sink.write(current.header.priority, current_line))
         return;
@@ -71,6 +98,14 @@ void write_current_event() {
 
 void set_target(LogTarget new_target) {
     target.store_relaxed(new_target);
+}
+
+void set_wording(Wording new_wording, Text name) {
+    const os::LockGuard guard(name_lock);
+    name = name.first(sizeof process_name.bytes);
+    memcpy(process_name.bytes, name.data, name.size);
+    process_name.size = static_cast<uint8_t>(name.size);
+    wording.store_relaxed(new_wording);
 }
 
 int set_logger(Logger *logger, void *arg) {
@@ -90,6 +125,7 @@ void retire_logger() {
 bool admit(EventHeader &header) {
     if (target.load_relaxed() == LogTarget::none)
         return false;
+    header.time_ms = static_cast<stats::UnixMs>(os::wall_ns() / millisecond);
     header.echo = is_held_here() ? current.header.echo + 1 : 0;
     if (!muted.load_relaxed() && header.echo <= max_echo)
         return true;

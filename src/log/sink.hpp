@@ -15,6 +15,8 @@ namespace latmet::log {
 constexpr uint64_t sink_patience_ns = second;
 
 void set_target(settings::LogTarget target);
+// `name` is that of the process, which a JSON line has.
+void set_wording(settings::Wording wording, Text name);
 // Returns -EBUSY, and changes nothing, if the sink stays busy.
 int set_logger(Logger *logger, void *arg);
 // Late in an exit, the objects that a logger uses may be gone. Later lines go to the `log` target.

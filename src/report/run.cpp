@@ -5,7 +5,6 @@
 #include "os/health.hpp"
 #include "os/identity.hpp"
 #include "report/due_lines.hpp"
-#include "settings/values.hpp"
 #include "store/site.hpp"
 
 #include <unistd.h>
@@ -43,6 +42,11 @@ uint64_t uptime_ns(uint64_t now_ns) {
     return saturating_subtract(now_ns, began_ns.load_relaxed());
 }
 
+Text process_name(const settings::ProcessValues &values) {
+    return format::cut(values.name.empty() ? os::program_name() : values.name,
+                       store::max_name_size);
+}
+
 bool read_source(stats::Source &source, Allocator allocator) {
     const os::KeepErrno errno_kept;
     if (run_id.load_relaxed() == 0)
@@ -53,10 +57,8 @@ bool read_source(stats::Source &source, Allocator allocator) {
     os::put_host_name(host);
 
     const settings::InForce in_force;
-    const Text given_name = settings::process_values(in_force).name;
-    source = {given_name.empty() ? os::program_name() : given_name, static_cast<uint64_t>(getpid()),
+    source = {process_name(settings::process_values(in_force)), static_cast<uint64_t>(getpid()),
               host.text(), run.text()};
-    source.name = format::cut(source.name, store::max_name_size);
     if (allocator.keep(source.name) && allocator.keep(source.host) && allocator.keep(source.run))
         return true;
     source = {}; // or it would point into this function's stack

@@ -4,6 +4,7 @@
 #include "os/clock.hpp"
 #include "os/memory.hpp"
 #include "os/seccomp.hpp"
+#include "report/run.hpp"
 #include "runtime/start.hpp"
 #include "runtime/threads.hpp"
 #include "runtime/tick.hpp"
@@ -38,6 +39,7 @@ void apply_process_settings() {
     const settings::InForce in_force;
     const settings::ProcessValues values = settings::process_values(in_force);
     log::set_target(values.log);
+    log::set_wording(values.lines, report::process_name(values));
     const bool logs = values.log != settings::LogTarget::none;
     os::set_listed_calls({.reading = logs || values.publish || values.clock == ClockChoice::tsc,
                           .lseek = logs,

@@ -8,6 +8,7 @@
 namespace latmet::settings {
 
 enum class LogTarget : uint8_t { syslog, standard_error, none };
+enum class Wording : uint8_t { text, json };
 enum class ClockChoice : uint8_t { monotonic, tsc };
 // Whose stacks are taken: nobody's, those of blocked threads, or those of running threads too.
 enum class Stack : uint8_t { off, on, all };
@@ -34,6 +35,7 @@ constexpr uint64_t unset = never - 1;
 // An empty `report` means no report, and an empty `name` means the program's name.
 #define LATMET_PROCESS_SETTINGS(X)                                                                 \
     X(log,           log_target,       LogTarget,   log,              LogTarget::syslog)           \
+    X(lines,         wording,          Wording,     lines,            Wording::text)               \
     X(monitor,       switch,           bool,        monitor,          false)                       \
     X(monitor_delay, duration_or_zero, uint64_t,    monitor_delay_ns, 0)                           \
     X(period,        period,           uint64_t,    period_ns,        second)                      \

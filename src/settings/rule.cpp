@@ -104,6 +104,12 @@ bool parse_log_target(Rule &rule, Output &problem) {
            refuse(rule, "is not syslog, stderr or none", problem);
 }
 
+bool parse_wording(Rule &rule, Output &problem) {
+    return choose(rule, Wording::text, is_word(rule.value, "text")) ||
+           choose(rule, Wording::json, is_word(rule.value, "json")) ||
+           refuse(rule, "is not text or json", problem);
+}
+
 bool parse_clock(Rule &rule, Output &problem) {
     return choose(rule, ClockChoice::monotonic, is_word(rule.value, "monotonic")) ||
            choose(rule, ClockChoice::tsc, is_word(rule.value, "tsc")) ||

@@ -165,11 +165,9 @@ log::Severity severity_of(const store::Row &row, const Timing &timing) {
     // The name that was passed may also be the label, and then `labels=off` hides it too.
     const bool label_is_hidden = !call.facts.label.empty() && event.call.label.empty();
     char name[max_name_as_passed_size];
-    if (const char *passed = call.name_as_passed; passed != nullptr && !label_is_hidden) {
+    if (const char *passed = call.name_as_passed; passed != nullptr && !label_is_hidden)
         event.name_as_passed = format::clean_marking_cut({passed, strnlen(passed, sizeof name + 1)},
                                                          {name, sizeof name});
-        event.call.label = {};
-    }
     log::post(log::priority_of(severity), event);
 }
 

@@ -3,7 +3,10 @@
 
 using namespace test;
 
-TEST(rsyslogd_gets_both_kinds_of_line_under_the_programs_own_ident_and_facility) {
+namespace {
+
+// Runs the script with an rsyslogd of its own, which writes the file `messages`.
+std::string output_with_rsyslogd(const std::string &script) {
     const char *path = getenv("PATH");
     setenv("PATH", (std::string(path != nullptr ? path : "/usr/bin") + ":/usr/sbin:/sbin").c_str(),
            1);
@@ -14,12 +17,19 @@ TEST(rsyslogd_gets_both_kinds_of_line_under_the_programs_own_ident_and_facility)
         *.* action(type="omfile" template="plain" file=")" +
                                    scratch_directory() + R"(/messages")
     )");
-    const std::string messages = output_with_private_mounts(R"(
+    return output_with_private_mounts(R"(
         mkdir dev; mount -t tmpfs none dev
         for node in null urandom; do touch dev/$node; mount --bind /dev/$node dev/$node; done
         mount --rbind dev /dev
         rsyslogd -n -f "$PWD/rsyslog.conf" -i "$PWD/rsyslog.pid" & trap 'kill $!; wait' EXIT
         until_true test -S /dev/log
+        )" + script);
+}
+
+} // namespace
+
+TEST(rsyslogd_gets_both_kinds_of_line_under_the_programs_own_ident_and_facility) {
+    const std::string messages = output_with_rsyslogd(R"(
         "$subject" syslog
         until_true grep -qs 'own line' messages
         cat messages)");
@@ -29,6 +39,22 @@ TEST(rsyslogd_gets_both_kinds_of_line_under_the_programs_own_ident_and_facility)
     ASSERT_CONTAINS(messages, "subjectd local3.info Average latency of serve: avg_usec=");
     ASSERT_CONTAINS(messages, "subjectd local3.info the program's own line");
     ASSERT_LACKS(messages, "masked");
+}
+
+TEST(the_longest_json_line_is_valid_after_rsyslogd) {
+    require_program("jq");
+    const std::string facts = output_with_rsyslogd(R"sh(
+        LATMET=lines=json "$subject" longest
+        until_true grep -qs '}$' messages
+        grep '^subject ' messages | cut -d' ' -f3- >line
+        jq -c '[.event, .label[8:11], (.steps | length), .thread == .pid]' line
+        wc -c <line)sh");
+    const std::vector<std::string> lines = lines_of(facts);
+    if (is_on_musl())
+        ck_assert(lines.at(0).starts_with(R"(["slow",)") && lines[0].ends_with(",8,true]"));
+    else
+        ASSERT_TEXT(lines.at(0), R"(["slow","\t\n\u000b",8,true])");
+    ck_assert_int_gt(std::stoi(lines.at(1)), is_on_musl() ? 500 : 2048);
 }
 
 TEST(a_wall_clock_that_steps_changes_no_duration_and_no_interval) {

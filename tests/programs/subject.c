@@ -31,6 +31,18 @@ static void use_syslog(void) {
     syslog(LOG_INFO, "the program's own line");
 }
 
+/* Logs a call whose path, label and steps are made of the bytes that need the longest escapes. */
+static void log_the_longest_line(void) {
+    char text[256] = "";
+    for (size_t i = 0; i < sizeof text - 1; i++)
+        text[i] = (char)(1 + i % 31);
+    LATMET_SCOPE(text);
+    LATMET_SCOPE_LIMIT(text, 1);
+    latmet_scope_label(text);
+    for (int step = 0; step < 8; step++)
+        LATMET_RECORD(text + step, 1);
+}
+
 static void step_wall_clock(const char *offset) {
     FILE *file = fopen(getenv("FAKETIME_TIMESTAMP_FILE"), "w");
     if (!file || fputs(offset, file) < 0 || fclose(file) != 0)
@@ -202,6 +214,7 @@ int main(int argc, char **argv) {
         const char *name;
         void (*play)(void);
     } scenes[] = {{"syslog", use_syslog},
+                  {"longest", log_the_longest_line},
                   {"steps", time_across_steps},
                   {"bytes", use_every_byte},
                   {"deadlock", deadlock},
