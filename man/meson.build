@@ -25,6 +25,7 @@ pages = [
   'latmet_cpp.3',
   'latmet_flush.3',
   'latmet_get_stats.3',
+  'latmet_hold_begin.3',
   'latmet_set_clock.3',
   'latmet_set_logger.3',
   'latmet_tick.3',

@@ -80,6 +80,7 @@ inner_sources = files(
   'store/calls.cpp',
   'store/cell.cpp',
   'store/counter.cpp',
+  'store/holds.cpp',
   'store/inheritance.cpp',
   'store/interest.cpp',
   'store/label.cpp',
@@ -155,7 +156,7 @@ api_sources = files(
 )
 
 # The entry points of timed calls, which have every fast path inlined.
-fast_sources = files('api/classic.cpp', 'api/timing.cpp')
+fast_sources = files('api/classic.cpp', 'api/holds.cpp', 'api/timing.cpp')
 
 libc_parts = [dependency('threads'), cc.find_library('m')]
 

@@ -24,6 +24,12 @@ static inline void latmet_scope_label_n(const char *text LATMET_IGNORED_,
 
 static inline void latmet_scope_fail(void) {}
 
+static inline void latmet_hold_begin(const volatile void *resource LATMET_IGNORED_) {}
+
+static inline void latmet_hold_end(const volatile void *resource LATMET_IGNORED_) {}
+
+static inline void latmet_scope_waits_for(const volatile void *resource LATMET_IGNORED_) {}
+
 static inline latmet_span latmet_begin(latmet_site *site LATMET_IGNORED_) {
     latmet_span span = {{0}};
     return span;

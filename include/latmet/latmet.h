@@ -93,6 +93,12 @@ LATMET_API_ void latmet_scope_label(const char *label);
 LATMET_API_ void latmet_scope_label_n(const char *text, size_t size);
 LATMET_API_ void latmet_scope_fail(void);
 
+/* These declare who holds a resource and who waits for it, so that latmet can name the culprit. A
+ * resource is any address, and is never read. See latmet_hold_begin(3). */
+LATMET_API_ void latmet_hold_begin(const volatile void *resource);
+LATMET_API_ void latmet_hold_end(const volatile void *resource);
+LATMET_API_ void latmet_scope_waits_for(const volatile void *resource);
+
 /* Spans. The two ends return the span's duration. See LATMET_BEGIN(3). */
 LATMET_API_ latmet_span latmet_begin(latmet_site *site);
 LATMET_API_ void latmet_span_label(latmet_span *span, const char *label);

@@ -27,6 +27,9 @@ LATMET_API_ int latmet_lock_(latmet_site *site, void *lock, int how, int tried);
 LATMET_API_ void latmet_lock_wait_begin_(const void *lock, int how);
 LATMET_API_ void latmet_lock_wait_end_(void);
 
+/* latmet_hold_begin, for a guard that knows that no other thread can hold the mutex too. */
+LATMET_API_ void latmet_hold_exclusive_(const volatile void *resource);
+
 #ifdef __cplusplus
 }
 #endif

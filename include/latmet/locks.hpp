@@ -12,6 +12,13 @@ namespace detail {
 
 // Exclusive and Shared are the two modes in which a Guard can hold a mutex.
 struct Exclusive {
+#ifdef LATMET_DISABLE
+    static void declare(const volatile void * /*mutex*/) {}
+#else
+    static void declare(const volatile void *mutex) {
+        latmet_hold_exclusive_(mutex);
+    }
+#endif
     template <class Mutex>
     static bool try_lock(Mutex &mutex) {
         return mutex.try_lock();
@@ -27,6 +34,7 @@ struct Exclusive {
 };
 
 struct Shared {
+    static void declare(const volatile void *mutex) { latmet_hold_begin(mutex); }
     template <class Mutex>
     static bool try_lock(Mutex &mutex) {
         return mutex.try_lock_shared();
@@ -41,7 +49,7 @@ struct Shared {
     }
 };
 
-// Unlocks the mutex at the end of the block, if this guard locked it.
+// Declares its hold, and unlocks the mutex at the end of the block if this guard locked it.
 template <class Mode, class Reference>
 class Guard {
 public:
@@ -49,19 +57,30 @@ public:
     Guard(const Guard &) = delete;
     Guard &operator=(const Guard &) = delete;
     ~Guard() {
-        if (is_held_)
-            Mode::unlock(mutex);
+        if (!is_held_)
+            return;
+        latmet_hold_end(__builtin_addressof(mutex));
+        Mode::unlock(mutex);
     }
 
-    bool try_lock() { return is_held_ = Mode::try_lock(mutex); }
+    bool try_lock() {
+        if (Mode::try_lock(mutex))
+            note_hold();
+        return is_held_;
+    }
     void lock() {
         Mode::lock(mutex);
-        is_held_ = true;
+        note_hold();
     }
 
     Reference mutex;
 
 private:
+    void note_hold() {
+        is_held_ = true;
+        Mode::declare(__builtin_addressof(mutex));
+    }
+
     bool is_held_;
 };
 

@@ -32,6 +32,11 @@ void latmet_scope_fail(void) {
         scope->failed = true;
 }
 
+void latmet_scope_waits_for(const volatile void *resource) {
+    if (store::Node *scope = timers::scope_in_hand(timers::callers_stack()))
+        scope->awaited.store_relaxed(reinterpret_cast<uintptr_t>(resource));
+}
+
 void latmet_span_fail(latmet_span *span) {
     if (!is_missing(span))
         timers::fail_span(*span);

@@ -10,6 +10,7 @@
 #include "runtime/tick.hpp"
 #include "service/publisher.hpp"
 #include "stacks/stacks.hpp"
+#include "store/holds.hpp"
 #include "store/inheritance.hpp"
 
 namespace latmet::runtime {
@@ -38,6 +39,7 @@ void after_fork_in_child() {
     log::after_fork_in_child();
     log::restart_process_allowances();
     store::note_fork();
+    store::keep_own_holds();
     stacks::after_fork_in_child();
     monitor::forget_request_for_peer();
     report::delegate_averages(nullptr);

@@ -20,7 +20,7 @@ struct CallSums {
 
 // A node of one thread's call tree. It stands for that thread's calls of one site directly inside
 // one scope, which is its parent. A scope's node also holds the open call, since a path is open at
-// most once on a thread. Other threads may read only `parent` and `call`.
+// most once on a thread. Other threads may read only `parent`, `call` and `awaited`.
 struct alignas(os::cache_line) Node {
     // This bit is set in `inside` when the open call may have a label or one of the extras below.
     // It makes the nested time look too long, so the scope's end takes the slow path.
@@ -47,6 +47,7 @@ struct alignas(os::cache_line) Node {
     // failure is meant for one of them, and must not be given to this call.
     uint32_t unlisted = 0;
     uint64_t id = 0;
+    os::Atomic<uintptr_t> awaited; // the resource that the call is a wait for, or 0
     CallSums other_steps; // the steps that had no node of their own
 
     uint32_t depth = 0;

@@ -79,6 +79,7 @@ void Tree::leave() {
     node.failed = false;
     node.unlisted = 0;
     node.id = 0;
+    node.awaited.store_relaxed(0);
     node.other_steps = {};
     if (node.is_borrowed()) {
         node.next_sibling = spare_;
@@ -110,6 +111,7 @@ void Tree::keep_only_open_scopes() {
         node->position = old.position;
         node->with_extras().failed = old.failed;
         node->unlisted = old.unlisted;
+        node->awaited.store_relaxed(old.awaited.load_relaxed());
         node->call.label.write(old.call.label.read(), os::run_memory);
         node->call.below_limit_ns.store_release(old.call.below_limit_ns.load_relaxed());
         node->call.open(old.call.generation.load_relaxed(), old.call.start_ns.load_relaxed());

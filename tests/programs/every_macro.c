@@ -109,7 +109,11 @@ static int locks(const char *name) {
     LATMET_LOCK_GUARD(std::string(name), standard);
     LATMET_SHARED_GUARD(__func__, standard);
 #endif
+    static volatile int spin_lock;
+    latmet_scope_waits_for(&spin_lock);
     LATMET_LOCK(name, &mutex);
+    latmet_hold_begin(&mutex);
+    latmet_hold_end(&mutex);
     return pthread_mutex_unlock(&mutex) == 0 && LATMET_RDLOCK("read", &rwlock) == 0 &&
            pthread_rwlock_unlock(&rwlock) == 0 && LATMET_WRLOCK("write", &rwlock) == 0 &&
            pthread_rwlock_tryrdlock(&rwlock) != 0;
