@@ -2,17 +2,13 @@ private_includes = include_directories('.')
 
 # What the tool shares with the library.
 shared_sources = files(
-  'stats/histogram.cpp',
   'stats/moments.cpp',
   'stats/totals.cpp',
   'stats/tree.cpp',
   'format/escape.cpp',
   'format/json.cpp',
-  'format/numbers.cpp',
-  'format/output.cpp',
   'format/prometheus.cpp',
   'format/report.cpp',
-  'format/utf8.cpp',
   'os/error_text.cpp',
   'os/files.cpp',
   'os/guards.cpp',
@@ -36,8 +32,6 @@ shared_sources = files(
 )
 
 inner_sources = files(
-  'os/clock.cpp',
-  'os/cycle_counter.cpp',
   'os/identity.cpp',
   'os/memory.cpp',
   'os/own_code.cpp',
@@ -52,7 +46,6 @@ inner_sources = files(
   'os/thread_facts.cpp',
   'os/threads.cpp',
   'os/time_zone.cpp',
-  'os/usage.cpp',
   'os/wait.cpp',
   'stacks/function_name.cpp',
   'stacks/libdw.cpp',
@@ -77,45 +70,32 @@ inner_sources = files(
   'log/wording.cpp',
   'store/bounds.cpp',
   'store/call_sites.cpp',
-  'store/calls.cpp',
-  'store/cell.cpp',
   'store/counter.cpp',
   'store/holds.cpp',
   'store/inheritance.cpp',
   'store/interest.cpp',
-  'store/label.cpp',
   'store/observations.cpp',
   'store/open_calls.cpp',
   'store/pauses.cpp',
   'store/row.cpp',
   'store/rows.cpp',
-  'store/site.cpp',
   'store/site_settings.cpp',
   'store/slow_calls.cpp',
   'store/slowest.cpp',
-  'store/span_slots.cpp',
   'store/stack_counts.cpp',
   'store/stuck_age.cpp',
   'store/thread.cpp',
   'store/tree.cpp',
   'store/watches.cpp',
-  'report/cause.cpp',
   'report/due_lines.cpp',
   'report/explain.cpp',
   'report/export.cpp',
-  'report/histograms.cpp',
   'report/run.cpp',
   'report/snapshot.cpp',
-  'timers/call.cpp',
   'timers/jumps.cpp',
-  'timers/latency.cpp',
   'timers/named_lock.cpp',
-  'timers/scope.cpp',
   'timers/slow_call.cpp',
-  'timers/span.cpp',
   'timers/steps.cpp',
-  'timers/timer.cpp',
-  'timers/watch.cpp',
   'monitor/holders.cpp',
   'monitor/observer.cpp',
   'monitor/peers.cpp',
@@ -146,6 +126,33 @@ inner_sources = files(
   'runtime/tick.cpp',
 )
 
+# These run at every timed call of some kind, or for every bucket of a snapshot. The library
+# compiles the two lists above for size, and these for speed.
+shared_hot_sources = files(
+  'stats/histogram.cpp',
+  'format/numbers.cpp',
+  'format/output.cpp',
+  'format/utf8.cpp',
+)
+inner_hot_sources = files(
+  'os/clock.cpp',
+  'os/cycle_counter.cpp',
+  'os/usage.cpp',
+  'store/calls.cpp',
+  'store/cell.cpp',
+  'store/label.cpp',
+  'store/site.cpp',
+  'store/span_slots.cpp',
+  'report/cause.cpp',
+  'report/histograms.cpp',
+  'timers/call.cpp',
+  'timers/latency.cpp',
+  'timers/scope.cpp',
+  'timers/span.cpp',
+  'timers/timer.cpp',
+  'timers/watch.cpp',
+)
+
 api_sources = files(
   'api/control.cpp',
   'api/error.cpp',
@@ -162,6 +169,8 @@ libc_parts = [dependency('threads'), cc.find_library('m')]
 
 # The library is C++ that needs nothing of the C++ runtime.
 library_arguments = ['-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fno-plt']
+# The linker drops the functions that only the tool calls.
+library_arguments += '-ffunction-sections'
 library_options = {
   'include_directories': [public_includes, private_includes],
   'gnu_symbol_visibility': 'inlineshidden',
@@ -169,23 +178,37 @@ library_options = {
   'link_language': 'c',
 }
 
-shared_code = static_library(
-  'latmet-shared-code',
-  shared_sources,
-  cpp_args: library_arguments,
+# A distribution's build is `plain`, with its own -O2. A build for debugging keeps its level.
+for_size = get_option('optimization') in ['2', '3', 'plain'] ? ['-Os'] : []
+# -O3 would only make the hot code larger.
+for_speed = get_option('optimization') == '3' ? ['-O2'] : []
+
+hot_code = static_library(
+  'latmet-hot-code',
+  shared_hot_sources + inner_hot_sources,
+  cpp_args: library_arguments + for_speed,
   kwargs: library_options,
 )
-inner_code = static_library(
-  'latmet-inner-code',
-  inner_sources,
-  cpp_args: library_arguments,
+cold_code = static_library(
+  'latmet-cold-code',
+  shared_sources + inner_sources,
+  cpp_args: library_arguments + for_size,
   kwargs: library_options,
 )
+# The linker keeps the first copy of an inline function, so the hot code comes first.
 common_objects = [
-  shared_code.extract_all_objects(recursive: false),
-  inner_code.extract_all_objects(recursive: false),
+  hot_code.extract_all_objects(recursive: false),
+  cold_code.extract_all_objects(recursive: false),
 ]
 
+# The tool reads far more than a daemon writes, so its own copy is compiled for speed.
+shared_code = static_library(
+  'latmet-shared-code',
+  shared_sources + shared_hot_sources,
+  cpp_args: library_arguments,
+  build_by_default: false,
+  kwargs: library_options,
+)
 shared_code_dep = declare_dependency(
   link_with: shared_code,
   include_directories: [public_includes, private_includes],
@@ -193,7 +216,7 @@ shared_code_dep = declare_dependency(
 )
 
 # An entry point finds jumps by its caller's stack pointer, so it must never be inlined there.
-api_arguments = library_arguments + '-fno-lto'
+api_arguments = library_arguments + for_speed + '-fno-lto'
 
 # A TLS descriptor is quicker than __tls_get_addr, and unlike initial-exec cannot make dlopen fail.
 # But glibc before 2.40 may spoil vector registers in it, so that code must use none.
@@ -226,6 +249,7 @@ latmet_shared = shared_library(
   link_args: [
     keep_loaded,
     '-Wl,-z,now',
+    '-Wl,--gc-sections',
     '-Wl,--version-script=' + meson.current_source_dir() / version_script,
   ],
   link_depends: version_script,
