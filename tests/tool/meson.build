@@ -30,6 +30,7 @@ tool_suites = {
   'tool-files': [
     'export.cpp',
     'failures.cpp',
+    'false_alarms.cpp',
     'formulas.cpp',
     'gates.cpp',
     'input.cpp',

@@ -66,12 +66,12 @@ Runs noisy_runs(std::mt19937_64 &random, double first_row_factor) {
 
 TEST(the_interval_is_welchs_on_logarithms) {
     // The logarithms are 1, 2, 3 and 2, 4, 6, 8: a difference of 3, a standard error of the square
-    // root of 2, and 4.08 degrees of freedom, for which t is 2.776.
+    // root of 2, and 4.08 degrees of freedom, for which SciPy's t is 2.7562849.
     const auto interval =
         latmet::tool::change_interval({exp(1), exp(2), exp(3)}, {exp(2), exp(4), exp(6), exp(8)})
             .value_or(latmet::tool::Interval{0, 0});
-    ASSERT_NEAR(log1p(interval.low), 3 - 2.776 * sqrt(2));
-    ASSERT_NEAR(log1p(interval.high), 3 + 2.776 * sqrt(2));
+    ASSERT_NEAR(log1p(interval.low), 3 - 2.7562849 * sqrt(2));
+    ASSERT_NEAR(log1p(interval.high), 3 + 2.7562849 * sqrt(2));
     ck_assert(!latmet::tool::change_interval({1}, {2, 3}));
 }
 
@@ -90,6 +90,39 @@ TEST(a_verdict_needs_a_change_past_both_the_noise_and_the_threshold) {
     };
     ASSERT_CONTAINS(verdict_of(slow_tail).out, "x,slower,1\n");
     ASSERT_CONTAINS(verdict_of(steady, "25").err, "is not a percentage");
+}
+
+TEST(a_verdict_allows_for_the_number_of_rows_that_are_chosen) {
+    // For x, SciPy's t-test gives 0.00056, which is 5% divided by 3 statistics and by 29 rows.
+    const auto verdict = [](int rows, double factor, const char *filter) {
+        const auto with_others = [rows](double x_factor) {
+            return [rows, x_factor](KnownRun &run, uint64_t ns) {
+                times(x_factor)(run, ns);
+                for (int i = 1; i < rows; i++)
+                    run.call(std::to_string(i), ns, 200);
+            };
+        };
+        return test::latmet(
+            sides(with_others(1), with_others(factor),
+                  {"--format=csv", "--columns=verdict", "--threshold=5%", "--filter", filter}));
+    };
+    ASSERT_CONTAINS(verdict(5, 1.1, "*").out, "x,slower\n");
+    ASSERT_TEXT(verdict(5, 1.1, "*").err, "");
+    ASSERT_CONTAINS(verdict(5, 1 / 1.1, "*").out, "x,faster\n");
+    const Outcome among_many = verdict(200, 1.1, "*");
+    ASSERT_CONTAINS(among_many.out, "x,unsure\n");
+    ASSERT_CONTAINS(among_many.err, "\"x\" may be slower, but among so many figures");
+    ASSERT_CONTAINS(verdict(200, 1 / 1.1, "*").out, "x,unsure\n");
+    ASSERT_CONTAINS(verdict(200, 1.1, "x").out, "x,slower\n");
+}
+
+TEST(a_gate_with_under_five_runs_on_a_side_is_said_to_be_weak) {
+    ASSERT_LACKS(printed(sides(steady, steady, {"--fail-if=slower"})), "weak");
+    ASSERT_CONTAINS(printed({"diff", "--fail-if=slower", "--old", "0", "1", "--new", "5", "6"}),
+                    "Note: 2 runs against 2 make a weak gate");
+    const Outcome outcome = shell("latmet diff --format=csv --old [0-4] --new [5-8]");
+    ck_assert_int_eq(outcome.status, 0);
+    ASSERT_CONTAINS(outcome.err, "5 runs against 4 make a weak gate");
 }
 
 TEST(formulas_can_use_the_verdict_and_the_interval) {

@@ -148,7 +148,7 @@ struct Diff {
         const double least_change = parse_threshold(threshold);
         const Runs old_runs = at.empty() ? side(old_target, old_targets) : side_of_time(false);
         const Runs new_runs = at.empty() ? side(new_target, new_targets) : side_of_time(true);
-        Table table = compare(old_runs, new_runs, least_change);
+        Table table = compare(old_runs, new_runs, least_change, view.chosen_arrangement());
         const Layout layout = layout_of(table);
 
         std::string out = view.written(table, layout) + view.caveats(table, layout.lines) +
@@ -156,12 +156,17 @@ struct Diff {
         if (view.is_text() && !takes_runs() && (!at.empty() || range.is_set()))
             out = fmt::format("Old: {}\nNew: {}\n\n{}", describe_window(old_runs.front()),
                               describe_window(new_runs.front()), out);
-        const bool knows_noise = old_runs.size() > 1 && new_runs.size() > 1;
-        const std::string too_few =
-            fmt::format("{} against {} cannot tell a change from noise; take five runs a side",
-                        counted(old_runs.size(), "run"), new_runs.size());
+        const size_t fewest_runs = std::min(old_runs.size(), new_runs.size());
+        const bool knows_noise = fewest_runs > 1;
+        const std::string too_few = fmt::format(
+            "{} against {} {}; take five runs a side", counted(old_runs.size(), "run"),
+            new_runs.size(),
+            knows_noise ? "make a weak gate, which can miss even a row that is twice as slow"
+                        : "cannot tell a change from noise");
+        if (knows_noise && fewest_runs < advised_runs)
+            out += view.notes({too_few});
         if (knows_noise)
-            out += view.notes(verdict_caveats(table, layout.lines));
+            out += view.notes(verdict_caveats(table, layout.lines, least_change));
         else if (takes_runs() || (view.is_text() && at.empty()))
             out += view.notes({too_few});
         if (formulas.empty()) {

@@ -76,11 +76,16 @@ std::vector<Snapshot> ViewOptions::grouped(std::vector<Snapshot> sources) const 
     return sources;
 }
 
-Layout ViewOptions::layout(const Table &table, const std::vector<size_t> &usual,
-                           const std::vector<size_t> &expendable) const {
+Arrangement ViewOptions::chosen_arrangement() const {
     Arrangement chosen = arrangement;
     if (!depth.empty())
         chosen.depth = parse_positive(depth, "--depth");
+    return chosen;
+}
+
+Layout ViewOptions::layout(const Table &table, const std::vector<size_t> &usual,
+                           const std::vector<size_t> &expendable) const {
+    const Arrangement chosen = chosen_arrangement();
     Layout result{arrange(table, chosen), {}, {}};
     // Warn of a filter that matches nothing, since another that does match would hide the mistake.
     for (const std::string &filter : chosen.filters) {

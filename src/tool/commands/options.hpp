@@ -45,6 +45,8 @@ struct ViewOptions {
     bool is_text() const { return format == "text"; }
     // Applies --by-name, if it was given.
     std::vector<Snapshot> grouped(std::vector<Snapshot> sources) const;
+    // `arrangement`, with --depth in it.
+    Arrangement chosen_arrangement() const;
     // The layout has the `usual` columns, unless --columns chose others.
     Layout layout(const Table &table, const std::vector<size_t> &usual,
                   const std::vector<size_t> &expendable = {}) const;

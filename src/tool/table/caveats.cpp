@@ -21,6 +21,17 @@ std::vector<Line> filtered(std::vector<Line> lines, Test test) {
     return lines;
 }
 
+// Whether the row is not judged slower, though some statistic of its successful calls grew past the
+// threshold, with its interval above 0.
+bool only_looks_slower(const Table &table, const Row &row, double threshold) {
+    const auto has_grown = [&](const std::string &change) {
+        return table.number(row, change) > threshold && table.number(row, change + "_low") > 0;
+    };
+    return table.number(row, "slower") == 0 &&
+           (has_grown("ok_mean_change") || has_grown("ok_p50_change") ||
+            has_grown("ok_p99_change"));
+}
+
 } // namespace
 
 Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines) {
@@ -65,7 +76,7 @@ Caveats failure_caveats(const Table &table, const std::vector<Line> &lines) {
     return caveats;
 }
 
-Caveats verdict_caveats(const Table &table, const std::vector<Line> &lines) {
+Caveats verdict_caveats(const Table &table, const std::vector<Line> &lines, double threshold) {
     const auto has = [&](const Line &line, const char *name) {
         return !std::isnan(table.number(table.rows[line.row], name));
     };
@@ -75,7 +86,14 @@ Caveats verdict_caveats(const Table &table, const std::vector<Line> &lines) {
     const std::vector<Line> few_calls = filtered(lines, [&](const Line &line) {
         return has(line, "ok_mean_change_low") && !has(line, "ok_p99_change_low");
     });
+    const std::vector<Line> suspects = filtered(lines, [&](const Line &line) {
+        return only_looks_slower(table, table.rows[line.row], threshold);
+    });
     Caveats caveats;
+    if (!suspects.empty())
+        caveats.push_back(named(table, suspects) +
+                          " may be slower, but among so many figures that can be chance; more "
+                          "runs would tell");
     if (!few_runs.empty())
         caveats.push_back("too few runs timed " + named(table, few_runs) +
                           " for a verdict, which takes two a side");

@@ -16,7 +16,8 @@ Caveats percentile_caveats(const Table &table, const std::vector<Line> &lines);
 // For a comparison: names the rows in which the proportion of failed calls has changed.
 Caveats failure_caveats(const Table &table, const std::vector<Line> &lines);
 
-// For a comparison of several runs a side: names the rows with too few runs or calls for a verdict.
-Caveats verdict_caveats(const Table &table, const std::vector<Line> &lines);
+// For a comparison of several runs a side: names the rows with too few runs or calls for a verdict,
+// and those that are unsure though their own interval makes them look slower.
+Caveats verdict_caveats(const Table &table, const std::vector<Line> &lines, double threshold);
 
 } // namespace latmet::tool

@@ -10,6 +10,10 @@
 namespace latmet::tool {
 namespace {
 
+// The most that an unchanged program may risk of having any row judged slower. The rows share it
+// equally, and so do the statistics of a row (Bonferroni's correction).
+constexpr double false_alarm_risk = 0.05;
+
 // One path's row in each run that has it.
 using Rows = std::vector<const Row *>;
 
@@ -77,6 +81,10 @@ Cell average_of(const Rows &rows, size_t column, Average average) {
     return result;
 }
 
+bool has_two_timed_runs(const Rows &rows) {
+    return std::ranges::count_if(rows, [](const Row *row) { return row->timer != no_index; }) >= 2;
+}
+
 // "added", "removed" or null. A path that is timed on one side, and is only an ancestor of timed
 // paths on the other, counts as added or removed too.
 const char *status_of(const Rows &before, const Rows &after) {
@@ -100,12 +108,12 @@ public:
             changes_.push_back(change_of(column));
     }
 
-    // In the order of `columns_of_comparison`.
-    std::vector<Cell> cells(double threshold) const {
+    // In the order of `columns_of_comparison`. `risk` is this row's share of false_alarm_risk.
+    std::vector<Cell> cells(double threshold, double risk) const {
         double regression = NAN;
         for (const char *name : {"mean", "p50", "p99"})
             regression = std::fmax(regression, of(name).change.number);
-        const char *word = verdict(threshold);
+        const char *word = verdict(threshold, risk);
         std::vector<Cell> cells{Cell::of_word(status_of(before_, after_)), Cell::real(regression),
                                 Cell::of_word(word),
                                 Cell::whole(word == std::string_view("slower") ? 1 : 0)};
@@ -152,27 +160,51 @@ private:
         return least == least_calls.end() || std::ranges::none_of(rows, is_unfit);
     }
 
-    // "slower" or "faster" if some statistic has changed by more than the threshold, and its
-    // confidence interval leaves out 0. "same" if every interval lies within the threshold.
-    // Otherwise "unsure".
-    const char *verdict(double threshold) const {
+    // Whether a statistic's interval leaves out 0, and noise alone would change the statistic as
+    // much with a probability of `risk` at most.
+    bool is_significant(std::string_view name, double risk) const {
+        const auto [low, high] = of(name).interval;
+        const bool leaves_out_zero = low > 0 || high < 0;
+        if (!leaves_out_zero)
+            return false;
+        const Change &error = of("percentile_error");
+        const double rounding =
+            name.ends_with("mean") ? 0 : std::fmax(error.before.number, error.after.number);
+        const size_t column = standard_.column(name);
+        return p_value(numbers_of(before_, column), numbers_of(after_, column), rounding) <= risk;
+    }
+
+    // A failed call takes a different time. So if the error ratio has changed, only the successful
+    // calls are compared. If no call has failed, they are all the calls.
+    std::vector<const char *> judged_statistics() const {
+        const double before = of("error_ratio").before.number;
+        const double after = of("error_ratio").after.number;
+        const bool has_changed =
+            fails_notably_more(after, before) || fails_notably_more(before, after);
+        std::vector<const char *> names{"ok_mean", "ok_p50", "ok_p99"};
+        if (!has_changed && (before > 0 || after > 0))
+            names.insert(names.end(), {"mean", "p50", "p99"});
+        return names;
+    }
+
+    // "slower" or "faster" if some statistic has changed significantly, and by more than the
+    // threshold. "same" if every interval lies within the threshold. Otherwise "unsure".
+    const char *verdict(double threshold, double row_risk) const {
         const Change &errors = of("error_ratio");
         const bool fails_more = fails_notably_more(errors.after.number, errors.before.number);
-        // A failed call takes a different time. So if the error ratio has changed, only the
-        // successful calls are compared.
-        std::vector<const char *> names{"ok_mean", "ok_p50", "ok_p99"};
-        if (!fails_more && !fails_notably_more(errors.before.number, errors.after.number))
-            names.insert(names.end(), {"mean", "p50", "p99"});
+        const std::vector<const char *> names = judged_statistics();
+        const double risk = row_risk / static_cast<double>(names.size());
         // A speed-up by the same factor: -20% for a threshold of +25%.
         const double faster_threshold = 1 / (1 + threshold) - 1;
         bool is_faster = false;
         bool is_no_slower = !fails_more;
         bool is_no_faster = true;
         for (const char *name : names) {
-            const auto [low, high] = of(name).interval;
-            if (low > 0 && of(name).change.number > threshold)
+            const double change = of(name).change.number;
+            if (change > threshold && is_significant(name, risk))
                 return "slower";
-            is_faster = is_faster || (high < 0 && of(name).change.number < faster_threshold);
+            is_faster = is_faster || (change < faster_threshold && is_significant(name, risk));
+            const auto [low, high] = of(name).interval;
             is_no_slower = is_no_slower && high <= threshold;
             is_no_faster = is_no_faster && low >= faster_threshold;
         }
@@ -206,22 +238,33 @@ std::vector<Column> columns_of_comparison(const Table &standard) {
     return columns;
 }
 
+// The number of shown rows that have enough runs for a verdict, or 1 if there are none.
+double judged_rows(const Table &table, Arrangement shown, Side &before, Side &after) {
+    shown.sort = "first-seen"; // the column that the user sorts by may not exist yet
+    const auto count = std::ranges::count_if(arrange(table, shown), [&](const Line &line) {
+        const std::string_view path = table.rows[line.row].path;
+        return has_two_timed_runs(before.rows(path)) && has_two_timed_runs(after.rows(path));
+    });
+    return std::fmax(1, static_cast<double>(count));
+}
+
 } // namespace
 
-Table compare(const Runs &old_runs, const Runs &new_runs, double threshold) {
+Table compare(const Runs &old_runs, const Runs &new_runs, double threshold, Arrangement shown) {
     Side before(old_runs);
     Side after(new_runs);
     const Snapshot new_sum = add(new_runs);
     const Table standard = build_table({});
     Table table = build_table(add({add(old_runs), new_sum}));
+    const double risk = false_alarm_risk / judged_rows(table, std::move(shown), before, after);
     table.columns = columns_of_comparison(standard);
     table.counters.clear();
     for (const Counter &counter : new_sum.counters)
         table.counters[counter.path] =
             static_cast<double>(counter.value) / static_cast<double>(new_runs.size());
     for (Row &row : table.rows)
-        row.cells =
-            RowComparison(standard, before.rows(row.path), after.rows(row.path)).cells(threshold);
+        row.cells = RowComparison(standard, before.rows(row.path), after.rows(row.path))
+                        .cells(threshold, risk);
     return table;
 }
 
