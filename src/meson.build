@@ -85,6 +85,7 @@ inner_sources = files(
   'store/stack_counts.cpp',
   'store/stuck_age.cpp',
   'store/thread.cpp',
+  'store/trace.cpp',
   'store/tree.cpp',
   'store/watches.cpp',
   'report/due_lines.cpp',

@@ -22,6 +22,8 @@ static inline void latmet_scope_label(const char *label LATMET_IGNORED_) {}
 static inline void latmet_scope_label_n(const char *text LATMET_IGNORED_,
                                         size_t size LATMET_IGNORED_) {}
 
+static inline void latmet_scope_trace(const char *id LATMET_IGNORED_) {}
+
 static inline void latmet_scope_fail(void) {}
 
 static inline void latmet_hold_begin(const volatile void *resource LATMET_IGNORED_) {}
@@ -41,6 +43,9 @@ static inline void latmet_span_label(latmet_span *span LATMET_IGNORED_,
 static inline void latmet_span_label_n(latmet_span *span LATMET_IGNORED_,
                                        const char *text LATMET_IGNORED_,
                                        size_t size LATMET_IGNORED_) {}
+
+static inline void latmet_span_trace(latmet_span *span LATMET_IGNORED_,
+                                     const char *id LATMET_IGNORED_) {}
 
 static inline void latmet_span_fail(latmet_span *span LATMET_IGNORED_) {}
 

@@ -91,6 +91,7 @@ LATMET_API_ latmet_site *latmet_get_site(const char *name);
 /* These act on the calling thread's innermost scope. See LATMET_SCOPE(3). */
 LATMET_API_ void latmet_scope_label(const char *label);
 LATMET_API_ void latmet_scope_label_n(const char *text, size_t size);
+LATMET_API_ void latmet_scope_trace(const char *id);
 LATMET_API_ void latmet_scope_fail(void);
 
 /* These declare who holds a resource and who waits for it, so that latmet can name the culprit. A
@@ -103,6 +104,7 @@ LATMET_API_ void latmet_scope_waits_for(const volatile void *resource);
 LATMET_API_ latmet_span latmet_begin(latmet_site *site);
 LATMET_API_ void latmet_span_label(latmet_span *span, const char *label);
 LATMET_API_ void latmet_span_label_n(latmet_span *span, const char *text, size_t size);
+LATMET_API_ void latmet_span_trace(latmet_span *span, const char *id);
 LATMET_API_ void latmet_span_fail(latmet_span *span);
 LATMET_API_ uint64_t latmet_end(latmet_span *span);
 LATMET_API_ uint64_t latmet_end_limit(latmet_span *span, uint64_t limit_ns);

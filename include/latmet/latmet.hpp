@@ -71,6 +71,8 @@ public:
     void label(const std::string &text) noexcept {
         latmet_span_label_n(&span_, text.data(), text.size());
     }
+    void trace(const char *id) noexcept { latmet_span_trace(&span_, id); }
+    void trace(const std::string &id) noexcept { trace(id.c_str()); }
     // The parentheses stop a macro called fail from expanding here. The Check library has one.
     void(fail)() noexcept { latmet_span_fail(&span_); }
 
@@ -99,6 +101,14 @@ inline void scope_label(const std::string &label) noexcept {
 
 inline void scope_label(const char *label) noexcept {
     latmet_scope_label(label);
+}
+
+inline void scope_trace(const std::string &id) noexcept {
+    latmet_scope_trace(id.c_str());
+}
+
+inline void scope_trace(const char *id) noexcept {
+    latmet_scope_trace(id);
 }
 
 // Marks the innermost scope as failed if an exception leaves it. A scope can also run in a

@@ -1,4 +1,4 @@
-// The entry points that give an open scope or span a label, or mark it as failed.
+// The entry points that give an open scope or span a label or a trace ID, or mark it as failed.
 #include "api/error.hpp"
 #include "latmet/latmet.h"
 #include "timers/scope.hpp"
@@ -25,6 +25,16 @@ void latmet_span_label(latmet_span *span, const char *label) {
 void latmet_span_label_n(latmet_span *span, const char *text, size_t size) {
     if (!is_missing(span))
         timers::label_span(*span, store::Label(text, size));
+}
+
+void latmet_scope_trace(const char *id) {
+    if (store::Node *scope = timers::scope_in_hand(timers::callers_stack()))
+        timers::trace_scope(*scope, store::TraceId(id));
+}
+
+void latmet_span_trace(latmet_span *span, const char *id) {
+    if (!is_missing(span))
+        timers::trace_span(*span, store::TraceId(id));
 }
 
 void latmet_scope_fail(void) {

@@ -55,6 +55,9 @@ stats::OpenCall describe_open_call(const store::CallView &call, Text label, uint
         if (Text in = enclosing.text(); !in.empty() && allocator.keep(in))
             described.in = in;
     }
+    const store::TraceId trace = store::trace_of(call);
+    if (Text id = trace.text(); !id.empty() && allocator.keep(id))
+        described.trace_id = id;
     if (!call.is_span())
         add_observation(call, described, allocator);
     call.row->hide_secrets_of(described);

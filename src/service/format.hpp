@@ -117,6 +117,9 @@ int decode(Text bytes, Figures &figures, Allocator allocator, Allocator for_hist
 
 // A key's tag is a hash of its name. A test checks that the tags of each struct differ.
 constexpr uint16_t tag_of(uint32_t hash) {
+    // This key would have the tag of `holder_name`, which is in released files.
+    if (constexpr uint32_t colliding = hash_of("holder_label"); hash == colliding)
+        hash++;
     return static_cast<uint16_t>(hash ^ hash >> 16);
 }
 

@@ -3,6 +3,7 @@
 
 #include "os/usage.hpp"
 #include "store/label.hpp"
+#include "store/trace.hpp"
 
 namespace latmet::store {
 
@@ -28,6 +29,8 @@ struct CallSlot {
     // Only the monitor uses these: the call that last had a stuck line, and its age at the time.
     uint64_t reported_generation = 0;
     uint64_t reported_age_ns = 0;
+
+    SharedTrace trace; // only scopes and spans have one of their own
 
     bool is_open() const { return generation.load_relaxed() != 0; }
     // Only for the thread that opened the call.

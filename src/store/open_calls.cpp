@@ -111,4 +111,17 @@ Label enclosing_label_of(const CallView &call) {
     return nearest;
 }
 
+TraceId trace_of(const CallView &call) {
+    TraceId nearest = call.slot->trace.read(call.generation);
+    if (call.is_span() || !nearest.empty())
+        return nearest;
+    bool encloses = true;
+    for_each_nested_call(*call.owner, [&](const CallView &scope) {
+        encloses = encloses && scope.slot != call.slot && scope.start_ns <= call.start_ns;
+        if (const TraceId id = scope.slot->trace.read(scope.generation); encloses && !id.empty())
+            nearest = id;
+    });
+    return nearest;
+}
+
 } // namespace latmet::store

@@ -81,5 +81,7 @@ Text innermost_path_of(Thread &thread);
 
 // The label of the nearest enclosing scope that has one.
 Label enclosing_label_of(const CallView &call);
+// The call's own trace ID, or else that of the nearest enclosing scope that has one.
+TraceId trace_of(const CallView &call);
 
 } // namespace latmet::store

@@ -17,6 +17,7 @@ constexpr uint32_t max_spare_span_slots = 32;
 //   end, cancel       any thread with a copy          everything: one wins, and returns the slot
 //   fail (`mark`)     any thread with a copy          everything
 //   label (`mark`)    one thread at a time            everything but another label of that span
+//   trace (`mark`)    one thread at a time            everything but another trace of that span
 //   read (read_slot)  any thread                      everything
 struct alignas(os::cache_line) SpanSlot {
     os::Atomic<SpanSlot *> next_spare;

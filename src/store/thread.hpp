@@ -24,6 +24,7 @@ struct alignas(os::cache_line) Thread {
     os::Atomic<uint32_t> id; // 0 while it is in the pool
     StartWork start_work_done = StartWork::none;
 
+    bool has_traced = false; // one of its scopes has had a trace ID, which a span may inherit
     uint8_t spare_span_count = 0;
     SpanSlot *spare_spans = nullptr;
     Tree tree;

@@ -87,6 +87,14 @@ void Tree::leave() {
     }
 }
 
+TraceId Tree::nearest_trace() const {
+    TraceId id;
+    for (const Node *scope = &innermost(); scope != &outside_ && id.empty();
+         scope = scope->parent.load_as_writer())
+        id = scope->call.trace.read(scope->call.generation.load_as_writer());
+    return id;
+}
+
 size_t Tree::list_open_scopes(Node *(&nodes)[max_scope_depth]) const {
     size_t count = 0;
     // The acquire loads pair with `enter` and `attach`. The owner may give a borrowed node another
@@ -113,8 +121,10 @@ void Tree::keep_only_open_scopes() {
         node->unlisted = old.unlisted;
         node->awaited.store_relaxed(old.awaited.load_relaxed());
         node->call.label.write(old.call.label.read(), os::run_memory);
+        const uint64_t generation = old.call.generation.load_relaxed();
+        node->call.trace.write(generation, old.call.trace.read(generation), os::run_memory);
         node->call.below_limit_ns.store_release(old.call.below_limit_ns.load_relaxed());
-        node->call.open(old.call.generation.load_relaxed(), old.call.start_ns.load_relaxed());
+        node->call.open(generation, old.call.start_ns.load_relaxed());
         enter(*node);
     }
 }

@@ -63,6 +63,9 @@ public:
     // Leaves the innermost scope, whatever it is, and records nothing.
     void leave();
 
+    // The trace ID of the innermost open scope that has one.
+    TraceId nearest_trace() const;
+
     // Lists the open scopes, innermost first, and returns their number. Any thread may call it.
     size_t list_open_scopes(Node *(&nodes)[max_scope_depth]) const;
 

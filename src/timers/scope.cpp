@@ -117,8 +117,12 @@ void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
     call.facts.failed = node.failed;
     call.facts.id = node.id;
     stats::Step steps[stats::max_listed_steps];
-    if (row.is_slow(timing.ns, timing.limit_in_code_ns))
+    store::TraceId trace;
+    if (row.is_slow(timing.ns, timing.limit_in_code_ns)) {
         call.facts.steps = list_steps(node, steps);
+        trace = node.call.trace.read(node.call.generation.load_as_writer());
+        call.facts.trace_id = trace.text();
+    }
     if (row.stuck_ns.load_relaxed() == settings::meant_to_last)
         store::exempt_enclosing_calls(thread, node.call.start_ns.load_relaxed(), timing.ns);
     hand_to_outer(thread.tree, node, timing.ns);
@@ -219,6 +223,12 @@ store::Node *scope_in_hand(uintptr_t stack) {
 
 void label_scope(store::Node &scope, const store::Label &label) {
     if (!scope.call.label.write(label, os::run_memory))
+        log::flush();
+}
+
+void trace_scope(store::Node &scope, const store::TraceId &id) {
+    store::own_state->has_traced = true;
+    if (!scope.call.trace.write(scope.call.generation.load_as_writer(), id, os::run_memory))
         log::flush();
 }
 

@@ -94,9 +94,10 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
     cell.enqueue(timing.ns, nested_ns);
 }
 
-// Returns the scope that a label or a failure is meant for. That is the innermost scope, or null if
-// that one is unlisted or there is none.
+// Returns the scope that a label, a trace ID or a failure is meant for. That is the innermost
+// scope, or null if that one is unlisted or there is none.
 store::Node *scope_in_hand(uintptr_t stack);
 void label_scope(store::Node &scope, const store::Label &label);
+void trace_scope(store::Node &scope, const store::TraceId &id);
 
 } // namespace latmet::timers

@@ -24,6 +24,7 @@ constinit os::Atomic<uint64_t> last_id;
 // Holds the text that a slow call's facts point to, until the call has been copied.
 struct TextStore {
     store::Label enclosing_label;
+    store::TraceId enclosing_trace;
     os::ThreadName thread_name;
     os::ThreadName holder_name;
     format::ShortString<41> stack_seen;
@@ -53,6 +54,11 @@ void add_enclosing_scopes(store::Thread *thread, FinishedCall &call, TextStore &
     if (parent.id == 0)
         parent.with_extras().id = last_id.add_fetch(1);
     facts.parent = parent.id;
+    // A span has inherited its trace ID from the scope in which it began.
+    if (facts.trace_id.empty() && call.extent != Extent::span) {
+        texts.enclosing_trace = thread->tree.nearest_trace();
+        facts.trace_id = texts.enclosing_trace.text();
+    }
     for (const store::Node *scope = &parent; scope->depth != 0 && facts.label.empty();
          scope = scope->parent.load_relaxed()) {
         // In an event loop, the scope in which a span ends may belong to another request.

@@ -16,6 +16,11 @@ latmet_span begin_untracked_span(store::Site *site, store::Row *row) {
     return {{span_is_open, os::now(), os::word_of(row), os::word_of(site), 0, 0}};
 }
 
+void inherit_trace(const store::Thread &thread, store::SpanSlot &slot) {
+    if (!slot.call.trace.write(slot.uses + 1, thread.tree.nearest_trace(), os::lasting_memory))
+        log::flush();
+}
+
 uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns, uint64_t limit_ns,
                        uintptr_t stack) {
     const uint64_t ns = duration_between(span.private_[span_start_ns], now_ns);
@@ -24,11 +29,14 @@ uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns, ui
         return ns;
     FinishedCall call{{ns, now_ns, limit_ns}, Extent::span};
     store::Label label;
+    store::TraceId trace;
     if (store::SpanSlot *slot = slot_of(span)) {
         label = slot->call.label.read();
+        trace = slot->call.trace.read(span.private_[span_generation]);
         store::return_slot(store::current_thread(), *slot);
     }
     call.facts.label = label.text();
+    call.facts.trace_id = trace.text();
     call.facts.failed = failed;
     book_flat_call(*os::pointer_in<store::Site>(span.private_[span_site]), *row, call, stack);
     return ns;
@@ -39,6 +47,18 @@ void label_span(const latmet_span &span, const store::Label &label) {
     if (store::SpanSlot *slot = slot_of(span)) {
         slot->mark(span.private_[span_generation],
                    [&] { had_memory = slot->call.label.write(label, os::lasting_memory); });
+    }
+    if (!had_memory)
+        log::flush();
+}
+
+void trace_span(const latmet_span &span, const store::TraceId &id) {
+    const uint64_t generation = span.private_[span_generation];
+    bool had_memory = true;
+    if (store::SpanSlot *slot = slot_of(span)) {
+        slot->mark(generation, [&] {
+            had_memory = slot->call.trace.write(generation, id, os::lasting_memory);
+        });
     }
     if (!had_memory)
         log::flush();

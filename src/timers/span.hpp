@@ -22,6 +22,9 @@ enum : uint64_t { span_has_ended, span_is_open, span_has_failed };
 [[gnu::cold]] uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns,
                                      uint64_t limit_ns, uintptr_t stack);
 
+// Gives the span that is about to begin in the slot the trace ID of the scopes round it.
+void inherit_trace(const store::Thread &thread, store::SpanSlot &slot);
+
 [[gnu::always_inline]] inline latmet_span begin_span(store::Site *site) {
     store::begin_timing();
     store::Row *row = site != nullptr ? &store::row_of(*site) : nullptr;
@@ -31,6 +34,8 @@ enum : uint64_t { span_has_ended, span_is_open, span_has_failed };
     store::SpanSlot *slot = thread != nullptr ? store::take_slot(*thread) : nullptr;
     if (slot == nullptr) [[unlikely]]
         return begin_untracked_span(site, row);
+    if (thread->has_traced) [[unlikely]]
+        inherit_trace(*thread, *slot);
     slot->call.label.clear();
     slot->failed.store_relaxed(false);
     // Release, both: as in CallSlot::open.
@@ -74,6 +79,7 @@ inline bool close_slot(store::SpanSlot &slot, const latmet_span &span) {
 }
 
 void label_span(const latmet_span &span, const store::Label &label);
+void trace_span(const latmet_span &span, const store::TraceId &id);
 void fail_span(latmet_span &span);
 void cancel_span(latmet_span &span);
 

@@ -43,6 +43,7 @@ void use_scopes() {
     latmet_scope_ outer = CALL(latmet_scope_begin_, CALL(latmet_literal_site_, "outer"), 0);
     CALL(latmet_scope_label, "label");
     latmet_scope_ inner = latmet_scope_begin_(CALL(latmet_get_site, "inner"), 0);
+    CALL(latmet_scope_trace, "4bf92f3577b34da6a3ce929d0e0e4736");
     CALL(latmet_scope_label_n, "label", 5);
     CALL(latmet_scope_fail);
     be_slow();
@@ -55,6 +56,7 @@ void use_spans() {
     latmet_span second = LATMET_BEGIN("span");
     latmet_span third = LATMET_BEGIN("span");
     CALL(latmet_span_label, &span, "label");
+    CALL(latmet_span_trace, &span, "4bf92f3577b34da6a3ce929d0e0e4736");
     CALL(latmet_span_label_n, &second, "label", 5);
     CALL(latmet_span_fail, &span);
     be_slow();

@@ -17,6 +17,7 @@ library_tests = custom_target(
     'spans.cpp',
     'steps.cpp',
     'stuck.cpp',
+    'traces.cpp',
     'watched_timers.cpp',
   ],
   output: 'joined.cpp',

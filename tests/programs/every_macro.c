@@ -73,6 +73,8 @@ static int native(const char *name, int amount) {
     LATMET_SCOPE(__func__);
     latmet_scope_label(name);
     latmet_span_label(&span, name);
+    latmet_scope_trace(name);
+    latmet_span_trace(&span, name);
     latmet_scope_label_n(name, 1);
     latmet_span_label_n(&span, name, 1);
     latmet_scope_fail();
@@ -84,6 +86,8 @@ static int native(const char *name, int amount) {
 #ifdef __cplusplus
     latmet::Span timed(std::string(name), std::chrono::seconds(1));
     timed.label(name);
+    timed.trace(name);
+    latmet::scope_trace(name);
     timed.fail();
     LATMET_SCOPE_TRY(name);
     LATMET_SCOPE_LIMIT(std::string(name), std::chrono::seconds(1));
