@@ -12,7 +12,7 @@ namespace {
 
 // The entry of a key that this release does not know, with `value` as its text.
 latmet::Slice<const char> new_key(const std::string &value, latmet::Allocator allocator) {
-    const uint16_t tag = service::tag_of(hash_of("of a later release"));
+    const uint16_t tag = service::tag_of(latmet::hash_of("of a later release"));
     const std::string bytes = std::string{static_cast<char>(tag), static_cast<char>(tag >> 8),
                                           static_cast<char>(value.size())} +
                               value;
