@@ -83,6 +83,7 @@ inner_sources = files(
   'store/slow_calls.cpp',
   'store/slowest.cpp',
   'store/stack_counts.cpp',
+  'store/stages.cpp',
   'store/stuck_age.cpp',
   'store/thread.cpp',
   'store/trace.cpp',
@@ -150,6 +151,7 @@ inner_hot_sources = files(
   'timers/latency.cpp',
   'timers/scope.cpp',
   'timers/span.cpp',
+  'timers/stages.cpp',
   'timers/timer.cpp',
   'timers/watch.cpp',
 )

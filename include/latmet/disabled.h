@@ -49,6 +49,9 @@ static inline void latmet_span_trace(latmet_span *span LATMET_IGNORED_,
 
 static inline void latmet_span_fail(latmet_span *span LATMET_IGNORED_) {}
 
+static inline void latmet_span_stage(latmet_span *span LATMET_IGNORED_,
+                                     latmet_site *site LATMET_IGNORED_) {}
+
 static inline uint64_t latmet_end(latmet_span *span LATMET_IGNORED_) {
     return 0;
 }

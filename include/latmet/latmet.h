@@ -4,6 +4,7 @@
  *
  *   LATMET_SCOPE(name)        times the rest of the block
  *   LATMET_BEGIN(name)        starts a span, which latmet_end ends on any thread
+ *   LATMET_STAGE(span, name)  begins the next stage of a span, such as its wait in a queue
  *   LATMET_LOCK(name, mutex)  locks a mutex, and times the wait for it
  *   LATMET_RECORD(name, ns)   records a duration that you measured yourself
  *   LATMET_COUNT(name, n)     adds to a counter
@@ -106,6 +107,7 @@ LATMET_API_ void latmet_span_label(latmet_span *span, const char *label);
 LATMET_API_ void latmet_span_label_n(latmet_span *span, const char *text, size_t size);
 LATMET_API_ void latmet_span_trace(latmet_span *span, const char *id);
 LATMET_API_ void latmet_span_fail(latmet_span *span);
+LATMET_API_ void latmet_span_stage(latmet_span *span, latmet_site *site);
 LATMET_API_ uint64_t latmet_end(latmet_span *span);
 LATMET_API_ uint64_t latmet_end_limit(latmet_span *span, uint64_t limit_ns);
 LATMET_API_ void latmet_cancel(latmet_span *span);
@@ -295,6 +297,7 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
 #define LATMET_SCOPE(name) LATMET_SCOPE_AT(LATMET_SITE(name), 0)
 #define LATMET_SCOPE_LIMIT(name, limit_ns) LATMET_SCOPE_AT(LATMET_SITE(name), limit_ns)
 #define LATMET_BEGIN(name) latmet_begin(LATMET_SITE(name))
+#define LATMET_STAGE(span, name) latmet_span_stage(span, LATMET_SITE(name))
 
 #include "locks.h"
 

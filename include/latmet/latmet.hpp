@@ -76,6 +76,10 @@ public:
     // The parentheses stop a macro called fail from expanding here. The Check library has one.
     void(fail)() noexcept { latmet_span_fail(&span_); }
 
+    void stage(latmet_site *site) noexcept { latmet_span_stage(&span_, site); }
+    void stage(const char *name) noexcept { stage(latmet_get_site(name)); }
+    void stage(const std::string &name) noexcept { stage(name.c_str()); }
+
     std::chrono::nanoseconds end() noexcept {
         const uint64_t ns = latmet_end_limit(&span_, limit_ns_);
         return ns > INT64_MAX ? std::chrono::nanoseconds::max()
@@ -151,6 +155,13 @@ struct Amount<std::chrono::duration<Rep, Period>> {
 
 } // namespace detail
 } // namespace latmet
+
+// Lets LATMET_STAGE take the address of a Span. As a template, it leaves a null pointer to the C
+// function.
+template <class = void>
+void latmet_span_stage(latmet::Span *span, latmet_site *site) noexcept {
+    span->stage(site);
+}
 
 // LATMET_SCOPE, except that an exception which leaves the block marks the call as failed.
 #define LATMET_SCOPE_TRY(name)                                                                     \

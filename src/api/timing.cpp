@@ -5,7 +5,7 @@
 #include "store/counter.hpp"
 #include "timers/duration.hpp"
 #include "timers/scope.hpp"
-#include "timers/span.hpp"
+#include "timers/stages.hpp"
 
 using namespace latmet;
 using api::is_missing;
@@ -41,6 +41,11 @@ void latmet_scope_end_(latmet_scope_ *scope) {
 
 latmet_span latmet_begin(latmet_site *site) {
     return timers::begin_span(site_in(site));
+}
+
+void latmet_span_stage(latmet_span *span, latmet_site *site) {
+    if (!is_missing(span) && !is_missing(site))
+        timers::change_stage(*span, *site_in(site));
 }
 
 uint64_t latmet_end(latmet_span *span) {

@@ -143,18 +143,22 @@ void put_open_calls(Output &out, const Snapshot &snapshot) {
     if (snapshot.open.empty())
         return;
     out << "\nStill open:\n";
+    uint64_t shown = 0; // a span and its stage are two open calls
     for (const stats::OpenCall &call : snapshot.open) {
+        shown += call.stage.empty() ? 1U : 2U;
         put_cell(out, readable(call.age_ns));
         out << "  " << Printable{call.path};
         if (!call.label.empty())
             out << ' ' << Quoted{call.label};
+        if (!call.stage.empty())
+            out << " in the stage " << Printable{call.stage};
         out << " on thread " << Whole{call.thread} << (call.stuck ? ", stuck\n" : "\n");
     }
     uint64_t open_count = 0;
     for (const stats::Timer &timer : snapshot.timers)
         open_count += timer.open_count;
-    if (open_count > snapshot.open.size)
-        out << "  and " << Whole{open_count - snapshot.open.size} << " younger\n";
+    if (snapshot.open.size >= stats::max_listed_open_calls && open_count > shown)
+        out << "  and " << Whole{open_count - shown} << " younger\n";
 }
 
 void put_counters(Output &out, Slice<const stats::Counter> counters) {

@@ -58,6 +58,7 @@ stats::OpenCall describe_open_call(const store::CallView &call, Text label, uint
     const store::TraceId trace = store::trace_of(call);
     if (Text id = trace.text(); !id.empty() && allocator.keep(id))
         described.trace_id = id;
+    described.stage = store::stage_of(call).name;
     if (!call.is_span())
         add_observation(call, described, allocator);
     call.row->hide_secrets_of(described);

@@ -23,6 +23,16 @@ struct FoundCall {
     Text label;
     FoundCall *next = nullptr;
     bool is_stuck = false;
+    // This stands for the current stage of the span in `view`, which began at `view.start_ns`. A
+    // stage counts as open in its own row, but only its span is listed.
+    bool is_stage = false;
+
+    bool is_still_open() const {
+        if (!is_stage)
+            return view.is_still_open();
+        const store::StageView stage = store::stage_of(view);
+        return stage.row == view.row && stage.start_ns == view.start_ns;
+    }
 };
 
 // One row on its way into a snapshot.
@@ -37,17 +47,26 @@ struct Reading {
 template <class ReadingOf>
 bool find_open_calls(Allocator allocator, ReadingOf reading_of) {
     bool complete = true;
-    store::for_each_open_call([&](const store::CallView &seen, bool /*is_nested*/) {
+    const auto add = [&](const store::CallView &seen, bool is_stage) {
         Reading *reading = complete ? reading_of(*seen.row) : nullptr;
         if (reading == nullptr)
             return;
-        const store::Label label = seen.slot->label.read();
+        const store::Label label = is_stage ? store::Label() : seen.slot->label.read();
         Text text = label.text();
         auto *call = allocator.make<FoundCall>();
         complete = call != nullptr && allocator.keep(text);
         if (complete) {
-            *call = {seen, text, reading->open_calls};
+            *call = {seen, text, reading->open_calls, false, is_stage};
             reading->open_calls = call;
+        }
+    };
+    store::for_each_open_call([&](store::CallView seen, bool /*is_nested*/) {
+        add(seen, false);
+        const store::StageView stage = store::stage_of(seen);
+        if (stage.row != nullptr && stage.row->enabled.load_relaxed()) {
+            seen.row = stage.row;
+            seen.start_ns = stage.start_ns;
+            add(seen, true);
         }
     });
     return complete;
@@ -61,7 +80,7 @@ void read_totals(Reading &reading, uint64_t now_ns) {
     for (FoundCall **link = &reading.open_calls; *link != nullptr;) {
         const store::CallView &seen = (*link)->view;
         (*link)->is_stuck = store::is_stuck(seen, now_ns);
-        if (!seen.is_still_open()) {
+        if (!(*link)->is_still_open()) {
             *link = (*link)->next;
             continue;
         }
@@ -136,8 +155,10 @@ bool list_open_calls(Slice<Reading> readings, uint64_t now_ns, stats::Snapshot &
     if (listed.data == nullptr || calls == nullptr)
         return false;
     for (const Reading &reading : readings) {
-        for (const FoundCall *call = reading.open_calls; call != nullptr; call = call->next)
-            listed[listed.size++] = {call, false};
+        for (const FoundCall *call = reading.open_calls; call != nullptr; call = call->next) {
+            if (!call->is_stage)
+                listed[listed.size++] = {call, false};
+        }
     }
     keep_what_fits(listed);
     stats::sort(listed, is_older);

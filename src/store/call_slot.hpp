@@ -8,6 +8,7 @@
 namespace latmet::store {
 
 struct Row;
+struct SpanSlot;
 struct Thread;
 
 // Holds one open call at a time, and is used again for the next. It is in the library's own memory,
@@ -82,6 +83,7 @@ struct CallView {
     uint64_t start_ns = 0;
     uint32_t thread = 0;
     uint64_t limit_ns = 0; // past which it is slow
+    SpanSlot *span = nullptr;
 
     // A span has none of the following, since it belongs to no thread.
     Thread *owner = nullptr;

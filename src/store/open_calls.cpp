@@ -61,7 +61,10 @@ bool read_call(LatencyCell &timer, Thread &owner, CallView &call) {
 }
 
 bool read_call(SpanSlot &span, CallView &call) {
-    return read_slot(span.call, span.thread, call) && call.is_still_open();
+    if (!read_slot(span.call, span.thread, call))
+        return false;
+    call.span = &span;
+    return call.is_still_open();
 }
 
 Thread *thread_with_id(uint32_t id) {

@@ -13,6 +13,7 @@ constexpr uint64_t default_limit_ns = second;
 
 struct CallSite;
 struct EarlierCounts;
+struct StageName;
 
 // The time since a row's last periodic line. The next line is the row's figures minus those that it
 // had when the window began.
@@ -73,6 +74,7 @@ struct alignas(os::cache_line) Row {
     os::Atomic<settings::Stack> stack;
     os::Atomic<uint64_t> shortest_limit_in_code_ns{default_limit_ns};
     os::Atomic<CallSite *> call_sites; // if the row is named after a function; see call_sites.hpp
+    os::Atomic<const StageName *> stage_names; // those that its spans have used, latest first
     // The latency timer that gave the row an interval for its periodic line, and that interval.
     uint32_t interval_giver = 0;
     uint64_t interval_in_code_ns = never;

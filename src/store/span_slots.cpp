@@ -1,5 +1,8 @@
 #include "store/span_slots.hpp"
 
+#include "os/health.hpp"
+#include "os/time.hpp"
+
 namespace latmet::store {
 namespace {
 
@@ -60,6 +63,14 @@ SpanSlot *pop_or_add_slot() {
 
 } // namespace
 
+bool SpanSlot::wait_for_stages() const {
+    const auto is_free = [&] { return !stages_are_locked.load_seq_cst(); };
+    if (is_free() || os::poll_until(os::monotonic_ns() + second, is_free))
+        return true;
+    os::health.misuse.add_fetch(1);
+    return false;
+}
+
 SpanSlot *take_shared_slot() {
     SpanSlot *slot = pop_or_add_slot();
     if (slot == nullptr || !slot->is_being_marked())
@@ -89,6 +100,8 @@ SpanSlot &span_slot(uint32_t number) {
 void keep_spans_of_thread(uint32_t id_in_parent, uint32_t id_in_child) {
     for (uint32_t number = 1; number <= span_slot_count(); number++) {
         SpanSlot &slot = span_slot(number);
+        if (slot.stages_are_locked.load_relaxed()) // by a thread that the child does not have
+            slot.unlock_stages();
         if (slot.call.is_open() && slot.thread.load_relaxed() == id_in_parent)
             slot.thread.store_relaxed(id_in_child);
         else if (slot.call.is_open())

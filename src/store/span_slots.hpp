@@ -2,6 +2,7 @@
 // thread. Each thread keeps a few spare ones, and the other free slots wait in a lock-free stack.
 #pragma once
 
+#include "store/stages.hpp"
 #include "store/thread.hpp"
 
 namespace latmet::store {
@@ -18,6 +19,7 @@ constexpr uint32_t max_spare_span_slots = 32;
 //   fail (`mark`)     any thread with a copy          everything
 //   label (`mark`)    one thread at a time            everything but another label of that span
 //   trace (`mark`)    one thread at a time            everything but another trace of that span
+//   stage             any thread with a copy          everything: other stages and the end wait
 //   read (read_slot)  any thread                      everything
 struct alignas(os::cache_line) SpanSlot {
     os::Atomic<SpanSlot *> next_spare;
@@ -25,7 +27,10 @@ struct alignas(os::cache_line) SpanSlot {
     os::Atomic<uint32_t> thread; // the ID of the thread that began the span
     uint64_t uses = 0;           // the generation of the latest span
     os::Atomic<bool> failed;
+    os::Atomic<bool> stages_are_locked;
     os::Atomic<uint32_t> markers; // how many threads are inside `mark`
+    os::Atomic<Row *> stage_row;  // of the current stage, or null; the end clears it
+    Stages *stages = nullptr;     // made at the slot's first stage, and kept for later spans
     CallSlot call;
 
     // Calls `change()` if the span with this generation is still open. Another thread may end that
@@ -43,6 +48,18 @@ struct alignas(os::cache_line) SpanSlot {
     }
 
     bool is_being_marked() const { return markers.load_seq_cst() != 0; }
+
+    // A change of stage takes this lock and then checks the generation. The end clears the
+    // generation and then waits until the lock is free. All four accesses are sequentially
+    // consistent, so either the change sees the end and does nothing, or the end sees the change.
+    bool try_to_lock_stages() { return !stages_are_locked.exchange(true); }
+    void unlock_stages() { stages_are_locked.store_release(false); }
+    // Waits until the lock is free. It is held for a few instructions, but its holder may be the
+    // code that the caller's signal handler interrupted. So this can give up, and return false.
+    bool wait_for_stages() const;
+    bool may_have_stages() const {
+        return stages_are_locked.load_seq_cst() || stage_row.load_relaxed() != nullptr;
+    }
 };
 
 // Returns null if all slots are taken, or there is no memory.

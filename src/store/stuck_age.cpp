@@ -45,7 +45,12 @@ uint64_t ended_exempt_ns(const CallView &call) {
 
 uint64_t stuck_age_ns(const CallView &call, uint64_t now_ns) {
     uint64_t age_ns = call.age_ns(now_ns);
-    if (!call.is_span()) {
+    if (call.is_span()) {
+        const StageView stage = stage_of(call);
+        if (stage.row != nullptr && stage.row->stuck_ns.load_relaxed() == settings::meant_to_last)
+            age_ns = call.age_ns(lesser(now_ns, stage.start_ns));
+        age_ns = saturating_subtract(age_ns, stage.exempt_ns);
+    } else {
         // A scope's time is recorded before the scope closes. So in this order, a scope that ends
         // meanwhile may be subtracted twice, but is never missed.
         age_ns = call.age_ns(lesser(now_ns, exempt_since(call)));

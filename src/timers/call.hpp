@@ -17,7 +17,7 @@ struct Timing {
     uint64_t ns = 0;
     uint64_t end_ns = 0;
     uint64_t limit_in_code_ns = 0; // 0 for none
-    uint64_t nested_ns = 0;        // the time in the scopes directly inside the call
+    uint64_t nested_ns = 0;        // the time in the scopes directly inside it, or in its stages
 
     uint64_t start_ns() const { return end_ns - ns; }
 };
@@ -62,9 +62,9 @@ inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
 }
 
 [[gnu::always_inline]] inline void book_ordinary_call(store::Node &node, const store::Node &scope,
-                                                      uint64_t ns) {
+                                                      uint64_t ns, uint64_t nested_ns = 0) {
     node.add_step(scope, ns);
-    node.cell->enqueue(ns, 0);
+    node.cell->enqueue(ns, nested_ns);
 }
 
 // Finds the site's node and does both. Returns false, having done nothing, if the call is not
@@ -77,7 +77,7 @@ inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
         (labelled && timing.ns >= node->call.row.load_as_writer()->slowest_from_ns.load_relaxed()))
         [[unlikely]]
         return false;
-    book_ordinary_call(*node, scope, timing.ns);
+    book_ordinary_call(*node, scope, timing.ns, timing.nested_ns);
     return true;
 }
 

@@ -47,12 +47,13 @@ os::ThreadName own_name() {
 void add_enclosing_scopes(store::Thread *thread, FinishedCall &call, TextStore &texts) {
     store::KeptSlowCall &facts = call.facts;
     if (facts.id == 0)
-        facts.id = last_id.add_fetch(1);
-    if (thread == nullptr || !thread->tree.is_in_scope())
+        facts.id = new_call_id();
+    const bool is_stage = facts.parent != 0; // it is inside its span, and not inside any scope
+    if (is_stage || thread == nullptr || !thread->tree.is_in_scope())
         return;
     store::Node &parent = thread->tree.innermost();
     if (parent.id == 0)
-        parent.with_extras().id = last_id.add_fetch(1);
+        parent.with_extras().id = new_call_id();
     facts.parent = parent.id;
     // A span has inherited its trace ID from the scope in which it began.
     if (facts.trace_id.empty() && call.extent != Extent::span) {
@@ -178,6 +179,10 @@ log::Severity severity_of(const store::Row &row, const Timing &timing) {
 }
 
 } // namespace
+
+uint64_t new_call_id() {
+    return last_id.add_fetch(1);
+}
 
 void book_slow_call(store::Row &row, store::Node *node, FinishedCall &call) {
     const Timing &timing = call.timing;

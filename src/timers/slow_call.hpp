@@ -9,4 +9,7 @@ namespace latmet::timers {
 // the line, so the caller flushes the log.
 void book_slow_call(store::Row &row, store::Node *node, FinishedCall &call);
 
+// Returns an `id` that no other slow call has.
+uint64_t new_call_id();
+
 } // namespace latmet::timers

@@ -22,6 +22,10 @@ enum : uint64_t { span_has_ended, span_is_open, span_has_failed };
 [[gnu::cold]] uint64_t book_any_span(const latmet_span &span, bool failed, uint64_t now_ns,
                                      uint64_t limit_ns, uintptr_t stack);
 
+// The same for a span that may have stages.
+uint64_t book_staged_span(const latmet_span &span, uint64_t now_ns, uint64_t limit_ns,
+                          uintptr_t stack);
+
 // Gives the span that is about to begin in the slot the trace ID of the scopes round it.
 void inherit_trace(const store::Thread &thread, store::SpanSlot &slot);
 
@@ -68,6 +72,8 @@ inline bool close_slot(store::SpanSlot &slot, const latmet_span &span) {
         return book_any_span(span, state == span_has_failed, now_ns, limit_ns, callers_stack());
     if (!close_slot(*slot, span)) [[unlikely]]
         return 0;
+    if (slot->may_have_stages())
+        return book_staged_span(span, now_ns, limit_ns, callers_stack());
     const Timing timing{now_ns - span.private_[span_start_ns], now_ns, limit_ns};
     const auto &site = *os::pointer_in<store::Site>(span.private_[span_site]);
     store::Thread *thread = store::own_state;

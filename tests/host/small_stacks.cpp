@@ -59,6 +59,9 @@ void use_spans() {
     CALL(latmet_span_trace, &span, "4bf92f3577b34da6a3ce929d0e0e4736");
     CALL(latmet_span_label_n, &second, "label", 5);
     CALL(latmet_span_fail, &span);
+    CALL(latmet_span_stage, &span, latmet_get_site("first"));
+    be_slow();
+    CALL(latmet_span_stage, &span, latmet_get_site("last"));
     be_slow();
     CALL(latmet_end, &span);
     CALL(latmet_end_limit, &second, 1);

@@ -15,6 +15,7 @@ library_tests = custom_target(
     'settings.cpp',
     'sinks.cpp',
     'spans.cpp',
+    'stages.cpp',
     'steps.cpp',
     'stuck.cpp',
     'traces.cpp',

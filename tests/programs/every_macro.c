@@ -79,6 +79,8 @@ static int native(const char *name, int amount) {
     latmet_span_label_n(&span, name, 1);
     latmet_scope_fail();
     latmet_span_fail(&span);
+    LATMET_STAGE(&span, "stage");
+    latmet_span_stage(&span, latmet_get_site(name));
     latmet_record_failed(LATMET_SITE("failed"), 1);
     LATMET_RECORD("recorded", latmet_end(&span));
     LATMET_COUNT(name, amount);
@@ -89,6 +91,8 @@ static int native(const char *name, int amount) {
     timed.trace(name);
     latmet::scope_trace(name);
     timed.fail();
+    timed.stage(name);
+    LATMET_STAGE(&timed, "stage");
     LATMET_SCOPE_TRY(name);
     LATMET_SCOPE_LIMIT(std::string(name), std::chrono::seconds(1));
     LATMET_RECORD("chrono", timed.end());
