@@ -17,13 +17,13 @@ namespace {
 constexpr size_t max_sites_in_function = 64;
 
 CallSite *find(const Row &function, uintptr_t address) {
-    CallSite *site = function.call_sites.load_acquire(); // pairs with find_or_add
+    CallSite *site = function.call_sites.load_acquire(); // pairs with find_or_add_call_site
     while (site != nullptr && site->address != address)
         site = site->next;
     return site;
 }
 
-CallSite *find_or_add(Row &function, uintptr_t address) {
+CallSite *find_or_add_call_site(Row &function, uintptr_t address) {
     if (CallSite *site = find(function, address))
         return site;
     const os::LockGuard guard(function.lock);
@@ -52,7 +52,7 @@ LastEnd last_end_of(const Row &function, uintptr_t call_site) {
 }
 
 void remember_end(Row &function, uintptr_t call_site, LastEnd end) {
-    if (CallSite *site = find_or_add(function, call_site)) {
+    if (CallSite *site = find_or_add_call_site(function, call_site)) {
         site->limit_in_code_ns.store_relaxed(end.limit_in_code_ns);
         site->row.store_release(end.row);
     }

@@ -31,7 +31,7 @@ bool read_threads_slot(auto &holder, Thread &owner, CallView &call) {
 
 // The owner may be changing this word. That is harmless, since it is only a hint to the unwinder,
 // which checks it. Making it atomic would cost the start of every scope an instruction.
-[[gnu::no_sanitize("thread"), gnu::noinline]] uintptr_t
+[[gnu::no_sanitize_thread, gnu::noinline]] uintptr_t
 stack_pointer_in(const StackPosition &position) {
     return *static_cast<const volatile uintptr_t *>(&position.stack);
 }
