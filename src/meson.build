@@ -170,6 +170,12 @@ fast_sources = files('api/classic.cpp', 'api/holds.cpp', 'api/timing.cpp')
 
 libc_parts = [dependency('threads'), cc.find_library('m')]
 
+# armel and mipsel have no instructions for atomic operations on 64 bits.
+needs_libatomic = not cc.links('long long n; int main(void) { return (int)__atomic_add_fetch(&n, 1, 5); }')
+if needs_libatomic
+  libc_parts += cc.find_library('atomic')
+endif
+
 # The library is C++ that needs nothing of the C++ runtime.
 library_arguments = ['-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fno-plt']
 # The linker drops the functions that only the tool calls.
@@ -287,7 +293,7 @@ meson.override_dependency(
 import('pkgconfig').generate(
   latmet_shared,
   description: 'Latency of calls in a daemon: slow-call warnings, percentiles and stuck calls',
-  libraries_private: [keep_loaded, '-pthread', '-lm'],
+  libraries_private: [keep_loaded, '-pthread', '-lm'] + (needs_libatomic ? ['-latomic'] : []),
 )
 
 subdir('tool')

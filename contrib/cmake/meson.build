@@ -20,6 +20,7 @@ foreach name : ['latmet-config.cmake', 'latmet-config-version.cmake']
       'HEADERS': headers,
       'POINTER_SIZE': cc.sizeof('void *'),
       'KEEP_LOADED': keep_loaded,
+      'LIBRARIES': needs_libatomic ? 'm;atomic' : 'm',
     },
     install_dir: libdir / 'cmake' / 'latmet',
   )

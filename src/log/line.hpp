@@ -26,7 +26,7 @@ public:
 
     bool is_json() const { return is_json_; }
     bool is_crowded() const { return is_crowded_; }
-    size_t room() const { return saturating_subtract(out_.room(), closing_size); }
+    size_t room() const { return out_.room() - lesser(out_.room(), closing_size); }
 
     // The words round the pairs, which only a text line has.
     template <class... Parts>

@@ -14,7 +14,7 @@ constexpr SystemCall calls[] = {
     CALL(writev, descriptor), CALL(pread64, descriptor), CALL(pwrite64, descriptor),
     CALL(preadv, descriptor), CALL(pwritev, descriptor), CALL(preadv2, descriptor),
     CALL(pwritev2, descriptor), CALL(fsync, descriptor), CALL(fdatasync, descriptor),
-    CALL(sync_file_range, descriptor), CALL(syncfs, descriptor), CALL(fallocate, descriptor),
+    CALL(syncfs, descriptor), CALL(fallocate, descriptor),
     CALL(ftruncate, descriptor), CALL(flock, descriptor), CALL(fcntl, descriptor),
     CALL(ioctl, descriptor), CALL(getdents64, descriptor), CALL(sendfile, descriptor),
     CALL(splice, descriptor), CALL(copy_file_range, descriptor), CALL(accept4, descriptor),
@@ -24,7 +24,7 @@ constexpr SystemCall calls[] = {
     CALL(openat, path_second), CALL(statx, path_second), CALL(unlinkat, path_second),
     CALL(renameat2, path_second), CALL(mkdirat, path_second),
     CALL(futex, futex),
-    CALL(close, none), CALL(sync, none), CALL(msync, none), CALL(mmap, none), CALL(munmap, none),
+    CALL(close, none), CALL(sync, none), CALL(msync, none), CALL(munmap, none),
     CALL(ppoll, poll_list), CALL(pselect6, select_sets),
     CALL(epoll_pwait, none), CALL(nanosleep, none),
     CALL(clock_nanosleep, none), CALL(restart_syscall, none), CALL(rt_sigsuspend, none),
@@ -33,16 +33,47 @@ constexpr SystemCall calls[] = {
 // Not every architecture has these, and old headers lack the last few.
 #ifdef SYS_open
     CALL(open, path_first), CALL(stat, path_first), CALL(poll, poll_list),
-    CALL(select, select_sets), CALL(epoll_wait, none), CALL(pause, none), CALL(vfork, none),
+    CALL(epoll_wait, none), CALL(pause, none),
+#endif
+#if defined(SYS__newselect)
+    {SYS__newselect, "select", Subject::select_sets}, // SYS_select is then an older call, or none
+#elif defined(SYS_select)
+    CALL(select, select_sets),
+#endif
+#if defined(SYS_sync_file_range)
+    CALL(sync_file_range, descriptor),
+#elif defined(SYS_sync_file_range2)
+    CALL(sync_file_range2, descriptor),
+#endif
+#ifdef SYS_mmap
+    CALL(mmap, none),
+#endif
+#ifdef SYS_mmap2
+    CALL(mmap2, none),
+#endif
+#ifdef SYS_vfork
+    CALL(vfork, none),
 #endif
 #ifdef SYS_accept
     CALL(accept, descriptor),
 #endif
+#ifdef SYS_recv
+    CALL(send, descriptor), CALL(recv, descriptor),
+#endif
 #ifdef SYS_newfstatat
     CALL(newfstatat, path_second),
 #endif
+#ifdef SYS_semop
+    CALL(semop, none),
+#endif
 #ifdef SYS_semtimedop
-    CALL(semop, none), CALL(semtimedop, none), CALL(msgsnd, none), CALL(msgrcv, none),
+    CALL(semtimedop, none),
+#endif
+#ifdef SYS_msgrcv
+    CALL(msgsnd, none), CALL(msgrcv, none),
+#endif
+#ifdef SYS_ipc
+    CALL(ipc, none),
 #endif
 #ifdef SYS_socketcall
     CALL(socketcall, none),
@@ -52,6 +83,7 @@ constexpr SystemCall calls[] = {
 #endif
 #ifdef SYS_futex_time64
     CALL(futex_time64, futex), CALL(clock_nanosleep_time64, none), CALL(ppoll_time64, poll_list),
+    CALL(pselect6_time64, select_sets),
 #endif
 #ifdef SYS_io_uring_enter
     CALL(io_uring_enter, none),
