@@ -105,6 +105,10 @@ try_debian() {
     for name in liblatmet0 liblatmet-dev latmet; do
         dpkg-deb --extract "$packages/${name}_$version"-*.deb "$root"
     done
+    if [ ! -f "$root/usr/lib/systemd/system/latmet-serve.service" ] || [ -e "$root/lib" ]; then
+        fail "the unit must be in /usr/lib, and nothing in /lib"
+    fi
+    expect_text latmet-serve.service dpkg-deb --info "$packages/latmet_$version"-*.deb postinst
     local libdir
     libdir=$root/usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)
     PKG_CONFIG_SYSROOT_DIR=$root use_pkg_config "$libdir"
