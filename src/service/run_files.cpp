@@ -80,6 +80,9 @@ LockState state_of_lock(int directory, Text stem) {
     found.has_note = size == sizeof word;
     // Without its note, a run that has ended cannot be told from one that has crashed.
     found.is_held = found.is_held || size < 0;
+    // The word is in its writer's byte order, and a note has only its two low bytes.
+    if (word > UINT16_MAX)
+        word = __builtin_bswap32(word);
     if (word >> 8 <= Note::moved)
         found.note = {static_cast<Note::Kind>(word >> 8), static_cast<uint8_t>(word)};
     return found;

@@ -1,5 +1,5 @@
-// The command opens a publish directory that release 0.2.0 wrote, and finds every figure in it.
-// The sample's README.md says how the directory was made.
+// The command opens publish directories that release 0.2.0 and other architectures wrote, and finds
+// every figure in them. Each sample's README.md says how its directory was made.
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/runner.hpp"
@@ -18,8 +18,8 @@ constexpr const char *differences = R"jq(
 
 // Git keeps neither owners nor times, so a reader must not depend on them. The copy has this
 // user's ownership and a fixed mode, whatever the checkout's umask was.
-void copy_sample() {
-    test::output_of({"cp", "-r", sample + "/published", "published"});
+void copy_sample(const std::string &from = sample) {
+    test::output_of({"cp", "-r", from + "/published", "published"});
     test::output_of({"chmod", "-R", "u+w,go-w", "published"});
 }
 
@@ -87,4 +87,17 @@ TEST(a_window_reaches_an_earlier_epoch_of_0_2_0) {
     expect_figures({"--since", at("40:00"), "--until", at("48:09"), "published"}, "11,1050000000,1",
                    "first-epoch");
     expect_figures({"--since", at("40:00"), "published"}, "176,3000000000,16", "both-epochs");
+}
+
+TEST(the_files_of_a_big_endian_and_a_32_bit_machine_open_here) {
+    copy_sample(SOURCE_ROOT "/tests/samples/publish-mixed");
+    const test::Command report = {"report", "--format=csv", "--columns=count,total,errors"};
+    const std::string heading = "path,count,total,errors\n";
+    ASSERT_TEXT(printed(report, {"published/29022"}), heading + "query,2,5001000000,1\n");
+    ASSERT_TEXT(printed(report, {"published/mixed"}), heading + "query,4,10002000000,2\n");
+    ASSERT_TEXT(printed(report, {"--since", "2026-12-31T02:44:00Z", "published/mixed"}),
+                heading + "query,8,20004000000,4\n");
+    // Only the note in its lock says that the last run did not crash.
+    const std::string list = printed({"list", "--format=csv"}, {"published"});
+    ck_assert(list.ends_with(",exited\n") && test::lines_of(list).size() == 2);
 }
