@@ -79,6 +79,24 @@ TEST(list_tells_live_stopped_and_dead_apart) {
     ck_assert(has_state("pub", "dead"));
 }
 
+TEST(list_says_what_to_change_if_a_stuck_call_or_a_death_is_on_purpose) {
+    Publisher daemon;
+    ck_assert_uint_eq(lines_of(printed({"list", "pub"})).size(), 2);
+    const std::string subject = "exampled (pid " + std::to_string(daemon.pid()) + ") ";
+    test::latmet({"set", "pub/exampled", "stuck=1ms"});
+    std::string listed;
+    ck_assert(eventually([&] { return lines_of(listed = printed({"list", "pub"})).size() > 2; }));
+    ASSERT_CONTAINS(listed, subject + "has a stuck call");
+    ASSERT_CONTAINS(listed, "idle=on");
+    ASSERT_LACKS(listed, "latmet_flush");
+    daemon.stop(SIGKILL);
+    listed = printed({"list", "pub"});
+    ASSERT_CONTAINS(listed, subject + "did not call exit");
+    ASSERT_CONTAINS(listed, "latmet_flush");
+    ASSERT_LACKS(listed, "idle=on");
+    ck_assert_uint_eq(lines_of(printed({"list", "--format=csv", "pub"})).size(), 2);
+}
+
 TEST(a_bad_file_is_reported_and_spoils_no_other_daemon) {
     const Publisher daemon;
     write_file("pub/bad.1.0.x.json", "{}");

@@ -89,6 +89,27 @@ Table table_of(const std::vector<Run> &runs, bool has_causes) {
     return table;
 }
 
+// A program that is new to latmet often looks crashed or stuck, and is neither. The hints avoid the
+// names of the states, which a script may search for.
+std::string hints_for(const std::vector<Run> &runs) {
+    const auto is_dead = [](const Run &run) { return run.liveness == Liveness::dead; };
+    const auto is_stuck = [](const Run &run) {
+        const auto &open = run.snapshot.open;
+        return run.liveness == Liveness::live &&
+               std::any_of(open.begin(), open.end(), [](const auto &call) { return call.stuck; });
+    };
+    std::string hints;
+    if (const auto run = std::ranges::find_if(runs, is_dead); run != runs.end())
+        hints += fmt::format("{} did not call exit. If it left by _exit on purpose,\n"
+                             "call latmet_flush just before that. See latmet_flush(3).\n",
+                             describe(*run));
+    if (const auto run = std::ranges::find_if(runs, is_stuck); run != runs.end())
+        hints += fmt::format("{} has a stuck call. If the call only waits for work,\n"
+                             "put that wait in a scope with idle=on. See latmet-settings(5).\n",
+                             describe(*run));
+    return hints;
+}
+
 struct List {
     std::vector<std::string> targets;
     ViewOptions view;
@@ -109,6 +130,8 @@ struct List {
             if (view.is_text() && is_mute(run))
                 print(fmt::format("{} is mute: {}\n", describe(run), printable(run.cause)));
         }
+        if (view.is_text())
+            print(hints_for(runs));
         return success;
     }
 
