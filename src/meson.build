@@ -145,6 +145,7 @@ inner_hot_sources = files(
   'store/label.cpp',
   'store/site.cpp',
   'store/span_slots.cpp',
+  'store/timer_marks.cpp',
   'report/cause.cpp',
   'report/histograms.cpp',
   'timers/call.cpp',

@@ -61,12 +61,17 @@ void for_each_call_with_thread(Visit visit) {
         store::for_each_call_of(*thread, visit);
 }
 
+// An idle wait says nothing of why a call is slow, so a call is not observed during one.
+uint64_t age_for_observing(const CallView &call, uint64_t now_ns) {
+    return store::is_idle_now(call) ? 0 : store::busy_age_ns(call, now_ns);
+}
+
 // Returns null if there are none.
 Observations *list_overdue_threads(uint64_t now_ns, Allocator allocator) {
     Observations *table = nullptr;
     for_each_call_with_thread([&](const CallView &call) {
         const store::Interest interest = store::interest_in(call);
-        const uint64_t age_ns = call.age_ns(now_ns);
+        const uint64_t age_ns = age_for_observing(call, now_ns);
         const bool is_overdue = age_ns > call.limit_ns || age_ns >= interest.interval_ns ||
                                 store::is_stuck(call, now_ns);
         if (!is_overdue || !call.row->enabled.load_relaxed())
@@ -221,7 +226,8 @@ bool is_short_stall_due() {
     bool is_due = false;
     for_each_call_with_thread([&](const CallView &call) {
         const uint64_t interval_ns = store::interest_in(call).interval_ns;
-        if (is_due || call.age_ns(now_ns) < interval_ns)
+        if (is_due || call.age_ns(now_ns) < interval_ns ||
+            age_for_observing(call, now_ns) < interval_ns)
             return;
         const store::ObservationsGuard observations;
         const Observation *last = observations.find(call.thread);

@@ -41,6 +41,8 @@ void apply_rule(const Rule &rule, ProcessValues &values) {
         values.publish_directory = rule.text;
     if (rule.key == Key::cause && rule.number != 0)
         values.any_cause = true;
+    if (rule.key == Key::idle && rule.number != 0)
+        values.any_idle = true;
 }
 
 #undef LATMET_ASSIGN
@@ -76,6 +78,10 @@ SiteValues site_values(const InForce &in_force, Text path, const OwnNames &names
         if (is_per_site(rule.key) && matches(rule.pattern, path, names))
             apply_rule(rule, values);
     });
+    if (values.idle) {
+        values.limit_ns = never;
+        values.stuck_ns = meant_to_last;
+    }
     return values;
 }
 

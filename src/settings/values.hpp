@@ -5,8 +5,8 @@
 
 namespace latmet::settings {
 
-// The value of `stuck_ns` when a rule turns `stuck` off for this row in particular. Time in such a
-// row does not make its enclosing scopes stuck either.
+// The value of `stuck_ns` when a rule turns `stuck` off for this row in particular, or `idle` on.
+// Time in such a row does not make its enclosing scopes stuck either.
 constexpr uint64_t meant_to_last = never - 2;
 
 #define LATMET_MEMBER(key, kind, Type, member, initial) Type member = initial;
@@ -21,6 +21,7 @@ struct ProcessValues {
 
     // These sum up the per-site rules, whether or not any row matches them.
     bool any_cause = false;
+    bool any_idle = false;
     // The highest `stack` of any rule. A rule does not count if a stronger one replaces it, by
     // having the same pattern or by being for every row.
     Stack highest_stack = Stack::off;

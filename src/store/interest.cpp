@@ -1,5 +1,7 @@
 #include "store/interest.hpp"
 
+#include "store/timer_marks.hpp"
+
 namespace latmet::store {
 namespace {
 
@@ -63,6 +65,11 @@ void note_watched_timer() {
 
 void restart_interest(const settings::ProcessValues &values) {
     any_cause.store_relaxed(values.any_cause);
+    any_idle.store_relaxed(values.any_idle);
+    // It stays set once timers leave marks, and a timer may ask for that at any moment.
+    timers_start_slowly.exchange(values.any_cause);
+    if (values.any_idle || timers_leave_marks.load_seq_cst())
+        have_timers_leave_marks();
     highest_stack.store_relaxed(values.highest_stack);
     shortest_interval_ns.store_relaxed(never);
     if (has_watched_timers.load_relaxed() && any_rule_asks())

@@ -12,7 +12,10 @@ namespace latmet::store {
 // What any rule at all asks for. A classic timer's start must go by these, because the timer's
 // name, and so its row, is known only at its end.
 inline constinit os::Atomic<bool> any_cause;
+inline constinit os::Atomic<bool> any_idle;
 inline constinit os::Atomic<settings::Stack> highest_stack;
+// A classic timer's start must take a baseline for `cause`, or leave a mark.
+inline constinit os::Atomic<bool> timers_start_slowly;
 
 // With `stack=all` in any rule, each thread's first start must install an alternate signal stack.
 inline StartWork work_of_any_start() {

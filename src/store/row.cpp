@@ -13,13 +13,16 @@ void Row::apply(const settings::SiteValues &values) {
     enabled.store_relaxed(values.enabled);
     cause.store_relaxed(values.cause);
     stack.store_relaxed(values.stack);
+    is_idle.store_relaxed(values.idle);
     const bool starts_plainly =
         values.enabled && !values.cause && !starts_are_watched.load_relaxed();
     start_work.store_relaxed(starts_plainly ? work_of_any_start() : StartWork::at_every_call);
     limit_ns.store_relaxed(values.limit_ns);
     // Time in a scope with `stuck=off` must not make its enclosing scopes look stuck. The slow path
-    // sees to that, so every such call of over a millisecond takes it.
-    const uint64_t usual_ns = values.stuck_ns == settings::meant_to_last ? millisecond : never;
+    // sees to that, so every such call of over a millisecond takes it. Limits can be short, so
+    // every idle call does.
+    const uint64_t exempt_usual_ns = values.idle ? 0 : millisecond;
+    const uint64_t usual_ns = values.stuck_ns == settings::meant_to_last ? exempt_usual_ns : never;
     unusual_from_ns.store_relaxed(
         values.enabled ? saturating_add(lesser(usual_ns, effective_limit_ns(0)), 1) : 0);
     stuck_ns.store_relaxed(values.stuck_ns);

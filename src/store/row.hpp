@@ -72,6 +72,7 @@ struct alignas(os::cache_line) Row {
     uint8_t first_name_size = 0; // the length of the name of the site that made the row
     settings::SiteValues settings;
     os::Atomic<settings::Stack> stack;
+    os::Atomic<bool> is_idle;
     os::Atomic<uint64_t> shortest_limit_in_code_ns{default_limit_ns};
     os::Atomic<CallSite *> call_sites; // if the row is named after a function; see call_sites.hpp
     os::Atomic<const StageName *> stage_names; // those that its spans have used, latest first
@@ -98,6 +99,9 @@ struct alignas(os::cache_line) Row {
     bool is_slow(uint64_t ns, uint64_t in_code_ns) const {
         return ns > effective_limit_ns(in_code_ns);
     }
+
+    // Whether time in this row makes no call round it stuck.
+    bool is_exempt() const { return stuck_ns.load_relaxed() == settings::meant_to_last; }
 
     // With `labels=off`, removes the host's own text from a call before it is logged or published.
     template <class Call>

@@ -36,7 +36,7 @@ StageView stage_of(const CallView &call) {
         return {};
     const Stages &stages = *call.span->stages;
     const StageView stage{row, stages.site.load_acquire()->name, stages.start_ns.load_acquire(),
-                          stages.exempt_ns.load_relaxed()};
+                          stages.exempt_ns.load_relaxed(), stages.idle_ns.load_relaxed()};
     return call.is_still_open() ? stage : StageView();
 }
 

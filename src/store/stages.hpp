@@ -29,8 +29,9 @@ struct Stages {
 
     uint32_t ended_numbers = 0; // a bit for each entry of `sums` that belongs to this span
     uint64_t id = 0;            // the span's, once a slow stage has named it as its parent
-    // The time in ended stages that does not count towards making the span stuck.
+    // The time in ended stages that are exempt, and in those that are idle: see stuck_age.hpp.
     os::Atomic<uint64_t> exempt_ns;
+    os::Atomic<uint64_t> idle_ns;
     uint64_t total_ns = 0;
     CallSums sums[max_stage_names + 1];
 
@@ -40,6 +41,7 @@ struct Stages {
         ended_numbers = 0;
         id = total_ns = 0;
         exempt_ns.store_relaxed(0);
+        idle_ns.store_relaxed(0);
     }
 
     // Counts the current stage as a step of the span.
@@ -56,7 +58,8 @@ struct StageView {
     Row *row = nullptr;
     Text name;
     uint64_t start_ns = 0;
-    uint64_t exempt_ns = 0; // as in Stages
+    uint64_t exempt_ns = 0; // these two are as in Stages
+    uint64_t idle_ns = 0;
 };
 
 StageView stage_of(const CallView &call);

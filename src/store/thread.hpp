@@ -15,6 +15,7 @@ namespace latmet::store {
 struct ExemptTimes;
 struct SpanSlot;
 struct Tally;
+struct TimerMarks;
 
 struct alignas(os::cache_line) Thread {
     uint64_t last_generation = 0;                      // even, and far from any other thread's
@@ -37,6 +38,9 @@ struct alignas(os::cache_line) Thread {
 
     LockWait lock_wait;
     os::Atomic<ExemptTimes *> exempt_times; // see stuck_age.cpp
+    uint64_t idle_ns = 0;                   // in all the idle calls that have ended
+    uint64_t first_idle_end_ns = never;
+    TimerMarks *timer_marks = nullptr;
 
     os::Atomic<LatencyCell *> first_latency_cell;
     Thread *next = nullptr; // in the list of all threads

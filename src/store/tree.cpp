@@ -55,6 +55,7 @@ Node *Tree::add(Node &parent, Site &site, Kind kind, Row &row) {
         return nullptr;
     attach(*node, parent, site, row);
     node->key = key_of(parent, site, kind);
+    node->is_scope = kind == Kind::scope;
     node->next_sibling = parent.first_child;
     parent.first_child = node;
     if (node_count_ > slot_mask_)

@@ -7,8 +7,10 @@
 #include "store/first_call.hpp"
 #include "store/interest.hpp"
 #include "store/rows.hpp"
+#include "store/stuck_age.hpp"
 #include "timers/jumps.hpp"
 #include "timers/slow_call.hpp"
+#include "timers/steps.hpp"
 
 namespace latmet::timers {
 namespace {
@@ -47,18 +49,29 @@ void add_to_figures(store::Row &row, store::Node *node, const Timing &timing, bo
 
 // Counts a flat call as a step of the innermost scope. Returns its node, or null if it can have
 // none.
-store::Node *add_as_step(store::Tree &tree, store::Site &site, store::Row &row, uint64_t ns) {
+store::Node *add_as_step(store::Thread &thread, store::Site &site, store::Row &row,
+                         const FinishedCall &call) {
+    const Timing &timing = call.timing;
+    const bool is_timer = call.extent == Extent::thread;
+    const uint64_t ns =
+        is_timer ? step_ns_of_timer(thread, row, timing.start_ns(), timing.ns) : timing.ns;
+    store::Tree &tree = thread.tree;
     store::Node &scope = tree.innermost();
     store::Node *node = tree.find(scope, site, store::Kind::flat);
     const bool is_own_row = site.row.load_relaxed() == &row;
     if (node == nullptr && is_own_row)
         node = tree.add(scope, site, store::Kind::flat, row);
-    if (node != nullptr && is_own_row) {
-        node->add_step(scope, ns);
-        return node;
+    if (node == nullptr || !is_own_row) {
+        scope.add_other_step(ns);
+        return nullptr;
     }
-    scope.add_other_step(ns);
-    return nullptr;
+    if (is_timer) {
+        scope.list_timer(*node);
+        node->add_timer_step(scope, ns, timing.start_ns(), timing.end_ns);
+    } else {
+        node->add_step(scope, ns);
+    }
+    return node;
 }
 
 void add_to_slowest(store::Row &row, uint64_t ns, Text label) {
@@ -71,6 +84,20 @@ void add_to_slowest(store::Row &row, uint64_t ns, Text label) {
 
 } // namespace
 
+bool try_to_book_any_timer(const store::Site &site, const Timing &timing, bool labelled) {
+    const store::Thread &thread = *store::own_state;
+    store::Node *node = node_for_ordinary(thread.tree, site, timing, labelled);
+    if (node == nullptr)
+        return false;
+    store::Node &scope = thread.tree.innermost();
+    uint64_t step_ns = timing.ns;
+    if (scope.has_step_since(timing.start_ns()))
+        step_ns = step_ns_of_timer(thread, *node->call.row.load_as_writer(), timing.start_ns(),
+                                   timing.ns);
+    book_ordinary_timer(*node, scope, timing, step_ns);
+    return true;
+}
+
 void add_to_statistics(store::Row &row, store::Node *node, const FinishedCall &call) {
     add_to_figures(row, node, call.timing, call.facts.failed);
     add_to_slowest(row, call.timing.ns, call.facts.label);
@@ -80,7 +107,7 @@ void book_any_call(store::Row &row, store::Node *node, FinishedCall &call) {
     const Timing &timing = call.timing;
     if (call.extent == Extent::thread)
         store::note_limit(row, timing.limit_in_code_ns);
-    if (row.is_slow(timing.ns, timing.limit_in_code_ns))
+    if (row.is_slow(call.busy_ns(), timing.limit_in_code_ns))
         book_slow_call(row, node, call);
     else
         add_to_statistics(row, node, call);
@@ -96,7 +123,11 @@ void book_flat_call(store::Site &site, store::Row &row, FinishedCall &call, uint
     store::Node *node = nullptr;
     if (store::Thread *thread = store::this_thread()) {
         notice_jumps(*thread, {0, stack});
-        node = add_as_step(thread->tree, site, row, call.timing.ns);
+        node = add_as_step(*thread, site, row, call);
+        if (call.extent == Extent::thread)
+            call.idle_ns = store::idle_ns_inside(*thread, call.timing.start_ns());
+        if (call.extent == Extent::thread && row.is_idle.load_relaxed())
+            store::exempt_enclosing_calls(*thread, row, call.timing.start_ns(), call.timing.ns);
     }
     book_any_call(row, node, call);
 }

@@ -35,9 +35,12 @@ struct FinishedCall {
     // The timer sets what it knows, such as `label` and `failed`. If the call is slow, the rest are
     // added, and these become its line and its entry in snapshots.
     store::KeptSlowCall facts{};
+    uint64_t idle_ns = 0;                 // the part of it that counts towards no limit
     os::Usage baseline{};                 // for `cause`; its `thread` is 0 if there is none
     uint64_t began_wall_ns = 0;           // 0 to work it out from the duration
     const char *name_as_passed = nullptr; // a classic timer's `from`, which its line shows
+
+    uint64_t busy_ns() const { return saturating_subtract(timing.ns, idle_ns); }
 };
 
 // A clock that ran backwards gives 0, and counts as misuse.
@@ -55,31 +58,46 @@ inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
            timing.ns <= timing.limit_in_code_ns - 1 && timing.end_ns < row.due_ns.load_relaxed();
 }
 
-// A flat call is one of any kind but a scope. Its fast path is the next two functions. If the first
-// returns false, pass the call to book_flat_call.
 [[gnu::always_inline]] inline bool is_ordinary(const store::Node &node, const Timing &timing) {
     return node.cell->is_usual(timing.ns) && is_ordinary(*node.call.row.load_as_writer(), timing);
 }
 
-[[gnu::always_inline]] inline void book_ordinary_call(store::Node &node, const store::Node &scope,
-                                                      uint64_t ns, uint64_t nested_ns = 0) {
-    node.add_step(scope, ns);
-    node.cell->enqueue(ns, nested_ns);
-}
-
-// Finds the site's node and does both. Returns false, having done nothing, if the call is not
-// ordinary.
-[[gnu::always_inline]] inline bool try_to_book(const store::Tree &tree, const store::Site &site,
-                                               const Timing &timing, bool labelled) {
-    const store::Node &scope = tree.innermost();
-    store::Node *node = tree.find(scope, site, store::Kind::flat);
+// A flat call is one of any kind but a scope. This returns its node under the innermost scope, or
+// null if the call is not ordinary.
+[[gnu::always_inline]] inline store::Node *node_for_ordinary(const store::Tree &tree,
+                                                             const store::Site &site,
+                                                             const Timing &timing, bool labelled) {
+    store::Node *node = tree.find(tree.innermost(), site, store::Kind::flat);
     if (node == nullptr || !is_ordinary(*node, timing) ||
         (labelled && timing.ns >= node->call.row.load_as_writer()->slowest_from_ns.load_relaxed()))
         [[unlikely]]
+        return nullptr;
+    return node;
+}
+
+// The fast path of a span or a recorded duration. It returns false, having done nothing, if the
+// call is not ordinary. Then pass the call to book_flat_call.
+[[gnu::always_inline]] inline bool try_to_book(const store::Tree &tree, const store::Site &site,
+                                               const Timing &timing, bool labelled) {
+    const store::Node &scope = tree.innermost();
+    store::Node *node = node_for_ordinary(tree, site, timing, labelled);
+    if (node == nullptr)
         return false;
-    book_ordinary_call(*node, scope, timing.ns, timing.nested_ns);
+    node->add_step(scope, timing.ns);
+    node->cell->enqueue(timing.ns, timing.nested_ns);
     return true;
 }
+
+// Books an ordinary call of a classic or latency timer. Its step is the whole call, unless the
+// scope has had another step since the call began.
+[[gnu::always_inline]] inline void book_ordinary_timer(store::Node &node, store::Node &scope,
+                                                       const Timing &timing, uint64_t step_ns) {
+    node.add_timer_step(scope, step_ns, timing.start_ns(), timing.end_ns);
+    node.cell->enqueue(timing.ns, 0);
+}
+
+// Like try_to_book, for such a timer on the caller's thread.
+bool try_to_book_any_timer(const store::Site &site, const Timing &timing, bool labelled);
 
 // Forces a fast path to keep its arguments on the stack. That takes fewer instructions than saving
 // registers round the call that reads the clock.

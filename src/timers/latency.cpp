@@ -4,6 +4,7 @@
 #include "store/bounds.hpp"
 #include "store/name_index.hpp"
 #include "store/rows.hpp"
+#include "store/timer_marks.hpp"
 
 namespace latmet::timers {
 namespace {
@@ -119,6 +120,7 @@ double add_to_interval(Metric &metric, const Timing &timing, uint64_t interval_n
     const uint64_t now_ns = start_with_baseline(thread);
     cell.baseline.store(thread.usage);
     cell.call.open((now_ns + 1) | store::CallSlot::has_baseline, now_ns);
+    store::mark_timer(&cell, now_ns);
     return now_ns;
 }
 
@@ -134,6 +136,7 @@ uint64_t open_cell(store::Thread &thread, store::LatencyCell &cell) {
         return open_with_cause(thread, cell);
     const uint64_t now_ns = os::now();
     cell.call.open(now_ns + 1, now_ns);
+    store::mark_timer(&cell, now_ns);
     return now_ns;
 }
 
@@ -193,7 +196,7 @@ void book_in_row(const LatencyEnd &end, store::Site &site, const Timing &timing,
         cell->call.close();
         if (store::Node *node = tree.find(tree.innermost(), site, store::Kind::flat))
             cell->node = node;
-        if (try_to_book(tree, site, timing, false))
+        if (try_to_book_any_timer(site, timing, false))
             return;
     }
     FinishedCall call{.timing = timing,

@@ -86,14 +86,15 @@ latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uin
         now_ns >= cell->closes_ns) [[unlikely]]
         return end_any_latency(end, now_ns, callers_stack());
     const uint64_t ns = now_ns - cell->call.start_ns.load_as_writer();
-    const store::Node &scope = thread.tree.innermost();
+    store::Node &scope = thread.tree.innermost();
     store::Node &node = *cell->node;
-    if (node.parent.load_as_writer() != &scope || !is_ordinary(node, {ns, now_ns})) [[unlikely]]
+    if (node.parent.load_as_writer() != &scope || !is_ordinary(node, {ns, now_ns}) ||
+        scope.has_step_since(now_ns - ns)) [[unlikely]]
         return end_any_latency(end, now_ns, callers_stack());
     store_start(end.start, 0);
     cell->call.close();
     cell->sums.add(ns);
-    book_ordinary_call(node, scope, ns);
+    book_ordinary_timer(node, scope, {ns, now_ns}, ns);
     return {ns, 0};
 }
 

@@ -88,7 +88,7 @@ store::Node *unwind_to(store::Thread *thread, uint64_t generation) {
     const uint64_t now_ns = os::now();
     const uint64_t ns = duration_between(words[scope_start_ns], now_ns);
     if (outer != nullptr && found == 0) {
-        outer->add_nested(ns);
+        outer->add_nested(ns, now_ns);
         outer->add_other_step(ns);
     }
     FinishedCall call{{ns, now_ns, words[scope_limit_ns]}};
@@ -97,9 +97,10 @@ store::Node *unwind_to(store::Thread *thread, uint64_t generation) {
 }
 
 // Leaves the innermost scope, and counts its call as nested time and as a step of the outer one.
-void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
+void hand_to_outer(store::Tree &tree, store::Node &node, const Timing &timing) {
+    const uint64_t ns = timing.ns;
     store::Node &outer = *node.parent.load_relaxed();
-    outer.add_nested(ns);
+    outer.add_nested(ns, timing.end_ns);
     if (node.is_borrowed())
         outer.add_other_step(ns);
     else
@@ -119,13 +120,14 @@ void hand_to_outer(store::Tree &tree, store::Node &node, uint64_t ns) {
     stats::Step steps[stats::max_listed_steps];
     store::TraceId trace;
     if (row.is_slow(timing.ns, timing.limit_in_code_ns)) {
+        call.idle_ns = store::idle_ns_inside(thread, timing.start_ns());
         call.facts.steps = list_steps(node, steps);
         trace = node.call.trace.read(node.call.generation.load_as_writer());
         call.facts.trace_id = trace.text();
     }
-    if (row.stuck_ns.load_relaxed() == settings::meant_to_last)
-        store::exempt_enclosing_calls(thread, node.call.start_ns.load_relaxed(), timing.ns);
-    hand_to_outer(thread.tree, node, timing.ns);
+    if (row.is_exempt())
+        store::exempt_enclosing_calls(thread, row, node.call.start_ns.load_relaxed(), timing.ns);
+    hand_to_outer(thread.tree, node, timing);
     if (row.enabled.load_relaxed())
         book_any_call(row, &node, call);
     store::begin_timing();
@@ -207,7 +209,7 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack
     if (!is_ordinary(node, timing) || node.failed ||
         (node.call.label.is_set() && ns >= row.slowest_from_ns.load_relaxed()))
         return book_scope(thread, node, timing);
-    hand_to_outer(thread.tree, node, ns);
+    hand_to_outer(thread.tree, node, timing);
     node.cell->enqueue(ns, timing.nested_ns);
 }
 

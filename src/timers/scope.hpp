@@ -90,6 +90,7 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
     store::Node &outer = *node.parent.load_as_writer();
     thread.tree.leave_plain(node, outer);
     outer.inside += timing.ns;
+    outer.last_step_end_ns = now_ns;
     node.add_step(outer, timing.ns);
     cell.enqueue(timing.ns, nested_ns);
 }

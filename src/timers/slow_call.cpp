@@ -159,10 +159,10 @@ bool explain(const store::Row &row, FinishedCall &call, TextStore &texts) {
     return is_culprit;
 }
 
-log::Severity severity_of(const store::Row &row, const Timing &timing) {
-    const bool has_limit = row.given_limit_ns(timing.limit_in_code_ns) != settings::unset;
-    return has_limit || timing.ns > default_warning_limit_ns ? log::Severity::warning
-                                                             : log::Severity::note;
+log::Severity severity_of(const store::Row &row, const FinishedCall &call) {
+    const bool has_limit = row.given_limit_ns(call.timing.limit_in_code_ns) != settings::unset;
+    return has_limit || call.busy_ns() > default_warning_limit_ns ? log::Severity::warning
+                                                                  : log::Severity::note;
 }
 
 [[gnu::noinline]] void post_line(log::Severity severity, const FinishedCall &call) {
@@ -196,7 +196,7 @@ void book_slow_call(store::Row &row, store::Node *node, FinishedCall &call) {
     store::remember_slow_call(call.facts);
     // The summary is of earlier calls, so it comes before this call's line.
     report::post_summary_if_due(row, timing.end_ns);
-    const log::Severity severity = severity_of(row, timing);
+    const log::Severity severity = severity_of(row, call);
     const uint32_t burst = row.settings.burst;
     log::RateLimit &limit = row.state.rate_limit;
     if ((is_culprit && limit.admit_culprit(severity, timing.end_ns, burst)) ||

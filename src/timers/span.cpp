@@ -30,6 +30,7 @@ void free_slot(store::SpanSlot &slot) {
         trace = slot->call.trace.read(span.private_[span_generation]);
         if (slot->stage_row.load_relaxed() != nullptr) {
             call.timing.nested_ns = lesser(slot->stages->total_ns, ns);
+            call.idle_ns = slot->stages->idle_ns.load_relaxed();
             call.facts.id = slot->stages->id;
             call.facts.steps = list_steps(*row, *slot->stages, steps);
         }

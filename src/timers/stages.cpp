@@ -20,8 +20,10 @@ public:
         // Another thread may have begun the stage after this one read the clock.
         const uint64_t ns = saturating_subtract(now_ns, stages.start_ns.load_relaxed());
         stages.add_step(ns);
-        if (row.stuck_ns.load_relaxed() == settings::meant_to_last)
+        if (row.is_exempt())
             stages.exempt_ns.add_as_writer(ns);
+        if (row.is_idle.load_relaxed())
+            stages.idle_ns.add_as_writer(ns);
         row_ = &row;
         call_.timing = {ns, now_ns};
         if (!row.is_slow(ns, 0))

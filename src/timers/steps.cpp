@@ -1,6 +1,7 @@
 #include "timers/steps.hpp"
 
 #include "store/row.hpp"
+#include "store/timer_marks.hpp"
 
 namespace latmet::timers {
 namespace {
@@ -18,7 +19,43 @@ void offer(Slice<stats::Step> &listed, Text name, const store::CallSums &sums) {
         listed[place] = {name, sums.count, sums.ns};
 }
 
+// For a timer with no mark. A node has only the sum of its calls, so if the same step ran both
+// before the timer and inside it, the result is too large.
+uint64_t most_steps_ns_since(const store::Node &scope, uint64_t start_ns) {
+    uint64_t ns = scope.nested_ns();
+    for (const store::Node *child = scope.first_child; child != nullptr;
+         child = child->next_sibling) {
+        if (!child->is_step_of(scope))
+            continue;
+        const bool began_before = child->call.start_ns.load_as_writer() < start_ns;
+        if (child->is_timer && (!began_before || child->step.count > 1))
+            ns += child->step.ns;
+        else if (child->is_scope && began_before)
+            ns -= lesser(ns, child->step.ns);
+    }
+    // If no step lies within the timer, the last one was under way when the timer began.
+    return ns != 0 ? ns : never;
+}
+
 } // namespace
+
+uint64_t step_ns_of_timer(const store::Thread &thread, store::Row &row, uint64_t start_ns,
+                          uint64_t ns) {
+    const store::Node &scope = thread.tree.innermost();
+    if (!scope.has_step_since(start_ns))
+        return ns;
+    const store::TimerMark *mark = store::find_mark(thread, start_ns);
+    uint64_t inside_ns = 0;
+    if (mark != nullptr && mark->scope == scope.call.generation.load_as_writer()) {
+        inside_ns = saturating_subtract(scope.steps_ns(), mark->steps_ns);
+    } else {
+        inside_ns = most_steps_ns_since(scope, start_ns);
+        store::have_timers_leave_marks();
+        if (row.start_work.load_relaxed() != store::StartWork::at_every_call)
+            row.start_work.store_relaxed(store::StartWork::at_every_call);
+    }
+    return saturating_subtract(ns, lesser(inside_ns, scope.last_step_end_ns - start_ns));
+}
 
 Slice<const stats::Step> list_steps(const store::Node &scope,
                                     stats::Step (&steps)[stats::max_listed_steps]) {
@@ -27,7 +64,7 @@ Slice<const stats::Step> list_steps(const store::Node &scope,
         offer(listed, stats::other_name, scope.other_steps);
     for (const store::Node *child = scope.first_child; child != nullptr;
          child = child->next_sibling) {
-        if (child->stamp == scope.call.generation.load_relaxed())
+        if (child->is_step_of(scope))
             offer(listed, child->site->name, child->step);
     }
     return listed;

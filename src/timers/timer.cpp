@@ -2,6 +2,7 @@
 
 #include "log/sink.hpp"
 #include "store/call_sites.hpp"
+#include "store/timer_marks.hpp"
 
 namespace latmet::timers {
 namespace {
@@ -66,10 +67,13 @@ void start_any_timer(latmet_timer_ &timer) {
     store::begin_timing();
     baseline_of(timer).thread = 0;
     store::Thread *thread = store::any_cause.load_relaxed() ? store::this_thread() : nullptr;
-    if (thread == nullptr)
-        return note_start(timer, os::now());
-    note_start(timer, start_with_baseline(*thread));
-    baseline_of(timer) = thread->usage;
+    if (thread != nullptr) {
+        note_start(timer, start_with_baseline(*thread));
+        baseline_of(timer) = thread->usage;
+    } else {
+        note_start(timer, os::now());
+    }
+    store::mark_timer(&timer, timer.private_[timer_start_ns]);
 }
 
 void end_watch(const latmet_timer_ &timer, uintptr_t stack) {
@@ -86,7 +90,7 @@ void end_any_timer(latmet_timer_ &timer, const LiteralEnd &end, uint64_t now_ns,
     if (!stop_timer(timer, now_ns))
         return;
     const Timing timing{timer.elapsed_ns, now_ns, end.limit_ns};
-    if (!try_to_book(store::own_state->tree, end.site, timing, false))
+    if (!try_to_book_any_timer(end.site, timing, false))
         book_under(end.site, timer, end.from, false, timing, stack);
 }
 
@@ -102,7 +106,7 @@ void book_any_timer(const latmet_timer_ &timer, const TimerEnd &end, uint64_t no
     const Timing timing{timer.elapsed_ns, now_ns, latmet_limit_ns_(end.limit_us)};
     remember_how_it_ended(timer, *site, timing.limit_in_code_ns);
     const bool may_be_label = end.from != end.name;
-    if (!try_to_book(store::own_state->tree, *site, timing, may_be_label))
+    if (!try_to_book_any_timer(*site, timing, may_be_label))
         book_under(*site, timer, end.from, may_be_label && strcmp(end.from, end.name) != 0, timing,
                    stack);
 }

@@ -53,7 +53,7 @@ inline os::Usage &baseline_of(latmet_timer_ &timer) {
 
 [[gnu::always_inline]] inline void start_timer(latmet_timer_ &timer) {
     // Acquire: as in begin_timing.
-    if (!store::timing_has_begun.load_acquire() || store::any_cause.load_relaxed())
+    if (!store::timing_has_begun.load_acquire() || store::timers_start_slowly.load_relaxed())
         return start_any_timer(timer);
     baseline_of(timer).thread = 0;
     note_start(timer, os::now());
@@ -89,9 +89,13 @@ inline bool is_started(const latmet_timer_ &timer) {
         watches.close(watches.top());
     else if (!watches.is_empty()) [[unlikely]]
         return end_any_timer(timer, end, now_ns, callers_stack());
-    if (!is_started(timer) ||
-        !try_to_book(thread.tree, end.site, {ns, now_ns, end.limit_ns}, false)) [[unlikely]]
-        end_any_timer(timer, end, now_ns, callers_stack());
+    const Timing timing{ns, now_ns, end.limit_ns};
+    store::Node &scope = thread.tree.innermost();
+    store::Node *node =
+        is_started(timer) ? node_for_ordinary(thread.tree, end.site, timing, false) : nullptr;
+    if (node == nullptr || scope.has_step_since(timing.start_ns())) [[unlikely]]
+        return end_any_timer(timer, end, now_ns, callers_stack());
+    book_ordinary_timer(*node, scope, timing, ns);
 }
 
 } // namespace latmet::timers

@@ -30,8 +30,8 @@ void start_any_watched_timer(latmet_timer_ &timer, store::Site *function, uintpt
     const bool may_have_jumped =
         here.stack >= top.position.stack || here.stack > scope.position.stack;
     if (is_first_use || may_have_jumped ||
-        row->start_work.load_relaxed() > thread.start_work_done || store::any_cause.load_relaxed())
-        [[unlikely]]
+        row->start_work.load_relaxed() > thread.start_work_done ||
+        store::timers_start_slowly.load_relaxed()) [[unlikely]]
         return start_any_watched_timer(timer, function, here.stack, call_site);
     thread.watches.push(*watch, *row, here, scope);
     baseline_of(timer).thread = 0;

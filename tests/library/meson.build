@@ -3,6 +3,7 @@ library_tests = custom_target(
     'cause.cpp',
     'classic.cpp',
     'failures.cpp',
+    'idle.cpp',
     'json_lines.cpp',
     'labels.cpp',
     'latency.cpp',
