@@ -112,6 +112,9 @@ void compare() {
     const auto merge = [](unsigned count) {
         return measure(with_files({bench::command(), "merge"}, count)).seconds;
     };
+    const auto across = [](unsigned count) {
+        return measure(with_files({bench::command(), "report", "--across=p99"}, count)).seconds;
+    };
     const Cost short_report = report(few);
     const Cost long_report = report(many);
     bench::print_title("The command, on snapshots of 200 rows");
@@ -123,6 +126,7 @@ void compare() {
     bench::report("report, time for ten times the snapshots",
                   long_report.seconds / short_report.seconds);
     bench::report("merge, time for ten times the files", merge(many) / merge(few));
+    bench::report("--across, time for ten times the files", across(many) / across(few));
     bench::report("report, memory for ten times the snapshots",
                   long_report.peak_kib / short_report.peak_kib);
 }

@@ -24,12 +24,6 @@ std::string fault_in(const std::string &content) {
     return refusal({"report", "bad.json"});
 }
 
-std::string nested(size_t depth) {
-    return with(plain(), "\"timers\"",
-                "\"extra\":" + std::string(depth - 1, '[') + std::string(depth - 1, ']') +
-                    ",\"timers\"");
-}
-
 } // namespace
 
 TEST(the_sample_of_each_release_opens_whole) {
@@ -199,17 +193,4 @@ TEST(a_bad_value_gives_its_line_and_key) {
                     ":3: the path \"c\" is there twice");
     ASSERT_CONTAINS(fault("\"p50_ns\":1000", "\"p50_ns\":oops"), "must be a JSON value");
     ASSERT_CONTAINS(fault(",\"self_ns\"", "\"self_ns\""), "this is not valid JSON");
-}
-
-TEST(nesting_past_64_is_refused) {
-    printed({"report", "-"}, nested(64));
-    ASSERT_TEXT(fault_in(nested(65)), "bad.json:1: the JSON is nested deeper than 64");
-    ASSERT_TEXT(fault_in(nested(100000)), "bad.json:1: the JSON is nested deeper than 64");
-}
-
-TEST(a_snapshot_over_256_mib_is_refused) {
-    const Outcome outcome =
-        shell("{ echo '{\"format\":'; yes \"$(printf %999s)\"; } | latmet report -");
-    ck_assert_int_eq(outcome.status, 2);
-    ASSERT_CONTAINS(outcome.err, "latmet: standard input:1: the snapshot is larger than 256 MiB\n");
 }

@@ -34,6 +34,7 @@ tool_suites = {
     'formulas.cpp',
     'gates.cpp',
     'input.cpp',
+    'limits.cpp',
     'noise.cpp',
     'precision.cpp',
     'properties.cpp',

@@ -4,6 +4,7 @@
 #include "support/read_snapshots.hpp"
 #include "tool/model/arithmetic.hpp"
 
+#include <algorithm>
 #include <random>
 
 using namespace test;
@@ -104,5 +105,32 @@ TEST(subtracting_undoes_adding) {
         for (const latmet::tool::Counter &counter : rest.counters)
             ck_assert_uint_eq(counter.value, row_or_empty(b.counters, counter.path).value);
         ck_assert_uint_eq(rest.health.overflow, b.health.overflow);
+    }
+}
+
+// The reference tries every earlier run as the one that a run follows.
+TEST(the_window_of_a_sum_is_the_longest_chain_of_its_runs) {
+    std::mt19937_64 random(3);
+    for (int round = 0; round < 500; round++) {
+        std::vector<Snapshot> runs;
+        std::vector<uint64_t> chain_s;
+        for (uint64_t end_s = 100; runs.size() < 12; end_s += 1 + random() % 20) {
+            const uint64_t life_s = 1 + random() % 60;
+            Snapshot run = KnownRun("d", runs.size(), static_cast<int64_t>(end_s - life_s))
+                               .at(life_s)
+                               .snapshot;
+            run.window_start_ns = random() % life_s * second;
+            run.window_ns = life_s * second - run.window_start_ns;
+            uint64_t before_s = 0;
+            for (size_t i = 0; i < runs.size(); i++) {
+                const auto gap_s = static_cast<uint64_t>(run.time_ms - runs[i].time_ms) / 1000;
+                const uint64_t shared_s = latmet::saturating_subtract(life_s, gap_s);
+                before_s = std::max(before_s, latmet::saturating_subtract(chain_s[i], shared_s));
+            }
+            chain_s.push_back(
+                std::max(runs.empty() ? 0 : chain_s.back(), before_s + run.window_ns / second));
+            runs.push_back(run);
+        }
+        ck_assert_uint_eq(add(runs).window_ns, chain_s.back() * second);
     }
 }

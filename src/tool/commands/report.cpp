@@ -5,6 +5,7 @@
 #include "tool/view/report_text.hpp"
 #include "tool/view/states.hpp"
 
+#include <algorithm>
 #include <unistd.h>
 
 namespace latmet::tool {
@@ -53,8 +54,11 @@ struct Report {
         Layout layout = view.layout(table, usual_columns(answer), expendable);
         // The --by-source columns are always shown. A user cannot know their names in time to list
         // them.
-        for (size_t i = answer.first_source; i < table.columns.size(); i++)
-            include_column(layout.columns, i);
+        const std::vector<size_t> listed = layout.columns;
+        for (size_t i = answer.first_source; i < table.columns.size(); i++) {
+            if (std::ranges::find(listed, i) == listed.end())
+                layout.columns.push_back(i);
+        }
         return layout;
     }
 

@@ -4,6 +4,7 @@
 
 #include "stats/wide.hpp"
 #include "tool/base/text.hpp"
+#include "tool/input/limits.hpp"
 #include "tool/input/times.hpp"
 
 #include <charconv>
@@ -12,8 +13,6 @@
 #include <simdjson.h>
 
 namespace latmet::tool::json {
-
-constexpr unsigned max_nesting = 64;
 
 struct Fault {
     const char *place; // null if it is not known
@@ -62,13 +61,16 @@ public:
 
     // Null is taken as no elements.
     template <class Visit>
-    void elements(Visit visit) {
+    void elements(size_t most, Visit visit) {
         const char *start = enter();
         simdjson::ondemand::array array;
         if (start[0] != '[')
             return is_null() ? void() : refuse("an array");
         check(value_.get_array().get(array), start);
+        size_t count = 0;
         for (auto element : array) {
+            if (++count > most)
+                refuse_length(most);
             simdjson::ondemand::value content;
             check(element.get(content), start);
             Value value(content, key_, depth_ + 1);
@@ -130,7 +132,7 @@ public:
         if (first == '{')
             members([](std::string_view, Value &) { return false; });
         else if (first == '[')
-            elements([](Value &element) { element.skip(); });
+            elements(SIZE_MAX, [](Value &element) { element.skip(); });
         else if (first == '"')
             text();
         else if (!as_double() && !is_null() && token() != "true" && token() != "false")
@@ -143,6 +145,10 @@ public:
     }
 
 private:
+    [[noreturn, gnu::noinline]] void refuse_length(size_t most) const {
+        throw Fault{place(), excerpt(key_) + " has more than " + counted(most, "item")};
+    }
+
     std::string_view token() {
         std::string_view raw = raw_;
         while (!raw.empty() && static_cast<unsigned char>(raw.back()) <= ' ')

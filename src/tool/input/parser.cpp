@@ -17,9 +17,6 @@ using Key = std::string_view;
 
 static_assert(parser_padding >= simdjson::SIMDJSON_PADDING);
 
-// Far above any that the library writes: 100 nested scopes with names of 255 bytes.
-constexpr size_t max_path_size = size_t{64} * 1024;
-
 void require(bool present, const char *place, const char *owner, Key key) {
     if (!present)
         throw Fault{place, owner + (" has no " + excerpt(key))};
@@ -50,6 +47,8 @@ void read(Value &value, bool &truth) {
 
 void read(Value &value, std::string &text) {
     text = value.text();
+    if (text.size() > max_text_size)
+        value.refuse("at most " + counted(max_text_size, "byte") + " long");
 }
 
 void read(Value &value, stats::UnixMs &time) {
@@ -62,11 +61,11 @@ void read(Value &value, stats::UnixMs &time) {
     thread_local std::vector<stats::Bucket> gathered;
     std::vector<stats::Bucket> &buckets = gathered;
     buckets.clear();
-    value.elements([&](Value &pair) {
+    value.elements(max_items, [&](Value &pair) {
         const char *place = pair.place();
         stats::Bucket bucket;
         size_t count = 0;
-        pair.elements([&](Value &number) {
+        pair.elements(max_items, [&](Value &number) {
             (count++ == 0 ? bucket.lowest_ns : bucket.count) = number.whole();
         });
         if (count != 2)
@@ -86,25 +85,58 @@ void read(Value &value, Object &object);
 template <class Item>
 void read(Value &value, std::vector<Item> &items) {
     items.clear();
-    value.elements([&](Value &element) { read(element, items.emplace_back()); });
+    value.elements(std::is_same_v<Item, SlowCall> ? max_slow_calls : max_items,
+                   [&](Value &element) { read(element, items.emplace_back()); });
 }
+
+// The paths of one list's rows, and of their ancestors.
+class Paths {
+public:
+    explicit Paths(size_t rows) : paths_(2 * rows) {}
+
+    // Gives false if the path was there already.
+    bool add(std::string_view path, const char *place) {
+        if (!paths_.insert(path).second)
+            return false;
+        size_ += path.size();
+        if (paths_.size() > max_rows)
+            throw Fault{place, "there are more than " + counted(max_rows, "row") +
+                                   ", if each ancestor of a path counts as one"};
+        if (size_ > max_size_of_all_paths)
+            throw Fault{place, "the paths and their ancestors come to more than " +
+                                   std::to_string(max_size_of_all_paths >> 20) + " MiB"};
+        return true;
+    }
+
+    void add_ancestors_of(std::string_view path, const char *place) {
+        size_t slash = path.rfind('/');
+        while (slash != std::string_view::npos && add(path = path.substr(0, slash), place))
+            slash = path.rfind('/');
+    }
+
+private:
+    std::unordered_set<std::string_view> paths_;
+    size_t size_ = 0;
+};
 
 // It writes over the rows that are there, to reuse their memory.
 template <class Row>
 void read_rows(Value &value, std::vector<Row> &rows) {
     static const Row blank;
     std::vector<const char *> places;
-    value.elements([&](Value &element) {
+    value.elements(max_rows, [&](Value &element) {
         places.push_back(element.place());
         rows.resize(std::max(rows.size(), places.size()));
         read(element, rows[places.size() - 1] = blank);
     });
     rows.resize(places.size());
-    std::unordered_set<std::string_view> paths(2 * rows.size());
+    Paths paths(rows.size());
     for (size_t i = 0; i < rows.size(); i++) {
-        if (!paths.insert(rows[i].path).second)
+        if (!paths.add(rows[i].path, places[i]))
             throw Fault{places[i], "the path " + excerpt(rows[i].path) + " is there twice"};
     }
+    for (size_t i = 0; i < rows.size(); i++)
+        paths.add_ancestors_of(rows[i].path, places[i]);
 }
 
 // Gives false for a member that is not read by its own name.
@@ -117,7 +149,7 @@ bool read_key(Declared, Value &value, Member &member) {
     else if (Declared::is(stats::required) || !value.is_null())
         read(value, member);
     if constexpr (Declared::is(stats::is_path)) {
-        if (member.empty() || member.size() > max_path_size)
+        if (member.empty())
             value.refuse("a name of 1 to 65536 bytes");
     }
     return true;
@@ -212,10 +244,23 @@ void read(Value &value, Timer &timer) {
     timer.busy_ns += timer.open_ns;
 }
 
+void check_sizes(const Snapshot &snapshot, const char *place) {
+    if (snapshot.source.name.size() > max_source_name_size)
+        throw Fault{place,
+                    "the source's name is longer than " + counted(max_source_name_size, "byte")};
+    size_t threads = 0;
+    for (const std::vector<uint64_t> &cycle : snapshot.deadlocks)
+        threads += cycle.size();
+    if (threads > max_deadlocked_threads)
+        throw Fault{place,
+                    "\"deadlocks\" has more than " + counted(max_deadlocked_threads, "thread")};
+}
+
 void read_snapshot(Value &value, Snapshot &snapshot) {
     std::vector<Timer> old_timers = std::exchange(snapshot, {}).timers;
     snapshot.timers = std::move(old_timers);
     read(value, snapshot);
+    check_sizes(snapshot, value.place());
     // A replaced clock's uptime says nothing about the time of day.
     const uint64_t age_ns = snapshot.clock == "replaced" ? 0 : snapshot.uptime_ns;
     snapshot.run_began_ms = snapshot.time_ms - static_cast<int64_t>(age_ns / millisecond);

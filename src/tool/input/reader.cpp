@@ -3,10 +3,12 @@
 #include "os/files.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
+#include "tool/input/limits.hpp"
 #include "tool/input/parser.hpp"
 
 #include <algorithm>
 #include <cstring>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <utility>
 
@@ -79,10 +81,16 @@ std::string why_no_snapshot(std::string_view text) {
            excerpt(text.substr(0, text.find_first_of("\r\n")));
 }
 
+bool is_regular_file(int descriptor) {
+    struct stat status = {};
+    return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 } // namespace
 
-Reader::Reader(std::string name, int descriptor)
-    : name_(std::move(name)), bytes_(descriptor, name_) {}
+Reader::Reader(std::string name, int descriptor, Hole hole)
+    : name_(std::move(name)), bytes_(descriptor, name_),
+      may_have_hole_(hole == Hole::possible && is_regular_file(descriptor)) {}
 
 bool Reader::next(Snapshot &snapshot) {
     if (!skip_blanks())
@@ -92,9 +100,7 @@ bool Reader::next(Snapshot &snapshot) {
         has(64);
         const std::string cause = why_no_snapshot(pending());
         // A crash can leave a file its new length, with zeros for the data.
-        while (has(1) && pending()[0] == '\0')
-            begin_++;
-        // A file starts with zeros if logrotate truncated it while a shell was redirecting to it.
+        skip_zeros();
         if (here.offset == 0 && has(1) && pending()[0] == '{')
             return next(snapshot);
         if (has(1))
@@ -114,6 +120,7 @@ bool Reader::next(Snapshot &snapshot) {
         fail(fault->cause, static_cast<uint64_t>(std::count(before.begin(), before.end(), '\n')));
     }
     begin_ += *size;
+    filler_began_ = dropped_ + begin_;
     line_ += lines_in_object_;
     found_any_ = true;
     return true;
@@ -151,16 +158,35 @@ bool Reader::has(size_t count) {
 // Gives false at the end.
 bool Reader::skip_blanks() {
     while (has(1)) {
-        const char byte = pending()[0];
-        if (byte == byte_order_mark[0] && has(3) && pending().starts_with(byte_order_mark))
-            begin_ += byte_order_mark.size();
-        else if (byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n')
-            begin_++;
-        else
+        const char *byte = buffer_.data() + begin_;
+        for (; *byte == ' ' || *byte == '\t' || *byte == '\r' || *byte == '\n'; byte++)
+            line_ += *byte == '\n' ? 1 : 0;
+        begin_ = static_cast<size_t>(byte - buffer_.data());
+        check_filler();
+        if (pending().empty())
+            continue;
+        if (*byte != byte_order_mark[0] || !has(3) || !pending().starts_with(byte_order_mark))
             return true;
-        line_ += byte == '\n' ? 1 : 0;
+        begin_ += byte_order_mark.size();
     }
     return false;
+}
+
+void Reader::skip_zeros() {
+    const bool is_hole = may_have_hole_ && dropped_ + begin_ == 0;
+    while (has(1) && pending()[0] == '\0') {
+        begin_ += std::min(pending().find_first_not_of('\0'), pending().size());
+        if (is_hole)
+            filler_began_ = dropped_ + begin_;
+        check_filler();
+    }
+}
+
+// A device or a pipe may never end.
+void Reader::check_filler() const {
+    if (dropped_ + begin_ - filler_began_ > max_filler_size)
+        fail(fmt::format("there is no snapshot in {} MiB of blanks or zeros",
+                         max_filler_size >> 20));
 }
 
 // Reads until the object that is pending is whole. Gives nothing if the input ends inside it.

@@ -9,16 +9,20 @@
 
 namespace latmet::tool {
 
-constexpr size_t max_snapshot_size = size_t{256} << 20;
-
 struct EmptyInput : Error {
     using Error::Error;
 };
 
 class Reader {
 public:
+    // A recording starts with a hole, which reads as zeros, if logrotate truncated it while a shell
+    // was redirecting to it. The hole is as long as the file was, so it has no limit.
+    enum class Hole { possible, impossible };
+
     // `name` is for messages. The descriptor stays the caller's.
-    Reader(std::string name, int descriptor);
+    Reader(std::string name, int descriptor, Hole hole = Hole::possible);
+
+    void copy_to(int descriptor) { bytes_.copy_to(descriptor); }
 
     // Gives false at the end. It reuses the memory of `snapshot`. Bad input, and input with no
     // whole snapshot, is an Error with the name, line and cause.
@@ -39,6 +43,8 @@ private:
     bool has(size_t count);
     std::string_view pending() const { return {buffer_.data() + begin_, end_ - begin_}; }
     bool skip_blanks();
+    void skip_zeros();
+    void check_filler() const;
     std::optional<size_t> measure_object();
     bool finish();
     [[noreturn]] void fail(const std::string &cause, uint64_t lines_further = 0) const;
@@ -48,9 +54,11 @@ private:
     std::vector<char> buffer_; // a NUL and the parser's padding follow the pending bytes
     size_t begin_ = 0;
     size_t end_ = 0;
-    uint64_t dropped_ = 0; // bytes that came before the buffer
+    uint64_t dropped_ = 0;      // bytes that came before the buffer
+    uint64_t filler_began_ = 0; // where the last snapshot, or the hole, ended
     uint64_t line_ = 1;
     uint64_t lines_in_object_ = 0;
+    bool may_have_hole_;
     bool ended_ = false;
     bool found_any_ = false;
     std::optional<Cut> cut_;

@@ -67,7 +67,7 @@ bool read_snapshot_of(int directory, Run &run) {
     os::FileStatus status;
     if (os::status_of(file.descriptor(), "", status) != 0 || !S_ISREG(status.mode))
         throw Error("{}: not a regular file", path);
-    Reader(path, file.descriptor()).next(run.snapshot);
+    Reader(path, file.descriptor(), Reader::Hole::impossible).next(run.snapshot);
     run.owner = status.owner;
     return true;
 }

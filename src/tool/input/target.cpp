@@ -1,7 +1,6 @@
 #include "tool/input/target.hpp"
 
 #include "tool/base/error.hpp"
-#include "tool/base/output.hpp"
 #include "tool/input/reader.hpp"
 #include "tool/input/target_kind.hpp"
 
@@ -66,17 +65,8 @@ Target::Target(const std::string &target, bool read_twice, bool is_for_window)
         return;
     }
     std::error_code ignored;
-    if (!read_twice || (target != "-" && std::filesystem::is_regular_file(target, ignored)))
-        return;
-    const os::File pipe(open());
-    copy_.emplace(temporary_file());
-    std::vector<char> buffer(size_t{64} * 1024);
-    while (const ssize_t count = ::read(pipe.descriptor(), buffer.data(), buffer.size())) {
-        if (count < 0)
-            throw system_failure(name_, errno);
-        write_bytes(copy_->descriptor(), {buffer.data(), static_cast<size_t>(count)},
-                    "the temporary copy of " + name_);
-    }
+    needs_copy_ =
+        read_twice && (target == "-" || !std::filesystem::is_regular_file(target, ignored));
 }
 
 bool Target::drop_runs_of(const Service &service) {
@@ -106,6 +96,9 @@ void Target::read(Progress &progress, const std::function<void(Snapshot &)> &vis
     os::FileStatus status;
     os::status_of(file.descriptor(), "", status);
     Reader reader(name_, file.descriptor());
+    // The copy grows only as the reading goes on, so endless nonsense cannot fill the disk.
+    if (needs_copy_ && !copy_)
+        reader.copy_to(copy_.emplace(temporary_file()).descriptor());
     for (Snapshot snapshot; reader.next(snapshot); visit(snapshot)) {
         if (S_ISREG(status.mode))
             progress.update(name_, static_cast<uint64_t>(lseek(file.descriptor(), 0, SEEK_CUR)),

@@ -33,6 +33,7 @@ private:
     std::string path_;
     std::string name_;
     bool is_file_;
+    bool needs_copy_ = false;
     std::vector<Service> services_;
     std::vector<Run> published_;
     std::optional<os::File> copy_;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
 namespace latmet::tool {
 namespace {
@@ -37,11 +38,16 @@ uint64_t number_of_part(const Snapshot &part) {
     return uint64_t{hash_of(text_of(identity), low)} << 32 | low;
 }
 
+// The time from one snapshot to another, which is no earlier.
+uint64_t ns_after(const Snapshot &later, const Snapshot &earlier) {
+    return stats::multiply(static_cast<uint64_t>(later.time_ms - earlier.time_ms), millisecond)
+        .saturated();
+}
+
 // How long `run` had lived at the time of `other`, which is no later than its own.
 uint64_t overlap_ns(const Snapshot &run, const Snapshot &other) {
-    const auto later_ms = static_cast<uint64_t>(run.time_ms - other.time_ms);
     return saturating_subtract(saturating_add(run.window_start_ns, run.window_ns),
-                               stats::multiply(later_ms, millisecond).saturated());
+                               ns_after(run, other));
 }
 
 // The time that the windows cover together. Windows that follow each other are laid end to end,
@@ -57,17 +63,27 @@ uint64_t joint_window_ns(const std::vector<Snapshot> &snapshots) {
     std::sort(runs.begin(), runs.end(),
               [](const Snapshot *a, const Snapshot *b) { return a->time_ms < b->time_ms; });
     std::vector<uint64_t> longest{0}; // [n] is the longest chain among the first n runs
-    for (auto run = runs.begin(); run != runs.end(); ++run) {
-        const auto still_alive =
-            std::partition_point(runs.begin(), run, [&](const Snapshot *other) {
-                return other->time_ms <= (*run)->run_began_ms && other->time_ms < (*run)->time_ms;
-            });
-        auto up_to = longest.begin() + (still_alive - runs.begin());
-        uint64_t earlier_ns = *up_to;
-        for (auto other = still_alive; other != run; ++other)
-            earlier_ns =
-                std::max(earlier_ns, saturating_subtract(*++up_to, overlap_ns(**run, **other)));
-        longest.push_back(std::max(longest.back(), saturating_add(earlier_ns, (*run)->window_ns)));
+    // The runs whose chain has been idle for less time than that of any later run. Of the runs that
+    // overlap a new one, the first of these gives it the longest chain, so no other need be tried.
+    std::vector<size_t> busiest;
+    for (size_t i = 0; i < runs.size(); i++) {
+        const Snapshot &run = *runs[i];
+        const auto is_apart = [&](const Snapshot *other) {
+            return (other->time_ms <= run.run_began_ms && other->time_ms < run.time_ms) ||
+                   overlap_ns(run, *other) == 0;
+        };
+        const std::span earlier = std::span(runs).first(i);
+        const auto apart =
+            static_cast<size_t>(std::ranges::partition_point(earlier, is_apart) - earlier.begin());
+        uint64_t earlier_ns = longest[apart];
+        if (const auto best = std::ranges::lower_bound(busiest, apart); best != busiest.end())
+            earlier_ns = std::max(
+                earlier_ns, saturating_subtract(longest[*best + 1], overlap_ns(run, *runs[*best])));
+        longest.push_back(std::max(longest.back(), saturating_add(earlier_ns, run.window_ns)));
+        while (!busiest.empty() &&
+               longest.back() - longest[busiest.back() + 1] >= ns_after(run, *runs[busiest.back()]))
+            busiest.pop_back();
+        busiest.push_back(i);
     }
     return longest.back();
 }

@@ -5,17 +5,24 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace latmet::tool {
 namespace {
 
-// One source's cell in one column, for each row of the sum's table. It is empty if the source lacks
-// the row.
-using SourceCells = std::vector<std::optional<Cell>>;
+struct SourceCell {
+    size_t source;
+    Cell cell;
+};
 
-// The cells of the columns NAME_sum, _mean, _stddev, _cv, _min and _max.
-std::vector<Cell> statistics_of(const std::vector<Cell> &cells) {
-    if (cells.empty())
+// One row's cell in one column, for each source that has the row. Sources may have few rows in
+// common, so the others take no room.
+using SourceCells = std::vector<SourceCell>;
+
+// The cells of the columns NAME_sum, _mean, _stddev, _cv, _min and _max. `zeros` is the number of
+// further cells, which are all 0.
+std::vector<Cell> statistics_of(std::vector<Cell> cells, size_t zeros) {
+    if (cells.empty() && zeros == 0)
         return std::vector<Cell>(6);
     double sum = 0;
     stats::Sum exact_sum;
@@ -25,12 +32,14 @@ std::vector<Cell> statistics_of(const std::vector<Cell> &cells) {
         exact_sum += cell.exact.value_or(0);
         is_exact = is_exact && cell.exact;
     }
-    const auto count = static_cast<double>(cells.size());
+    const auto count = static_cast<double>(cells.size() + zeros);
     const double mean = sum / count;
-    double spread = 0;
+    double spread = static_cast<double>(zeros) * mean * mean;
     for (const Cell &cell : cells)
         spread += (cell.number - mean) * (cell.number - mean);
     const double stddev = std::sqrt(spread / count);
+    if (zeros != 0)
+        cells.push_back(Cell::whole(0));
     const auto [least, most] = std::ranges::minmax_element(
         cells, [](const Cell &a, const Cell &b) { return a.number < b.number; });
     return {is_exact ? Cell::whole(exact_sum) : Cell::real(sum),
@@ -84,12 +93,14 @@ private:
                (table_.is_name_taken(name) || std::ranges::none_of(query_.derive, defines_it));
     }
 
+    // For each row of the sum's table.
     std::vector<SourceCells> cells_by_source(const std::string &name) const {
         std::unordered_map<std::string_view, size_t> rows;
         for (const Row &row : table_.rows)
             rows.emplace(row.path, rows.size());
-        std::vector<SourceCells> result;
-        for (const Snapshot &source : sources_) {
+        std::vector<SourceCells> result(table_.rows.size());
+        for (size_t i = 0; i < sources_.size(); i++) {
+            const Snapshot &source = sources_[i];
             if (source.sources > 1)
                 warn(fmt::format("a merged snapshot of {} sources counts as one here",
                                  source.sources));
@@ -99,19 +110,12 @@ private:
             const std::optional<size_t> column = own.find_column(name);
             if (!column)
                 throw Error("--across: a single source has no column {}", excerpt(name));
-            SourceCells &cells = result.emplace_back(table_.rows.size());
             for (const Row &row : own.rows) {
                 if (const auto place = rows.find(row.path); place != rows.end())
-                    cells[place->second] = row.cells[*column];
+                    result[place->second].push_back({i, row.cells[*column]});
             }
         }
         return result;
-    }
-
-    Cell value_of(const std::optional<Cell> &cell) const {
-        if (cell && cell->has_number())
-            return *cell;
-        return query_.absent_is_zero ? Cell::whole(0) : Cell();
     }
 
     void add_across(const std::string &name) {
@@ -128,16 +132,15 @@ private:
         table_.add_column({name + "_max", unit});
         for (size_t i = 0; i < table_.rows.size(); i++) {
             std::vector<Cell> values;
-            uint64_t having_row = 0;
-            for (const SourceCells &cells : by_source) {
-                having_row += cells[i] ? 1U : 0U;
-                if (const Cell value = value_of(cells[i]); value.has_number())
-                    values.push_back(value);
+            for (const SourceCell &each : by_source[i]) {
+                if (each.cell.has_number())
+                    values.push_back(each.cell);
             }
+            const size_t zeros = query_.absent_is_zero ? sources_.size() - values.size() : 0;
             std::vector<Cell> &row = table_.rows[i].cells;
-            row[count_column_] = Cell::whole(having_row);
+            row[count_column_] = Cell::whole(by_source[i].size());
             size_t column = first;
-            for (const Cell &statistic : statistics_of(values))
+            for (const Cell &statistic : statistics_of(std::move(values), zeros))
                 row[column++] = statistic;
         }
     }
@@ -145,16 +148,32 @@ private:
     void add_sources(const std::string &name) {
         const Unit unit = table_.columns[table_.column(name, "--across")].unit;
         const std::vector<SourceCells> by_source = cells_by_source(name);
-        std::unordered_map<std::string, unsigned> repeats;
-        for (size_t source = 0; source < sources_.size(); source++) {
-            const std::string title = sources_[source].source.title();
-            std::string heading = title;
-            while (table_.is_name_taken(heading))
-                heading = fmt::format("{}.{}", title, ++repeats[title]);
-            const size_t column = table_.add_column({heading, unit});
-            for (size_t i = 0; i < table_.rows.size(); i++)
-                table_.rows[i].cells[column] = value_of(by_source[source][i]);
+        const size_t first = table_.columns.size();
+        for (std::string &heading : source_headings())
+            table_.columns.push_back({std::move(heading), unit});
+        for (size_t i = 0; i < table_.rows.size(); i++) {
+            std::vector<Cell> &row = table_.rows[i].cells;
+            row.resize(table_.columns.size(), query_.absent_is_zero ? Cell::whole(0) : Cell());
+            for (const SourceCell &each : by_source[i]) {
+                if (each.cell.has_number())
+                    row[first + each.source] = each.cell;
+            }
         }
+    }
+
+    // Each source's title, with a number if another column has that name.
+    std::vector<std::string> source_headings() const {
+        std::vector<std::string> headings;
+        std::unordered_set<std::string> taken;
+        std::unordered_map<std::string, unsigned> repeats;
+        for (const Snapshot &source : sources_) {
+            const std::string title = source.source.title();
+            std::string heading = title;
+            while (table_.is_name_taken(heading) || !taken.insert(heading).second)
+                heading = fmt::format("{}.{}", title, ++repeats[title]);
+            headings.push_back(std::move(heading));
+        }
+        return headings;
     }
 
     const Query &query_;

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <fcntl.h>
-#include <set>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,19 +42,21 @@ int open_recording(const std::string &path) {
 struct Playhead::Recording {
     explicit Recording(const std::string &path)
         : name(path == "-" ? "standard input" : path), file(open_recording(path)),
-          reader(name, file.descriptor()), has_next(reader.next(next)) {}
+          reader(name, file.descriptor()) {
+        reader.next(next); // a file with no snapshot is an error
+    }
 
     std::string name;
     os::File file;
     Reader reader;
     Snapshot next;
-    bool has_next;
 };
 
 Playhead::Playhead(const std::vector<std::string> &paths) {
     for (const std::string &path : paths) {
         try {
             recordings_.push_back(std::make_unique<Recording>(path));
+            waiting_.emplace(recordings_.back()->next.time_ms, recordings_.size() - 1);
         } catch (const EmptyInput &) {
             if (recordings_.empty() && &path == &paths.back())
                 throw;
@@ -72,13 +73,13 @@ bool Playhead::can_read_again(const std::vector<std::string> &paths) {
 }
 
 Playhead::Recording *Playhead::earliest() const {
-    Recording *found = nullptr;
-    for (const std::unique_ptr<Recording> &recording : recordings_) {
-        if (recording->has_next &&
-            (found == nullptr || recording->next.time_ms < found->next.time_ms))
-            found = recording.get();
-    }
-    return found;
+    return waiting_.empty() ? nullptr : recordings_[waiting_.begin()->second].get();
+}
+
+void Playhead::advance_earliest() {
+    const size_t index = waiting_.extract(waiting_.begin()).value().second;
+    if (Recording &recording = *recordings_[index]; recording.reader.next(recording.next))
+        waiting_.emplace(recording.next.time_ms, index);
 }
 
 // A frame ends just before a second snapshot of one of its runs, or before a snapshot of a run that
@@ -108,7 +109,7 @@ bool Playhead::step() {
             if (!is_first)
                 new_windows[&service].push_back(run.window);
         }
-        recording->has_next = recording->reader.next(recording->next);
+        advance_earliest();
     }
     for (const auto &[service, windows] : new_windows) {
         service->trend.add(add(windows));

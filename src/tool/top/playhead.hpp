@@ -6,6 +6,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 namespace latmet::tool::top {
 
@@ -45,8 +46,11 @@ private:
 
     // The recording whose next snapshot is the earliest; null if all have ended.
     Recording *earliest() const;
+    void advance_earliest();
 
     std::vector<std::unique_ptr<Recording>> recordings_;
+    // For each recording that has not ended: the time of its next snapshot, and its index.
+    std::set<std::pair<int64_t, size_t>> waiting_;
     std::map<std::string, Service> services_; // by name
     int64_t first_ms_ = 0;
     int64_t last_ms_ = 0;
