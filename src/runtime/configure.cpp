@@ -79,7 +79,7 @@ int configure(Text rules, format::Output &problem) {
     if (settings::process_values(settings::InForce()).monitor)
         log::load_time_zone(); // while the process may still have only one thread
     follow_settings(deadline_ns);
-    withdraw_unless_wanted(deadline_ns);
+    withdraw_unless_wanted();
     log::flush();
     return result;
 }

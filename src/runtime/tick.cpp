@@ -24,12 +24,20 @@ constinit os::Lock observing_lock;
 constinit os::Lock lock;
 constinit os::Atomic<uint32_t> withdrawn_in_generation;
 
+// Set when `publish` is turned off, for whichever thread has the lock or next takes it.
+constinit os::Atomic<bool> is_withdrawal_owed;
+
 template <class Work>
 bool with_lock(uint64_t deadline_ns, Work work) {
     if (!os::poll_until(deadline_ns, [] { return lock.try_lock(); }))
         return false;
     work();
-    lock.unlock();
+    // Either the thread that sets the flag then finds the lock free, or this one sees the flag.
+    do {
+        if (is_withdrawal_owed.exchange(false) && !service::is_publishing_wanted())
+            service::withdraw();
+        lock.unlock();
+    } while (is_withdrawal_owed.load_seq_cst() && lock.try_lock());
     return true;
 }
 
@@ -98,9 +106,11 @@ void tick() {
     report::write_due_lines(os::now());
 }
 
-void withdraw_unless_wanted(uint64_t deadline_ns) {
-    if (!service::is_publishing_wanted() && !os::forked_unannounced())
-        with_lock(deadline_ns, service::withdraw);
+void withdraw_unless_wanted() {
+    if (service::is_publishing_wanted() || os::forked_unannounced())
+        return;
+    is_withdrawal_owed.exchange(true);
+    with_patience([] {});
 }
 
 void withdraw_for_good(bool may_take_locks) {

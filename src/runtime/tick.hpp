@@ -13,7 +13,7 @@ uint64_t publish_for_monitor();
 void tick();
 
 // Removes the published files if `publish` has been turned off.
-void withdraw_unless_wanted(uint64_t deadline_ns);
+void withdraw_unless_wanted();
 
 // At exit: hands the run's last figures to its service, and no later tick brings its files back.
 // If it cannot, it tells readers that calls are missing.

@@ -74,12 +74,35 @@ TEST(settings_changed_while_threads_record_lose_no_call) {
     }
     expect_every_timer_used(calls);
     ck_assert_uint_eq(Snapshot().health.failures, 0);
-    // latmet_configure waits only a second for a publication. The next tick then removes the files.
-    ck_assert(eventually([] {
-        latmet_tick();
-        return run_files_in("runs").empty();
-    }));
+    ck_assert(run_files_in("runs").empty());
     configure("log=none");
+}
+
+TEST(a_publication_that_outlasts_the_end_of_publishing_removes_the_runs_files) {
+    static thread_local bool stalls;
+    static std::atomic<bool> has_stalled;
+    static std::atomic<bool> may_go_on;
+    const auto clock = [](void *) -> uint64_t {
+        has_stalled = has_stalled || stalls;
+        while (stalls && !may_go_on)
+            usleep(1000);
+        return sec;
+    };
+    ck_assert_int_eq(latmet_set_clock(clock, nullptr), 0);
+    configure("publish=runs; monitor=off");
+    LATMET_RECORD("call", 1);
+    latmet_tick();
+    ck_assert(!run_files_in("runs").empty());
+    std::thread publisher([] {
+        stalls = true;
+        latmet_flush();
+    });
+    ck_assert(eventually([] { return has_stalled.load(); }));
+    configure("publish=off");
+    ck_assert(!run_files_in("runs").empty());
+    may_go_on = true;
+    publisher.join();
+    ck_assert(run_files_in("runs").empty());
 }
 
 TEST(a_replaced_logger_is_never_called_again) {
