@@ -181,6 +181,8 @@ endif
 library_arguments = ['-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fno-plt']
 # The linker drops the functions that only the tool calls.
 library_arguments += '-ffunction-sections'
+# A square root becomes one instruction, so that the linker can drop libm.
+library_arguments += '-fno-math-errno'
 library_options = {
   'include_directories': [public_includes, private_includes],
   'gnu_symbol_visibility': 'inlineshidden',

@@ -16,10 +16,10 @@ void put(Output &out, const stats::Sum &number) {
 
 // A fraction that is a whole number of hundredths is written as 0.07, not 0.070000000000000007.
 void put(Output &out, double number) {
-    const long long hundredths = number < 1 ? __builtin_llround(number * 100) : 0;
-    const volatile double rounded = static_cast<double>(hundredths) / 100; // drops x87's extra bits
-    if (hundredths > 0 && rounded == number)
-        out << Fixed{static_cast<uint64_t>(hundredths), 2};
+    const uint64_t hundredths = number < 1 ? rounded(number * 100) : 0;
+    const volatile double nearest = static_cast<double>(hundredths) / 100; // drops x87's extra bits
+    if (hundredths > 0 && nearest == number)
+        out << Fixed{hundredths, 2};
     else
         out << Precise{number};
 }

@@ -153,8 +153,7 @@ Output &operator<<(Output &out, Readable duration) {
     double scaled = value;
     for (; unit != units && decimals < 2 && scaled < 99.95; decimals++)
         scaled *= 10;
-    return out << Fixed{static_cast<uint64_t>(__builtin_llround(scaled)), decimals} << ' '
-               << unit->name;
+    return out << Fixed{rounded(scaled), decimals} << ' ' << unit->name;
 }
 
 // The date is worked out here because gmtime_r takes a lock, which may be held for ever in a fork

@@ -35,7 +35,7 @@ void put_percentage(Output &out, double part, double whole) {
     if (whole == 0)
         return put_empty_cells(out, 1);
     const double ratio = lesser(part / whole, 1.0);
-    put_cell(out, Fixed{static_cast<uint64_t>(__builtin_llround(ratio * 1000)), 1}, "%");
+    put_cell(out, Fixed{rounded(ratio * 1000), 1}, "%");
 }
 
 Readable readable(const stats::Sum &ns) {
@@ -205,9 +205,7 @@ Output &operator<<(Output &out, const InaccurateRows &rows) {
     if (rows.worst_error >= stats::unknown_percentile_error)
         out << " may be far off, since calls are missing from the histogram";
     else
-        out << " are only within "
-            << Whole{static_cast<uint64_t>(__builtin_llround(rows.worst_error * 100 + 0.499))}
-            << '%';
+        out << " are only within " << Whole{rounded(rows.worst_error * 100 + 0.499)} << '%';
     return out << "; raise the program's memory setting";
 }
 

@@ -129,10 +129,9 @@ void put(Line &line, const DeadlockEvent &event) {
 
 void put(Line &line, const AverageEvent &event) {
     const stats::Totals &totals = event.totals;
-    const double mean_ns = __builtin_round(totals.mean_ns());
     line.prose(Text("Average latency of "));
     line.path(event.path);
-    line.fixed("avg_usec", mean_ns < 0x1p64 ? static_cast<uint64_t>(mean_ns) : never, 3);
+    line.fixed("avg_usec", rounded(totals.mean_ns()), 3);
     line.whole("count", totals.count);
     line.fixed("p50_usec", event.p50_ns, 3);
     line.fixed("p99_usec", event.p99_ns, 3);

@@ -1,4 +1,5 @@
 #include "os/files.hpp"
+#include "os/health.hpp"
 
 #include <errno.h>
 
@@ -75,8 +76,18 @@ const char *description_of(int error) {
 
 } // namespace
 
+Text describe_refusal(int error) {
+    // After mlockall, mmap gives EAGAIN for that limit.
+    if (error == EAGAIN)
+        return "raise the limit on locked memory (ulimit -l, LimitMEMLOCK=)";
+    return "the kernel refused memory, so check ulimit -v, ulimit -d and overcommit";
+}
+
 Text describe_error(int error) {
-    const char *description = description_of(error < 0 ? -error : error);
+    const int number = error < 0 ? -error : error;
+    if (number == ENOMEM && mapping_error.load_relaxed() == EAGAIN)
+        return describe_refusal(EAGAIN);
+    const char *description = description_of(number);
     return description != nullptr ? description : "Unknown error";
 }
 

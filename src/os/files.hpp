@@ -102,7 +102,10 @@ int list_directory(int directory, Allocator allocator, Slice<Text> &names);
 // host can then neither close that thread's files nor pass them to a child.
 void detach_descriptors();
 
-// What an errno means, in English whatever the locale.
+// What an errno means, in English whatever the locale. If memory is short because the host has
+// locked its own, the text for ENOMEM names that limit.
 Text describe_error(int error);
+// Names the limit behind an error of mmap, and how to raise it.
+Text describe_refusal(int error);
 
 } // namespace latmet::os

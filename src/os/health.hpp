@@ -14,4 +14,7 @@ struct alignas(cache_line) Health {
 
 inline constinit Health health;
 
+// The error with which the kernel last refused memory, or 0.
+inline constinit Atomic<int> mapping_error;
+
 } // namespace latmet::os

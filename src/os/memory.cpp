@@ -20,16 +20,15 @@ struct alignas(cache_line) Chunk {
 
 namespace {
 
-// An arena's chunks double in size, so that a program with few timers maps little.
-constexpr size_t first_chunk_size = size_t{32} * 1024;
+// An arena grows by a quarter at a time, within these sizes, so that little of it is unused.
+constexpr size_t least_chunk_size = size_t{16} * 1024;
 constexpr size_t chunk_size = size_t{256} * 1024;
 // A larger allocation gets its own mapping, so that little of a chunk is ever left unused.
 constexpr size_t largest_small_allocation = chunk_size / 32;
+constexpr size_t page_size = 4096;
 constexpr size_t largest_allocation = SIZE_MAX / 4;
 
 constinit Atomic<uint64_t> cap{uint64_t{64} << 20};
-
-constinit Atomic<int> last_error;
 
 constinit thread_local bool reuses_chunks;
 constinit thread_local Chunk *spare_chunks;
@@ -47,13 +46,13 @@ void *map_or_note_failure(size_t bytes) {
     void *memory = map(bytes);
     if (memory != MAP_FAILED)
         return memory;
-    last_error.store_relaxed(errno);
+    mapping_error.store_relaxed(errno);
     health.failures.add_fetch(1);
     return nullptr;
 }
 
 Chunk *map_chunk(size_t room, Chunk *next) {
-    const size_t size = round_up(sizeof(Chunk) + room, 4096);
+    const size_t size = round_up(sizeof(Chunk) + room, page_size);
     void *memory = map_or_note_failure(size);
     return memory != nullptr ? new (memory) Chunk{next, size, sizeof(Chunk)} : nullptr;
 }
@@ -85,8 +84,7 @@ void *Arena::allocate(size_t bytes, Need need) {
     const bool small = bytes <= largest_small_allocation;
     Chunk *chunk = current_.load_relaxed();
     if (!small || chunk == nullptr || chunk->room() < bytes) {
-        const size_t size =
-            chunk != nullptr ? lesser(2 * chunk->size, chunk_size) : first_chunk_size;
+        const size_t size = lesser(greater(used() / 4, least_chunk_size), chunk_size);
         chunk = map_chunk(small ? size - sizeof(Chunk) : bytes, chunks_.load_relaxed());
         if (chunk == nullptr)
             return nullptr;
@@ -119,7 +117,7 @@ void *map_for_good(size_t bytes) {
 }
 
 int system_refusal() {
-    return fits(largest_small_allocation, Need::speed) ? last_error.load_relaxed() : 0;
+    return fits(largest_small_allocation, Need::speed) ? mapping_error.load_relaxed() : 0;
 }
 
 int try_to_map(size_t bytes) {
@@ -131,24 +129,16 @@ int try_to_map(size_t bytes) {
     return 0;
 }
 
-Text describe_refusal(int error) {
-    // After mlockall, mmap gives EAGAIN for that limit.
-    if (error == EAGAIN)
-        return "raise the limit on locked memory (ulimit -l, LimitMEMLOCK=)";
-    return "the kernel refused memory, so check ulimit -v, ulimit -d and overcommit";
-}
-
 void *Scratch::allocate(size_t bytes) {
     if (bytes > largest_allocation)
         return nullptr;
     bytes = round_up(bytes, alignof(max_align_t));
     if (chunks_ == nullptr || chunks_->room() < bytes) {
-        const size_t usual =
-            chunks_ != nullptr ? lesser(2 * chunks_->size, 16 * chunk_size) : first_chunk_size_;
-        Chunk *chunk = reuse_or_map_chunk(greater(bytes, usual), chunks_);
+        Chunk *chunk = reuse_or_map_chunk(greater(bytes, next_chunk_size_), chunks_);
         if (chunk == nullptr)
             return nullptr;
         chunks_ = chunk;
+        next_chunk_size_ = lesser(2 * greater(next_chunk_size_, page_size), 16 * chunk_size);
     }
     return chunks_->take(bytes);
 }

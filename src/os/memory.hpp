@@ -57,15 +57,13 @@ void *map_for_good(size_t bytes);
 int system_refusal();
 // Returns the error with which the kernel would refuse this much memory now, or 0.
 int try_to_map(size_t bytes);
-// Names the limit behind one of those errors, and how to raise it.
-Text describe_refusal(int error);
 
 // A bump allocator for working memory, outside the cap. Its destructor frees everything.
 class Scratch : Guard {
 public:
     constexpr Scratch() = default;
     // Under mlockall, even the unused part of a chunk is resident.
-    constexpr explicit Scratch(size_t first_chunk_size) : first_chunk_size_(first_chunk_size) {}
+    constexpr explicit Scratch(size_t first_chunk_size) : next_chunk_size_(first_chunk_size) {}
     ~Scratch() { free(chunks_); }
 
     Allocator allocator();
@@ -82,7 +80,7 @@ private:
     void *allocate(size_t bytes);
 
     Chunk *chunks_ = nullptr;
-    size_t first_chunk_size_ = size_t{64} * 1024;
+    size_t next_chunk_size_ = size_t{64} * 1024;
 };
 
 } // namespace latmet::os

@@ -26,16 +26,10 @@ constexpr uint64_t shortest_interval_in_code_ns = second;
 constinit os::Atomic<os::Event *> ticker;
 constinit os::Atomic<bool> averages_requested;
 
-// What a periodic line is built in. It is too large for a small stack.
-struct LineRoom {
-    store::HistogramRoom histograms;
-    stats::Bucket buckets[stats::bucket_count];
-};
-
 // Held while a periodic line is built. A timed call never waits for it: if it is taken, the line
 // stays due. It guards `line_room`, which the first line maps.
 constinit os::Lock building;
-constinit LineRoom *line_room;
+constinit store::HistogramRoom *line_room;
 
 uint64_t average_due_ns(const store::Row &row) {
     const uint64_t set = row.settings.interval_ns;
@@ -85,18 +79,17 @@ bool subtract_earlier(store::DenseHistogram &histogram, store::Window &window) {
 // With `building` held. Returns the histogram of the calls since the row's last line.
 stats::Histogram read_window(store::Row &row, double &percentile_error) {
     if (line_room == nullptr)
-        line_room = static_cast<LineRoom *>(os::map_for_good(sizeof(LineRoom)));
+        line_room = static_cast<store::HistogramRoom *>(os::map_for_good(sizeof *line_room));
     if (line_room == nullptr) {
         row.state.window.lacks_counts_before = true;
         percentile_error = stats::unknown_percentile_error;
         store::note_bound(stats::Bound::memory);
         return {};
     }
-    store::DenseHistogram &sum = line_room->histograms.sum;
-    percentile_error = row.read_histogram(line_room->histograms, [] {});
-    if (!subtract_earlier(sum, row.state.window))
+    percentile_error = row.read_histogram(*line_room, [] {});
+    if (!subtract_earlier(line_room->sum, row.state.window))
         percentile_error = stats::unknown_percentile_error;
-    return sum.list(line_room->buckets);
+    return line_room->list();
 }
 
 // With `building` held. Returns false if the window has no calls. It then stays open until one

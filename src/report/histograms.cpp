@@ -23,11 +23,10 @@ Histogram thin(Slice<Bucket> buckets, uint64_t wanted) {
     size_t size = 0;
     for (const Bucket bucket : buckets) {
         const double share = static_cast<double>(wanted) / static_cast<double>(offered);
-        const double fair = __builtin_round(share * static_cast<double>(bucket.count));
+        const uint64_t fair = rounded(share * static_cast<double>(bucket.count));
         offered -= bucket.count;
         const uint64_t least = saturating_subtract(wanted, offered);
-        const uint64_t taken =
-            lesser(greater(static_cast<uint64_t>(fair), least), lesser(bucket.count, wanted));
+        const uint64_t taken = lesser(greater(fair, least), lesser(bucket.count, wanted));
         wanted -= taken;
         if (taken != 0)
             buckets[size++] = {bucket.lowest_ns, taken};
@@ -44,12 +43,10 @@ Histogram draw_new_calls(Histogram later, Histogram earlier, uint64_t wanted) {
 } // namespace
 
 bool HistogramReader::read(store::Row &row, stats::Timer &timer) const {
-    const auto keep_sum = [&](Histogram &kept) {
-        return keep(workspace.room.sum.list(workspace.buckets), kept, allocator);
-    };
+    const auto keep_sum = [&](Histogram &kept) { return keep(room.list(), kept, allocator); };
     bool is_complete = true;
     timer.percentile_error =
-        row.read_histogram(workspace.room, [&] { is_complete = keep_sum(timer.failed.histogram); });
+        row.read_histogram(room, [&] { is_complete = keep_sum(timer.failed.histogram); });
     return is_complete && keep_sum(timer.histogram);
 }
 
@@ -66,7 +63,7 @@ bool HistogramReader::catch_up(store::Row &row, stats::Timer &timer) const {
         return false;
     timer.percentile_error = later.percentile_error;
     const auto add = [&](Histogram &sum, Histogram part) {
-        return keep({workspace.buckets, stats::add(sum, part, workspace.buckets)}, sum, allocator);
+        return keep({room.buckets, stats::add(sum, part, room.buckets)}, sum, allocator);
     };
 
     // The failed calls and the others are drawn apart, so that the first stay a part of the whole.

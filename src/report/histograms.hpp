@@ -13,14 +13,8 @@
 
 namespace latmet::report {
 
-// Working memory, which is too large for a stack.
-struct HistogramWorkspace {
-    store::HistogramRoom room;
-    stats::Bucket buckets[stats::bucket_count];
-};
-
 struct HistogramReader {
-    HistogramWorkspace &workspace;
+    store::HistogramRoom &room;
     Allocator allocator;
 
     // Call the first before reading the row's totals into `timer`, and the second afterwards. They

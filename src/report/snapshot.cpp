@@ -175,10 +175,10 @@ bool read_timers(stats::Snapshot &snapshot, Allocator allocator) {
     const uint32_t count = store::rows.size();
     const Slice<Reading> readings{allocator.make<Reading>(count + size_t{1}), count + size_t{1}};
     Slice<stats::Timer> timers{allocator.reserve<stats::Timer>(readings.size), 0};
-    auto *workspace = allocator.reserve<HistogramWorkspace>(1);
-    if (readings.data == nullptr || timers.data == nullptr || workspace == nullptr)
+    auto *room = allocator.reserve<store::HistogramRoom>(1);
+    if (readings.data == nullptr || timers.data == nullptr || room == nullptr)
         return false;
-    const HistogramReader histograms{*workspace, allocator};
+    const HistogramReader histograms{*room, allocator};
     for (uint32_t i = 0; i <= count; i++) {
         readings[i].row = i < count ? &store::rows[i + 1] : &store::other_row();
         if (!histograms.read(*readings[i].row, readings[i].timer))
@@ -257,10 +257,10 @@ bool take_snapshot(stats::Snapshot &snapshot, Allocator allocator) {
 
 bool read_timer(store::Row &row, stats::Timer &timer, Allocator allocator) {
     Reading reading{&row, nullptr, {}};
-    auto *workspace = allocator.reserve<HistogramWorkspace>(1);
-    if (workspace == nullptr)
+    auto *room = allocator.reserve<store::HistogramRoom>(1);
+    if (room == nullptr)
         return false;
-    const HistogramReader histograms{*workspace, allocator};
+    const HistogramReader histograms{*room, allocator};
     const auto reading_of = [&](const store::Row &each) {
         return &each == &row ? &reading : nullptr;
     };

@@ -22,7 +22,7 @@ public:
 
     // It is left empty if memory is short.
     void copy(Text text) {
-        os::Scratch memory;
+        os::Scratch memory(text.size + 2 * sizeof(Kept) + 1);
         if (text.empty() || !memory.allocator().keep(text) || !adopt(text, memory))
             clear();
     }

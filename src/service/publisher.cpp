@@ -134,12 +134,20 @@ void move_away() {
     presence.root = {};
 }
 
+// For a lack of memory that comes before the destination is known.
+int fail_for_memory() {
+    if (!presence.is_failing)
+        log::post_trouble("cannot publish", {}, os::describe_error(ENOMEM));
+    presence.is_failing = true;
+    return -ENOMEM;
+}
+
 int publish(Occasion occasion, User user, uint64_t patience_ns) {
     os::Scratch memory;
     stats::Source source;
     auto *room = memory.allocator().make<Destination>(); // too large for the host's stack
     if (room == nullptr)
-        return -ENOMEM;
+        return fail_for_memory();
     Destination &destination = *room;
     const bool found = destination.find(user.uid, source, memory.allocator());
     // publish=off names no directory, which must not be taken to mean the default one.
@@ -148,7 +156,7 @@ int publish(Occasion occasion, User user, uint64_t patience_ns) {
         return 0;
     }
     if (!found)
-        return -ENOMEM;
+        return fail_for_memory();
     if (presence.lock.is_taken() && destination != presence.destination &&
         destination.uid == presence.destination.uid)
         move_away();

@@ -115,27 +115,30 @@ Text name_of(Layer layer) {
 
 int change(Layer layer, Text rules, Output &problem) {
     const os::LockGuard guard(lock);
-    os::Scratch memory;
-    const Allocator allocator = memory.allocator();
-    auto *list = allocator.make<RuleList>();
-    if (list == nullptr)
-        return out_of_memory(problem);
-    list->rules.data = allocator.reserve<Rule>(max_rules_in_layer);
-    if (list->rules.data == nullptr)
+    os::Scratch working_memory(0);
+    Slice<Rule> parsed{working_memory.allocator().reserve<Rule>(max_rules_in_layer)};
+    if (parsed.data == nullptr)
         return out_of_memory(problem);
     if (layer == Layer::configure) {
         for (const Rule &rule : rules_of(layer))
-            list->rules[list->rules.size++] = rule;
+            parsed[parsed.size++] = rule;
     }
 
-    const size_t faults = parse_into(list->rules, layer, rules, problem);
+    const size_t faults = parse_into(parsed, layer, rules, problem);
     if (faults != 0 && layer != Layer::environment)
         return -EINVAL;
     if (faults > 1)
         problem << " (the first of " << format::Whole{faults} << " bad rules)";
-    for (Rule &rule : list->rules) {
+
+    os::Scratch memory(0);
+    const Allocator allocator = memory.allocator();
+    auto *list = allocator.make<RuleList>();
+    if (list == nullptr || (list->rules.data = allocator.reserve<Rule>(parsed.size)) == nullptr)
+        return out_of_memory(problem);
+    for (Rule &rule : parsed) {
         if (!keep_text(rule, allocator))
             return out_of_memory(problem);
+        list->rules[list->rules.size++] = rule;
     }
 
     list->memory = memory.keep();

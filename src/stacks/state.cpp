@@ -1,5 +1,7 @@
 #include "stacks/state.hpp"
 
+#include "os/files.hpp"
+#include "os/memory.hpp"
 #include "os/sampling.hpp"
 #include "os/seccomp.hpp"
 #include "os/signal_stacks.hpp"
@@ -63,6 +65,15 @@ bool try_to_load() {
     return loading == Loading::done;
 }
 
+// Neither dlopen nor pthread_create says whether it was memory that the kernel refused.
+Text reason_for(Obstacle obstacle) {
+    constexpr size_t libdw_size = size_t{2} << 20;
+    const bool needs_memory = obstacle == Obstacle::no_libdw || obstacle == Obstacle::no_resources;
+    const int refusal = needs_memory ? os::try_to_map(libdw_size) : 0;
+    return refusal != 0 ? os::describe_refusal(refusal)
+                        : obstacle_texts[static_cast<int>(obstacle)][1];
+}
+
 } // namespace
 
 Mode mode_in_force() {
@@ -98,7 +109,7 @@ bool take_trouble(Trouble &trouble) {
             return false;
         const int index = __builtin_ctz(untold);
         if (obstacles_told.compare_exchange(told, told | 1U << index)) {
-            trouble = {obstacle_texts[index][0], obstacle_texts[index][1]};
+            trouble = {obstacle_texts[index][0], reason_for(static_cast<Obstacle>(index))};
             return true;
         }
     }

@@ -49,6 +49,15 @@ constexpr uint64_t saturating_subtract(uint64_t a, uint64_t b) {
     return a > b ? a - b : 0;
 }
 
+// Rounds to the nearest whole number that fits. libm's round would cost the host a library, which
+// is 900 KiB under mlockall.
+constexpr uint64_t rounded(double number) {
+    if (!(number > 0) || number >= 0x1p64)
+        return number > 0 ? UINT64_MAX : 0;
+    const auto whole = static_cast<uint64_t>(number);
+    return whole + (number - static_cast<double>(whole) >= 0.5 ? 1 : 0);
+}
+
 // A view of someone else's array.
 template <class T>
 struct Slice {

@@ -1,7 +1,5 @@
 #include "stats/moments.hpp"
 
-#include <math.h>
-
 namespace latmet::stats {
 
 void Moments::add_call(uint64_t ns, uint64_t nested_ns) {
@@ -26,7 +24,7 @@ double Moments::stddev() const {
     if (count == 0)
         return 0;
     const Wide<4> scaled_variance = multiply(Wide<1>(count), squares) - multiply(total, total);
-    return sqrt(scaled_variance.to_double()) / static_cast<double>(count);
+    return __builtin_sqrt(scaled_variance.to_double()) / static_cast<double>(count);
 }
 
 } // namespace latmet::stats

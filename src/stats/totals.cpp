@@ -1,7 +1,5 @@
 #include "stats/totals.hpp"
 
-#include <math.h>
-
 namespace latmet::stats {
 namespace {
 
@@ -22,7 +20,7 @@ double spread_between(const Totals &a, const Totals &b) {
 }
 
 double stddev_of(double spread, uint64_t count) {
-    return spread > 0 ? sqrt(spread / static_cast<double>(count)) : 0;
+    return spread > 0 ? __builtin_sqrt(spread / static_cast<double>(count)) : 0;
 }
 
 uint64_t within_extremes(const Totals &totals, uint64_t ns) {

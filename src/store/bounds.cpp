@@ -2,6 +2,7 @@
 
 #include "format/output.hpp"
 #include "log/sink.hpp"
+#include "os/files.hpp"
 #include "os/memory.hpp"
 
 namespace latmet::store {

@@ -8,7 +8,14 @@ namespace latmet::store {
 // Working memory for reading a histogram. It is too large for a stack.
 struct HistogramRoom {
     DenseHistogram sum;
-    Bands::Copy copy;
+    // A copy is done with once it has been added to the sum, and only then are buckets listed.
+    union {
+        Bands::Copy copy;
+        stats::Bucket buckets[stats::bucket_count];
+    };
+
+    // The result lasts until the room is next used.
+    stats::Histogram list() { return sum.list(buckets); }
 };
 
 // The statistics of one row's successful calls, or of its failed ones. They are the sum of a cell

@@ -3,6 +3,7 @@
 #include "support/pattern.hpp"
 
 #include <set>
+#include <sstream>
 
 using namespace test;
 
@@ -99,13 +100,30 @@ TEST(cc_links_a_c_program_against_either_library) {
 TEST(the_shared_library_needs_only_libc_and_is_never_unloaded) {
     const std::string dynamic =
         output_of({"env", "LC_ALL=C", "readelf", "--dynamic", shared_library});
-    ASSERT_TEXT(joined(distinct_matches(dynamic, R"(Shared library: \[(lib[^.]*))")), "libc libm ");
+    std::string libraries = joined(distinct_matches(dynamic, R"(Shared library: \[(lib[^.]*))"));
+    // An unoptimised build may call sqrt.
+    if (IS_OPTIMISED || libraries != "libc libm ")
+        ASSERT_TEXT(libraries, "libc ");
     ASSERT_CONTAINS(dynamic, "soname: [liblatmet.so.0]");
     ASSERT_CONTAINS(dynamic, "NODELETE");
     ASSERT_LACKS(dynamic, "STATIC_TLS");
     const std::string needed = output_of({"nm", "-D", "--undefined-only", shared_library});
     for (const char *unwanted : {"alloc@", " abort", "__assert", "__cxa_guard", " _Z"})
         ASSERT_LACKS(needed, unwanted);
+}
+
+// The code is all that is mapped read-only, so it includes constants and unwind tables.
+TEST(the_shared_library_has_at_most_400_kib_of_code_and_128_kib_of_bss) {
+    const std::string sizes = output_of({"env", "LC_ALL=C", "size", shared_library});
+    std::istringstream figures(lines_of(sizes).at(1));
+    unsigned code = 0;
+    unsigned data = 0;
+    unsigned bss = 0;
+    ck_assert(figures >> code >> data >> bss);
+    ck_assert_uint_le(bss, 128UL * 1024);
+    if (!IS_OPTIMISED)
+        skip("an unoptimised build has more code");
+    ck_assert_uint_le(code, 400UL * 1024);
 }
 
 TEST(the_shared_library_exports_what_the_headers_declare_and_nothing_else) {
