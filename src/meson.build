@@ -32,6 +32,7 @@ shared_sources = files(
 )
 
 inner_sources = files(
+  'os/file_locks.cpp',
   'os/identity.cpp',
   'os/memory.cpp',
   'os/own_code.cpp',
@@ -39,6 +40,7 @@ inner_sources = files(
   'os/pthread_locks.cpp',
   'os/sampling.cpp',
   'os/seccomp.cpp',
+  'os/shared_memory.cpp',
   'os/signal_stacks.cpp',
   'os/stack_copy.cpp',
   'os/sockets.cpp',
@@ -71,6 +73,7 @@ inner_sources = files(
   'store/bounds.cpp',
   'store/call_sites.cpp',
   'store/counter.cpp',
+  'store/holding.cpp',
   'store/holds.cpp',
   'store/inheritance.cpp',
   'store/interest.cpp',
@@ -98,8 +101,10 @@ inner_sources = files(
   'timers/named_lock.cpp',
   'timers/slow_call.cpp',
   'timers/steps.cpp',
+  'monitor/deadlocks.cpp',
   'monitor/holders.cpp',
   'monitor/observer.cpp',
+  'monitor/other_processes.cpp',
   'monitor/peers.cpp',
   'monitor/stacks.cpp',
   'monitor/stuck.cpp',

@@ -9,6 +9,8 @@
  * These requests cause trouble on demand:
  *   fetch MS        waits for a slow peer
  *   backup MS       waits for that peer with the table locked, so gets and puts queue behind it
+ *   scan MS         waits for that peer while it reads the catalog
+ *   reload          writes the catalog, so it queues behind scans, and later scans behind it
  *   spin MS         keeps a CPU busy
  *   starve MS       computes on a CPU that other threads also want
  *   lag MS          makes every get wait this long for a peer, until "lag 0"
@@ -128,6 +130,10 @@ static bool stage(const char *verb, long ms) {
         ask_peer(ms);
     else if (strcmp(verb, "backup") == 0)
         back_up(ms);
+    else if (strcmp(verb, "scan") == 0)
+        scan_catalog(ms);
+    else if (strcmp(verb, "reload") == 0)
+        reload_catalog();
     else if (strcmp(verb, "spin") == 0)
         compress(ms);
     else if (strcmp(verb, "starve") == 0)

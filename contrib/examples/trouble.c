@@ -80,6 +80,29 @@ void compress_on_crowded_cpu(long ms) {
     sched_setaffinity(0, sizeof usual, &usual);
 }
 
+/* With this kind of lock, readers cannot starve a writer. musl has only the other kind. */
+#ifdef __GLIBC__
+static pthread_rwlock_t catalog = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+#else
+static pthread_rwlock_t catalog = PTHREAD_RWLOCK_INITIALIZER;
+#endif
+
+/* An rwlock does not record who its readers are, so each reader declares its hold. */
+void scan_catalog(long ms) {
+    LATMET_SCOPE("scan");
+    LATMET_RDLOCK("catalog_lock", &catalog);
+    latmet_hold_begin(&catalog);
+    ask_peer(ms);
+    latmet_hold_end(&catalog);
+    pthread_rwlock_unlock(&catalog);
+}
+
+void reload_catalog(void) {
+    LATMET_SCOPE("reload");
+    LATMET_WRLOCK("catalog_lock", &catalog);
+    pthread_rwlock_unlock(&catalog);
+}
+
 void transfer(void) {
     static pthread_mutex_t accounts[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
     static atomic_uint callers;

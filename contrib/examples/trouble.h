@@ -11,6 +11,12 @@ void compress(long ms);
 /* Calls compress on a CPU that three other threads also want. */
 void compress_on_crowded_cpu(long ms);
 
+/* Reads the catalog, and meanwhile waits `ms` milliseconds for a peer. */
+void scan_catalog(long ms);
+
+/* Writes the catalog. Later scans queue behind it while it waits for the earlier ones. */
+void reload_catalog(void);
+
 /* Takes two locks. The next caller takes them in the opposite order, so the two deadlock. */
 void transfer(void);
 

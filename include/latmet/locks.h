@@ -23,9 +23,11 @@ enum { LATMET_MUTEX_, LATMET_READING_, LATMET_WRITING_ };
 LATMET_API_ int latmet_lock_(latmet_site *site, void *lock, int how, int tried);
 
 /* The C++ guards open the scope and wait by themselves, and call these around the wait so that
- * latmet can find the holder. `lock` is null if the mutex is not a pthread lock. */
-LATMET_API_ void latmet_lock_wait_begin_(const void *lock, int how);
+ * latmet can find the holder. `lock` is the pthread lock inside the mutex, or null. */
+LATMET_API_ void latmet_guard_wait_begin_(const volatile void *mutex, const void *lock, int how);
 LATMET_API_ void latmet_lock_wait_end_(void);
+/* The guards of programs that were built with release 0.2.0 begin their wait with this. */
+LATMET_API_ void latmet_lock_wait_begin_(const void *lock, int how);
 
 /* latmet_hold_begin, for a guard that knows that no other thread can hold the mutex too. */
 LATMET_API_ void latmet_hold_exclusive_(const volatile void *resource);

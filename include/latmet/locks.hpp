@@ -12,6 +12,7 @@ namespace detail {
 
 // Exclusive and Shared are the two modes in which a Guard can hold a mutex.
 struct Exclusive {
+    static constexpr bool is_shared = false;
 #ifdef LATMET_DISABLE
     static void declare(const volatile void * /*mutex*/) {}
 #else
@@ -34,6 +35,7 @@ struct Exclusive {
 };
 
 struct Shared {
+    static constexpr bool is_shared = true;
     static void declare(const volatile void *mutex) { latmet_hold_begin(mutex); }
     template <class Mutex>
     static bool try_lock(Mutex &mutex) {
@@ -91,48 +93,57 @@ private:
 class LockWait {
 public:
     template <class Mutex>
-    explicit LockWait(Mutex &mutex) {
-        begin(mutex, 0);
+    LockWait(Mutex &mutex, bool is_shared) {
+        const Handle handle = find(mutex, 0);
+        const int how = is_shared ? LATMET_READING_ : LATMET_WRITING_;
+        latmet_guard_wait_begin_(__builtin_addressof(mutex), handle.lock,
+                                 handle.is_mutex ? static_cast<int>(LATMET_MUTEX_) : how);
     }
     LockWait(const LockWait &) = delete;
     LockWait &operator=(const LockWait &) = delete;
     ~LockWait() { latmet_lock_wait_end_(); }
 
 private:
+    struct Handle {
+        const void *lock;
+        bool is_mutex;
+    };
+
     template <class Mutex>
-    static auto begin(Mutex &mutex, int) -> decltype(void(mutex.native_handle())) {
-        begin_at(mutex.native_handle(), mutex);
+    static auto find(Mutex &mutex, int) -> decltype(void(mutex.native_handle()), Handle()) {
+        return find_at(mutex.native_handle(), mutex);
     }
 
     template <class Mutex>
-    static void begin(Mutex & /*mutex*/, long) {
-        latmet_lock_wait_begin_(nullptr, 0);
+    static Handle find(Mutex & /*mutex*/, long) {
+        return {nullptr, false};
     }
 
     template <class Mutex>
-    static void begin_at(pthread_mutex_t *handle, Mutex & /*mutex*/) {
-        latmet_lock_wait_begin_(handle, LATMET_MUTEX_);
+    static Handle find_at(pthread_mutex_t *handle, Mutex & /*mutex*/) {
+        return {handle, true};
     }
 
     // libstdc++'s shared_mutex returns its handle as a void pointer. The mutex is taken for a
     // pthread rwlock if it has the size of one, and the handle points to the mutex itself.
     template <class Mutex>
-    static auto begin_at(void *handle, Mutex &mutex) -> decltype(void(mutex.try_lock_shared())) {
+    static auto find_at(void *handle, Mutex &mutex)
+        -> decltype(void(mutex.try_lock_shared()), Handle()) {
         const bool is_rwlock = sizeof(Mutex) == sizeof(pthread_rwlock_t) && handle == &mutex;
-        latmet_lock_wait_begin_(is_rwlock ? handle : nullptr, LATMET_WRITING_);
+        return {is_rwlock ? handle : nullptr, false};
     }
 
-    template <class Handle, class Mutex>
-    static void begin_at(const Handle &, Mutex & /*mutex*/) {
-        latmet_lock_wait_begin_(nullptr, 0);
+    template <class Other, class Mutex>
+    static Handle find_at(const Other &, Mutex & /*mutex*/) {
+        return {nullptr, false};
     }
 };
 
 // The slow path. It is kept out of line, so that taking a free lock stays small.
-template <class AnyGuard>
-__attribute__((noinline)) void wait_to_lock(AnyGuard &guard, latmet_site *site) {
+template <class Mode, class Reference>
+__attribute__((noinline)) void wait_to_lock(Guard<Mode, Reference> &guard, latmet_site *site) {
     LATMET_SCOPE_AT(site, 0);
-    const LockWait waiting(guard.mutex);
+    const LockWait waiting(guard.mutex, Mode::is_shared);
     guard.lock();
 }
 

@@ -6,8 +6,11 @@ using namespace latmet;
 
 namespace {
 
+// `lock` is null if the host's mutex is not a pthread lock.
 os::HostLock lock_at(const void *lock, int how) {
-    return {os::word_of(lock), how == LATMET_MUTEX_ ? os::LockKind::mutex : os::LockKind::rwlock};
+    const os::LockKind kind = how == LATMET_MUTEX_ ? os::LockKind::mutex : os::LockKind::rwlock;
+    return {os::word_of(lock), lock != nullptr ? kind : os::LockKind::none,
+            how == LATMET_READING_ ? os::Access::reading : os::Access::writing};
 }
 
 int take(void *lock, int how) {
@@ -25,14 +28,21 @@ int latmet_lock_(latmet_site *site, void *lock, int how, int tried) {
     if (tried != EBUSY)
         return tried;
     LATMET_SCOPE_AT(site, 0);
-    timers::begin_lock_wait(lock_at(lock, how));
+    timers::begin_lock_wait(os::word_of(lock), lock_at(lock, how));
     const int result = take(lock, how);
     timers::end_lock_wait();
     return result;
 }
 
+void latmet_guard_wait_begin_(const volatile void *mutex, const void *lock, int how) {
+    timers::begin_lock_wait(os::word_of(mutex), lock_at(lock, how));
+}
+
+// The guards of release 0.2.0 call this, and pass LATMET_WRITING_ for readers too.
 void latmet_lock_wait_begin_(const void *lock, int how) {
-    timers::begin_lock_wait(lock != nullptr ? lock_at(lock, how) : os::HostLock());
+    os::HostLock awaited = lock_at(lock, how);
+    awaited.access = os::Access::unknown;
+    timers::begin_lock_wait(os::word_of(lock), awaited);
 }
 
 void latmet_lock_wait_end_(void) {

@@ -1,112 +1,142 @@
 #include "monitor/holders.hpp"
 
 #include "log/sink.hpp"
+#include "monitor/other_processes.hpp"
 #include "store/thread.hpp"
 
 namespace latmet::monitor {
 namespace {
 
+using store::Awaited;
+using store::Holding;
 using store::Observation;
 
-// Goes once round the cycle, and stops at the first thread that fails the test.
-template <class Test>
-bool all_in_cycle(Observation &first, Test test) {
-    Observation *each = &first;
-    do {
-        if (!test(*each))
-            return false;
-        each = each->holder;
-    } while (each != &first);
-    return true;
+// The named lock that the thread waits for, or else the lock that contains its futex.
+Awaited awaited_lock_of(const Observation &waiter, const os::Observer &observer) {
+    Awaited awaited;
+    if (waiter.state != nullptr)
+        awaited = waiter.state->lock_wait.read(waiter.thread);
+    if (awaited.lock.kind != os::LockKind::none)
+        return awaited;
+    os::HostLock lock;
+    const os::LockState state = observer.lock_behind(waiter.latest.futex, lock);
+    // A guard's mutex may be built on a pthread lock. Its holders declare the mutex's address.
+    const bool is_part_of_named = awaited.resource != 0;
+    if (state.is_known)
+        return {is_part_of_named ? awaited.resource : lock.address, lock, state, true,
+                waiter.latest.has_timeout};
+    return awaited;
 }
 
-// Threads are observed one after another, so threads that pass a lock back and forth can look like
-// a cycle. A real one has the same holders when they are read again, and none of its threads ran.
-bool is_real_cycle(Observation &first, const os::Observer &observer) {
-    return all_in_cycle(
-               first, [&](const Observation &each) { return still_has_holder(each, observer); }) &&
-           all_in_cycle(first, [](const Observation &each) { return each.has_not_run(); });
+Holding holding_for(const Observation &waiter, const Awaited &awaited) {
+    const Holding holding =
+        awaited.resource != 0 ? store::find_holding(awaited, waiter.thread) : Holding();
+    const bool has_just_got_it = holding.thread == waiter.thread && !waiter.has_not_run();
+    return has_just_got_it ? Holding() : holding;
 }
 
-void post_deadlock(Observation &first) {
-    log::DeadlockedThread named[log::DeadlockEvent::max_named];
-    log::DeadlockEvent event{{named, 0}};
-    all_in_cycle(first, [&](const Observation &each) {
-        if (event.thread_count++ < log::DeadlockEvent::max_named)
-            named[event.named.size++] = {each.thread, each.latest.thread_name, each.path,
-                                         each.holder->thread};
-        return true;
-    });
-    log::post(LOG_ERR, event);
+// A lock that has a holder says more than a wait that some scope has declared.
+Holding follow_wait(const Observation &waiter, const os::Observer &observer, Awaited &awaited) {
+    awaited = awaited_lock_of(waiter, observer);
+    const Holding holding = holding_for(waiter, awaited);
+    const bool needs_no_more = holding.thread != 0 || holding.lacks_writer;
+    const uint64_t declared =
+        !needs_no_more && waiter.state != nullptr ? store::declared_wait_of(*waiter.state) : 0;
+    if (declared == 0)
+        return holding;
+    awaited = {.resource = declared, .has_timeout = true};
+    return holding_for(waiter, awaited);
 }
 
-bool was_deadlocked(const Observation &entry) {
-    return store::last_observation_of(entry.thread)->is_deadlocked;
+void explain_bound_on_holds() {
+    static constinit bool has_explained;
+    if (!has_explained)
+        log::post_trouble("a wait has no holder", {},
+                          "some thread has more than 16 holds at once; look for a missing "
+                          "latmet_hold_end, as in latmet_hold_begin(3)");
+    has_explained = true;
 }
 
-// Whether two ticks in a row have seen the thread wait, with no timeout, behind the same holder.
-bool is_held_up(const Observation &entry) {
-    return entry.holder != nullptr && entry.lock.kind != os::LockKind::none &&
-           entry.ticks_behind_holder >= 2;
+// A writer that did not use a named lock is known only if it has been observed.
+void queue_behind_observed_writer(Observation &reader, const store::Observations &table) {
+    Observation *first = nullptr;
+    for (Observation *each = table.first(); each != nullptr; each = each->next) {
+        const bool is_writer = each->awaited.resource == reader.awaited.resource &&
+                               each->awaited.lock.access == os::Access::writing;
+        if (is_writer && (first == nullptr || each->call_start_ns < first->call_start_ns))
+            first = each;
+    }
+    if (first == nullptr)
+        return;
+    reader.holder = first;
+    reader.latest.holder = first->thread;
+    reader.latest.holders = 0;
+    reader.is_holder_certain = true;
 }
 
-// Follows the holders from `start`. Returns a thread in the cycle that they lead to, or null if
-// there is none or an earlier walk has found it.
-Observation *walk_to_cycle(Observation &start) {
-    Observation *each = &start;
-    for (; each->walked_from == nullptr && is_held_up(*each); each = each->holder)
-        each->walked_from = &start;
-    return each->walked_from == &start ? each : nullptr;
+void read_call_of(Observation &holder, Allocator allocator) {
+    store::Label label;
+    store::HoldersCall seen;
+    if (holder.state != nullptr)
+        seen = store::read_holders_call(*holder.state, label);
+    if (seen.label.empty() || !allocator.keep(seen.label))
+        seen.label = {};
+    holder.call = seen;
+    holder.path = holder.call.path();
 }
 
 } // namespace
 
-uint32_t find_holder(const Observation &waiter, const os::Observer &observer, os::HostLock &lock) {
-    uint32_t holder = 0;
-    const bool is_named_lock =
-        waiter.state != nullptr && waiter.state->lock_wait.read(waiter.thread, lock, holder);
-    if (!is_named_lock) {
-        holder = observer.holder_behind(waiter.latest.futex, lock);
-        const bool has_just_got_it = holder == waiter.thread && !waiter.has_not_run();
-        if (has_just_got_it)
-            holder = 0;
-        if (waiter.latest.has_timeout)
-            lock = {};
+void find_holder(Observation &waiter, store::Observations &table, const os::Observer &observer,
+                 Allocator allocator) {
+    store::Wait &wait = waiter.latest;
+    wait.clear_holder();
+    const Holding holding = follow_wait(waiter, observer, waiter.awaited);
+    wait.resource = waiter.awaited.resource;
+    waiter.lacks_writer = holding.lacks_writer;
+    if (holding.is_past_bound)
+        explain_bound_on_holds();
+    const os::LockState &state = waiter.awaited.state;
+    if (holding.thread != 0 && state.owner != 0 && state.may_be_shared) {
+        check_shared_owner(waiter, table, observer, allocator);
+    } else if (os::is_own_thread(holding.thread)) {
+        wait.holder = holding.thread;
+        wait.holders = holding.count;
+        waiter.is_holder_certain = !holding.lacks_writer;
     }
-    return os::is_own_thread(holder) ? holder : 0;
+    if (wait.holder != 0 && wait.holder_pid == 0)
+        waiter.holder = table.find_or_add(static_cast<uint32_t>(wait.holder), allocator);
 }
 
-bool still_has_holder(const Observation &waiter, const os::Observer &observer) {
-    os::HostLock lock;
-    return find_holder(waiter, observer, lock) == waiter.latest.holder && lock == waiter.lock;
-}
-
-void name_holders(const store::Observations &table) {
+void name_holders(store::Observations &table, Allocator allocator) {
     for (Observation *waiter = table.first(); waiter != nullptr; waiter = waiter->next) {
+        if (waiter->lacks_writer)
+            queue_behind_observed_writer(*waiter, table);
         Observation *holder = waiter->holder;
         if (holder == nullptr)
             continue;
-        waiter->latest.holder_in = holder->path;
-        if (holder->path.empty())
-            waiter->latest.holder_name = holder->latest.thread_name;
+        if (!holder->is_awaited)
+            read_call_of(*holder, allocator);
         holder->is_awaited = true;
-        holder->awaited_ns = waiter->latest.to_ns;
+        store::Wait &wait = waiter->latest;
+        holder->awaited_ns = wait.to_ns;
+        wait.set_holders_call(holder->call);
+        if (holder->path.empty())
+            wait.holder_name = holder->latest.thread_name;
+        wait.holders_main_call = holder->call;
+        wait.main_call_ns = saturating_subtract(
+            wait.to_ns, greater(holder->call.call.start_ns, waiter->call_start_ns));
     }
 }
 
-void find_deadlocks(const store::Observations &table, const os::Observer &observer) {
-    for (Observation *start = table.first(); start != nullptr; start = start->next) {
-        Observation *first = start->walked_from == nullptr ? walk_to_cycle(*start) : nullptr;
-        if (first == nullptr)
-            continue;
-        if (!all_in_cycle(*first, was_deadlocked)) {
-            if (!is_real_cycle(*first, observer))
-                continue;
-            post_deadlock(*first);
-        }
-        first->leads_deadlock = true;
-        all_in_cycle(*first, [](Observation &each) { return each.is_deadlocked = true; });
-    }
+bool still_has_holder(const Observation &waiter, const os::Observer &observer) {
+    Awaited awaited;
+    const Holding holding = follow_wait(waiter, observer, awaited);
+    const bool is_same_holder = holding.lacks_writer && waiter.lacks_writer
+                                    ? waiter.holder != nullptr && waiter.holder->has_not_run()
+                                    : holding.thread == waiter.latest.holder;
+    return is_same_holder && awaited.resource == waiter.awaited.resource &&
+           awaited.has_timeout == waiter.awaited.has_timeout;
 }
 
 } // namespace latmet::monitor

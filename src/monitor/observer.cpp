@@ -1,12 +1,13 @@
 #include "monitor/observer.hpp"
 
 #include "log/sink.hpp"
+#include "monitor/deadlocks.hpp"
 #include "monitor/holders.hpp"
+#include "monitor/other_processes.hpp"
 #include "monitor/peers.hpp"
 #include "monitor/stacks.hpp"
 #include "os/clock.hpp"
 #include "stacks/stacks.hpp"
-#include "stats/packed.hpp"
 #include "store/interest.hpp"
 #include "store/open_calls.hpp"
 #include "store/stuck_age.hpp"
@@ -91,14 +92,21 @@ Observations *list_overdue_threads(uint64_t now_ns, Allocator allocator) {
 
 bool is_same(const store::Wait &a, const store::Wait &b) {
     const bool peers_differ = a.has_peer_answer && b.has_peer_answer && a.peer != b.peer;
-    return !peers_differ && a.descriptor == b.descriptor && a.holder == b.holder &&
-           a.state == b.state && a.wait == b.wait && a.syscall == b.syscall && a.file == b.file;
+    // A file lock's holder is looked for only at a stuck line, so it comes late in its wait.
+    const bool holder_came_late = a.locked_descriptor >= 0 && !a.has_holder();
+    const bool is_same_holder =
+        a.holder == b.holder && (a.holder_pid == b.holder_pid || holder_came_late);
+    // A thread that spins or polls for a resource is in one wait, whatever its state.
+    if (a.has_holder() && is_same_holder && a.resource == b.resource)
+        return true;
+    return !peers_differ && a.descriptor == b.descriptor && is_same_holder && a.state == b.state &&
+           a.wait == b.wait && a.syscall == b.syscall && a.file == b.file;
 }
 
 // Copies a wait out of the last round's memory.
 store::Wait copy_of(const store::Wait &wait, Allocator allocator) {
     store::Wait copy = wait;
-    return stats::keep<stats::Wait>(copy, allocator) ? copy : store::Wait();
+    return copy.keep(allocator) ? copy : store::Wait();
 }
 
 // Returns false if the thread has ended.
@@ -108,7 +116,6 @@ bool read_wait(Observation &entry, const Observation *before, Occasion occasion,
         before != nullptr && !before->latest.is_running() && before->has_not_run();
     if (is_still_asleep && occasion == Occasion::short_stall) {
         static_cast<os::Wait &>(entry.latest) = copy_of(before->latest, allocator);
-        entry.latest.holder_in = entry.latest.holder_name = {};
         entry.usage = before->usage;
         entry.usage.taken_ns = os::now();
         return true;
@@ -120,30 +127,55 @@ bool read_wait(Observation &entry, const Observation *before, Occasion occasion,
     return true;
 }
 
+// Joins the latest observation to the earlier ones of the same wait.
+void continue_wait(const store::Wait &before, store::Wait &latest, Allocator allocator) {
+    latest.from_ns = before.from_ns;
+    latest.behind_holder = before.behind_holder;
+    if (before.main_call_ns <= latest.main_call_ns)
+        return;
+    const store::Wait copy = copy_of(before, allocator);
+    latest.holders_main_call = copy.holders_main_call;
+    latest.main_call_ns = copy.main_call_ns;
+}
+
+// An earlier wait had ended, or its holder had changed, by the time of the latest observation.
+void bound_earlier_wait(store::Wait &earlier, const store::Wait &latest) {
+    earlier.behind_holder.to_ns = lesser(earlier.behind_holder.to_ns, latest.to_ns);
+    if (earlier.resource != latest.resource)
+        earlier.whole.to_ns = lesser(earlier.whole.to_ns, latest.to_ns);
+}
+
 void carry_over(const Observation &before, Observation &entry, Allocator allocator) {
-    const bool is_behind_same_holder =
-        before.lock == entry.lock && before.latest.holder == entry.latest.holder;
+    const bool is_behind_same_holder = before.latest.resource == entry.latest.resource &&
+                                       before.latest.holder == entry.latest.holder;
     entry.ticks_behind_holder += is_behind_same_holder ? before.ticks_behind_holder : 0;
     entry.awaited_ns = greater(entry.awaited_ns, before.awaited_ns);
     const bool has_not_run = before.usage.cpu_ns == entry.usage.cpu_ns;
     if (has_not_run && entry.latest.is_running())
         entry.starved_since_ns = lesser(entry.starved_since_ns, before.starved_since_ns);
     const bool is_same_wait = is_same(before.latest, entry.latest);
+    const bool is_same_resource = before.latest.resource == entry.latest.resource;
+    entry.latest.whole.from_ns =
+        is_same_resource ? before.latest.whole.from_ns : before.latest.to_ns;
     if (is_same_wait)
-        entry.latest.from_ns = before.latest.from_ns;
+        continue_wait(before.latest, entry.latest, allocator);
+    else
+        entry.latest.behind_holder.from_ns = before.latest.to_ns;
     if (is_same_wait && has_not_run)
         entry.latest.holders_stack = before.latest.holders_stack;
     entry.longest_before =
         copy_of(is_same_wait ? before.longest_before : before.longest_since(entry.call_start_ns),
                 allocator);
+    bound_earlier_wait(entry.longest_before, entry.latest);
 }
 
-void observe_thread(Observation &entry, Occasion occasion, const os::Observer &observer,
+// Returns false if the thread has ended.
+bool observe_thread(Observation &entry, Occasion occasion, const os::Observer &observer,
                     Allocator allocator) {
     const uint64_t now_ns = os::now();
     const Observation *before = store::last_observation_of(entry.thread);
     if (!read_wait(entry, before, occasion, observer, allocator))
-        return;
+        return false;
     entry.latest.from_ns = entry.latest.to_ns = now_ns;
     if (entry.latest.is_running())
         entry.starved_since_ns = entry.usage.taken_ns;
@@ -151,8 +183,8 @@ void observe_thread(Observation &entry, Occasion occasion, const os::Observer &o
         entry.state = store::thread_with_id(entry.thread);
     if (entry.state != nullptr)
         entry.path = store::innermost_path_of(*entry.state);
-    entry.latest.holder = find_holder(entry, observer, entry.lock);
     entry.ticks_behind_holder = occasion == Occasion::tick ? 1 : 0;
+    return true;
 }
 
 // Says once why the waits of blocked threads lack their details.
@@ -173,13 +205,12 @@ void observe_all(Observations &table, Occasion occasion, Allocator allocator) {
     const os::Observer observer(allocator);
     // A holder is added to the end of the list, so this loop reaches it too.
     for (Observation *entry = table.first(); entry != nullptr; entry = entry->next) {
-        observe_thread(*entry, occasion, observer, allocator);
-        if (entry->latest.holder != 0)
-            entry->holder =
-                table.find_or_add(static_cast<uint32_t>(entry->latest.holder), allocator);
+        if (observe_thread(*entry, occasion, observer, allocator))
+            find_holder(*entry, table, observer, allocator);
     }
     explain_denial(table, observer);
-    name_holders(table);
+    name_holders(table, allocator);
+    find_file_lock_holders(table, occasion == Occasion::tick, allocator);
     find_peers(table, allocator);
     for (Observation *entry = table.first(); entry != nullptr; entry = entry->next) {
         if (const Observation *before = store::last_observation_of(entry->thread))

@@ -107,6 +107,15 @@ void report_if_due(const CallView &call, Role role, uint64_t now_ns) {
 
 } // namespace
 
+bool is_stuck_line_due(uint32_t thread, uint64_t now_ns) {
+    bool is_due = false;
+    for_each_stuck_call(now_ns, [&](const CallView &call) {
+        is_due = is_due || (call.thread == thread &&
+                            has_passed_new_mark(call, store::stuck_age_ns(call, now_ns)));
+    });
+    return is_due;
+}
+
 void post_stuck_calls(uint64_t now_ns) {
     CallView oldest;
     bool any_is_due = false;

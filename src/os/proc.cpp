@@ -49,8 +49,18 @@ Text read_piece(const File &file, Slice<char> buffer) {
     return text_in(buffer, call_on_proc(SYS_read, file.descriptor(), buffer.data, buffer.size));
 }
 
-bool is_space(char byte) {
-    return byte == ' ' || byte == '\t';
+bool parse_digits(Text digits, unsigned base, uint64_t &number) {
+    uint64_t value = 0;
+    for (const char digit : digits) {
+        if (digit >= '0' && digit <= '9')
+            value = value * base + static_cast<uint64_t>(digit - '0');
+        else if (base == 16 && digit >= 'a' && digit <= 'f')
+            value = value * base + static_cast<uint64_t>(digit - 'a' + 10);
+        else
+            return false;
+    }
+    number = value;
+    return !digits.empty();
 }
 
 } // namespace
@@ -58,6 +68,16 @@ bool is_space(char byte) {
 int open_proc(ThreadFile file) {
     ProcPath path;
     return open_path(path_of(file, path));
+}
+
+int open_proc(const char *path) {
+    return open_path(path);
+}
+
+int open_proc_of_other(ThreadFile file) {
+    ProcPath path;
+    path << "/proc/" << format::Whole{file.thread} << '/' << file.name;
+    return open_path(path.terminated());
 }
 
 Text read_proc(const char *path, Slice<char> buffer) {
@@ -77,20 +97,29 @@ Text read_proc_link(ThreadFile link, Slice<char> buffer) {
                                         buffer.size));
 }
 
-// The file is read in pieces, since its list of groups can be of any length.
 bool read_status(uint32_t thread, Text key, uint64_t &number) {
-    const File file(open_proc({thread, "status"}));
-    char buffer[1024];
-    format::ShortString<63> line;
-    for (Text piece; !(piece = read_piece(file, {buffer, sizeof buffer})).empty();) {
-        for (const char byte : piece) {
-            if (byte != '\n')
-                line << byte;
-            else if (line.text().starts_with(key))
-                return Fields(line.text().after(key.size)).next_number(number);
-            else
-                line.clear();
-        }
+    return ProcLines(open_proc({thread, "status"})).find_number(key, number);
+}
+
+bool ProcLines::next(Text &line) {
+    line_.clear();
+    for (;;) {
+        if (rest_.empty() && (rest_ = read_piece(file_, {buffer_, sizeof buffer_})).empty())
+            return false;
+        const char byte = rest_[0];
+        rest_ = rest_.after(1);
+        if (byte == '\n')
+            break;
+        line_ << byte;
+    }
+    line = line_.text();
+    return true;
+}
+
+bool ProcLines::find_number(Text key, uint64_t &number) {
+    for (Text line; next(line);) {
+        if (line.starts_with(key))
+            return Fields(line.after(key.size)).next_number(number);
     }
     return false;
 }
@@ -105,10 +134,10 @@ size_t OwnMemory::read(uint64_t address, void *to, size_t size) const {
 }
 
 Text Fields::next() {
-    while (!rest_.empty() && is_space(rest_[0]))
+    while (!rest_.empty() && is_separator(rest_[0]))
         rest_ = rest_.after(1);
     size_t size = 0;
-    while (size < rest_.size && !is_space(rest_[size]))
+    while (size < rest_.size && !is_separator(rest_[size]))
         size++;
     const Text field = rest_.first(size);
     rest_ = rest_.after(size);
@@ -120,17 +149,14 @@ bool Fields::next_number(uint64_t &number) {
     const bool negative = field.starts_with("-");
     const bool hexadecimal = field.starts_with("0x");
     const Text digits = field.after(hexadecimal ? 2 : static_cast<size_t>(negative));
-    uint64_t value = 0;
-    for (const char digit : digits) {
-        if (digit >= '0' && digit <= '9')
-            value = value * (hexadecimal ? 16 : 10) + static_cast<uint64_t>(digit - '0');
-        else if (hexadecimal && digit >= 'a' && digit <= 'f')
-            value = value * 16 + static_cast<uint64_t>(digit - 'a' + 10);
-        else
-            return false;
-    }
-    number = negative ? 0 - value : value;
-    return !digits.empty();
+    if (!parse_digits(digits, hexadecimal ? 16 : 10, number))
+        return false;
+    number = negative ? 0 - number : number;
+    return true;
+}
+
+bool Fields::next_hexadecimal(uint64_t &number) {
+    return parse_digits(next(), 16, number);
 }
 
 Fields &Fields::skip(int count) {

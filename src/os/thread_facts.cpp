@@ -16,7 +16,7 @@ bool parse_stat(Text text, ThreadStat &stat) {
     const auto *closing = static_cast<const char *>(memrchr(text.data, ')', text.size));
     if (opening == nullptr || closing == nullptr || closing < opening)
         return false;
-    Fields fields({closing + 1, static_cast<size_t>(text.end() - closing - 1)});
+    Fields fields(Text{closing + 1, static_cast<size_t>(text.end() - closing - 1)});
     const Text state = fields.next();
     uint64_t id = 0;
     uint64_t nice = 0;
@@ -51,6 +51,14 @@ ThreadName read_thread_name(uint32_t thread) {
     char buffer[16];
     ThreadName name;
     name.set(read_proc({thread, "comm"}, {buffer, sizeof buffer}));
+    return name;
+}
+
+ThreadName read_name_of_other(uint32_t thread) {
+    ProcLines lines(open_proc_of_other({thread, "comm"}));
+    ThreadName name;
+    if (Text line; lines.next(line))
+        name.set(line);
     return name;
 }
 

@@ -40,6 +40,8 @@ bool read_stat(uint32_t thread, ThreadStat &stat);
 bool read_stat_of_main_thread(ThreadStat &stat);
 
 ThreadName read_thread_name(uint32_t thread);
+// The same for a thread of another process.
+ThreadName read_name_of_other(uint32_t thread);
 
 // The total time that the thread has spent waiting for a CPU, not counting a wait still under way.
 bool read_runqueue_time(uint32_t thread, uint64_t &ns);

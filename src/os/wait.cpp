@@ -141,6 +141,8 @@ void Observer::read_system_call(uint32_t thread, Wait &wait) const {
     wait.syscall = call->name;
     if (call->subject == Subject::descriptor) {
         read_descriptor(thread, static_cast<int>(words[1]), wait);
+        if (wait.syscall == "flock" || wait.syscall.starts_with("fcntl"))
+            wait.locked_descriptor = static_cast<int>(words[1]);
     } else if (call->subject == Subject::poll_list) {
         wait.descriptor = only_polled(memory_, words[1], static_cast<uint32_t>(words[2]));
     } else if (call->subject == Subject::select_sets) {

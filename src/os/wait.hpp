@@ -14,6 +14,7 @@ struct Wait : stats::Wait {
     bool has_timeout = false;     // of the futex
     bool has_peer_answer = false; // `peer` is known, or is known to be empty
     int descriptor = -1; // the only one that the thread waits on, unless it is known to be a file
+    int locked_descriptor = -1; // if the thread may be waiting for a lock on that file
 
     bool is_running() const { return state == "running"; }
 };
@@ -28,9 +29,12 @@ public:
     // thread.
     bool observe(uint32_t thread, Wait &wait, uint64_t &cpu_ns) const;
 
-    uint32_t holder_behind(const FutexWait &wait, HostLock &lock) const {
-        return wait.address != 0 ? os::holder_behind(wait, memory_, lock) : 0;
+    LockState lock_behind(const FutexWait &wait, HostLock &lock) const {
+        return wait.address != 0 ? os::lock_behind(wait, memory_, lock) : LockState();
     }
+
+    // Whether /proc can be read, and numbers the threads as this process does.
+    bool sees_threads() const { return sees_threads_; }
 
     // Whether the kernel hides system calls and memory from the process itself, as after setuid.
     bool is_denied() const;

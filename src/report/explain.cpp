@@ -34,6 +34,9 @@ void add_observation(const store::CallView &call, stats::OpenCall &described, Al
         return;
     if (stats::Wait wait = observation->latest; stats::keep(wait, allocator))
         copy_wait(wait, described);
+    const store::Row *label_row = observation->latest.holder_label_row;
+    if (label_row != nullptr && !label_row->shows_labels.load_relaxed())
+        described.holder_label = {};
     const store::Interest interest = store::interest_in(call);
     if (interest.cause)
         add_cause(call, *observation, described);

@@ -22,6 +22,8 @@ struct CallSlot {
     os::Atomic<Row *> row;           // null hides the call
     os::Atomic<uint64_t> generation; // 0 while no call is open, and different for each call
     os::Atomic<uint64_t> start_ns;
+    // When a call last ended here. It tells a waiter how long this thread may have held a lock.
+    os::Atomic<uint64_t> ended_ns;
     // The limit that the code gave, minus one. The code gives 0 for no limit, which thus becomes
     // the longest.
     os::Atomic<uint64_t> below_limit_ns{never};

@@ -1,6 +1,7 @@
 #include "store/observations.hpp"
 
 #include "os/clock.hpp"
+#include "stats/packed.hpp"
 
 namespace latmet::store {
 namespace {
@@ -22,6 +23,11 @@ const Observation *find_in(const Published &published, uint32_t thread) {
 }
 
 } // namespace
+
+bool Wait::keep(Allocator allocator) {
+    Text &label = holders_main_call.label;
+    return stats::keep<stats::Wait>(*this, allocator) && (label.empty() || allocator.keep(label));
+}
 
 Observation *Observations::find(uint32_t thread) const {
     Observation *found = buckets_[thread % bucket_count];

@@ -6,27 +6,16 @@
 // The table before it is kept too, for a call that ended just before the newer one was published.
 #pragma once
 
+#include "os/file_locks.hpp"
 #include "os/memory.hpp"
 #include "os/usage.hpp"
-#include "os/wait.hpp"
 #include "settings/values.hpp"
 #include "store/stack_counts.hpp"
+#include "store/wait.hpp"
 
 namespace latmet::store {
 
 struct Thread;
-
-// One wait of a thread, with the times of the first and the last observation that saw it.
-struct Wait : os::Wait {
-    stacks::Stack holders_stack; // if the holder is in no timed call
-    uint64_t from_ns = 0;
-    uint64_t to_ns = 0;
-
-    bool was_seen_since(uint64_t start_ns) const { return to_ns > start_ns; }
-    uint64_t ns_since(uint64_t start_ns) const {
-        return saturating_subtract(to_ns, greater(from_ns, start_ns));
-    }
-};
 
 struct Observation {
     uint32_t thread = 0;
@@ -46,10 +35,13 @@ struct Observation {
     stacks::Stack stack;
     StackCounts stack_counts;
 
-    // The lock for which it waits with no timeout, and how many ticks in a row have seen it wait
-    // for that lock and holder.
-    os::HostLock lock;
-    uint32_t ticks_behind_holder = 0;
+    Awaited awaited;
+    os::FileLockHolder file_lock;
+    bool lacks_writer = false;        // as in Holding
+    bool is_holder_certain = false;   // enough so to be part of a deadlock
+    uint32_t ticks_behind_holder = 0; // how many in a row have seen this resource and holder
+
+    HoldersCall call;        // its own, if it is awaited
     uint64_t awaited_ns = 0; // when another thread was last seen waiting for this one
     bool is_awaited = false; // that was in this round
     bool is_deadlocked = false;

@@ -98,7 +98,7 @@ Text innermost_path_of(Thread &thread) {
     return row != nullptr ? row->path : Text();
 }
 
-Label enclosing_label_of(const CallView &call) {
+Label enclosing_label_of(const CallView &call, const Row **row_of_scope) {
     Label nearest;
     if (call.is_span())
         return nearest;
@@ -108,8 +108,11 @@ Label enclosing_label_of(const CallView &call) {
         if (!encloses || !scope.row->shows_labels.load_relaxed())
             return;
         const Label label = scope.slot->label.read();
-        if (!label.text().empty() && scope.is_still_open())
-            nearest = label;
+        if (label.text().empty() || !scope.is_still_open())
+            return;
+        nearest = label;
+        if (row_of_scope != nullptr)
+            *row_of_scope = scope.row;
     });
     return nearest;
 }

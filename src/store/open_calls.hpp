@@ -80,7 +80,7 @@ CallView innermost_call_of(Thread &thread, uint64_t time_ns = never);
 Text innermost_path_of(Thread &thread);
 
 // The label of the nearest enclosing scope that has one.
-Label enclosing_label_of(const CallView &call);
+Label enclosing_label_of(const CallView &call, const Row **row_of_scope = nullptr);
 // The call's own trace ID, or else that of the nearest enclosing scope that has one.
 TraceId trace_of(const CallView &call);
 

@@ -24,6 +24,8 @@ stats::SlowCall KeptSlowCall::without_secrets() const {
     stats::SlowCall call = *this;
     if (enclosing_row != nullptr && !enclosing_row->shows_labels.load_relaxed())
         call.in = {};
+    if (holder_label_row != nullptr && !holder_label_row->shows_labels.load_relaxed())
+        call.holder_label = {};
     row->hide_secrets_of(call);
     return call;
 }

@@ -12,6 +12,7 @@ struct Row;
 struct KeptSlowCall : stats::SlowCall {
     const Row *row = nullptr;
     const Row *enclosing_row = nullptr; // the scope whose label is `in`
+    const Row *holder_label_row = nullptr;
 
     stats::SlowCall without_secrets() const;
 };

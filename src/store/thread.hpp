@@ -13,6 +13,7 @@
 namespace latmet::store {
 
 struct ExemptTimes;
+struct PastWaits;
 struct SpanSlot;
 struct Tally;
 struct TimerMarks;
@@ -37,6 +38,7 @@ struct alignas(os::cache_line) Thread {
     os::Usage usage;
 
     LockWait lock_wait;
+    PastWaits *past_waits = nullptr;        // see timers/named_lock.cpp
     os::Atomic<ExemptTimes *> exempt_times; // see stuck_age.cpp
     uint64_t idle_ns = 0;                   // in all the idle calls that have ended
     uint64_t first_idle_end_ns = never;

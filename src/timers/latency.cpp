@@ -193,6 +193,7 @@ void book_in_row(const LatencyEnd &end, store::Site &site, const Timing &timing,
         if (generation == 0) // the row was off when the call began
             return;
         baseline = cell->baseline.load(generation);
+        cell->call.ended_ns.store_relaxed(timing.end_ns);
         cell->call.close();
         if (store::Node *node = tree.find(tree.innermost(), site, store::Kind::flat))
             cell->node = node;

@@ -92,6 +92,7 @@ latmet_latency_bits_ end_any_latency(const LatencyEnd &end, uint64_t now_ns, uin
         scope.has_step_since(now_ns - ns)) [[unlikely]]
         return end_any_latency(end, now_ns, callers_stack());
     store_start(end.start, 0);
+    cell->call.ended_ns.store_relaxed(now_ns);
     cell->call.close();
     cell->sums.add(ns);
     book_ordinary_timer(node, scope, {ns, now_ns}, ns);

@@ -202,6 +202,7 @@ void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack
     store::Node &node = thread.tree.innermost();
     if (node.depth == 0)
         return note_stray_end();
+    node.call.ended_ns.store_relaxed(now_ns);
     const uint64_t ns = duration_between(node.call.start_ns.load_relaxed(), now_ns);
     const Timing timing{ns, now_ns, node.call.limit_in_code_ns(), lesser(node.nested_ns(), ns)};
     const store::Row &row = *node.call.row.load_relaxed();

@@ -88,6 +88,7 @@ void open_scope(latmet_scope_ &scope, store::Thread &thread, store::Node &node);
         return end_innermost_scope(thread, now_ns, callers_stack());
     store::Cell &cell = *node.cell;
     store::Node &outer = *node.parent.load_as_writer();
+    node.call.ended_ns.store_relaxed(now_ns);
     thread.tree.leave_plain(node, outer);
     outer.inside += timing.ns;
     outer.last_step_end_ns = now_ns;

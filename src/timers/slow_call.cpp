@@ -8,7 +8,6 @@
 #include "report/cause.hpp"
 #include "report/due_lines.hpp"
 #include "report/explain.hpp"
-#include "stats/packed.hpp"
 #include "store/pauses.hpp"
 #include "timers/named_lock.hpp"
 
@@ -102,7 +101,7 @@ bool recall_observations(const FinishedCall &call, store::Wait &wait,
         latest_is_after_call ? observation->longest_before : observation->longest_since(start_ns);
     if (longest.was_seen_since(start_ns)) {
         wait = longest;
-        if (!stats::keep<stats::Wait>(wait, allocator))
+        if (!wait.keep(allocator))
             wait = {};
     }
     commonest = observation->stack_counts.commonest_since(start_ns);
@@ -115,7 +114,8 @@ bool recall_observations(const FinishedCall &call, store::Wait &wait,
     store::Wait wait;
     store::StackCounts::Commonest commonest;
     const bool was_awaited = recall_observations(call, wait, commonest, allocator);
-    recall_lock_wait(call.timing.start_ns(), call.timing.end_ns, wait, texts.holder_name);
+    settle_holder({call.timing.start_ns(), call.timing.end_ns}, wait, texts.holder_name);
+    call.facts.holder_label_row = wait.holder_label_row;
     if (call.facts.row->stack.load_relaxed() != settings::Stack::off) {
         wait.holder_stack = report::list_frames(wait.holders_stack, allocator);
         wait.stack = report::list_frames(commonest.stack, allocator);

@@ -85,10 +85,12 @@ inline bool is_started(const latmet_timer_ &timer) {
     timer.measured = timer.ended = 1;
     store::Thread &thread = *store::own_state;
     store::Watches &watches = thread.watches;
-    if (watches.top().position.variable == reinterpret_cast<uintptr_t>(&timer))
+    if (watches.top().position.variable == reinterpret_cast<uintptr_t>(&timer)) {
+        watches.top().call.ended_ns.store_relaxed(now_ns);
         watches.close(watches.top());
-    else if (!watches.is_empty()) [[unlikely]]
+    } else if (!watches.is_empty()) [[unlikely]] {
         return end_any_timer(timer, end, now_ns, callers_stack());
+    }
     const Timing timing{ns, now_ns, end.limit_ns};
     store::Node &scope = thread.tree.innermost();
     store::Node *node =

@@ -109,6 +109,8 @@ void use_locks() {
     CALL(latmet_lock_wait_begin_, &mutex, LATMET_MUTEX_);
     be_slow();
     CALL(latmet_lock_wait_end_);
+    CALL(latmet_guard_wait_begin_, &mutex, nullptr, LATMET_READING_);
+    CALL(latmet_lock_wait_end_);
     CALL(latmet_scope_waits_for, &mutex);
     CALL(latmet_hold_begin, &mutex);
     CALL(latmet_hold_exclusive_, &mutex);

@@ -39,6 +39,7 @@ Line wait_behind(const Round &hold, const Round &wait) {
         waiter.wait_until_blocked();
     else
         usleep(100000);
+    advance(10 * ms);
     gate.open();
     Line line = line_with({"from " + name + "/lock:"});
     ASSERT_TEXT(line["in"], "GET /cart");
@@ -85,6 +86,7 @@ Round with_shared_guard(Mutex &mutex) {
 }
 
 void expect_holders_of_pthread_locks() {
+    use_fake_clock(sec);
     watch("limit=off; lock:limit=1ms");
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
@@ -116,6 +118,7 @@ TEST(a_named_lock_names_its_holder_with_no_proc) {
 }
 
 TEST(the_guards_hold_the_standard_mutexes_and_name_their_holders) {
+    use_fake_clock(sec);
     watch("limit=off; lock:limit=1ms");
     std::mutex plain;
     std::recursive_mutex recursive;
@@ -125,8 +128,9 @@ TEST(the_guards_hold_the_standard_mutexes_and_name_their_holders) {
     expect_holder(with_guard(recursive), with_guard(recursive));
     expect_holder(with_guard(shared), with_guard(shared));
     expect_holder(with_guard(shared), with_shared_guard(shared));
-    ASSERT_LACKS(wait_behind(with_guard(with_no_handle), with_shared_guard(with_no_handle)).text,
-                 "holder");
+    expect_holder(with_shared_guard(shared), with_guard(shared));
+    expect_holder(with_guard(with_no_handle), with_shared_guard(with_no_handle));
+    expect_holder(with_shared_guard(with_no_handle), with_guard(with_no_handle));
     with_shared_guard(shared)(
         [&] { const Actor reader("reader", [&] { with_shared_guard(shared)([] {}); }); });
 }

@@ -3,6 +3,7 @@
 #include "os/time.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <mutex>
 #include <sched.h>
 #include <utility>
@@ -111,8 +112,8 @@ Actor::~Actor() {
 }
 
 // Twice in a row with no turn in between, since a checker's own locks put it to sleep too.
-void Actor::wait_until_blocked() const {
-    const std::string directory = "/proc/self/task/" + id();
+void wait_until_blocked(const std::string &thread) {
+    const std::string directory = "/proc/self/task/" + thread;
     std::string turns_before;
     ck_assert(eventually([&] {
         const std::string turns = read_file(directory + "/schedstat");
@@ -138,6 +139,40 @@ void Gate::pass() {
 
 void Gate::open() {
     close(ends_[1]);
+}
+
+std::string block_in(const char *scope, const Work &work) {
+    const auto has_begun = std::make_shared<std::atomic<bool>>(false);
+    Actor actor(scope, [=] {
+        LATMET_SCOPE(scope);
+        latmet_scope_label((std::string("the ") + scope).c_str());
+        *has_begun = true;
+        work();
+    });
+    wait_for(*has_begun);
+    actor.wait_until_blocked();
+    actor.abandon();
+    return actor.id();
+}
+
+void tick_until_stuck() {
+    static uint64_t step_ns = 10 * sec;
+    advance(step_ns *= 2);
+    latmet_tick();
+}
+
+Line stuck_line_of(const std::string &thread) {
+    const Parts parts = {"Still running", " thread=" + thread + ' '};
+    line_with(parts);
+    return lines_with(parts).back();
+}
+
+Line culprit_behind(const std::string &thread) {
+    Line line = stuck_line_of(thread);
+    ck_assert_msg(!line["holder"].empty(), "no holder in: %.1000s", line.text.c_str());
+    while (!line["holder"].empty())
+        line = stuck_line_of(line["holder"]);
+    return line;
 }
 
 } // namespace test

@@ -35,6 +35,8 @@ void skip_unless_system_calls_show();
 // Gives up root, or skips the test.
 void become_nobody();
 void pin_to(unsigned cpu);
+// Waits until the kernel has the thread asleep.
+void wait_until_blocked(const std::string &thread);
 
 // A named thread. It has started by the time it is made, and is joined when it is destroyed.
 class Actor {
@@ -43,8 +45,7 @@ public:
     ~Actor();
 
     std::string id() const { return std::to_string(id_); }
-    // Waits until the kernel has it asleep.
-    void wait_until_blocked() const;
+    void wait_until_blocked() const { test::wait_until_blocked(id()); }
     // For one that never returns.
     void abandon() { thread_.detach(); }
 
@@ -69,5 +70,18 @@ private:
     int ends_[2] = {};
     std::atomic<bool> reached_{false};
 };
+
+// Makes the lock's waiting writers go before any new reader.
+inline constexpr pthread_rwlock_t writers_first = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+// A thread that does `work` in a scope, which has its name as a label too. It has blocked by the
+// time it is made, and is never joined. Returns its ID.
+std::string block_in(const char *scope, const Work &work);
+// Lets the fake clock run on until every open call is due another stuck line, and ticks.
+void tick_until_stuck();
+// The latest stuck line of a thread.
+Line stuck_line_of(const std::string &thread);
+// Follows `holder` from one stuck line to the next, as latmet-why(7) tells an operator to.
+Line culprit_behind(const std::string &thread);
 
 } // namespace test

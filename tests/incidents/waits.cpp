@@ -225,7 +225,7 @@ TEST(the_holder_of_every_kind_of_mutex_is_named_with_its_open_call) {
     }
 }
 
-TEST(an_rwlock_has_a_holder_only_while_a_writer_has_it) {
+TEST(with_no_declared_hold_an_rwlock_has_a_holder_only_while_a_writer_has_it) {
     skip_unless_system_calls_show();
     watch(watchful + "rebuild:stuck=off");
     pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
@@ -243,7 +243,7 @@ TEST(an_rwlock_has_a_holder_only_while_a_writer_has_it) {
     ASSERT_LACKS(behind(pthread_rwlock_rdlock, pthread_rwlock_wrlock, "futex").text, "holder=");
 }
 
-TEST(a_condition_variable_and_a_semaphore_have_no_holder) {
+TEST(with_no_declared_hold_a_condition_variable_and_a_semaphore_have_no_holder) {
     skip_unless_system_calls_show();
     watch(watchful + "rebuild:stuck=off");
     sem_t semaphore;
@@ -265,28 +265,6 @@ TEST(a_condition_variable_and_a_semaphore_have_no_holder) {
         pthread_mutex_unlock(&mutex);
     };
     ASSERT_LACKS(stuck_behind([] {}, signal, wait, "syscall=futex").text, "holder=");
-}
-
-TEST(a_thread_of_another_process_is_not_named_as_a_holder) {
-    skip_if_instrumented("does not follow a lock between processes");
-    auto *mutex = static_cast<pthread_mutex_t *>(
-        mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutex_init(mutex, &attributes);
-    pthread_mutex_lock(mutex);
-    const int status = status_of_child([&] {
-        watch(watchful);
-        Actor("plain", [&] {
-            LATMET_SCOPE("plain");
-            pthread_mutex_lock(mutex);
-        }).abandon();
-        Actor("named", [&] { LATMET_LOCK("named", mutex); }).abandon();
-        for (const char *name : {"in plain", "in named"})
-            ASSERT_LACKS(line_with({name, "syscall=futex"}).text, "holder=");
-    });
-    ck_assert_int_eq(status, 0);
 }
 
 TEST(a_lock_whose_memory_is_gone_has_no_holder_and_harms_no_one) {

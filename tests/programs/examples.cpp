@@ -65,6 +65,28 @@ TEST(the_example_daemon_stages_incidents_whose_culprits_are_in_its_log) {
     ck_assert_int_eq(daemon.stop(SIGTERM).status, 0);
 }
 
+TEST(the_example_daemons_log_leads_from_a_queued_reader_to_the_reader_that_hangs) {
+    Process daemon({"env", "LATMET=log=stderr; monitor=on; period=10ms; stuck=50ms; burst=100",
+                    examples + "exampled", "socket", "journal"});
+    const auto logged = [&](const std::string &pattern) {
+        return await_match([&] { return daemon.err(); }, "running in request/" + pattern);
+    };
+    const auto thread_of = [&](const std::string &path, const std::string &rest) {
+        return logged(path + ": [^\n]* thread=([0-9]+) [^\n]*" + rest);
+    };
+    const Process hung(drive({"scan 900000"}));
+    const std::string reader = thread_of("scan/peer", "");
+    const Process reload(drive({"reload"}));
+    const std::string writer =
+        thread_of("reload/catalog_lock", "holder=" + reader + R"( holder_in="request/scan/peer")" +
+                                             R"( holder_label="scan 900000")");
+    if (!is_on_musl()) {
+        const Process queued(drive({"scan 0"}));
+        thread_of("scan/catalog_lock", "holder=" + writer + " ");
+    }
+    ASSERT_LACKS(daemon.stop(SIGTERM).err, "Deadlock");
+}
+
 TEST(the_example_daemon_works_with_latmet_compiled_out) {
     const std::string program = examples + "exampled-without-latmet";
     Process daemon({"env", "LATMET=log=stderr; report=-", program, "socket", "journal"});

@@ -17,6 +17,12 @@ pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 std::mutex standard;
 std::shared_mutex shared;
 
+// The guards declare a hold, so their bare forms are given one too.
+inline void hold_and_release() {
+    latmet_hold_begin(&standard);
+    latmet_hold_end(&standard);
+}
+
 void named_locks() {
     // glibc leaves out the atomic instructions until there is a second thread.
     std::thread(pause).detach();
@@ -33,9 +39,13 @@ void named_locks() {
                 BENCH_WORK(LATMET_WRLOCK("lock", &rwlock); pthread_rwlock_unlock(&rwlock)),
                 BENCH_WORK(pthread_rwlock_wrlock(&rwlock); pthread_rwlock_unlock(&rwlock)));
     report_lock("LATMET_LOCK_GUARD", BENCH_WORK(LATMET_LOCK_GUARD("lock", standard)),
-                BENCH_WORK(const std::lock_guard hold(standard)));
+                BENCH_WORK(const std::lock_guard hold(standard); hold_and_release()));
     report_lock("LATMET_SHARED_GUARD", BENCH_WORK(LATMET_SHARED_GUARD("lock", shared)),
-                BENCH_WORK(const std::shared_lock hold(shared)));
+                BENCH_WORK(const std::shared_lock hold(shared); hold_and_release()));
+}
+
+void declared_hold() {
+    report("both ends", compare(BENCH_WORK(hold_and_release()), two_clock_reads, 1));
 }
 
 // A thread that has left the CPU must read its time on the run queue again.
@@ -92,6 +102,7 @@ void stuck_on_a_pipe() {
 
 void measure_why() {
     play("A free named lock, over the bare lock and unlock", "", named_locks);
+    play("A declared hold, over two clock reads", "", declared_hold);
     play("cause=on, over the same without", "with:cause=on", cause_on_a_thread_that_sleeps);
     play_later("Observing 1,000 threads stuck on a mutex", "stuck=100ms", stuck_on_a_mutex);
     play_later("Observing 1,000 threads stuck on a pipe", "stuck=100ms", stuck_on_a_pipe);
