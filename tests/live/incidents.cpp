@@ -8,17 +8,6 @@ using latmet::second;
 
 namespace {
 
-// The lines between the heading and the table, which report and top must agree on.
-std::string alarms_in(const std::string &snapshots) {
-    const auto alarms = [&](const char *command) {
-        const std::string out = output_of({LATMET_TOOL, command, "-"}, snapshots);
-        const size_t begin = out.find('\n') + 1;
-        return out.substr(begin, out.find("\n\n") + 1 - begin);
-    };
-    ASSERT_TEXT(alarms("top"), alarms("report"));
-    return alarms("report");
-}
-
 void add_convoy(FakeRun &run, uint64_t holder) {
     for (uint64_t thread = 100; thread < 130; thread++) {
         run.stuck("rpc", thread, 11 * second);

@@ -9,6 +9,12 @@ convoy_daemon = executable(
   dependencies: [latmet_dep, dependency('threads')],
   link_language: 'c',
 )
+prefork_daemon = executable(
+  'prefork-daemon',
+  'prefork_daemon.c',
+  dependencies: [latmet_dep, dependency('threads')],
+  link_language: 'c',
+)
 troubled_daemon = executable(
   'troubled-daemon',
   'troubled_daemon.c',
@@ -17,7 +23,7 @@ troubled_daemon = executable(
 )
 
 live_programs = {'LATMET_TOOL': latmet_tool, 'KNOWN_DAEMON': known_daemon, 'EXAMPLED': exampled, 'DRIVE': drive}
-live_programs += {'CONVOY_DAEMON': convoy_daemon}
+live_programs += {'CONVOY_DAEMON': convoy_daemon, 'PREFORK_DAEMON': prefork_daemon}
 live_programs += {'TROUBLED_DAEMON': troubled_daemon, 'LIBRARY': latmet_shared}
 live_paths = []
 live_depends = []
@@ -39,7 +45,7 @@ scene_dep = declare_dependency(
 
 # A packager leaves out those that need a browser, Prometheus or systemd with --no-suite external.
 live_tests = [
-  ['top', 'tool', ['top.cpp', 'replay.cpp', 'incidents.cpp', 'tmux.cpp']],
+  ['top', 'tool', ['top.cpp', 'replay.cpp', 'incidents.cpp', 'holders.cpp', 'tmux.cpp']],
   ['serve', 'tool', ['serve.cpp', 'connections.cpp', 'history.cpp']],
   ['page', 'external', ['page.cpp', 'served_page.cpp', 'browser.cpp']],
   ['deployment', 'external', ['prometheus.cpp', 'prometheus_server.cpp', 'nginx.cpp', 'systemd.cpp']],

@@ -30,6 +30,16 @@ std::string fetch(const std::string &url, const Command &curl_options) {
     return output_of(command);
 }
 
+std::string alarms_in(const std::string &snapshots) {
+    const auto alarms = [&](const char *command) {
+        const std::string out = output_of({LATMET_TOOL, command, "-"}, snapshots);
+        const size_t begin = out.find('\n') + 1;
+        return out.substr(begin, out.find("\n\n") + 1 - begin);
+    };
+    ASSERT_TEXT(alarms("top"), alarms("report"));
+    return alarms("report");
+}
+
 std::string publish_directory() {
     return scratch_directory() + "/published";
 }

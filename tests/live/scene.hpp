@@ -10,6 +10,9 @@ namespace test {
 // Returns the response's body. Any status but success fails the test.
 std::string fetch(const std::string &url, const Command &curl_options = {});
 
+// The lines between the heading and the table, which report and top must agree on.
+std::string alarms_in(const std::string &snapshots);
+
 // Where the daemons below publish, inside the scratch directory.
 std::string publish_directory();
 

@@ -34,6 +34,28 @@ Wording worded_culprit(const OpenCall &call) {
                : worded_call_and_thread(call);
 }
 
+// " of pid 8" or " of 3 processes", if the incident is in more than one process.
+std::string processes_of(const CallGroup &group, const Incident &incident) {
+    if (!incident.spans_processes())
+        return "";
+    std::set<uint64_t> pids;
+    for (const auto &[pid, thread] : group.threads)
+        pids.insert(pid);
+    return pids.size() == 1 ? fmt::format(" of pid {}", *pids.begin())
+                            : fmt::format(" of {} processes", pids.size());
+}
+
+// Says how far the culprit is only one of those that could be blamed.
+Wording worded_doubt(const Incident &incident) {
+    return joined({incident.holder_count > 1
+                       ? fmt::format("it is one of {} holders", incident.holder_count)
+                       : "",
+                   incident.is_thread_guessed
+                       ? "its process holds a file lock, which any of its threads may have taken"
+                       : ""},
+                  "; ");
+}
+
 void add_cycle(Alarm &alarm, const std::vector<OpenCall> &cycle) {
     for (size_t i = 0; i < std::min(cycle.size(), most_lines); i++)
         alarm.lines.push_back(fmt::format("{} waits for thread {}", worded_culprit(cycle[i]),
@@ -51,8 +73,9 @@ void add_victims(Alarm &alarm, const Incident &incident) {
             elsewhere += group.calls;
             continue;
         }
-        alarm.lines.push_back(fmt::format("{} behind it in {}, for up to {}",
-                                          size_of(group, incident), worded_path(group.path),
+        alarm.lines.push_back(fmt::format("{}{} behind it in {}, for up to {}",
+                                          size_of(group, incident), processes_of(group, incident),
+                                          worded_path(group.path),
                                           readable_duration(group.oldest_ns)));
         add_lines(alarm, group.stacks.lines(most_stacks));
     }
@@ -82,14 +105,16 @@ Alarm alarm_for(const Incident &incident, bool name_the_process) {
             alarm.headline += size_of(incident.alike, incident) + ", the oldest ";
         else if (!incident.victims.empty() && !culprit.stuck)
             alarm.headline += "behind ";
-        alarm.headline += worded_culprit(culprit);
-        add_lines(alarm, {worded_wait(culprit), worded_cause(culprit)});
+        alarm.headline += incident.is_culprit_unseen
+                              ? worded_holder(culprit.thread, incident.pid, culprit.thread_name)
+                              : worded_culprit(culprit);
+        add_lines(alarm, {worded_wait(culprit), worded_cause(culprit), worded_doubt(incident)});
         if (incident.alike.calls > 1)
             add_lines(alarm, incident.alike.stacks.lines(most_stacks, culprit.stack));
         else
             add_lines(alarm, {worded_stack(culprit.stack)});
     }
-    if (name_the_process && incident.pid != 0)
+    if (name_the_process && incident.pid != 0 && !incident.is_culprit_unseen)
         alarm.headline += fmt::format(" of pid {}", incident.pid);
     add_victims(alarm, incident);
     return alarm;
@@ -101,10 +126,12 @@ Wording worded_in_short(const std::vector<Incident> &incidents) {
     uint64_t calls = 0;
     for (const Incident &incident : incidents)
         calls += incident.call_count();
-    const OpenCall &culprit = incidents.front().culprits.front();
-    return fmt::format("{} stuck: {}{}", calls, incidents.front().is_deadlock ? "deadlock in " : "",
-                       culprit.path.empty() ? worded_thread(culprit.thread)
-                                            : worded_path(culprit.path));
+    const Incident &worst = incidents.front();
+    const OpenCall &culprit = worst.culprits.front();
+    return fmt::format("{} stuck: {}{}", calls, worst.is_deadlock ? "deadlock in " : "",
+                       culprit.path.empty()
+                           ? worded_holder(culprit.thread, worst.is_culprit_unseen ? worst.pid : 0)
+                           : worded_path(culprit.path));
 }
 
 } // namespace latmet::tool

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <ranges>
 #include <tuple>
+#include <utility>
 
 namespace latmet::tool {
 namespace {
@@ -15,10 +18,14 @@ void join(CallGroup &group, const OpenCall &call, uint64_t pid) {
     group.oldest_ns = std::max(group.oldest_ns, call.age_ns);
 }
 
+bool names_holder(const OpenCall &call) {
+    return call.holder != 0 || call.holder_pid != 0;
+}
+
 // Whether the monitor has observed the call's thread. It does not do so for a span, which may move
 // between threads.
 bool is_bound_to_thread(const OpenCall &call) {
-    return !call.state.empty() || call.holder != 0 || !call.stack.empty();
+    return !call.state.empty() || names_holder(call) || !call.stack.empty();
 }
 
 bool encloses(const OpenCall &outer, const OpenCall &inner) {
@@ -30,47 +37,64 @@ bool encloses(const OpenCall &outer, const OpenCall &inner) {
 // then one that is stuck or observed, and among equals the innermost.
 const OpenCall *representative_call(const std::vector<const OpenCall *> &calls) {
     return *std::ranges::max_element(calls, {}, [](const OpenCall *call) {
-        return std::tuple(call->holder != 0, call->stuck && is_bound_to_thread(*call),
+        return std::tuple(names_holder(*call), call->stuck && is_bound_to_thread(*call),
                           is_bound_to_thread(*call), call->stuck, ~call->age_ns, call->path.size());
     });
 }
 
-// Stuck calls that have no victims and wait for no known thread. Those with the same path, system
-// call and kernel wait form one incident, even across runs.
-using IsolatedCalls = std::map<std::tuple<std::string, std::string, std::string>, Incident>;
-
-// Finds the incidents of one run.
-class RunIncidents {
+class IncidentFinder {
 public:
-    RunIncidents(const Snapshot &run, IsolatedCalls &isolated) : run_(run), isolated_(isolated) {
-        std::map<uint64_t, std::vector<const OpenCall *>> by_thread;
-        for (const OpenCall &call : run.open)
-            by_thread[call.thread].push_back(&call);
-        for (const auto &[id, calls] : by_thread)
-            take_thread(id, calls);
-        for (const OpenCall &call : run.open) {
-            if (call.holder != 0)
-                take_holder_of(call);
+    explicit IncidentFinder(const std::vector<const Snapshot *> &runs) {
+        for (const Snapshot *run : runs)
+            take_run(*run);
+        for (size_t process = 0; process < runs.size(); process++) {
+            for (const OpenCall &call : runs[process]->open) {
+                if (names_holder(call))
+                    take_holder_of(process, call);
+            }
+            for (const std::vector<uint64_t> &cycle : runs[process]->deadlocks)
+                take_deadlock(process, cycle);
         }
     }
 
-    void add_to(std::vector<Incident> &incidents) {
-        for (const std::vector<uint64_t> &cycle : run_.deadlocks)
-            take_deadlock(cycle);
+    std::vector<Incident> find() {
         for (const auto &[id, thread] : threads_) {
-            if (!deadlock_of_.contains(id))
+            if (!thread.is_deadlocked)
                 follow(id, thread);
         }
+        std::vector<Incident> incidents;
         for (auto &[id, blockage] : blockages_) {
             if (blockage.is_stuck)
                 finish(id, blockage, incidents);
         }
+        for (auto &[wait, incident] : isolated_)
+            incidents.push_back(std::move(incident));
+        return incidents;
     }
 
 private:
+    struct Process {
+        uint64_t pid = 0;
+        std::string host;
+        const Snapshot *run = nullptr; // null if it is known only as a holder
+    };
+
+    struct ThreadId {
+        size_t process = 0;  // an index into `processes_`
+        uint64_t thread = 0; // 0 stands for the process as a whole
+
+        auto operator<=>(const ThreadId &) const = default;
+    };
+
     struct Thread {
         OpenCall call;
         bool is_stuck = false;
+        bool is_deadlocked = false;
+        bool is_walked = false; // by root_of
+        std::optional<ThreadId> holder = {};
+        std::optional<ThreadId> root = {}; // its culprit, or the first thread of that deadlock
+        uint64_t holder_count = 0;         // as in Incident, for when this thread is the culprit
+        bool is_guessed = false;           // to be the one that took its process's file lock
     };
 
     // The threads that wait behind one culprit or one deadlock.
@@ -78,9 +102,19 @@ private:
         std::vector<uint64_t> cycle;
         std::map<std::string, CallGroup> victims;
         bool is_stuck = false;
+        bool may_be_larger = false;
     };
 
-    void take_thread(uint64_t id, const std::vector<const OpenCall *> &calls) {
+    void take_run(const Snapshot &run) {
+        processes_.push_back({run.source.pid, run.source.host, &run});
+        std::map<uint64_t, std::vector<const OpenCall *>> by_thread;
+        for (const OpenCall &call : run.open)
+            by_thread[call.thread].push_back(&call);
+        for (const auto &[thread, calls] : by_thread)
+            take_thread({processes_.size() - 1, thread}, calls);
+    }
+
+    void take_thread(ThreadId id, const std::vector<const OpenCall *> &calls) {
         const OpenCall *representative = representative_call(calls);
         Thread &thread = threads_[id] = {*representative};
         for (const OpenCall *call : calls) {
@@ -95,72 +129,131 @@ private:
                 encloses(*call, *representative))
                 thread.is_stuck = true;
             else if (std::ranges::none_of(calls, is_stuck_inside))
-                add_isolated(*call); // such as a span that began on this thread
+                add_isolated(id.process, *call); // such as a span that began on this thread
         }
     }
 
+    // The process that a call in `waiter` means by `pid`. If two runs have that pid, as in two
+    // containers, it is taken for neither.
+    size_t process_with(uint64_t pid, size_t waiter) {
+        const Process unseen{pid, processes_[waiter].host};
+        std::vector<size_t> found;
+        for (size_t i = 0; i < processes_.size(); i++) {
+            if (processes_[i].pid == pid && processes_[i].host == unseen.host)
+                found.push_back(i);
+        }
+        if (found.size() == 1 || (!found.empty() && processes_[found.back()].run == nullptr))
+            return found.back();
+        processes_.push_back(unseen);
+        return processes_.size() - 1;
+    }
+
+    // The thread that most likely took the file lock that `waiter` waits for: the one in the oldest
+    // stuck call, or the only one in any call. Returns 0 if there is no such thread.
+    uint64_t guess_locking_thread(size_t process, const OpenCall &waiter) const {
+        const std::ranges::subrange threads(threads_.upper_bound({process, 0}),
+                                            threads_.lower_bound({process + 1, 0}));
+        const auto best = std::ranges::max_element(threads, {}, [&](const auto &entry) {
+            const Thread &thread = entry.second;
+            return std::tuple(thread.is_stuck, thread.call.syscall != waiter.syscall,
+                              thread.call.age_ns);
+        });
+        if (best == threads.end())
+            return 0;
+        return best->second.is_stuck || std::ranges::distance(threads) == 1 ? best->first.thread
+                                                                            : 0;
+    }
+
+    ThreadId holder_of(size_t process, const OpenCall &waiter) {
+        // A sum of runs does not say whose its threads are, but a main thread has its process's ID.
+        const ThreadId here{process, waiter.holder != 0 ? waiter.holder : waiter.holder_pid};
+        const bool is_in_sum = processes_[process].run->sources > 1 && threads_.contains(here);
+        if (waiter.holder_pid == 0 || is_in_sum)
+            return here;
+        const size_t other = process_with(waiter.holder_pid, process);
+        return {other, waiter.holder != 0 ? waiter.holder : guess_locking_thread(other, waiter)};
+    }
+
     // What the holder's own calls do not say about it, a call that waits for it may.
-    void take_holder_of(const OpenCall &waiter) {
-        if (!threads_.contains(waiter.holder))
-            unlisted_thread(waiter.holder).path = waiter.holder_in;
-        OpenCall &holder = threads_.at(waiter.holder).call;
-        if (holder.thread_name.empty())
-            holder.thread_name = waiter.holder_name;
-        if (holder.stack.empty())
-            holder.stack = waiter.holder_stack;
+    void take_holder_of(size_t process, const OpenCall &waiter) {
+        const ThreadId id = holder_of(process, waiter);
+        if (Thread &waiting = threads_.at({process, waiter.thread});
+            waiting.call.holder == waiter.holder && waiting.call.holder_pid == waiter.holder_pid)
+            waiting.holder = id;
+        const bool is_listed = threads_.contains(id);
+        Thread &holder = threads_[id];
+        if (!is_listed) {
+            holder.call.thread = id.thread;
+            holder.call.path = waiter.holder_in;
+            holder.call.label = waiter.holder_label;
+        }
+        holder.holder_count = std::max(holder.holder_count, waiter.holders);
+        if (id.thread != waiter.holder) {
+            holder.is_guessed = true;
+            return;
+        }
+        if (holder.call.thread_name.empty())
+            holder.call.thread_name = waiter.holder_name;
+        if (holder.call.stack.empty())
+            holder.call.stack = waiter.holder_stack;
     }
 
-    // Adds a thread that others wait for, but that has no open call in the snapshot.
-    OpenCall &unlisted_thread(uint64_t id) {
-        OpenCall &call = threads_[id].call;
-        call.thread = id;
-        return call;
-    }
-
-    void take_deadlock(const std::vector<uint64_t> &cycle) {
+    void take_deadlock(size_t process, const std::vector<uint64_t> &cycle) {
         if (cycle.empty())
             return;
-        blockages_[cycle.front()] = {cycle, {}, true};
-        for (const uint64_t id : cycle) {
-            deadlock_of_[id] = cycle.front();
-            if (!threads_.contains(id))
-                unlisted_thread(id);
+        const ThreadId first{process, cycle.front()};
+        blockages_[first] = {cycle, {}, true, is_truncated(process)};
+        for (const uint64_t thread : cycle) {
+            Thread &member = threads_[{process, thread}];
+            member.call.thread = thread;
+            member.is_deadlocked = true;
+            member.root = first;
         }
     }
 
     // Follows the chain of holders from a thread to its culprit. If the chain runs into a cycle
-    // that the monitor has not yet confirmed as a deadlock, the cycle's lowest thread ID is the
-    // culprit.
-    uint64_t root_of(uint64_t id) const {
-        std::vector<uint64_t> chain;
-        for (;; id = threads_.at(id).call.holder) {
-            if (deadlock_of_.contains(id))
-                return deadlock_of_.at(id);
-            if (const auto seen = std::ranges::find(chain, id); seen != chain.end())
-                return *std::min_element(seen, chain.end());
-            if (threads_.at(id).call.holder == 0)
-                return id;
+    // that no monitor has confirmed as a deadlock, the cycle's lowest thread ID is the culprit.
+    // Each thread remembers its answer, so a long chain is walked only once.
+    ThreadId root_of(ThreadId id) {
+        std::vector<ThreadId> chain;
+        Thread *last = &threads_.at(id);
+        while (!last->root && last->holder && !std::exchange(last->is_walked, true)) {
             chain.push_back(id);
+            id = *last->holder;
+            last = &threads_.at(id);
         }
+        const auto cycle = std::ranges::find(chain, id);
+        const ThreadId root =
+            cycle != chain.end() ? *std::min_element(cycle, chain.end()) : last->root.value_or(id);
+        for (const ThreadId walked : chain)
+            threads_.at(walked).root = root;
+        return root;
     }
 
-    void follow(uint64_t id, const Thread &thread) {
-        const uint64_t root = root_of(id);
+    void follow(ThreadId id, const Thread &thread) {
+        const ThreadId root = root_of(id);
         Blockage &blockage = blockages_[root];
         blockage.is_stuck = blockage.is_stuck || thread.is_stuck;
+        blockage.may_be_larger = blockage.may_be_larger || is_truncated(id.process);
         if (root != id)
-            join(blockage.victims[thread.call.path], thread.call, run_.source.pid);
+            join(blockage.victims[thread.call.path], thread.call, processes_[id.process].pid);
     }
 
-    void finish(uint64_t root, Blockage &blockage, std::vector<Incident> &incidents) {
+    void finish(ThreadId root, Blockage &blockage, std::vector<Incident> &incidents) {
+        const Thread &culprit = threads_.at(root);
         if (blockage.cycle.empty() && blockage.victims.empty())
-            return add_isolated(threads_.at(root).call);
+            return add_isolated(root.process, culprit.call);
+        const Process &process = processes_[root.process];
         Incident &incident = incidents.emplace_back();
-        incident.pid = run_.source.pid;
+        incident.pid = process.pid;
         incident.is_deadlock = !blockage.cycle.empty();
-        incident.may_be_larger = is_truncated();
-        for (const uint64_t id : incident.is_deadlock ? blockage.cycle : std::vector{root}) {
-            const OpenCall &call = incident.culprits.emplace_back(threads_.at(id).call);
+        incident.is_culprit_unseen = process.run == nullptr || root.thread == 0;
+        incident.is_thread_guessed = culprit.is_guessed;
+        incident.holder_count = culprit.holder_count;
+        incident.may_be_larger = blockage.may_be_larger;
+        for (const uint64_t id : incident.is_deadlock ? blockage.cycle : std::vector{root.thread}) {
+            const OpenCall &call =
+                incident.culprits.emplace_back(threads_.at({root.process, id}).call);
             // A holder that is not stuck may have been in its call for days, as a main loop is, so
             // its age does not count.
             if (call.stuck || incident.is_deadlock)
@@ -173,24 +266,29 @@ private:
         std::ranges::stable_sort(incident.victims, std::greater(), &CallGroup::calls);
     }
 
-    void add_isolated(const OpenCall &call) {
+    void add_isolated(size_t process, const OpenCall &call) {
+        const uint64_t pid = processes_[process].pid;
         Incident &incident = isolated_[{call.path, call.syscall, call.wait}];
         if (incident.culprits.empty() || call.age_ns > incident.age_ns) {
             incident.culprits = {call};
-            incident.pid = run_.source.pid;
+            incident.pid = pid;
             incident.age_ns = call.age_ns;
         }
-        incident.may_be_larger = incident.may_be_larger || is_truncated();
-        join(incident.alike, call, run_.source.pid);
+        incident.may_be_larger = incident.may_be_larger || is_truncated(process);
+        join(incident.alike, call, pid);
     }
 
-    bool is_truncated() const { return run_.open.size() >= stats::max_listed_open_calls; }
+    bool is_truncated(size_t process) const {
+        const Snapshot *run = processes_[process].run;
+        return run != nullptr && run->open.size() >= stats::max_listed_open_calls;
+    }
 
-    const Snapshot &run_;
-    IsolatedCalls &isolated_;
-    std::map<uint64_t, Thread> threads_;
-    std::map<uint64_t, uint64_t> deadlock_of_; // each deadlocked thread to its cycle's first
-    std::map<uint64_t, Blockage> blockages_;   // by the culprit's thread ID
+    std::vector<Process> processes_; // the runs come first, in the order given
+    std::map<ThreadId, Thread> threads_;
+    std::map<ThreadId, Blockage> blockages_; // by the culprit
+    // Stuck calls that have no victims and wait for no known thread. Those with the same path,
+    // system call and kernel wait form one incident, even across runs.
+    std::map<std::tuple<std::string, std::string, std::string>, Incident> isolated_;
 };
 
 } // namespace
@@ -202,13 +300,14 @@ uint64_t Incident::call_count() const {
     return count;
 }
 
+bool Incident::spans_processes() const {
+    return std::ranges::any_of(victims, [&](const CallGroup &group) {
+        return group.threads.begin()->first != pid || group.threads.rbegin()->first != pid;
+    });
+}
+
 std::vector<Incident> find_incidents(const std::vector<const Snapshot *> &runs) {
-    std::vector<Incident> incidents;
-    IsolatedCalls isolated;
-    for (const Snapshot *run : runs)
-        RunIncidents(*run, isolated).add_to(incidents);
-    for (auto &[wait, incident] : isolated)
-        incidents.push_back(std::move(incident));
+    std::vector<Incident> incidents = IncidentFinder(runs).find();
     std::ranges::stable_sort(incidents, std::greater(), [](const Incident &incident) {
         return std::tuple(incident.is_deadlock, !incident.victims.empty(), incident.age_ns);
     });

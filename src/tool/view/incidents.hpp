@@ -1,6 +1,7 @@
 // Works out what is wrong now from the open calls of some runs. A call that waits for a lock names
 // the thread that holds the lock. Following those links leads to a culprit, which waits for no
-// other thread, or to a deadlock. The calls that wait behind a culprit are its victims.
+// other thread, or to a deadlock. The calls that wait behind a culprit are its victims. A link may
+// lead from one run to another.
 #pragma once
 
 #include "tool/view/stacks.hpp"
@@ -17,11 +18,17 @@ struct CallGroup {
 };
 
 struct Incident {
-    uint64_t pid = 0;
+    uint64_t pid = 0; // of the culprit
     // The call that the victims wait for, or else the oldest of `alike`. A deadlock has a culprit
     // for each of its threads. If a culprit's thread is in no timed call, the path is empty.
     std::vector<OpenCall> culprits;
     bool is_deadlock = false;
+    // A victim in another process named the culprit, and no snapshot says what it is doing. Its
+    // thread is 0 if only the process is known.
+    bool is_culprit_unseen = false;
+    // A file lock belongs to a process, so the culprit is only the likeliest of its threads.
+    bool is_thread_guessed = false;
+    uint64_t holder_count = 0; // if the culprit is one of several that hold what a victim waits for
     // Set only if there are no victims: the culprit, with the other calls that are stuck in the
     // same row and the same kind of wait.
     CallGroup alike;
@@ -30,6 +37,7 @@ struct Incident {
     bool may_be_larger = false;     // the snapshot does not list every open call
 
     uint64_t call_count() const;
+    bool spans_processes() const;
 };
 
 // Deadlocks come first, then incidents with victims, and within each kind the oldest. Within a

@@ -89,6 +89,12 @@ Wording worded_thread(uint64_t thread, std::string_view name) {
     return fmt::format("thread {} ({})", thread, worded_name(name));
 }
 
+Wording worded_holder(uint64_t thread, uint64_t pid, std::string_view name) {
+    if (thread != 0 || pid == 0)
+        return worded_thread(thread, name) + (pid != 0 ? fmt::format(" of pid {}", pid) : "");
+    return fmt::format("pid {}", pid) + (name.empty() ? "" : " (" + worded_name(name) + ')');
+}
+
 Wording worded_stack(const Stack &stack, const Wording &which) {
     if (stack.empty())
         return {};

@@ -24,6 +24,8 @@ Wording worded_label(std::string_view label);
 Wording worded_path(std::string_view path);
 // thread 815 (worker)
 Wording worded_thread(uint64_t thread, std::string_view name = {});
+// The same, followed by "of pid 812" unless `pid` is 0. With no thread: pid 812 (backup)
+Wording worded_holder(uint64_t thread, uint64_t pid, std::string_view name = {});
 
 // Function names, innermost first.
 using Stack = std::vector<std::string>;
@@ -70,10 +72,16 @@ Wording worded_wait(const Call &call) {
                            part("in ", call.syscall), part("on ", call.file),
                            part("with peer ", call.peer), part("(", call.wait, ")")},
                           " ");
-    if (call.holder == 0)
+    if (call.holder == 0 && call.holder_pid == 0)
         return wait;
-    const Wording place = call.holder_in.empty() ? "" : " in " + worded_path(call.holder_in);
-    return joined({wait, "behind " + worded_thread(call.holder, call.holder_name) + place}, ", ");
+    const Wording holder =
+        joined({"behind", worded_holder(call.holder, call.holder_pid, call.holder_name),
+                call.holder_in.empty() ? "" : "in " + worded_path(call.holder_in),
+                call.holder_label.empty() ? "" : worded_label(call.holder_label)},
+               " ");
+    const Wording others =
+        call.holders > 1 ? "one of " + std::to_string(call.holders) + " holders" : "";
+    return joined({wait, holder, others}, ", ");
 }
 
 // An open call with its thread, its wait and its cause.
