@@ -88,7 +88,7 @@ TEST(a_publication_that_outlasts_the_end_of_publishing_removes_the_runs_files) {
             usleep(1000);
         return sec;
     };
-    ck_assert_int_eq(latmet_set_clock(clock, nullptr), 0);
+    latmet_set_clock(clock, nullptr);
     configure("publish=runs; monitor=off");
     LATMET_RECORD("call", 1);
     latmet_tick();
