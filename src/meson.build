@@ -2,6 +2,7 @@ private_includes = include_directories('.')
 
 # What the tool shares with the library.
 shared_sources = files(
+  'stats/call_ranks.cpp',
   'stats/moments.cpp',
   'stats/totals.cpp',
   'stats/tree.cpp',
@@ -92,6 +93,7 @@ inner_sources = files(
   'store/trace.cpp',
   'store/tree.cpp',
   'store/watches.cpp',
+  'report/abandoned.cpp',
   'report/due_lines.cpp',
   'report/explain.cpp',
   'report/export.cpp',

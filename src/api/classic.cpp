@@ -19,7 +19,7 @@ void latmet_timer_watch_(latmet_timer_ *timer, latmet_site *function) {
 }
 
 void latmet_timer_unwatch_(const latmet_timer_ *timer) {
-    timers::end_watch(*timer, timers::callers_stack());
+    timers::leave_watched_timer(*timer, timers::callers_stack());
 }
 
 void latmet_timer_finish_(latmet_timer_ *timer, latmet_site *site, const char *from,

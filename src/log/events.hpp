@@ -11,10 +11,19 @@ namespace latmet::log {
 using stats::Key;
 using stats::KeyNumber;
 
-enum class EventKind : uint8_t { slow, stuck, deadlock, average, suppressed, paused, trouble };
+enum class EventKind : uint8_t {
+    slow,
+    stuck,
+    abandoned,
+    deadlock,
+    average,
+    suppressed,
+    paused,
+    trouble
+};
 // Their names in a JSON line.
-inline constexpr const char *event_names[] = {"slow",       "stuck",  "deadlock", "average",
-                                              "suppressed", "paused", "trouble"};
+inline constexpr const char *event_names[] = {"slow",    "stuck",      "abandoned", "deadlock",
+                                              "average", "suppressed", "paused",    "trouble"};
 
 struct SlowEvent {
     static constexpr EventKind kind = EventKind::slow;
@@ -25,11 +34,11 @@ struct SlowEvent {
     uint64_t nested_ns = 0; // the time in the scopes directly inside the call
 };
 
-struct StuckEvent {
-    static constexpr EventKind kind = EventKind::stuck;
-    LATMET_KEYS("a stuck call");
+struct OpenCallEvent {
+    LATMET_KEYS("an open call");
     LATMET_KEY(stats::OpenCall, call, stats::plain) = {};
     stats::UnixMs began_ms = 0;
+    EventKind kind = EventKind::stuck; // or `abandoned`
 };
 
 struct DeadlockedThread {

@@ -19,14 +19,14 @@ bool push(const EventHeader &header, const Event &event) {
     if (stats::packed_size(queued) > max_event_size)
         return false;
     const os::LockGuard guard(lock);
-    if (!ring.push(queued))
+    if (ring.push(queued) == 0)
         return false;
     event_count.add_fetch(1);
     return true;
 }
 
 template bool push(const EventHeader &, const SlowEvent &);
-template bool push(const EventHeader &, const StuckEvent &);
+template bool push(const EventHeader &, const OpenCallEvent &);
 template bool push(const EventHeader &, const DeadlockEvent &);
 template bool push(const EventHeader &, const AverageEvent &);
 template bool push(const EventHeader &, const SuppressedEvent &);

@@ -10,27 +10,10 @@ constinit os::Lock process_lock;
 constinit Allowance process_allowances[2];
 constinit Allowance culprits_reserve;
 
-// Takes a line from both allowances or from neither. On a refusal, `refused_until_ns` is the end of
-// the window that refused it.
-bool take_both(Allowance &row, Allowance &process, uint64_t now_ns, uint32_t burst,
-               uint64_t &refused_until_ns) {
-    if (!row.has_room(now_ns, burst)) {
-        refused_until_ns = row.end_ns(now_ns);
-        return false;
-    }
-    const os::LockGuard guard(process_lock);
-    if (!process.has_room(now_ns, process_burst)) {
-        refused_until_ns = process.end_ns(now_ns);
-        return false;
-    }
-    row.take(now_ns);
-    process.take(now_ns);
-    return true;
-}
-
 } // namespace
 
-void Allowance::take(uint64_t now_ns) {
+void Allowance::take(uint64_t ns, uint64_t now_ns) {
+    longest_ns_ = greater(longest_ns(now_ns), ns);
     used_ = used(now_ns) + 1;
     end_ns_ = end_ns(now_ns);
 }
@@ -39,10 +22,39 @@ uint64_t Allowance::end_ns(uint64_t now_ns) const {
     return now_ns < end_ns_ ? end_ns_ : saturating_add(now_ns, rate_window_ns);
 }
 
+// If other rows have spent the process's lines and this one has had none, their calls are the
+// measure.
+bool RateLimit::is_worst(uint64_t ns, uint64_t now_ns, const Allowance &process) const {
+    const uint64_t own_ns =
+        greater(allowances_[0].longest_ns(now_ns), allowances_[1].longest_ns(now_ns));
+    return ns / 2 >= (own_ns != 0 ? own_ns : process.longest_ns(now_ns));
+}
+
+uint64_t RateLimit::take_line(Severity severity, uint64_t ns, uint64_t now_ns, uint32_t burst,
+                              bool is_culprit) {
+    Allowance &row = allowances_[static_cast<int>(severity)];
+    const bool row_has_room = row.has_room(now_ns, burst);
+    // Nearly every call of a flood leaves here, without the lock that all rows share.
+    if (burst == 0 || (!row_has_room && !is_culprit && ns / 2 < row.longest_ns(now_ns)))
+        return row.end_ns(now_ns);
+    const os::LockGuard guard(process_lock);
+    Allowance &process = process_allowances[static_cast<int>(severity)];
+    if (!row_has_room || !process.has_room(now_ns, process_burst)) {
+        const bool may_use_reserve = is_culprit || is_worst(ns, now_ns, process);
+        if (!may_use_reserve ||
+            !culprits_reserve.has_room(now_ns, is_culprit ? culprit_burst : worst_burst))
+            return (row_has_room ? process : row).end_ns(now_ns);
+        culprits_reserve.take(ns, now_ns);
+    } else {
+        process.take(ns, now_ns);
+    }
+    row.take(ns, now_ns);
+    return 0;
+}
+
 bool RateLimit::admit(Severity severity, uint64_t ns, uint64_t now_ns, uint32_t burst) {
-    const auto kind = static_cast<int>(severity);
-    uint64_t refused_until_ns = 0;
-    if (take_both(allowances_[kind], process_allowances[kind], now_ns, burst, refused_until_ns))
+    const uint64_t refused_until_ns = take_line(severity, ns, now_ns, burst, false);
+    if (refused_until_ns == 0)
         return true;
     os::health.lines_suppressed.add_fetch(1);
     if (suppressed_.count++ == 0)
@@ -54,16 +66,8 @@ bool RateLimit::admit(Severity severity, uint64_t ns, uint64_t now_ns, uint32_t 
     return false;
 }
 
-bool RateLimit::admit_culprit(Severity severity, uint64_t now_ns, uint32_t burst) {
-    const auto kind = static_cast<int>(severity);
-    uint64_t refused_until_ns = 0;
-    if (take_both(allowances_[kind], process_allowances[kind], now_ns, burst, refused_until_ns))
-        return true;
-    const os::LockGuard guard(process_lock);
-    if (burst == 0 || !culprits_reserve.has_room(now_ns, culprit_burst))
-        return false;
-    culprits_reserve.take(now_ns);
-    return true;
+bool RateLimit::admit_culprit(Severity severity, uint64_t ns, uint64_t now_ns, uint32_t burst) {
+    return take_line(severity, ns, now_ns, burst, true) == 0;
 }
 
 Suppressed RateLimit::take_summary() {

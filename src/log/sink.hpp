@@ -28,10 +28,16 @@ bool admit(EventHeader &header);
 void count_dropped_event();
 
 // Queues an event from log/events.hpp, or drops and counts it. `priority` is as in syslog(3).
+// Returns whether the event will be a line.
 template <class Event>
-void post(int priority, const Event &event) {
-    if (EventHeader header{Event::kind, priority}; admit(header) && !push(header, event))
+bool post(int priority, const Event &event) {
+    EventHeader header{event.kind, priority};
+    if (!admit(header))
+        return false;
+    const bool had_room = push(header, event);
+    if (!had_room)
         count_dropped_event();
+    return had_room;
 }
 
 // Posts "latmet: WHAT SUBJECT: CAUSE". The subject may be empty.

@@ -62,10 +62,12 @@ void put(Line &line, const SlowEvent &event, int priority) {
     line.stack("stack", call.stack, line.room());
 }
 
-void put_open_call(Line &line, const stats::OpenCall &call, stats::UnixMs began_ms) {
+void put(Line &line, const OpenCallEvent &event) {
+    const stats::OpenCall &call = event.call;
+    line.prose(Text(event.kind == EventKind::stuck ? "Still running in " : "Abandoned call in "));
     line.path(call.path);
     line.usec("usec", call.age_ns);
-    line.time("began", began_ms);
+    line.time("began", event.began_ms);
     line.whole("thread", call.thread);
     line.quoted("label", call.label, max_label_bytes);
     line.quoted("in", call.in, max_label_bytes);
@@ -76,11 +78,6 @@ void put_open_call(Line &line, const stats::OpenCall &call, stats::UnixMs began_
     line.usec("cpu_usec", call.cpu_ns);
     line.usec("runqueue_usec", call.runqueue_ns);
     line.stack("stack", call.stack, line.room());
-}
-
-void put(Line &line, const StuckEvent &event) {
-    line.prose(Text("Still running in "));
-    put_open_call(line, event.call, event.began_ms);
 }
 
 // The room that one thread of a deadlock and the end of its line can take.
@@ -190,7 +187,8 @@ void put_event(Line &line, PoppedEvent &event) {
     case EventKind::slow:
         return put(line, unpacked<SlowEvent>(event), event.header.priority);
     case EventKind::stuck:
-        return put(line, unpacked<StuckEvent>(event));
+    case EventKind::abandoned:
+        return put(line, unpacked<OpenCallEvent>(event));
     case EventKind::deadlock:
         return put(line, unpacked<DeadlockEvent>(event));
     case EventKind::average:

@@ -75,19 +75,16 @@ Allocator memory_for_one_line() {
 }
 
 // Returns false if the call is a culprit and the rate limit refused its line. A later tick retries.
-bool post_line(const CallView &call, Role role, const log::StuckEvent &event, uint64_t now_ns) {
+bool post_line(const CallView &call, Role role, const log::OpenCallEvent &event, uint64_t now_ns) {
     constexpr log::Severity warning = log::Severity::warning;
     store::Row &row = *call.row;
     const os::LockGuard guard(row.lock);
-    report::post_summary_if_due(row, now_ns);
-    log::RateLimit &limit = row.state.rate_limit;
-    const uint32_t burst = row.settings.burst;
-    const bool is_culprit = role != Role::other && burst != 0;
-    const bool admitted = is_culprit ? limit.admit_culprit(warning, now_ns, burst)
-                                     : limit.admit(warning, event.call.age_ns, now_ns, burst);
-    if (admitted)
-        log::post(LOG_WARNING, event);
-    row.due_ns.store_relaxed(lesser(row.due_ns.load_relaxed(), limit.summary_due_ns()));
+    const uint64_t age_ns = event.call.age_ns;
+    const bool is_culprit = role != Role::other && row.settings.burst != 0;
+    const bool admitted = is_culprit ? report::admit_culprits_line(row, warning, age_ns, now_ns)
+                                     : report::admit_line(row, warning, age_ns, now_ns);
+    if (admitted && log::post(LOG_WARNING, event))
+        call.slot->note_line(call.generation, store::LastLine::stuck);
     return admitted || !is_culprit;
 }
 
@@ -96,7 +93,7 @@ void report_if_due(const CallView &call, Role role, uint64_t now_ns) {
     if (!has_passed_new_mark(call, stuck_age_ns))
         return;
     const store::Label label = call.slot->label.read();
-    const log::StuckEvent event{
+    const log::OpenCallEvent event{
         report::describe_open_call(call, label.text(), now_ns, memory_for_one_line()),
         static_cast<stats::UnixMs>(os::wall_time_ago(call.age_ns(os::now())) / millisecond)};
     if (call.is_still_open() && post_line(call, role, event, now_ns)) {

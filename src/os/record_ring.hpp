@@ -15,23 +15,32 @@ class RecordRing {
 public:
     size_t used() const { return used_; }
 
-    // Returns false if there is no room.
+    // Returns the bytes that the record takes in the ring, or 0 if there is no room.
     template <class Record>
-    bool push(const Record &record) {
+    size_t push(const Record &record) {
         const uint64_t size = stats::packed_size(record);
-        if (!make_room(used_ + sizeof size + static_cast<size_t>(size)))
-            return false;
+        const size_t size_in_ring = sizeof size + static_cast<size_t>(size);
+        if (!make_room(used_ + size_in_ring))
+            return 0;
         append(&size, sizeof size);
         stats::pack(record, [this](const void *data, size_t part) { append(data, part); });
-        return true;
+        return size_in_ring;
     }
 
-    // Removes the oldest record, and copies it to `to` unless that is null.
-    void pop(char *to) {
-        const size_t size = copy_record(0, to);
-        used_ -= size;
-        // Starting again at 0 keeps most of the ring's pages untouched.
-        oldest_ = used_ == 0 ? 0 : (oldest_ + size) % capacity();
+    // Removes the oldest record, and copies it to `to`.
+    void pop(char *to) { drop_oldest_bytes(copy_record(0, to)); }
+
+    // Removes the record that comes `offset` bytes after the oldest. The older ones move up.
+    void erase(size_t offset) {
+        const size_t size = copy_record(offset, nullptr);
+        for (size_t left = offset; left != 0;) {
+            const size_t from_end = (oldest_ + left - 1) % capacity() + 1;
+            const size_t to_end = (oldest_ + left + size - 1) % capacity() + 1;
+            const size_t part = lesser(left, lesser(from_end, to_end));
+            memmove(bytes() + to_end - part, bytes() + from_end - part, part);
+            left -= part;
+        }
+        drop_oldest_bytes(size);
     }
 
     // Copies all the records, oldest first and with no gaps. `to` has room for `used()` bytes.
@@ -63,6 +72,12 @@ private:
     char *bytes() const {
         Mapped *mapped = mapped_.load_relaxed();
         return mapped != nullptr ? reinterpret_cast<char *>(mapped + 1) : own_;
+    }
+
+    void drop_oldest_bytes(size_t size) {
+        used_ -= size;
+        // Starting again at 0 keeps most of the ring's pages untouched.
+        oldest_ = used_ == 0 ? 0 : (oldest_ + size) % capacity();
     }
 
     bool make_room(size_t needed) {

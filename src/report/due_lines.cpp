@@ -49,6 +49,12 @@ void post_summary(store::Row &row) {
                   log::SuppressedEvent{row.path, summary.count, summary.worst_ns});
 }
 
+// With the row's lock held.
+void post_summary_if_due(store::Row &row, uint64_t now_ns) {
+    if (is_due(row.state.rate_limit.summary_due_ns(), now_ns))
+        post_summary(row);
+}
+
 // Turns the row's whole histogram into that of the window, and remembers the whole for next time.
 // Returns false if there was no memory to remember the last one.
 bool subtract_earlier(store::DenseHistogram &histogram, store::Window &window) {
@@ -175,9 +181,18 @@ void try_to_close_window(store::Row &row, uint64_t now_ns) {
 
 } // namespace
 
-void post_summary_if_due(store::Row &row, uint64_t now_ns) {
-    if (is_due(row.state.rate_limit.summary_due_ns(), now_ns))
-        post_summary(row);
+bool admit_line(store::Row &row, log::Severity severity, uint64_t ns, uint64_t now_ns) {
+    // The summary is of earlier calls, so it comes before this call's line.
+    post_summary_if_due(row, now_ns);
+    log::RateLimit &limit = row.state.rate_limit;
+    const bool is_admitted = limit.admit(severity, ns, now_ns, row.settings.burst);
+    row.due_ns.store_relaxed(lesser(row.due_ns.load_relaxed(), limit.summary_due_ns()));
+    return is_admitted;
+}
+
+bool admit_culprits_line(store::Row &row, log::Severity severity, uint64_t ns, uint64_t now_ns) {
+    post_summary_if_due(row, now_ns);
+    return row.state.rate_limit.admit_culprit(severity, ns, now_ns, row.settings.burst);
 }
 
 void post_due_lines(store::Row &row, uint64_t began_ns, uint64_t now_ns) {

@@ -5,8 +5,10 @@
 
 namespace latmet::report {
 
-// Posts the "Suppressed" line if it is due. The caller holds the row's lock, and flushes later.
-void post_summary_if_due(store::Row &row, uint64_t now_ns);
+// These ask the row's rate limit for the line of a call of `ns`: see log/rate_limit.hpp. First they
+// post the "Suppressed" line if it is due. The caller holds the row's lock, and flushes later.
+bool admit_line(store::Row &row, log::Severity severity, uint64_t ns, uint64_t now_ns);
+bool admit_culprits_line(store::Row &row, log::Severity severity, uint64_t ns, uint64_t now_ns);
 
 // For a call that has ended at or after the row's `due_ns`. The caller holds no lock, and flushes.
 void post_due_lines(store::Row &row, uint64_t began_ns, uint64_t now_ns);

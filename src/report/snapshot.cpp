@@ -105,10 +105,19 @@ bool read_slowest(Reading &reading, Allocator allocator) {
     return calls != nullptr;
 }
 
+bool read_exemplar(Reading &reading, Allocator allocator) {
+    const os::LockGuard guard(reading.row->lock);
+    if (reading.row->state.exemplar == nullptr)
+        return true;
+    reading.timer.exemplar = reading.row->state.exemplar->view();
+    return allocator.keep(reading.timer.exemplar.trace_id);
+}
+
 // Call this after read_totals.
 bool read_details(Reading &reading, const HistogramReader &histograms) {
     return histograms.catch_up(*reading.row, reading.timer) &&
-           (reading.timer.totals.count == 0 || read_slowest(reading, histograms.allocator));
+           (reading.timer.totals.count == 0 || read_slowest(reading, histograms.allocator)) &&
+           (reading.timer.totals.slow_count == 0 || read_exemplar(reading, histograms.allocator));
 }
 
 struct Listed {

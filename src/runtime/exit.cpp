@@ -3,6 +3,7 @@
 #include "log/sink.hpp"
 #include "os/health.hpp"
 #include "os/memory.hpp"
+#include "report/abandoned.hpp"
 #include "report/due_lines.hpp"
 #include "runtime/exit_report.hpp"
 #include "runtime/start.hpp"
@@ -42,6 +43,7 @@ void finish_logging() {
     const uint64_t deadline_ns =
         began_ns + saturating_subtract(log::sink_patience_ns, waited_ns.load_relaxed());
     store::drop_inheritance();
+    report::abandon_all_calls();
     report::write_last_averages();
     report::write_all_summaries();
     stop_for_good(deadline_ns);

@@ -2,6 +2,7 @@
 
 #include "log/sink.hpp"
 #include "os/health.hpp"
+#include "report/abandoned.hpp"
 #include "report/run.hpp"
 #include "runtime/configure.hpp"
 #include "runtime/exit.hpp"
@@ -59,7 +60,7 @@ void read_environment() {
 void install_handlers() {
     once(handlers_installed, [] {
         watch_forks();
-        store::watch_thread_exits();
+        store::watch_thread_exits(report::abandon_calls_of);
         watch_exit();
     });
     store::drop_inheritance();

@@ -52,7 +52,9 @@ void for_each_member(auto &totals, auto visit) {
 
 template <class Value>
 bool is_initial(const Value &value, const Value &initial) {
-    if constexpr (HasKeys<Value> || __is_same(Value, Totals))
+    if constexpr (__is_same(Value, stats::Exemplar))
+        return value.empty();
+    else if constexpr (HasKeys<Value> || __is_same(Value, Totals))
         return false;
     else if constexpr (requires { value.empty(); })
         return value.empty();

@@ -168,7 +168,8 @@ void trim_for_history(Figures &figures, const HistoryTime &now) {
     figures.heading.name_lead_ns = now.lead_ns;
     stats::Snapshot &snapshot = figures.snapshot;
     // Without labels, the durations still tell which of a later total's slowest calls are new.
-    for (const stats::Timer &timer : snapshot.timers) {
+    for (stats::Timer &timer : stats::writable(snapshot.timers)) {
+        timer.exemplar = {};
         for (stats::LabelledCall &call : stats::writable(timer.slowest))
             call.label = {};
     }

@@ -3,18 +3,14 @@
 // instance of stats::Model: the library's, whose lists point into an arena, or the command's.
 #pragma once
 
+#include "stats/call_ranks.hpp"
 #include "stats/lists.hpp"
-#include "stats/snapshot.hpp"
 #include "stats/sort.hpp"
 
 namespace latmet::stats {
 
 // The largest value of the `slowest` setting.
 constexpr size_t max_listed_slowest = 1000;
-
-int64_t ended_ms(const auto &slow_call) {
-    return slow_call.began_ms + static_cast<int64_t>(slow_call.ns / millisecond);
-}
 
 // The order of each list of calls, and how many of them a sum keeps. Two calls are the same call if
 // neither comes before the other. So what a sum keeps does not depend on the order of adding.
@@ -44,15 +40,41 @@ struct ListedCalls {
         return a.ns != b.ns ? a.ns < b.ns : breaks_tie(b, a, a.id < b.id);
     }
 
+    // No exemplar comes before any.
+    static bool before(const typename Model::Exemplar &a, const typename Model::Exemplar &b) {
+        if (a.empty() || b.empty())
+            return !b.empty();
+        return ended_ms(a) != ended_ms(b) ? ended_ms(a) < ended_ms(b)
+                                          : before(as_text(a.trace_id), as_text(b.trace_id));
+    }
+
     // Sorts a list, and drops the calls that a sum has no room for. Gives the new size.
     static size_t cut(Slice<Labelled> calls) { return lesser(sorted(calls), max_listed_slowest); }
     static size_t cut(Slice<Open> calls) { return lesser(sorted(calls), max_listed_open_calls); }
 
     static size_t cut(Slice<Slow> calls) {
-        const size_t dropped = calls.size - lesser(sorted(calls), max_listed_slow_calls);
-        for (size_t i = dropped; dropped != 0 && i < calls.size; i++)
-            calls[i - dropped] = static_cast<Slow &&>(calls[i]);
-        return calls.size - dropped;
+        if (sorted(calls) <= max_listed_slow_calls)
+            return calls.size;
+        // The calls before the latest ones compete, one at a time, for the places of the worst.
+        const size_t first_latest = calls.size - (max_listed_slow_calls - max_worst_calls);
+        CallRank ranks[max_worst_calls + 1];
+        size_t positions[max_worst_calls + 1];
+        for (size_t call = 0; call < first_latest; call++) {
+            const size_t last = lesser(call, max_worst_calls);
+            ranks[last] = rank_of(calls[call]);
+            positions[last] = call;
+            for (size_t i = last == max_worst_calls ? call_to_drop(ranks) : last; i < last; i++) {
+                ranks[i] = ranks[i + 1];
+                positions[i] = positions[i + 1];
+            }
+        }
+        for (size_t i = 0; i < max_listed_slow_calls; i++) {
+            const size_t from =
+                i < max_worst_calls ? positions[i] : first_latest + i - max_worst_calls;
+            if (from != i)
+                calls[i] = static_cast<Slow &&>(calls[from]);
+        }
+        return max_listed_slow_calls;
     }
 
 private:
@@ -125,7 +147,9 @@ private:
     void add_key(Key, Value &sum, const Value &part) {
         if (Key::is(gauge | null_if_none_open) && !is_current_)
             return;
-        if constexpr (HasKeys<Value>)
+        if constexpr (Key::is(latest))
+            sum = ListedCalls<Model>::before(sum, part) ? part : sum;
+        else if constexpr (HasKeys<Value>)
             add_keys(sum, part);
         else if constexpr (Key::is(summed | gauge | events))
             add_to(sum, part);

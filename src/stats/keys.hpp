@@ -28,6 +28,7 @@ enum KeyRule : unsigned {
     common = 1U << 8,  // kept if all parts agree, and empty otherwise
     by_path = 1U << 9, // a list of rows, which are matched by their distinct paths
     events = 1U << 10, // a list of calls: a sum joins them, and a window has the new ones
+    latest = 1U << 13, // one call: a sum has the one that ended last
 
     // The text is the name of a row or a site, which the library never frees. See packed.hpp.
     lasting = 1U << 12,

@@ -94,6 +94,17 @@ struct Model {
         bool empty() const { return count == 0; }
     };
 
+    // A slow call that had a trace ID and got a line, so that the ID leads to the log.
+    struct Exemplar {
+        LATMET_KEYS("an exemplar");
+        LATMET_KEY(String, trace_id, required) = {};
+        LATMET_KEY(uint64_t, ns, plain) = 0;
+        LATMET_KEY_NAMED("began", UnixMs, began_ms, plain) = 0;
+        LATMET_KEYS_END;
+
+        bool empty() const { return trace_id.empty(); }
+    };
+
     struct Timer {
         LATMET_KEYS("a timer");
         LATMET_KEY(String, path, required | is_path) = {};
@@ -106,6 +117,7 @@ struct Model {
         LATMET_KEY(List<LabelledCall>, slowest, events) = {}; // slowest first
         LATMET_KEY(double, percentile_error, largest) = usual_percentile_error;
         LATMET_KEY(FailedCalls, failed, null_if_empty) = {};
+        LATMET_KEY(Exemplar, exemplar, absent_if_empty | latest) = {};
         LATMET_KEYS_END;
     };
 
@@ -218,6 +230,7 @@ using Viewed = Model<Text, ListView>;
 
 using LabelledCall = Viewed::LabelledCall;
 using FailedCalls = Viewed::FailedCalls;
+using Exemplar = Viewed::Exemplar;
 using Timer = Viewed::Timer;
 using Counter = Viewed::Counter;
 using Wait = Viewed::Wait;

@@ -11,6 +11,9 @@ struct Row;
 struct SpanSlot;
 struct Thread;
 
+// The last line that an open call has had.
+enum class LastLine { none, stuck, abandoned };
+
 // Holds one open call at a time, and is used again for the next. It is in the library's own memory,
 // so any thread may read it at any time. A reader checks `generation` before and after it reads the
 // other members, and discards them if it has changed.
@@ -29,9 +32,11 @@ struct CallSlot {
     os::Atomic<uint64_t> below_limit_ns{never};
     SharedLabel label;
 
-    // Only the monitor uses these: the call that last had a stuck line, and its age at the time.
+    // Only the monitor uses these: the call that was last due a stuck line, and its age then.
     uint64_t reported_generation = 0;
     uint64_t reported_age_ns = 0;
+    // The generation of the call that last had a line, inverted if that said it was abandoned.
+    os::Atomic<uint64_t> logged_generation;
 
     SharedTrace trace; // only scopes and spans have one of their own
 
@@ -47,6 +52,18 @@ struct CallSlot {
     }
 
     void close() { generation.store_release(0); }
+
+    // Any thread may call these two.
+    LastLine last_line_of(uint64_t call) const {
+        const uint64_t logged = logged_generation.load_relaxed();
+        return logged == call    ? LastLine::stuck
+               : logged == ~call ? LastLine::abandoned
+                                 : LastLine::none;
+    }
+    void note_line(uint64_t call, LastLine line) {
+        if (last_line_of(call) != LastLine::abandoned)
+            logged_generation.store_relaxed(line == LastLine::stuck ? call : ~call);
+    }
 };
 
 // A thread's use of the CPU when its open call began. The monitor reads it to explain a stuck call.
@@ -86,6 +103,9 @@ struct CallView {
     uint32_t thread = 0;
     uint64_t limit_ns = 0; // past which it is slow
     SpanSlot *span = nullptr;
+    // 0 if the code gave none. A classic timer or a span gets its limit only at its end, so it has
+    // the one with which an earlier call ended.
+    uint64_t limit_in_code_ns = 0;
 
     // A span has none of the following, since it belongs to no thread.
     Thread *owner = nullptr;

@@ -11,12 +11,14 @@ bool read_slot(CallSlot &slot, const os::Atomic<uint32_t> &thread, CallView &cal
     Row *row = generation != 0 ? slot.row.load_acquire() : nullptr;
     if (row == nullptr)
         return false;
+    const uint64_t limit_in_code_ns = slot.below_limit_ns.load_acquire() + 1;
     call = {.slot = &slot,
             .generation = generation,
             .row = row,
             .start_ns = slot.start_ns.load_acquire(),
             .thread = thread.load_acquire(),
-            .limit_ns = row->effective_limit_ns(slot.below_limit_ns.load_acquire() + 1),
+            .limit_ns = row->effective_limit_ns(limit_in_code_ns),
+            .limit_in_code_ns = limit_in_code_ns,
             .end_row = row};
     return true;
 }
@@ -51,6 +53,7 @@ bool read_call(Watch &timer, Thread &owner, CallView &call) {
     call.stack_pointer = stack_pointer_in(timer.position);
     const LastEnd end = last_end_of(*call.row, timer.call_site.load_acquire());
     call.end_row = end.row;
+    call.limit_in_code_ns = end.limit_in_code_ns;
     if (end.row != nullptr)
         call.limit_ns = lesser(call.limit_ns, end.row->effective_limit_ns(end.limit_in_code_ns));
     return call.is_still_open();
@@ -64,6 +67,7 @@ bool read_call(SpanSlot &span, CallView &call) {
     if (!read_slot(span.call, span.thread, call))
         return false;
     call.span = &span;
+    call.limit_in_code_ns = call.row->span_limit_in_code_ns.load_relaxed();
     return call.is_still_open();
 }
 

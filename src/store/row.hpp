@@ -3,6 +3,7 @@
 #include "log/rate_limit.hpp"
 #include "stats/snapshot.hpp"
 #include "store/calls.hpp"
+#include "store/exemplar.hpp"
 #include "store/site.hpp"
 #include "store/slowest.hpp"
 #include "store/start_work.hpp"
@@ -40,6 +41,7 @@ struct RowState {
     uint64_t slow_count = 0;
     stats::Sum slow_ns;
     Slowest slowest;
+    Exemplar *exemplar = nullptr;
     log::RateLimit rate_limit;
     Window window;
     os::Atomic<bool> average_is_due; // the periodic line is due, and its writer has been told
@@ -74,6 +76,8 @@ struct alignas(os::cache_line) Row {
     os::Atomic<settings::Stack> stack;
     os::Atomic<bool> is_idle;
     os::Atomic<uint64_t> shortest_limit_in_code_ns{default_limit_ns};
+    // The limit that the code gave at the last end of a span that took the slow path, or 0.
+    os::Atomic<uint64_t> span_limit_in_code_ns;
     os::Atomic<CallSite *> call_sites; // if the row is named after a function; see call_sites.hpp
     os::Atomic<const StageName *> stage_names; // those that its spans have used, latest first
     // The latency timer that gave the row an interval for its periodic line, and that interval.

@@ -1,4 +1,4 @@
-// The process's latest slow calls, for snapshots.
+// The process's latest slow calls and its worst, for snapshots. See stats/call_ranks.hpp.
 #pragma once
 
 #include "stats/snapshot.hpp"

@@ -20,6 +20,7 @@ constinit os::Lock pool_lock;
 constinit os::Atomic<Thread *> all_threads;
 constinit Thread *free_threads;
 constinit pthread_key_t exit_key;
+constinit AbandonCalls *abandon_calls_at_exit;
 constinit os::Atomic<bool> has_exit_key;
 constinit uint64_t thread_count; // guarded by the pool's lock
 constinit thread_local uint8_t exit_round;
@@ -63,7 +64,10 @@ Thread *take_from_pool() {
 void on_thread_exit(void *thread) {
     log::let_go_of_sink();
     drop_inheritance();
+    const bool has_posted = abandon_calls_at_exit(*static_cast<Thread *>(thread));
     discard_open_calls(*static_cast<Thread *>(thread));
+    if (has_posted)
+        log::flush();
     if (++exit_round < last_exit_round && pthread_setspecific(exit_key, thread) == 0)
         return;
     own_state = &no_thread;
@@ -116,7 +120,8 @@ Thread *first_thread() {
     return all_threads.load_acquire(); // pairs with take_from_pool
 }
 
-void watch_thread_exits() {
+void watch_thread_exits(AbandonCalls *abandon_calls) {
+    abandon_calls_at_exit = abandon_calls;
     if (pthread_key_create(&exit_key, on_thread_exit) == 0)
         has_exit_key.store_release(true);
     else

@@ -79,8 +79,10 @@ Thread *thread_with_open_calls();
 // The head of the list of all states, in use or in the pool.
 Thread *first_thread();
 
-// Call this once, before any thread attaches.
-void watch_thread_exits();
+using AbandonCalls = bool(Thread &);
+// Call this once, before any thread attaches. A thread that exits calls `abandon_calls` while its
+// calls are still open. That returns whether it has posted a line.
+void watch_thread_exits(AbandonCalls *abandon_calls);
 
 // For the fork handler in a child. It sends the thread's next call down the slow path, where
 // attach_thread gives it this same state back.

@@ -3,6 +3,7 @@
 #include "log/sink.hpp"
 #include "os/clock.hpp"
 #include "os/health.hpp"
+#include "report/abandoned.hpp"
 
 #include <unistd.h>
 
@@ -112,6 +113,7 @@ bool close_gone_watches(store::Thread &thread, store::StackPosition here) {
     bool any = false;
     for (store::Watch *watch = &thread.watches.top(); watch->depth != 0; watch = watch->outer) {
         if (watch->call.is_open() && is_gone(thread, watch->position, here)) {
+            report::abandon(*watch, thread);
             thread.watches.close(*watch);
             any = true;
         }
@@ -122,23 +124,32 @@ bool close_gone_watches(store::Thread &thread, store::StackPosition here) {
 } // namespace
 
 void close_watches_left(store::Thread &thread, store::StackPosition here) {
-    if (close_gone_watches(thread, here))
+    if (close_gone_watches(thread, here)) {
         os::health.misuse.add_fetch(1);
+        log::flush();
+    }
 }
 
 void notice_jumps(store::Thread &thread, store::StackPosition here) {
     // The watched timers go first. An open one puts its own stack pointer in its scope's node, and
     // closing it restores the scope's.
     const bool any_watch = close_gone_watches(thread, here);
-    if (const store::Node *gone = outermost_gone_scope(thread, here))
+    const store::Node *gone = outermost_gone_scope(thread, here);
+    if (gone != nullptr)
         discard_scopes_inside(thread, *gone->parent.load_relaxed());
     else if (any_watch)
         os::health.misuse.add_fetch(1);
+    if (gone != nullptr || any_watch)
+        log::flush();
 }
 
 void discard_scopes_inside(store::Thread &thread, const store::Node &scope) {
     if (&thread.tree.innermost() == &scope)
         return;
+    // None is closed yet, so that the time in an idle scope still excuses those round it.
+    for (store::Node *node = &thread.tree.innermost(); node != &scope;
+         node = node->parent.load_relaxed())
+        report::abandon(*node, thread);
     while (&thread.tree.innermost() != &scope) {
         if (thread.tree.innermost().call.generation.load_relaxed() == doubted_generation)
             far_calls.compare_exchange(unexplained, from_jumps);

@@ -14,13 +14,14 @@ namespace latmet::timers {
 }
 
 // Discards the scopes and watched timers that a call from `here` shows to have been left. Together
-// they count as one misuse.
+// they count as one misuse. It may write log lines.
 void notice_jumps(store::Thread &thread, store::StackPosition here);
 
 // Does the same for watched timers alone. The end of a scope calls it.
 void close_watches_left(store::Thread &thread, store::StackPosition here);
 
 // Discards the open scopes inside `scope`, if there are any. Together they count as one misuse.
+// The caller must call log::flush afterwards.
 void discard_scopes_inside(store::Thread &thread, const store::Node &scope);
 
 // Counts the end of a scope that is not open on this thread. It may write a log line.

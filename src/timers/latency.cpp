@@ -1,5 +1,7 @@
 #include "timers/latency.hpp"
 
+#include "log/sink.hpp"
+#include "report/abandoned.hpp"
 #include "report/due_lines.hpp"
 #include "store/bounds.hpp"
 #include "store/name_index.hpp"
@@ -222,6 +224,11 @@ void start_any_latency(Metric &metric, void *start, const char *name) {
     }
     if (cell == nullptr)
         return start_without_cell(metric, start, name);
+    if (cell->call.is_open() && report::abandon(*cell, *store::own_state)) {
+        cell->call.close();
+        log::flush();
+        return start_any_latency(metric, start, name);
+    }
     store_start(start, open_cell(*store::own_state, *cell) + 1);
 }
 

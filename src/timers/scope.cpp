@@ -183,8 +183,10 @@ void end_other_scope(latmet_scope_ &scope, uintptr_t stack) {
         const store::Thread *thread = store::current_thread();
         store::Node *outer = thread != nullptr ? &thread->tree.innermost() : nullptr;
         if (words[scope_row] != 0 || outer == nullptr ||
-            outer->call.generation.load_relaxed() != words[scope_outer_generation])
-            return end_unlisted(scope);
+            outer->call.generation.load_relaxed() != words[scope_outer_generation]) {
+            end_unlisted(scope);
+            return log::flush();
+        }
         outer->unlisted = static_cast<uint32_t>(words[scope_token] >> 1);
         return;
     }
@@ -194,6 +196,7 @@ void end_other_scope(latmet_scope_ &scope, uintptr_t stack) {
         end_innermost_scope(*thread, now_ns, stack);
     else
         note_stray_end();
+    log::flush();
 }
 
 void end_innermost_scope(store::Thread &thread, uint64_t now_ns, uintptr_t stack) {

@@ -165,7 +165,7 @@ log::Severity severity_of(const store::Row &row, const FinishedCall &call) {
                                                                   : log::Severity::note;
 }
 
-[[gnu::noinline]] void post_line(log::Severity severity, const FinishedCall &call) {
+[[gnu::noinline]] bool post_line(log::Severity severity, const FinishedCall &call) {
     log::SlowEvent event{.call = call.facts.without_secrets(), .nested_ns = call.timing.nested_ns};
     if (call.extent != Extent::thread)
         event.call.thread = 0;
@@ -175,7 +175,7 @@ log::Severity severity_of(const store::Row &row, const FinishedCall &call) {
     if (const char *passed = call.name_as_passed; passed != nullptr && !label_is_hidden)
         event.name_as_passed = format::clean_marking_cut({passed, strnlen(passed, sizeof name + 1)},
                                                          {name, sizeof name});
-    log::post(log::priority_of(severity), event);
+    return log::post(log::priority_of(severity), event);
 }
 
 } // namespace
@@ -194,15 +194,12 @@ void book_slow_call(store::Row &row, store::Node *node, FinishedCall &call) {
     row.state.slow_count++;
     row.state.slow_ns += timing.ns;
     store::remember_slow_call(call.facts);
-    // The summary is of earlier calls, so it comes before this call's line.
-    report::post_summary_if_due(row, timing.end_ns);
     const log::Severity severity = severity_of(row, call);
-    const uint32_t burst = row.settings.burst;
-    log::RateLimit &limit = row.state.rate_limit;
-    if ((is_culprit && limit.admit_culprit(severity, timing.end_ns, burst)) ||
-        limit.admit(severity, timing.ns, timing.end_ns, burst))
-        post_line(severity, call);
-    row.due_ns.store_relaxed(lesser(row.due_ns.load_relaxed(), limit.summary_due_ns()));
+    const bool admitted =
+        (is_culprit && report::admit_culprits_line(row, severity, timing.ns, timing.end_ns)) ||
+        report::admit_line(row, severity, timing.ns, timing.end_ns);
+    if (admitted && post_line(severity, call) && !call.facts.trace_id.empty())
+        store::keep_exemplar(row.state.exemplar, call.facts);
 }
 
 } // namespace latmet::timers

@@ -21,6 +21,8 @@ void free_slot(store::SpanSlot &slot) {
     auto *row = os::pointer_in<store::Row>(span.private_[span_row]);
     if (row == nullptr)
         return ns;
+    if (row->span_limit_in_code_ns.load_relaxed() != limit_ns)
+        row->span_limit_in_code_ns.store_relaxed(limit_ns);
     FinishedCall call{{ns, now_ns, limit_ns}, Extent::span};
     store::Label label;
     store::TraceId trace;

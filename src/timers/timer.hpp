@@ -59,7 +59,7 @@ inline os::Usage &baseline_of(latmet_timer_ &timer) {
     note_start(timer, os::now());
 }
 
-// Closes the timer's watch, if it has one. Every end calls this, and so does leaving the block.
+// Closes the timer's watch, if it has one. Every end calls this.
 void end_watch(const latmet_timer_ &timer, uintptr_t stack);
 
 inline bool is_started(const latmet_timer_ &timer) {

@@ -1,5 +1,7 @@
 #include "timers/watch.hpp"
 
+#include "log/sink.hpp"
+#include "report/abandoned.hpp"
 #include "store/bounds.hpp"
 
 namespace latmet::timers {
@@ -19,7 +21,23 @@ store::Watch *push_watch(store::Thread &thread, store::Site &function, store::St
     return watch;
 }
 
+void abandon_watch(store::Thread &thread, const latmet_timer_ &timer) {
+    store::Watch *watch = thread.watches.find(reinterpret_cast<uintptr_t>(&timer));
+    if (watch == nullptr)
+        return;
+    const bool has_posted = report::abandon(*watch, thread);
+    thread.watches.close(*watch);
+    if (has_posted)
+        log::flush();
+}
+
 } // namespace
+
+void leave_watched_timer(const latmet_timer_ &timer, uintptr_t stack) {
+    if (store::Thread *thread = store::thread_with_open_calls())
+        abandon_watch(*thread, timer);
+    end_watch(timer, stack);
+}
 
 void start_any_watched_timer(latmet_timer_ &timer, store::Site *function, uintptr_t stack,
                              uintptr_t call_site) {
@@ -30,9 +48,8 @@ void start_any_watched_timer(latmet_timer_ &timer, store::Site *function, uintpt
     if (thread != nullptr && function != nullptr) {
         // Starting a running timer again is no misuse. A variable that is reused after a longjmp
         // differs from that, since DEF_TIMERS has cleared it.
-        store::Watch *earlier = thread->watches.find(here.variable);
-        if (earlier != nullptr && is_started(timer))
-            thread->watches.close(*earlier);
+        if (is_started(timer))
+            abandon_watch(*thread, timer);
         notice_jumps(*thread, here);
         thread->prepare_for_sampling();
         store::note_watched_timer();

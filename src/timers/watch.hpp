@@ -9,6 +9,9 @@ namespace latmet::timers {
 void start_any_watched_timer(latmet_timer_ &timer, store::Site *function, uintptr_t stack,
                              uintptr_t call_site);
 
+// For a timer whose block is left with no end, as by `return`.
+void leave_watched_timer(const latmet_timer_ &timer, uintptr_t stack);
+
 // Opens the watch that was just pushed. Its start time serves as its generation.
 [[gnu::always_inline]] inline void open_watch(store::Watch &watch, uintptr_t call_site,
                                               uint64_t now_ns, uint64_t flags = 0) {

@@ -29,7 +29,7 @@ std::string jq_on_log(const std::string &filter) {
 template <class Event>
 std::string worded(const Event &event, latmet::settings::Wording wording, size_t room) {
     static latmet::log::PoppedEvent popped;
-    ck_assert(latmet::log::push({Event::kind, LOG_WARNING}, event));
+    ck_assert(latmet::log::push({event.kind, LOG_WARNING}, event));
     ck_assert(latmet::log::pop(popped));
     std::string buffer(room, '\0');
     latmet::format::Output out({buffer.data(), room});
@@ -158,7 +158,7 @@ TEST(both_wordings_have_the_same_pairs) {
     };
     compare(latmet::log::SlowEvent{.call = call_full_of<latmet::stats::SlowCall>("x", 2),
                                    .nested_ns = 1});
-    compare(latmet::log::StuckEvent{call_full_of<latmet::stats::OpenCall>("x", 2)});
+    compare(latmet::log::OpenCallEvent{call_full_of<latmet::stats::OpenCall>("x", 2)});
 }
 
 // The smaller room is that of musl's syslog.
@@ -167,7 +167,7 @@ TEST(the_longest_json_lines_are_valid_and_keep_their_figures) {
     const std::string text(255, '\x01');
     const latmet::Text view(text.data(), text.size());
     const latmet::log::SlowEvent slow{call_full_of<latmet::stats::SlowCall>(view, 9 * sec)};
-    const latmet::log::StuckEvent stuck{call_full_of<latmet::stats::OpenCall>(view, 9 * sec)};
+    const latmet::log::OpenCallEvent stuck{call_full_of<latmet::stats::OpenCall>(view, 9 * sec)};
     const std::vector<latmet::log::DeadlockedThread> threads(32, {1, view, view, 2});
     const latmet::log::DeadlockEvent deadlock{{threads.data(), threads.size()}, 40};
     std::string json;

@@ -1,5 +1,6 @@
 library_tests = custom_target(
   input: [
+    'abandoned.cpp',
     'cause.cpp',
     'classic.cpp',
     'failures.cpp',

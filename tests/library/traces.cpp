@@ -140,3 +140,25 @@ TEST(a_scope_keeps_its_trace_in_a_fork_child) {
     }
     ck_assert_int_eq(wait_for_child(child), 0);
 }
+
+TEST(a_rows_exemplar_is_its_latest_traced_slow_call_that_got_a_line) {
+    use_fake_clock_and_log("limit=1ms; burst=3");
+    const auto call = [](const std::string &id, uint64_t ns) {
+        LATMET_SCOPE("request");
+        latmet::scope_trace(id);
+        advance(ns);
+    };
+    call(other_trace, 1 * ms);
+    ck_assert(Snapshot().timer("request").exemplar.empty());
+    call(other_trace, 2 * ms);
+    call(trace, 3 * ms);
+    call("", 2 * ms);
+    for (int flood = 0; flood < 200; flood++)
+        call(other_trace, 4 * ms);
+    ck_assert_uint_eq(take_lines().size(), 3);
+    configure("log=none");
+    call(other_trace, 20 * sec);
+    const Snapshot snapshot;
+    ASSERT_TEXT(str(snapshot.timer("request").exemplar.trace_id), trace);
+    ck_assert_uint_eq(snapshot.timer("request").exemplar.ns, 3 * ms);
+}

@@ -91,3 +91,45 @@ TEST(a_service_keeps_as_many_slowest_calls_as_the_setting_says) {
     ck_assert_uint_eq(slowest_of_service(30, "request/*:slowest=20").size(), 20);
     ck_assert_uint_eq(slowest_of_service(30, "cache:slowest=20").size(), 8);
 }
+
+TEST(a_sum_keeps_its_longest_slow_calls_and_todays_worst_beside_the_latest) {
+    constexpr int64_t day_ms = 24 * 3600 * 1000;
+    OwnedSnapshot part;
+    const auto add_call = [&](const std::string &label, int64_t began_ms, uint64_t ns) {
+        part.slow_calls.push_back(slow_call(label.c_str(), began_ms));
+        part.slow_calls.back().ns = ns;
+    };
+    for (int64_t old = 0; old < 20; old++)
+        add_call("old" + std::to_string(old), old * 1000, static_cast<uint64_t>(5 + old) * second);
+    add_call("today", day_ms, 3 * second);
+    for (int64_t flood = 0; flood < 1000; flood++)
+        add_call("flood", day_ms + 4000 + flood * 100, 12 * millisecond);
+    os::Scratch memory;
+    OwnedSnapshot sum;
+    stats::Adder<Owned, OwnedSnapshot> adder(sum, memory.allocator());
+    adder.add(part, true, nothing_more);
+    ck_assert(adder.finish());
+    ck_assert_uint_eq(sum.slow_calls.size(), 128);
+    ck_assert_int_eq(sum.slow_calls[9].began_ms, part.slow_calls.end()[-119].began_ms);
+    sum.slow_calls.resize(10);
+    ASSERT_TEXT(labels_of(sum.slow_calls),
+                "old12 old13 old14 old15 old16 old17 old18 old19 today flood ");
+}
+
+TEST(a_sum_has_the_exemplar_that_ended_last) {
+    std::vector<OwnedSnapshot> parts(3);
+    for (OwnedSnapshot &part : parts)
+        part.timers.emplace_back().path = "request";
+    parts[0].timers[0].exemplar = {"long", 5 * second, 1000};
+    parts[1].timers[0].exemplar = {"short", second, 2000};
+    for (int order = 0; order < 2; order++) {
+        os::Scratch memory;
+        OwnedSnapshot sum;
+        stats::Adder<Owned, OwnedSnapshot> adder(sum, memory.allocator());
+        for (const OwnedSnapshot &part : parts)
+            adder.add(part, false, nothing_more);
+        ck_assert(adder.finish());
+        ASSERT_TEXT(sum.timers[0].exemplar.trace_id, "long");
+        std::reverse(parts.begin(), parts.end());
+    }
+}
