@@ -4,6 +4,7 @@
  *
  * Each line is one request, and a connection has one request at a time:
  *   sleep MS   is answered that much later, while the server goes on with other connections
+ *   block MS   blocks the whole loop for that long
  *   report     is answered with latmet's report, and then the server hangs up
  *   quit       ends the server
  * The server echoes any other line. Its loop calls latmet_tick, so latmet needs no thread. */
@@ -18,6 +19,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/timerfd.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { MAX_CLIENTS = 64, LISTENER = 2 * MAX_CLIENTS, TICKER };
@@ -28,7 +30,6 @@ static struct client {
     int socket;
     int timer;
     latmet_span request;
-    latmet_span backend;
 } clients[MAX_CLIENTS];
 
 static int poller;
@@ -65,9 +66,8 @@ static void accept_client(int listener) {
         close(socket);
 }
 
-/* A request that was never answered has no latency, so its spans are cancelled and not ended. */
+/* A request that was never answered has no latency, so its span is cancelled and not ended. */
 static void hang_up(struct client *client) {
-    latmet_cancel(&client->backend);
     latmet_cancel(&client->request);
     close(client->socket);
     close(client->timer);
@@ -81,6 +81,17 @@ static void reply(struct client *client, const char *text) {
         hang_up(client);
 }
 
+/* The mistake that an event loop must not make: every other request waits too. */
+static void block(const char *request, long ms) {
+    LATMET_SCOPE("handler");
+    latmet_scope_label(request);
+    nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000}, NULL);
+}
+
+static long ms_in(const char *text) {
+    return labs(strtol(text, NULL, 10) % 1000000);
+}
+
 static void read_request(struct client *client) {
     char line[256] = "";
     if (read(client->socket, line, sizeof line - 1) <= 0) {
@@ -89,16 +100,18 @@ static void read_request(struct client *client) {
     }
     line[strcspn(line, "\r\n")] = '\0';
     /* If the previous request has not been answered, this one replaces it. */
-    latmet_cancel(&client->backend);
     latmet_cancel(&client->request);
     client->request = LATMET_BEGIN("request");
     latmet_span_label(&client->request, line);
 
     if (strncmp(line, "sleep ", 6) == 0) {
-        const long ms = labs(strtol(line + 6, NULL, 10) % 1000000);
+        const long ms = ms_in(line + 6);
         const struct itimerspec once = {.it_value = {ms / 1000, ms % 1000 * 1000000 + 1}};
-        client->backend = LATMET_BEGIN("request/backend");
+        LATMET_STAGE(&client->request, "backend");
         timerfd_settime(client->timer, 0, &once, NULL);
+    } else if (strncmp(line, "block ", 6) == 0) {
+        block(line, ms_in(line + 6));
+        reply(client, "ok");
     } else if (strcmp(line, "report") == 0) {
         if (latmet_write(client->socket, LATMET_TEXT) != 0)
             fprintf(stderr, "%s\n", latmet_error());
@@ -110,10 +123,8 @@ static void read_request(struct client *client) {
 }
 
 static void finish_backend(struct client *client) {
-    if (has_expired(client->timer)) {
-        latmet_end(&client->backend);
+    if (has_expired(client->timer))
         reply(client, "ok");
-    }
 }
 
 int main(int argc, char **argv) {
@@ -121,7 +132,8 @@ int main(int argc, char **argv) {
         fprintf(stderr, "usage: epoll-server SOCKET\n");
         return 2;
     }
-    if (latmet_configure("log=stderr; limit=100ms; stuck=2s; request:interval=10s") != 0) {
+    if (latmet_configure("log=stderr; limit=100ms; stuck=2s; request:interval=10s; "
+                         "request:loop=on") != 0) {
         fprintf(stderr, "%s\n", latmet_error());
         return 1;
     }

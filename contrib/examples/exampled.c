@@ -14,6 +14,7 @@
  *   spin MS         keeps a CPU busy
  *   starve MS       computes on a CPU that other threads also want
  *   lag MS          makes every get wait this long for a peer, until "lag 0"
+ *   job MS          queues such a wait for a pool of two threads, and answers at once
  *   transfer        deadlocks with the next transfer
  * The daemon logs to syslog, and runs until it gets SIGINT or SIGTERM.
  *
@@ -140,6 +141,8 @@ static bool stage(const char *verb, long ms) {
         compress_on_crowded_cpu(ms);
     else if (strcmp(verb, "lag") == 0)
         lag_ms = ms;
+    else if (strcmp(verb, "job") == 0)
+        submit_job(ms);
     else if (strcmp(verb, "transfer") == 0)
         transfer();
     else

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
@@ -101,6 +102,60 @@ void reload_catalog(void) {
     LATMET_SCOPE("reload");
     LATMET_WRLOCK("catalog_lock", &catalog);
     pthread_rwlock_unlock(&catalog);
+}
+
+/* A job changes threads, so a span times it. A pipe serves as the pool's queue. */
+struct job {
+    latmet_span span;
+    long ms;
+};
+
+static int job_queue[2];
+
+static struct job wait_for_job(void) {
+    LATMET_SCOPE("wait_for_job");
+    struct job job;
+    if (read(job_queue[0], &job, sizeof job) != sizeof job)
+        die("read");
+    return job;
+}
+
+static void *run_jobs(void *unused) {
+    (void)unused;
+    pthread_setname_np(pthread_self(), "pool");
+    for (;;) {
+        struct job job = wait_for_job();
+        LATMET_STAGE(&job.span, "run");
+        ask_peer(job.ms);
+        latmet_end(&job.span);
+    }
+    return NULL;
+}
+
+static void start_pool(void) {
+    enum { POOL_THREADS = 2 };
+    latmet_configure("wait_for_job:idle=on");
+    if (pipe(job_queue) != 0)
+        die("pipe");
+    for (int i = 0; i < POOL_THREADS; i++) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, run_jobs, NULL) != 0)
+            die("pthread_create");
+        pthread_detach(thread);
+    }
+}
+
+void submit_job(long ms) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static atomic_uint jobs;
+    pthread_once(&once, start_pool);
+    char label[32];
+    snprintf(label, sizeof label, "job %u", ++jobs);
+    struct job job = {LATMET_BEGIN("job"), ms};
+    latmet_span_label(&job.span, label);
+    LATMET_STAGE(&job.span, "queue");
+    if (write(job_queue[1], &job, sizeof job) != sizeof job)
+        die("write");
 }
 
 void transfer(void) {

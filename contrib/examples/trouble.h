@@ -17,6 +17,10 @@ void scan_catalog(long ms);
 /* Writes the catalog. Later scans queue behind it while it waits for the earlier ones. */
 void reload_catalog(void);
 
+/* Queues a job for a pool of two threads, and returns at once. The job waits `ms` milliseconds for
+ * a peer. */
+void submit_job(long ms);
+
 /* Takes two locks. The next caller takes them in the opposite order, so the two deadlock. */
 void transfer(void);
 

@@ -3,6 +3,7 @@
 #include "log/sink.hpp"
 #include "monitor/deadlocks.hpp"
 #include "monitor/holders.hpp"
+#include "monitor/loops.hpp"
 #include "monitor/other_processes.hpp"
 #include "monitor/peers.hpp"
 #include "monitor/stacks.hpp"
@@ -217,7 +218,9 @@ void observe_all(Observations &table, Occasion occasion, Allocator allocator) {
             carry_over(*before, *entry, allocator);
     }
     find_deadlocks(table, observer);
+    ask_for_stacks_of_loops(table);
     take_stacks(table, occasion, observer, allocator);
+    follow_loops(table, allocator);
 }
 
 // The CPU time of this thread, and of the one that unwinds stacks for it.
@@ -236,6 +239,7 @@ bool observe_threads(uint64_t now_ns, Occasion occasion) {
     store::begin_observations();
     os::Scratch memory(size_t{32} * 1024);
     Observations *table = list_overdue_threads(now_ns, memory.allocator());
+    list_loops(table, now_ns, memory.allocator());
     if (table == nullptr) {
         store::publish_observations(nullptr, memory);
         return true;
@@ -265,7 +269,7 @@ bool is_short_stall_due() {
         is_due = last == nullptr || !last->latest.was_seen_since(call.start_ns) ||
                  saturating_subtract(now_ns + slack_ns, last->latest.to_ns) >= interval_ns;
     });
-    return is_due;
+    return is_due || is_loop_due(now_ns, slack_ns);
 }
 
 } // namespace latmet::monitor

@@ -5,6 +5,7 @@
 #include "os/clock.hpp"
 #include "report/due_lines.hpp"
 #include "report/explain.hpp"
+#include "report/loops.hpp"
 #include "stats/packed.hpp"
 #include "store/open_calls.hpp"
 #include "store/stuck_age.hpp"
@@ -88,18 +89,27 @@ bool post_line(const CallView &call, Role role, const log::OpenCallEvent &event,
     return admitted || !is_culprit;
 }
 
-void report_if_due(const CallView &call, Role role, uint64_t now_ns) {
-    const uint64_t stuck_age_ns = store::stuck_age_ns(call, now_ns);
-    if (!has_passed_new_mark(call, stuck_age_ns))
-        return;
+void report_stuck(const CallView &call, Role role, uint64_t now_ns) {
     const store::Label label = call.slot->label.read();
     const log::OpenCallEvent event{
         report::describe_open_call(call, label.text(), now_ns, memory_for_one_line()),
         static_cast<stats::UnixMs>(os::wall_time_ago(call.age_ns(os::now())) / millisecond)};
     if (call.is_still_open() && post_line(call, role, event, now_ns)) {
         call.slot->reported_generation = call.generation;
-        call.slot->reported_age_ns = stuck_age_ns;
+        call.slot->reported_age_ns = store::stuck_age_ns(call, now_ns);
     }
+}
+
+void report_if_due(const CallView &call, Role role, uint64_t now_ns) {
+    if (!has_passed_new_mark(call, store::stuck_age_ns(call, now_ns)))
+        return;
+    // A blocker is younger than most of its victims, and need not be stuck itself.
+    if (store::is_loop_span(call)) {
+        const CallView blocker = report::unlogged_blocker_of(call.thread, {call.start_ns, now_ns});
+        if (blocker.row != nullptr)
+            report_stuck(blocker, Role::root_cause, now_ns);
+    }
+    report_stuck(call, role, now_ns);
 }
 
 } // namespace

@@ -1,6 +1,8 @@
 #include "report/explain.hpp"
 
+#include "format/numbers.hpp"
 #include "report/cause.hpp"
+#include "report/loops.hpp"
 #include "stats/packed.hpp"
 #include "store/interest.hpp"
 #include "store/open_calls.hpp"
@@ -64,10 +66,28 @@ stats::OpenCall describe_open_call(const store::CallView &call, Text label, uint
     described.stage = store::stage_of(call).name;
     if (!call.is_span())
         add_observation(call, described, allocator);
+    else if (store::is_loop_span(call))
+        explain_open_loop_span(call, described, allocator);
     call.row->hide_secrets_of(described);
     if (call.end_row != nullptr)
         call.end_row->hide_secrets_of(described);
     return described;
+}
+
+void add_wait_to_slow_call(store::Wait &wait, const store::StackCounts::Commonest &commonest,
+                           store::KeptSlowCall &facts, Allocator allocator) {
+    if (facts.row->stack.load_relaxed() != settings::Stack::off) {
+        wait.holder_stack = list_frames(wait.holders_stack, allocator);
+        wait.stack = list_frames(commonest.stack, allocator);
+    }
+    if (!wait.stack.empty()) {
+        format::ShortString<41> seen;
+        seen << format::Whole{commonest.seen} << '/' << format::Whole{commonest.observations};
+        if (Text text = seen.text(); allocator.keep(text))
+            facts.stack_seen = text;
+    }
+    copy_wait(wait, facts);
+    facts.holder_label_row = wait.holder_label_row;
 }
 
 Slice<const Text> list_frames(const stacks::Stack &stack, Allocator allocator) {

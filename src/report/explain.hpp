@@ -4,12 +4,17 @@
 
 #include "store/call_slot.hpp"
 #include "store/observations.hpp"
+#include "store/slow_calls.hpp"
 
 namespace latmet::report {
 
 // Describes an open call, for a stuck line or a snapshot. `label` must last as long as the result.
 stats::OpenCall describe_open_call(const store::CallView &call, Text label, uint64_t now_ns,
                                    Allocator allocator);
+
+// Gives a slow call its wait, and the stacks if its row asks for them. This changes `wait`.
+void add_wait_to_slow_call(store::Wait &wait, const store::StackCounts::Commonest &commonest,
+                           store::KeptSlowCall &facts, Allocator allocator);
 
 // Returns the stack as the list that a snapshot has.
 Slice<const Text> list_frames(const stacks::Stack &stack, Allocator allocator);

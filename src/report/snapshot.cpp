@@ -133,8 +133,8 @@ bool is_older(const Listed &a, const Listed &b) {
                                           : one.row->path.size < other.row->path.size;
 }
 
-// If there are too many open calls to list, this keeps the holders of locks, then the stuck calls,
-// and then the oldest.
+// If there are too many open calls to list, this keeps those of lock holders and of loops' threads,
+// then the stuck calls, and then the oldest.
 void keep_what_fits(Slice<Listed> &listed) {
     if (listed.size <= stats::max_listed_open_calls)
         return;
@@ -143,7 +143,8 @@ void keep_what_fits(Slice<Listed> &listed) {
         for (Listed &each : listed) {
             const store::CallView &call = each.call->view;
             const store::Observation *observed = observations.find(call.thread);
-            each.is_awaited = !call.is_span() && observed != nullptr && observed->is_awaited;
+            each.is_awaited = !call.is_span() && observed != nullptr &&
+                              (observed->is_awaited || observed->loop != nullptr);
         }
     }
     stats::sort(listed, [](const Listed &a, const Listed &b) {

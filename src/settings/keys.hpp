@@ -27,6 +27,7 @@ constexpr uint64_t unset = never - 1;
     X(interval,      period_or_off,    uint64_t,    interval_ns,      unset)                       \
     X(stuck,         period_or_off,    uint64_t,    stuck_ns,         10 * second)                 \
     X(idle,          switch,           bool,        idle,             false)                       \
+    X(loop,          switch,           bool,        loop,             false)                       \
     X(burst,         line_count,       uint32_t,    burst,            5)                           \
     X(cause,         switch,           bool,        cause,            false)                       \
     X(stack,         stack,            Stack,       stack,            Stack::off)                  \

@@ -72,16 +72,20 @@ void restart_interest(const settings::ProcessValues &values) {
         have_timers_leave_marks();
     highest_stack.store_relaxed(values.highest_stack);
     shortest_interval_ns.store_relaxed(never);
+    shortest_loop_limit_ns.store_relaxed(never);
     if (has_watched_timers.load_relaxed() && any_rule_asks())
         poll_at_least_every(first_interval_ns);
 }
 
 void note_settings_of(const Row &row) {
-    const bool asks = row.cause.load_relaxed() || row.stack.load_relaxed() != Stack::off;
-    if (asks && row.enabled.load_relaxed()) {
-        const uint64_t in_code_ns = row.shortest_limit_in_code_ns.load_relaxed();
-        poll_at_least_every(half_of(row.effective_limit_ns(in_code_ns)));
-    }
+    if (!row.enabled.load_relaxed())
+        return;
+    const uint64_t limit_ns = row.effective_limit_ns(row.shortest_limit_in_code_ns.load_relaxed());
+    const bool is_loop = row.is_loop.load_relaxed();
+    if (is_loop)
+        lower_to(shortest_loop_limit_ns, lesser(limit_ns, row.stuck_ns.load_relaxed()));
+    if (row.asks_why() && limit_ns != never)
+        poll_at_least_every(is_loop ? limit_ns / loop_observations : half_of(limit_ns));
 }
 
 } // namespace latmet::store

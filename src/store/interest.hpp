@@ -40,6 +40,21 @@ uint64_t polling_interval_ns();
 // The monitor waits on this, which is signalled when that interval falls.
 inline constinit os::Event monitor_wakeup;
 
+// A span with `loop=on` gets a wait only if that was seen for most of it. So its thread is observed
+// this many times within its limit.
+constexpr uint64_t loop_observations = 4;
+// The least age at which such a span can be slow or stuck, or `never` if no row has the setting.
+inline constinit os::Atomic<uint64_t> shortest_loop_limit_ns{never};
+
+inline bool any_loop() {
+    return shortest_loop_limit_ns.load_relaxed() != never;
+}
+
+// The age at which the call becomes slow or stuck, whichever is first.
+inline uint64_t alarming_age_ns(const CallView &call) {
+    return lesser(call.limit_ns, call.row->stuck_ns.load_relaxed());
+}
+
 // A limit in the code becomes known only when a call passes it, so slow paths report theirs here.
 // `limit_in_code_ns` is 0 for none.
 void note_limit(Row &row, uint64_t limit_in_code_ns);

@@ -1,5 +1,5 @@
 // What the monitor last saw of the threads that it observed. Those are the threads in an overdue
-// call, and the threads that they wait for.
+// call or with an open span of a loop, and the threads that they wait for.
 //
 // Observations are kept by thread and by time, not by call, since the holder of a lock may be in no
 // timed call. Each round of the monitor builds a new table, which is never changed once published.
@@ -16,6 +16,24 @@
 namespace latmet::store {
 
 struct Thread;
+
+// A wait in which a loop's thread slept without a break, from `wait.from_ns` to `wait.to_ns`.
+struct Sleep {
+    Wait wait;
+    Text label; // of the scope that it slept in
+    StackCounts::Commonest stacks;
+
+    bool exists() const { return wait.to_ns != 0; }
+    // After this, it cannot be most of any span.
+    uint64_t expiry_ns() const { return wait.to_ns + wait.ns_since(0); }
+};
+
+// For a thread on which spans with `loop=on` are open: see monitor/loops.
+struct LoopObservation {
+    bool wants_stack = false;
+    Sleep latest;  // if the thread is in one now
+    Sleep earlier; // of those that have ended, the last to expire
+};
 
 struct Observation {
     uint32_t thread = 0;
@@ -34,6 +52,7 @@ struct Observation {
     Wait longest_before; // the longest of the earlier waits in the same call
     stacks::Stack stack;
     StackCounts stack_counts;
+    LoopObservation *loop = nullptr;
 
     Awaited awaited;
     os::FileLockHolder file_lock;

@@ -68,6 +68,7 @@ bool read_call(SpanSlot &span, CallView &call) {
         return false;
     call.span = &span;
     call.limit_in_code_ns = call.row->span_limit_in_code_ns.load_relaxed();
+    call.limit_ns = call.row->effective_limit_ns(call.limit_in_code_ns);
     return call.is_still_open();
 }
 

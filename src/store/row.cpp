@@ -14,6 +14,7 @@ void Row::apply(const settings::SiteValues &values) {
     cause.store_relaxed(values.cause);
     stack.store_relaxed(values.stack);
     is_idle.store_relaxed(values.idle);
+    is_loop.store_relaxed(values.loop);
     const bool starts_plainly =
         values.enabled && !values.cause && !starts_are_watched.load_relaxed();
     start_work.store_relaxed(starts_plainly ? work_of_any_start() : StartWork::at_every_call);

@@ -75,6 +75,7 @@ struct alignas(os::cache_line) Row {
     settings::SiteValues settings;
     os::Atomic<settings::Stack> stack;
     os::Atomic<bool> is_idle;
+    os::Atomic<bool> is_loop;
     os::Atomic<uint64_t> shortest_limit_in_code_ns{default_limit_ns};
     // The limit that the code gave at the last end of a span that took the slow path, or 0.
     os::Atomic<uint64_t> span_limit_in_code_ns;
@@ -102,6 +103,11 @@ struct alignas(os::cache_line) Row {
 
     bool is_slow(uint64_t ns, uint64_t in_code_ns) const {
         return ns > effective_limit_ns(in_code_ns);
+    }
+
+    // Whether the monitor observes the row's calls between its ticks too.
+    bool asks_why() const {
+        return cause.load_relaxed() || stack.load_relaxed() != settings::Stack::off;
     }
 
     // Whether time in this row makes no call round it stuck.

@@ -12,6 +12,7 @@
 
 namespace latmet::store {
 
+struct EndedBlockers;
 struct ExemptTimes;
 struct PastWaits;
 struct SpanSlot;
@@ -43,6 +44,7 @@ struct alignas(os::cache_line) Thread {
     uint64_t idle_ns = 0;                   // in all the idle calls that have ended
     uint64_t first_idle_end_ns = never;
     TimerMarks *timer_marks = nullptr;
+    os::Atomic<EndedBlockers *> ended_blockers;
 
     os::Atomic<LatencyCell *> first_latency_cell;
     Thread *next = nullptr; // in the list of all threads

@@ -105,7 +105,7 @@ void add_to_statistics(store::Row &row, store::Node *node, const FinishedCall &c
 
 void book_any_call(store::Row &row, store::Node *node, FinishedCall &call) {
     const Timing &timing = call.timing;
-    if (call.extent == Extent::thread)
+    if (call.extent == Extent::thread || call.loop_thread != 0)
         store::note_limit(row, timing.limit_in_code_ns);
     if (row.is_slow(call.busy_ns(), timing.limit_in_code_ns))
         book_slow_call(row, node, call);

@@ -35,8 +35,9 @@ struct FinishedCall {
     // The timer sets what it knows, such as `label` and `failed`. If the call is slow, the rest are
     // added, and these become its line and its entry in snapshots.
     store::KeptSlowCall facts{};
-    uint64_t idle_ns = 0;                 // the part of it that counts towards no limit
-    os::Usage baseline{};                 // for `cause`; its `thread` is 0 if there is none
+    uint64_t idle_ns = 0;     // the part of it that counts towards no limit
+    uint32_t loop_thread = 0; // for a span with `loop=on` and its stages: the thread that began it
+    os::Usage baseline{};     // for `cause`; its `thread` is 0 if there is none
     uint64_t began_wall_ns = 0;           // 0 to work it out from the duration
     const char *name_as_passed = nullptr; // a classic timer's `from`, which its line shows
 

@@ -1,6 +1,5 @@
 #include "timers/slow_call.hpp"
 
-#include "format/numbers.hpp"
 #include "log/sink.hpp"
 #include "os/clock.hpp"
 #include "os/seccomp.hpp"
@@ -8,6 +7,7 @@
 #include "report/cause.hpp"
 #include "report/due_lines.hpp"
 #include "report/explain.hpp"
+#include "report/loops.hpp"
 #include "store/pauses.hpp"
 #include "timers/named_lock.hpp"
 
@@ -26,7 +26,6 @@ struct TextStore {
     store::TraceId enclosing_trace;
     os::ThreadName thread_name;
     os::ThreadName holder_name;
-    format::ShortString<41> stack_seen;
     os::Scratch memory{size_t{8} * 1024}; // takes none unless the monitor observed the call
 };
 
@@ -115,18 +114,21 @@ bool recall_observations(const FinishedCall &call, store::Wait &wait,
     store::StackCounts::Commonest commonest;
     const bool was_awaited = recall_observations(call, wait, commonest, allocator);
     settle_holder({call.timing.start_ns(), call.timing.end_ns}, wait, texts.holder_name);
-    call.facts.holder_label_row = wait.holder_label_row;
-    if (call.facts.row->stack.load_relaxed() != settings::Stack::off) {
-        wait.holder_stack = report::list_frames(wait.holders_stack, allocator);
-        wait.stack = report::list_frames(commonest.stack, allocator);
-    }
-    if (!wait.stack.empty()) {
-        texts.stack_seen << format::Whole{commonest.seen} << '/'
-                         << format::Whole{commonest.observations};
-        call.facts.stack_seen = texts.stack_seen.text();
-    }
-    report::copy_wait(wait, call.facts);
+    report::add_wait_to_slow_call(wait, commonest, call.facts, allocator);
     return was_awaited;
+}
+
+// Lets the spans of an event loop on this thread name the call. Returns whether it held any up.
+[[gnu::noinline]] bool offer_as_blocker(store::Thread &thread, const FinishedCall &call) {
+    const store::KeptSlowCall &facts = call.facts;
+    const bool has_own_label = !facts.label.empty();
+    const Text label = has_own_label ? facts.label : facts.in;
+    return store::remember_possible_blocker(thread,
+                                            {facts.row,
+                                             {call.timing.start_ns(), call.timing.end_ns},
+                                             call.idle_ns,
+                                             store::Label(label.data, label.size),
+                                             has_own_label ? facts.row : facts.enclosing_row});
 }
 
 // Fills in the call's facts, and returns whether it is a culprit. It may make system calls.
@@ -150,13 +152,20 @@ bool explain(const store::Row &row, FinishedCall &call, TextStore &texts) {
     const bool was_paused = store::paused_since(call.timing.start_ns()) > facts.ns / 2;
     if (was_paused)
         facts.cause = "paused";
+    if (call.loop_thread != 0 && !was_paused)
+        report::explain_ended_loop_span(call.loop_thread,
+                                        {call.timing.start_ns(), call.timing.end_ns}, facts,
+                                        texts.memory.allocator());
     if (call.extent == Extent::span)
         return false;
     // What a paused thread was waiting for is not why its call was slow.
-    const bool is_culprit = !was_paused && add_wait_and_stack(call, texts);
+    const bool was_awaited = !was_paused && add_wait_and_stack(call, texts);
+    const bool may_have_blocked_loop =
+        store::any_loop() && thread != nullptr && !was_paused && !row.is_exempt();
+    const bool has_blocked_loop = may_have_blocked_loop && offer_as_blocker(*thread, call);
     texts.thread_name = own_name();
     facts.thread_name = texts.thread_name.text();
-    return is_culprit;
+    return was_awaited || has_blocked_loop;
 }
 
 log::Severity severity_of(const store::Row &row, const FinishedCall &call) {
@@ -167,7 +176,7 @@ log::Severity severity_of(const store::Row &row, const FinishedCall &call) {
 
 [[gnu::noinline]] bool post_line(log::Severity severity, const FinishedCall &call) {
     log::SlowEvent event{.call = call.facts.without_secrets(), .nested_ns = call.timing.nested_ns};
-    if (call.extent != Extent::thread)
+    if (call.extent != Extent::thread && call.facts.state.empty())
         event.call.thread = 0;
     // The name that was passed may also be the label, and then `labels=off` hides it too.
     const bool label_is_hidden = !call.facts.label.empty() && event.call.label.empty();

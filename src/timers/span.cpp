@@ -28,6 +28,7 @@ void free_slot(store::SpanSlot &slot) {
     store::TraceId trace;
     stats::Step steps[stats::max_listed_steps];
     if (slot != nullptr) {
+        call.loop_thread = loop_thread_of(*row, *slot);
         label = slot->call.label.read();
         trace = slot->call.trace.read(span.private_[span_generation]);
         if (slot->stage_row.load_relaxed() != nullptr) {

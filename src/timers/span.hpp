@@ -56,6 +56,10 @@ inline store::SpanSlot *slot_of(const latmet_span &span) {
     return os::pointer_in<store::SpanSlot>(span.private_[span_slot_address]);
 }
 
+inline uint32_t loop_thread_of(const store::Row &row, const store::SpanSlot &slot) {
+    return row.is_loop.load_relaxed() ? slot.thread.load_relaxed() : 0;
+}
+
 // The host may copy a span and end each copy. Only the first end succeeds here, and owns the slot.
 inline bool close_slot(store::SpanSlot &slot, const latmet_span &span) {
     return slot.call.generation.compare_exchange(span.private_[span_generation], 0);

@@ -36,6 +36,7 @@ public:
         call_.facts.parent = stages.id;
         call_.facts.in = label_.text();
         call_.facts.enclosing_row = os::pointer_in<store::Row>(span.private_[span_row]);
+        call_.loop_thread = loop_thread_of(*call_.facts.enclosing_row, slot);
     }
 
     void book() {

@@ -271,7 +271,7 @@ void expect_scenes_to_fit(const std::string &own_settings) {
         const std::string directory = scratch_directory() + "/" + scene.name;
         std::string settings = own_settings;
         settings += "; publish=" + directory;
-        settings += "; limit=1us; stuck=1us; every=1ms; cause=on; stack=all";
+        settings += "; limit=1us; stuck=1us; every=1ms; cause=on; stack=all; loop=on";
         size_t most = 0;
         for (int run = 0; run < scene.runs; run++) {
             most = std::max(most, stack_used_by(scene, settings));

@@ -6,6 +6,7 @@ incidents_tests = custom_target(
     'handovers.cpp',
     'holds.cpp',
     'lock_kinds.cpp',
+    'loops.cpp',
     'monitor.cpp',
     'named_locks.cpp',
     'other_processes.cpp',

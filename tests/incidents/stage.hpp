@@ -62,6 +62,11 @@ public:
     ~Gate();
 
     void pass();
+    // For a thread that waits in its own way. Returns the pipe's descriptor.
+    int reach() {
+        reached_ = true;
+        return ends_[0];
+    }
     void wait_until_reached() const { wait_for(reached_); }
     // For every thread, from now on.
     void open();

@@ -108,6 +108,27 @@ TEST(a_stall_shorter_than_the_period_has_its_wait_and_its_holder) {
     ASSERT_TEXT(line["holder_name"] + '\n', read_file("/proc/thread-self/comm"));
 }
 
+TEST(a_short_stall_of_a_span_in_a_loop_has_its_stack) {
+    watch_stacks("commit:loop=on; commit:stack=on; limit=200ms");
+    Gate gate;
+    {
+        const Actor actor("backend", [&] {
+            latmet_span commit = LATMET_BEGIN("commit");
+            wait_for_disk(gate);
+            latmet_end(&commit);
+        });
+        gate.wait_until_reached();
+        for (int i = 0; i < 5; i++)
+            advance_and_observe(actor, 50 * ms);
+        observe_until(actor, 50 * ms, has_stack);
+        gate.open();
+    }
+    const Line line = line_with({"from commit"});
+    ASSERT_TEXT(line["syscall"], "read");
+    ASSERT_CONTAINS(line["stack"], "wait_for_disk < ");
+    ASSERT_CONTAINS(line["stack_seen"], "/");
+}
+
 TEST(the_monitor_polls_only_as_often_as_the_limits_of_explained_rows_need) {
     using latmet::store::polling_interval_ns;
     configure("log=none; query:cause=on");

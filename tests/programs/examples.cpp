@@ -87,6 +87,25 @@ TEST(the_example_daemons_log_leads_from_a_queued_reader_to_the_reader_that_hangs
     ASSERT_LACKS(daemon.stop(SIGTERM).err, "Deadlock");
 }
 
+TEST(the_log_of_the_example_daemon_shows_that_its_pool_is_full_and_why) {
+    Process daemon({"env",
+                    "LATMET=log=stderr; monitor=on; period=10ms; stuck=100ms; limit=100ms; "
+                    "job:limit=0s; burst=100",
+                    examples + "exampled", "socket", "journal"});
+    const auto await_line = [&](const std::string &pattern) {
+        await_match([&] { return daemon.err(); }, pattern);
+    };
+    output_of(drive({"job 900000", "job 300", "job 0"}));
+    await_line(R"(label="job 3" self_usec=[0-9]+ steps="(run=[0-9]+ )?queue=)");
+    // That thread now waits for work, which is no incident however long it lasts.
+    usleep(200000);
+    output_of(drive({"job 900000", "job 0"}));
+    await_line(R"(label="job 4" stage="run")");
+    await_line(R"(label="job 5" stage="queue")");
+    await_line("running in peer: [^\n]* thread_name=\"pool\" ");
+    ASSERT_LACKS(daemon.stop(SIGTERM).err, "wait_for_job");
+}
+
 TEST(the_example_daemon_works_with_latmet_compiled_out) {
     const std::string program = examples + "exampled-without-latmet";
     Process daemon({"env", "LATMET=log=stderr; report=-", program, "socket", "journal"});
@@ -106,6 +125,15 @@ TEST(the_epoll_server_times_overlapping_requests) {
     ck_assert_int_eq(outcome.status, 0);
     ASSERT_CONTAINS(outcome.err, "processing time from request/backend: usec=");
     ASSERT_CONTAINS(outcome.err, "Still running in request: usec=");
+}
+
+TEST(the_log_of_the_epoll_server_names_the_handler_that_blocked_its_loop) {
+    Process server({examples + "epoll-server", "socket"});
+    ASSERT_TEXT(output_of(drive({"block 500", "quit"})), "ok\nquit\n");
+    const std::vector<std::string> lines = lines_of(server.wait().err);
+    ASSERT_CONTAINS(lines.at(0), "processing time from handler: ");
+    ASSERT_CONTAINS(lines.at(1), " cause=loop ");
+    ASSERT_CONTAINS(lines.at(1), R"( holder_in="handler" holder_label="block 500")");
 }
 
 TEST(the_example_logger_gives_each_kind_of_line_its_level) {

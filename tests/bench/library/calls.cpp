@@ -53,6 +53,19 @@ void off_inside_another(int times) {
     }
 }
 
+void stages_of_one_span(int times) {
+    latmet_span span = LATMET_BEGIN("staged");
+    for (int i = 0; i < times; i += 2) {
+        LATMET_STAGE(&span, "queue");
+        LATMET_STAGE(&span, "run");
+    }
+    latmet_end(&span);
+}
+
+void stages() {
+    on_one_and_two_threads({"stage", stages_of_one_span});
+}
+
 void default_clock() {
     report("two clock reads", compare(two_clock_reads, two_clock_reads, 1));
     measure_main_kinds();
@@ -145,6 +158,7 @@ std::vector<Kind> main_kinds() {
 
 void measure_calls() {
     play("Default clock, over two clock reads", "off:enabled=off", default_clock);
+    play("A stage of a span, over two clock reads", "limit=off", stages);
     play("Beside a histogram for each thread, over two clock reads", "", against_hdr_histogram);
     play("clock=tsc, over two clock reads", "clock=tsc", cycle_counter);
     play("Features, over the same call without", "", features);
