@@ -30,9 +30,9 @@ std::string figures_members(const Figures &figures) {
 }
 
 std::string summary_json(const Summary &summary) {
-    return fmt::format(R"({{"service":{},"state":{},"since":{},"processes":{},{}}})",
+    return fmt::format(R"({{"service":{},"state":{},"since":{},"lately":{},"processes":{},{}}})",
                        json(summary.service), json(summary.state), json(summary.since),
-                       summary.processes, figures_members(summary.figures));
+                       json(summary.lately), summary.processes, figures_members(summary.figures));
 }
 
 std::string process_json(const ProcessSummary &process) {
@@ -43,9 +43,15 @@ std::string process_json(const ProcessSummary &process) {
 
 std::string alarm_json(const std::pair<const Summary *, const Alarm *> &entry) {
     const auto [summary, alarm] = entry;
-    return fmt::format(R"({{"key":{},"service":{},"kind":{},"headline":{},"lines":{}}})",
-                       json(summary->service + ' ' + alarm->key), json(summary->service),
-                       json(alarm->kind), json(alarm->headline), json_strings(alarm->lines));
+    return fmt::format(
+        R"({{"key":{},"service":{},"kind":{},"is_current":{},"headline":{},"lines":{}}})",
+        json(summary->service + ' ' + alarm->key), json(summary->service), json(alarm->kind),
+        alarm->is_current, json(alarm->headline), json_strings(alarm->lines));
+}
+
+std::string mark_json(const Mark &mark) {
+    return fmt::format(R"({{"kind":{},"begin_ms":{},"end_ms":{},"text":{}}})", json(mark.kind),
+                       mark.begin_ms, mark.end_ms, json(mark.text));
 }
 
 // Writes one service's View. `choices` is null for an export.
@@ -63,14 +69,14 @@ public:
         return fmt::format(
             R"({{"summary":{},"facts":{},"columns":{},"row_count":{},"boxes":{},{},"details":{},)"
             R"("intervals":{},"self_times":{},"processes":{},"open_calls":{},"slow_calls":{},)"
-            R"("counters":{}}})",
+            R"("counters":{},"marks":{}}})",
             summary_json(view_.summary), facts(), rows_.columns_json(), view_.table.rows.size(),
             rows_.boxes_json(choices_),
             choices_ != nullptr ? R"("listing":)" + rows_.listing_json(*choices_)
                                 : R"("rows":)" + rows_.all_json(),
             details(), json_array(view_.trend.intervals(), interval_json), self_times(),
             json_listed(view_.processes, process_json, most_), open_calls(), slow_calls(),
-            counters());
+            counters(), json_array(view_.marks, mark_json));
     }
 
 private:

@@ -36,7 +36,9 @@ struct Summary {
     Wording since;       // since when it has not been live
     uint64_t processes = 0;
     Figures figures;
-    std::vector<Alarm> alarms; // the worst first
+    // The current alarms, worst first. A full view then has those of the past, latest first.
+    std::vector<Alarm> alarms;
+    Wording lately; // the worst of its recent past, such as "crashed 3.00 min ago"
 
     void add_incidents(const std::vector<const Snapshot *> &runs);
 };
@@ -52,12 +54,21 @@ struct ProcessSummary {
 // `one_row` is the main row of the run's latest window.
 ProcessSummary summary_of_run(const Snapshot &run, const Snapshot &one_row, std::string state);
 
+// Something that happened to a service, for its plots.
+struct Mark {
+    std::string kind; // "stuck", "deadlock", "crashed" or "started"
+    int64_t begin_ms = 0;
+    int64_t end_ms = 0; // the same, for an instant
+    Wording text;
+};
+
 struct ServiceView {
     Summary summary;
     Snapshot totals; // since the start; it has the open and the slow calls
     Snapshot window;
     bool is_window = false; // if false, `window` is the same as `totals`
     Trend trend;
+    std::vector<Mark> marks; // in the order of time
     std::vector<ProcessSummary> processes;
     std::vector<Wording> notices;
     std::vector<std::string> remarks; // short notes on the window, such as "no history"

@@ -31,8 +31,10 @@ interface Listed<Item> {
 interface Alarm {
   key: string;
   service: string;
-  /** "stuck", "deadlock", or the service's state. */
+  /** "stuck", "deadlock", the service's state, or "crashed", "was stuck" or "was deadlock". */
   kind: string;
+  /** False for what is over. */
+  is_current: boolean;
   headline: Wording;
   lines: Wording[];
 }
@@ -53,6 +55,8 @@ interface Figures {
 
 interface Service extends Figures {
   service: string;
+  /** The worst of its recent past, such as "crashed 3.00 min ago". It may be empty. */
+  lately: Wording;
   processes: number;
 }
 
@@ -81,11 +85,21 @@ interface View {
   intervals: [begin_ms: number, end_ms: number][];
   /** Self time in each interval, for the rows with the most of it and then for all the rest. */
   self_times: { name: Wording; ns: number[] }[];
+  /** In the order of time. */
+  marks: Mark[];
   processes: Listed<Process>;
   /** Of the calls that have the same stack, only the first has `stack`. */
   open_calls: Listed<{ key: string; text: Wording; age: number; stuck: boolean; stack?: Wording }>;
   slow_calls: Listed<SlowCall>;
   counters: Listed<{ path: string; value: string }>;
+}
+
+/** Something that happened to the service, for its plots. An instant ends when it begins. */
+interface Mark {
+  kind: "stuck" | "deadlock" | "crashed" | "started";
+  begin_ms: number;
+  end_ms: number;
+  text: Wording;
 }
 
 interface Box {
