@@ -1,6 +1,6 @@
 // bench-views [SECONDS]
 // What latmet serve with one open page, and latmet top, cost beside real daemons with many rows.
-// Each scene lasts that long, 90 s by default.
+// Each of those scenes lasts that long, 90 s by default. The last scene types in the page's filter.
 #include "figures.hpp"
 #include "scratch.hpp"
 
@@ -95,6 +95,11 @@ private:
     }
 }
 
+void be_the_server() {
+    dup2(creat("address", 0600), STDOUT_FILENO);
+    execl(bench::command(), "latmet", "serve", "--listen", "0", "published", nullptr);
+}
+
 std::string contents_of(const char *path) {
     std::ifstream file(path);
     return {std::istreambuf_iterator<char>(file), {}};
@@ -127,10 +132,7 @@ void measure(const Scene &scene, std::chrono::seconds length) {
         daemons.push_back(std::make_unique<Child>([&] { be_a_daemon(scene, i); }));
     std::this_thread::sleep_for(std::chrono::seconds(2 * scene.period_sec + 2));
 
-    const Child server([] {
-        dup2(creat("address", 0600), STDOUT_FILENO);
-        execl(bench::command(), "latmet", "serve", "--listen", "0", "published", nullptr);
-    });
+    const Child server(be_the_server);
     int terminal = -1;
     int screen = -1;
     const winsize size{50, 160, 0, 0};
@@ -175,6 +177,67 @@ void measure(const Scene &scene, std::chrono::seconds length) {
     close(screen);
 }
 
+// Types a word and erases it, and gives the slowest key's time, up to the page's new layout.
+constexpr const char *typist = R"(<script type="module">
+const input = document.getElementById("filter");
+let slowest = 0;
+for (const length of [1, 2, 3, 4, 5, 6, 7, 8, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0]) {
+  document.body.offsetHeight;
+  const began = performance.now();
+  input.value = "COUNTER_1".slice(0, length);
+  input.dispatchEvent(new Event("input"));
+  document.body.offsetHeight;
+  slowest = Math.max(slowest, performance.now() - began);
+}
+if (document.querySelector("#counters td")) document.body.textContent = `slowest=${slowest}`;
+</script>)";
+
+void measure_typing() {
+    bench::print_title("Typing in the filter of 10,000 counters");
+    if (system("command -v chromium >/dev/null") != 0)
+        return bench::skip("it needs Chromium");
+    std::filesystem::remove_all("published");
+    std::filesystem::remove("address");
+    const Child daemon([] {
+        setenv("LATMET", "log=none; publish=published; name=d0; period=1s", 1);
+        for (unsigned i = 0; i < 10000; i++)
+            LATMET_COUNT(("counter_" + std::to_string(i)).c_str(), 1);
+        pause();
+    });
+    const Child server(be_the_server);
+    for (int tries = 0;
+         refresh("service=d0&window=all").find(R"("count":10000})") == std::string::npos; tries++) {
+        if (tries == 30)
+            throw std::runtime_error("the page lacks some of the counters");
+        std::this_thread::sleep_for(1s);
+    }
+    std::chrono::duration<double> slowest{};
+    for (const char *typed : {"C", "CO", "COUNTER_1", "%D0%AF"}) {
+        const Clock::time_point began = Clock::now();
+        refresh(std::string("service=d0&window=all&filter=") + typed);
+        slowest = std::max<decltype(slowest)>(slowest, Clock::now() - began);
+    }
+    bench::report("the server's answer to a key, at worst", slowest.count(), "s");
+
+    const std::string exporting =
+        std::string("'") + bench::command() + "' export --format html -o page.html published";
+    if (system(exporting.c_str()) != 0)
+        throw std::runtime_error("cannot export the page");
+    std::ofstream("page.html", std::ios::app) << typist;
+    // The browser reaches no network. It has no sandbox, which root could not use.
+    const int status = system(
+        "HOME=$PWD TMPDIR=$PWD chromium --headless --no-sandbox --disable-gpu "
+        "--disable-dev-shm-usage "
+        "--disable-background-networking --no-proxy-server '--host-resolver-rules=MAP * ~NOTFOUND' "
+        "--user-data-dir=profile --window-size=1280,1000 --dump-dom page.html >typed 2>/dev/null");
+    const std::string typed = contents_of("typed");
+    const std::string mark = "<body>slowest=";
+    if (status != 0 || typed.find(mark) == std::string::npos)
+        throw std::runtime_error("the browser did not type in the page");
+    bench::report("a key in an exported page, at worst",
+                  std::stod(typed.substr(typed.find(mark) + mark.size())) / 1e3, "s");
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -186,5 +249,6 @@ int main(int argc, char **argv) {
     return run_in_scratch_directory([&] {
         measure({"Views of one daemon of 10,000 rows", 1, 10000, 1}, length);
         measure({"Views of 200 daemons of 200 rows", 200, 200, 5}, length);
+        measure_typing();
     });
 }

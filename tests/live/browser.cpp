@@ -80,6 +80,14 @@ void Browser::reload() {
     request("POST", "/refresh", "{}");
 }
 
+std::string Browser::printed_text() {
+    require_program("pdftotext");
+    // WebDriver's own /print gives up after 10 s, which a busy machine may need.
+    const std::string pdf = request("POST", "/goog/cdp/execute",
+                                    R"({"cmd": "Page.printToPDF", "params": {}})", ".value.data");
+    return output_of({"sh", "-c", "base64 --decode | pdftotext -layout - -"}, pdf);
+}
+
 std::string Browser::evaluate(const std::string &expression) {
     return request("POST", "/execute/sync",
                    R"({"args": [], "script": )" + json("return String(" + expression + ")") + "}");

@@ -22,6 +22,8 @@ public:
     void type(const std::string &selector, const std::string &text);
 
     void reload();
+    // Prints the page, and returns the text that is on the paper.
+    std::string printed_text();
 
     // The value of a JavaScript expression, as a string.
     std::string evaluate(const std::string &expression);

@@ -4,6 +4,7 @@
 #include "support/runner.hpp"
 
 #include <csignal>
+#include <unistd.h>
 
 using namespace test;
 using latmet::millisecond;
@@ -55,10 +56,40 @@ TEST(a_long_recording_of_two_workers_has_few_intervals_and_all_their_time) {
         for (FakeRun &worker : workers)
             recording += worker.calls("rpc", 1, millisecond).after(1);
     }
-    ASSERT_TEXT(history_of(recording, ".self_times[0].ns | [length, add / 1e6]"), "[251,4000]");
+    ASSERT_TEXT(history_of(recording, ".self_times[0].ns | [length, add / 1e6]"), "[250,4000]");
     ASSERT_TEXT(history_of(recording, "[.intervals, .self_times[0].ns] | transpose[1:-1] | "
                                       "map(.[1] / (.[0][1] - .[0][0])) | unique"),
                 "[2000]");
+}
+
+TEST(the_minutes_before_a_crash_and_before_the_end_of_a_long_recording_keep_steps_of_10_s) {
+    std::string recording;
+    for (FakeRun run : {FakeRun("d", 7), FakeRun("d", 8, 10805)}) {
+        for (int step = 0; step < 1080; step++)
+            recording += run.calls("rpc", 1, millisecond).after(10);
+    }
+    // Each run's last five minutes, by the seconds after 10:00 at which they end.
+    const std::string fine_steps =
+        "(.intervals[0][0] - 10000) as $start | [.intervals[] | select(.[1] - .[0] == 10000) | "
+        "(.[1] - $start) / 1000] as $ends | [10800, 21605 | . as $last | "
+        "[$ends[] | select(. <= $last and . > $last - 300)] | length]";
+    ASSERT_TEXT(history_of(recording, fine_steps), "[30,30]");
+    ASSERT_TEXT(history_of(recording, ".self_times[0].ns | [length <= 320, add / 1e6]"),
+                "[true,2159]");
+}
+
+TEST(a_page_can_ask_for_the_reading_that_it_has_however_old_that_is) {
+    require_program("jq");
+    const Daemon daemon("d", {"rpc", "2000", "7"});
+    const Server server;
+    const auto ask = [&](const std::string &query, const std::string &filter) {
+        return output_of({"jq", "--join-output", filter},
+                         fetch(server.url + "/data?service=d" + query));
+    };
+    const std::string time = ask("", ".time_ms");
+    usleep(1200000); // past the time for which a second viewer would get that reading
+    ASSERT_TEXT(ask("&whole=true&reading=" + time, ".time_ms, .view.rows[0].path"), time + "rpc");
+    ck_assert(eventually([&] { return ask("", ".time_ms") != time; }));
 }
 
 TEST(views_that_start_after_an_incident_have_it_at_its_time) {

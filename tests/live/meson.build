@@ -47,7 +47,7 @@ scene_dep = declare_dependency(
 live_tests = [
   ['top', 'tool', ['top.cpp', 'replay.cpp', 'incidents.cpp', 'holders.cpp', 'tmux.cpp']],
   ['serve', 'tool', ['serve.cpp', 'connections.cpp', 'history.cpp']],
-  ['page', 'external', ['page.cpp', 'served_page.cpp', 'browser.cpp']],
+  ['page', 'external', ['page.cpp', 'page_lists.cpp', 'served_page.cpp', 'browser.cpp']],
   ['deployment', 'external', ['prometheus.cpp', 'prometheus_server.cpp', 'nginx.cpp', 'systemd.cpp']],
 ]
 foreach each : live_tests

@@ -1,10 +1,6 @@
 // The page in a real browser, with known figures. Each test also fails on an error in the console.
-#include "live/browser.hpp"
-#include "live/scene.hpp"
-#include "support/files.hpp"
+#include "live/pages.hpp"
 #include "support/runner.hpp"
-
-#include <sys/stat.h>
 
 using namespace test;
 using latmet::millisecond;
@@ -12,13 +8,7 @@ using latmet::second;
 
 namespace {
 
-constexpr const char *table_paths = "#timers .name";
 constexpr const char *box_names = "#icicle b";
-
-std::string exported(const std::string &recording) {
-    output_of({LATMET_TOOL, "export", "--format", "html", "-o", "page.html", "-"}, recording);
-    return "file://" + scratch_directory() + "/page.html";
-}
 
 // In 3 s: request 6 s, of which db 3 s and cache 1.5 s, and journal/fsync 2 s.
 std::string recording() {
@@ -43,24 +33,6 @@ std::string box_widths(Browser &browser) {
     return browser.evaluate(
         "[...document.querySelectorAll('#icicle button')].map((box) =>"
         " Math.floor(0.1 + 100 * box.offsetWidth / box.parentNode.offsetWidth))");
-}
-
-// The URLs of an exported and a served page of the same snapshot. The script filters, sorts and
-// folds the first, and the server does so for the second, so tests run their steps on both.
-struct BothPages {
-    explicit BothPages(const std::string &snapshot) {
-        mkdir(publish_directory().c_str(), 0700);
-        write_file(publish_directory() + "/d.7.0.run7.json", snapshot);
-        urls = {exported(snapshot), server.url + "/#service=d&window=all"};
-    }
-
-    Server server;
-    std::vector<std::string> urls;
-};
-
-void retype_filter(Browser &browser, const std::string &text) {
-    const std::string select_all = "\uE009a\uE000";
-    browser.type("#filter", select_all + text);
 }
 
 } // namespace
@@ -197,7 +169,7 @@ TEST(failures_and_rough_percentiles_show) {
     run.snapshot.timers[0].percentile_error = 0.07;
     Browser browser;
     browser.open(exported(run.after(1)));
-    ASSERT_TEXT(browser.texts("#timers td.bad, #timers td.slow"), "2|20.0%|±7%");
+    ASSERT_TEXT(browser.texts("#timers td.bad, #timers td.slow"), "2|20.0%|7.0%");
     ASSERT_CONTAINS(browser.texts(key("rpc") + " td"), "|~1.00 ms|");
     ASSERT_LACKS(browser.texts(key("exact") + " td"), "~");
     ASSERT_CONTAINS(browser.texts(".notice"), "7%");

@@ -164,3 +164,19 @@ TEST(top_refuses_bad_usage_and_names_the_cause) {
         ASSERT_CONTAINS(outcome.err, cause);
     }
 }
+
+TEST(services_come_worst_first_also_when_nothing_is_stuck) {
+    FakeRun runs[] = {
+        {"a_quick", 1}, {"b_slow", 2}, {"c_failing", 3}, {"d_stuck", 4}, {"e_jam", 5}};
+    for (FakeRun &run : runs)
+        run.calls("rpc", 100000, &run == &runs[1] ? second : millisecond);
+    runs[2].snapshot.timers[0].failed = {1, millisecond, {}};
+    runs[3].stuck("rpc", 9, 12 * second);
+    runs[4].add_convoy_with_stacks();
+    std::string recording;
+    for (FakeRun &run : runs)
+        recording += run.after(100);
+    await_match(
+        [&] { return replayed(recording); },
+        "\ne_jam [^\n]*\nd_stuck [^\n]*\nc_failing [^\n]* <0.1% [^\n]*\nb_slow [^\n]*\na_quick ");
+}

@@ -1,6 +1,5 @@
 // The served page in a real browser, through whole incidents of live daemons.
-#include "live/browser.hpp"
-#include "live/scene.hpp"
+#include "live/pages.hpp"
 #include "support/runner.hpp"
 
 #include <csignal>
@@ -21,7 +20,8 @@ TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
     ASSERT_CONTAINS(browser.texts(".notice"), "Nothing is publishing");
     const Daemon calm("calm", {"put", "2000", "7"});
     const ConvoyDaemon busy("busy");
-    browser.await("#services td", "^busy\\|live\\|[0-9.]+\\|[^|]*s[^|]*\\|.*calm\\|live\\|");
+    browser.await("#services td", "busy\\|live\\|[0-9.]+\\|[^|]*s[^|]*\\|");
+    browser.await("#services td", "calm\\|live\\|");
     browser.click(key("calm") + " a");
     browser.await("#timers .name", "^put$");
 
@@ -84,4 +84,81 @@ TEST(the_page_stays_with_a_daemon_that_stops_dies_restarts_and_exits) {
     browser.click("#all");
     browser.await("#services td:nth-child(2)", "^live\\|exited$");
     browser.open("about:blank");
+}
+
+TEST(a_paused_page_and_an_open_slow_call_hold_still) {
+    using latmet::millisecond;
+    FakeRun run("d", 7);
+    run.calls("request", 10, 5 * millisecond).calls("flush", 3, millisecond).add_slow_request();
+    publish_snapshot(run.after(10));
+    const Server server;
+    // Each batch of calls pushes the earlier slow calls out of the snapshot.
+    const auto pour_in = [&](const std::string &label) {
+        run.snapshot.slow_calls = {{"flush", label, 9, 2 * millisecond, run.snapshot.time_ms, 3}};
+        publish_snapshot(run.calls("flush", 100, millisecond).after(10));
+        await_match([&] { return fetch(server.url + "/data?service=d&window=all"); }, label);
+    };
+    const std::string flushes = key("flush") + " td:nth-child(2)";
+    Browser browser;
+    browser.open(server.url + "/#service=d&window=all");
+    browser.await(flushes, "^3$");
+    browser.click(key("pause"));
+    await_match(
+        [&] { return browser.evaluate("performance.getEntriesByType('resource').at(-1).name"); },
+        "whole=true");
+    const std::string paused = browser.texts("#held, #facts");
+    ASSERT_CONTAINS(paused, "Paused. These are the figures of ");
+
+    pour_in("second_batch");
+    browser.click(key("row flush"));
+    browser.await("#distribution .readout", ": 3 calls");
+    browser.click(key("sort path"));
+    browser.click("#slow button");
+    browser.await(".story span", "^on thread 9 \\(worker\\)");
+    ASSERT_TEXT(browser.texts(flushes), "3");
+    ASSERT_TEXT(browser.texts("#held, #facts"), paused);
+
+    browser.click(key("pause"));
+    pour_in("third_batch");
+    browser.await(flushes, "^203$");
+    browser.await("#slow h2, #slow button, .story span",
+                  "held at .* while one is open\\|request [^|]*\\|on thread 9");
+    browser.click("#slow button");
+    browser.await("#slow h2, #slow button", "latest first\\|flush \"third_batch\"");
+
+    // Another window needs new figures, so it ends the pause.
+    browser.click(key("pause"));
+    browser.await("#held", "Paused");
+    browser.click(key("window 5m"));
+    browser.await("#held, #controls [aria-pressed=true]", "^5m\\|$");
+    browser.open("about:blank");
+}
+
+TEST(without_its_server_the_page_disables_its_controls_and_calls_nothing_live) {
+    const Daemon first("first", {"put", "2000", "7"});
+    const Daemon second("second", {"put", "2000", "7"});
+    Server server;
+    Browser browser;
+    browser.open(server.url + "/");
+    browser.await("#services .good", "^live\\|live$");
+    kill(server.pid(), SIGSTOP);
+    browser.click(key("window 5m"));
+    browser.await("#services td:nth-child(2), #held",
+                  "^The server does not answer[^|]*\\|was live\\|was live$");
+    ASSERT_TEXT(browser.texts(".good, a[href], button:enabled"), "");
+    ASSERT_TEXT(browser.texts("#controls [aria-pressed=true]"), "1m");
+    // The choice takes effect when the server is back.
+    kill(server.pid(), SIGCONT);
+    browser.await("#held, #controls [aria-pressed=true]:enabled", "^5m\\|$");
+
+    browser.click(key("first") + " a");
+    browser.await("#facts", "^live ");
+    server.stop(SIGTERM);
+    browser.evaluate("document.querySelectorAll('#timers th button')[1].click()");
+    browser.await("#facts", "^was live ");
+    ASSERT_TEXT(browser.texts("th[aria-sort]"), "total");
+    ASSERT_TEXT(browser.texts("a[href], button:enabled, input:enabled"), "");
+    ASSERT_TEXT(browser.evaluate("document.getElementById('filter').disabled"), "true");
+    browser.open("about:blank");
+    ASSERT_CONTAINS(browser.take_complaints(), "net::ERR_");
 }

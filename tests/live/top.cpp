@@ -44,11 +44,11 @@ TEST(a_long_stack_is_wrapped_between_its_functions_in_the_alarms_and_in_its_row)
 }
 
 TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
-    const Daemon calm("calm", {"rpc", "2000", "7"});
+    const Daemon calm("calm", {"rpc", "900000000000", "7"});
     const ConvoyDaemon busy("busy");
     Tmux top(publish_directory());
-    top.await("^2 services at .*\nbusy +live +rpc +[0-9.]+ +~?[0-9.]+ [^ ]*s .*\ncalm +live ");
-    top.press("Down");
+    // The long calls of calm put it above busy.
+    top.await("^2 services at .*\ncalm +live .*\nbusy +live +rpc +[0-9.]+ +~?[0-9.]+ [^ ]*s ");
     top.press("Enter");
     top.await("^calm .*\nrpc ");
     ASSERT_LACKS(top.screen(), "lock_wait");
@@ -178,6 +178,11 @@ TEST(pausing_holds_the_frame) {
     ASSERT_TEXT(top.screen(), held);
     top.press("Space");
     top.await("\nSTUCK ");
+    // Another window needs new figures, so it ends the pause.
+    top.press("Space");
+    top.await("PAUSED");
+    top.press("w");
+    top.await("\n\\? help [^\n]*w window \\(5m\\)");
 }
 
 TEST(keys_sort_flatten_and_filter) {
@@ -195,6 +200,27 @@ TEST(keys_sort_flatten_and_filter) {
     top.await("\nflush ");
     top.press("q");
     top.await("^status 0");
+}
+
+TEST(a_filter_ignores_case_in_any_script_and_says_why_nothing_is_left) {
+    FakeRun run("d", 7);
+    run.calls("Запрос", 1, millisecond).calls("db/table_lock", 2, millisecond).add_slow_request();
+    write_file("saved.json", run.after(1));
+    Tmux top("saved.json");
+    top.await("END OF RECORDING");
+    top.press("Enter");
+    top.await("\ndb\nThis row is a group, with no timer of its own");
+    for (const char *key : {"Enter", "/", "з", "А", "Enter"})
+        top.press(key);
+    top.await("trend\nЗапрос [^\n]*\n\n");
+    top.press("c");
+    top.await("\nNo slow call has \"зА\" in its path");
+    for (const char *key : {"c", "/", "*", "K", "Enter"})
+        top.press(key);
+    top.await("\nNo timer matches \"\\*K\". A glob must match a whole path");
+    const Outcome report = test::run({LATMET_TOOL, "report", "--filter", "*LOCK", "saved.json"});
+    ASSERT_CONTAINS(report.out, "\nNo row matches.\n");
+    ASSERT_CONTAINS(report.err, "in the same case; the nearest is \"db/table_lock\"");
 }
 
 TEST(a_row_opens_to_its_histogram_and_slowest_items) {
@@ -225,6 +251,10 @@ TEST(top_survives_every_size_and_scrolls_to_its_cursor) {
     top.await("\npath [^\n]*▾busy\nrequest [^\n]*\n  db [^\n]*\nEND OF RECORDING");
     top.press("End");
     top.await("▾busy\n  cache [^\n]*\nflush [^\n]*\nEND OF RECORDING");
+    // A new order shows its top, and not the row that was chosen.
+    top.press("Up");
+    top.press("Left");
+    top.await("▾max[^\n]*\nflush [^\n]*\nrequest [^\n]*\nEND OF RECORDING");
 }
 
 TEST(top_draws_in_the_c_locale_and_ends_cleanly_when_interrupted) {

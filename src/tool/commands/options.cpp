@@ -11,6 +11,25 @@
 #include <unistd.h>
 
 namespace latmet::tool {
+namespace {
+
+// The likely reason why a filter matches no row, if there is one.
+std::string doubt_about(const std::string &filter, const Table &table) {
+    if (const Text doubt = settings::doubt_about(text_of(filter)); !doubt.empty())
+        return std::string(view_of(doubt));
+    // Find a row whose path has the filter's text anywhere, in any case.
+    const size_t first = std::min(filter.find_first_not_of('*'), filter.size());
+    const std::vector<std::string> looser =
+        filters_for(filter.substr(first, filter.find_last_not_of('*') + 1 - first));
+    const auto near =
+        std::ranges::find_if(table.rows, [&](const Row &row) { return passes(looser, row.path); });
+    if (looser.empty() || near == table.rows.end())
+        return {};
+    return "a glob must match a whole path or its last name, in the same case; the nearest is " +
+           excerpt(near->path);
+}
+
+} // namespace
 
 std::vector<Option> options_for(Range &range) {
     return {{"--since", "WHEN",
@@ -90,8 +109,10 @@ Layout ViewOptions::layout(const Table &table, const std::vector<size_t> &usual,
     // Warn of a filter that matches nothing, since another that does match would hide the mistake.
     for (const std::string &filter : chosen.filters) {
         const auto matches = [&](const Row &row) { return passes({filter}, row.path); };
-        const std::string_view doubt = view_of(settings::doubt_about(text_of(filter)));
-        if ((!result.lines.empty() || !doubt.empty()) && std::ranges::none_of(table.rows, matches))
+        if (std::ranges::any_of(table.rows, matches))
+            continue;
+        const std::string doubt = doubt_about(filter, table);
+        if (!result.lines.empty() || !doubt.empty())
             warn(fmt::format("--filter {} matches no row{}{}", excerpt(filter),
                              doubt.empty() ? "" : "; ", doubt));
     }

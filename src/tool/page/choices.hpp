@@ -1,7 +1,8 @@
 // What the reader of a served page has chosen. The members are the parameters of /data, and
-// web/choices.js has the same names.
+// web/choices.js has the same names for all but the last two.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -16,7 +17,6 @@ struct Choices {
     std::string window;
     std::string row;  // the path of the selected row
     std::string zoom; // the path that the icicle chart is zoomed into
-    std::string call; // the key of the slow call that is open
     std::string sort;
     std::string filter;
     bool reversed = false;
@@ -25,6 +25,15 @@ struct Choices {
     // The paths that the reader has collapsed or expanded by hand.
     std::set<std::string, std::less<>> fold;
     std::set<std::string, std::less<>> unfold;
+    std::set<std::string, std::less<>> expand; // the names of the lists to show whole, or "all"
+
+    int64_t reading = 0; // the time of the figures that the page has, if it wants the same again
+    bool whole = false;  // the page is paused, and wants all that an export has
+
+    // The most items to send of a list.
+    size_t most_of(std::string_view list, size_t usual) const {
+        return expand.contains(list) || expand.contains("all") ? SIZE_MAX : usual;
+    }
 };
 
 } // namespace latmet::tool::page

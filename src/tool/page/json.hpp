@@ -13,13 +13,10 @@ inline std::string json(std::string_view text) {
     return written(format::JsonString{text_of(text)});
 }
 
-// The page shows three digits of a measurement, so five are plenty. Large numbers are written
-// whole, since they may be counts.
+// Every digit is kept. A number that was rounded here and again on the page could end in another
+// digit than it does in a report.
 inline std::string json(double number) {
-    if (!std::isfinite(number))
-        return "null";
-    const bool is_long = std::fabs(number) >= 1e5;
-    return is_long ? fmt::format("{:.0f}", number) : fmt::format("{:.5g}", number);
+    return std::isfinite(number) ? fmt::format("{}", number) : "null";
 }
 
 template <class Items, class ToJson>
@@ -33,9 +30,8 @@ std::string json_array(const Items &items, ToJson to_json, size_t most = SIZE_MA
     return out += ']';
 }
 
-inline std::string json_strings(const std::vector<std::string> &texts, size_t most = SIZE_MAX) {
-    return json_array(
-        texts, [](const std::string &text) { return json(text); }, most);
+inline std::string json_strings(const std::vector<std::string> &texts) {
+    return json_array(texts, [](const std::string &text) { return json(text); });
 }
 
 // The first `most` items and the count of all: Listed<Item> in web/data.d.ts.

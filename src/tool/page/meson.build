@@ -7,12 +7,15 @@ page_template = custom_target(
     'web/choices.js',
     'web/dom.js',
     'web/units.js',
+    'web/filter.js',
     'web/arrange.js',
     'web/table.js',
     'web/icicle.js',
     'web/lists.js',
     'web/services.js',
     'web/plot.js',
+    'web/time_axis.js',
+    'web/marks.js',
     'web/distribution.js',
     'web/history.js',
     'web/main.js',
@@ -22,4 +25,4 @@ page_template = custom_target(
   capture: true,
 )
 
-tool_sources += [files('choices.cpp', 'data.cpp', 'page.cpp', 'rows.cpp'), page_template]
+tool_sources += [files('choices.cpp', 'data.cpp', 'page.cpp', 'rows.cpp', 'timeline.cpp'), page_template]

@@ -8,7 +8,10 @@
 namespace latmet::tool::page {
 
 // The page's data, as web/data.d.ts describes it. A served page gets only what its `choices` show.
-// For an export `choices` is null, and the data has all that any choice could show.
+// For an exported or paused page `choices` is null, and the data has all that any choice could
+// show.
+void write_data(format::Output &out, const Overview &overview, const Choices *choices,
+                uint64_t refresh_ms);
 std::string data_json(const Overview &overview, const Choices *choices, uint64_t refresh_ms = 0);
 
 std::string html_with(const std::string &data_json);

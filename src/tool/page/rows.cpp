@@ -1,7 +1,7 @@
 #include "tool/page/rows.hpp"
 
 #include "tool/page/json.hpp"
-#include "tool/table/arrange.hpp"
+#include "tool/table/write.hpp"
 
 #include <algorithm>
 
@@ -119,12 +119,19 @@ std::string Rows::cells_json(const Row &row) const {
     return json_array(columns_, [&](size_t column) { return json(row.cells[column].number); });
 }
 
+std::string Rows::texts_json(const Row &row) const {
+    return json_array(columns_, [&](size_t column) {
+        return json(readable(row.cells[column], table_.columns[column].unit));
+    });
+}
+
 std::string Rows::all_json() const {
     return json_array(table_.rows, [&](const Row &row) {
         return fmt::format(
-            R"({{"path":{},"depth":{},"is_timed":{},"stuck":{},"is_rough":{},"cells":{}}})",
+            R"({{"path":{},"depth":{},"is_timed":{},"stuck":{},"is_rough":{},"cells":{},)"
+            R"("texts":{}}})",
             json(row.path), row.depth, row.timer != no_index, view_.stuck_paths.contains(row.path),
-            is_rough(row), cells_json(row));
+            is_rough(row), cells_json(row), texts_json(row));
     });
 }
 
@@ -139,7 +146,8 @@ std::string Rows::listing_json(const Choices &choices) const {
         return choices.flat && table_.rows[line.row].timer == no_index;
     });
     const std::vector<FoldedLine> shown = fold(table_, lines, choices);
-    const size_t from = choices.from < shown.size() ? choices.from : 0;
+    const size_t most = choices.most_of("timers", lines_on_a_page);
+    const size_t from = choices.from < shown.size() && most == lines_on_a_page ? choices.from : 0;
     const auto is_stuck = [&](const Line &line) {
         return view_.stuck_paths.contains(table_.rows[line.row].path);
     };
@@ -148,13 +156,13 @@ std::string Rows::listing_json(const Choices &choices) const {
         const Row &row = table_.rows[line.row];
         return fmt::format(
             R"({{"path":{},"label":{},"indent":{},"below":{},"folded":{},"stuck":{},)"
-            R"("is_rough":{},"cells":{}}})",
+            R"("is_rough":{},"cells":{},"texts":{}}})",
             json(row.path), json(line.label), line.indent, each.below, each.is_folded,
             std::any_of(&line, &line + 1 + (each.is_folded ? each.below : 0), is_stuck),
-            is_rough(row), cells_json(row));
+            is_rough(row), cells_json(row), texts_json(row));
     };
     return fmt::format(R"({{"from":{},"count":{},"items":{}}})", from, shown.size(),
-                       json_array(std::span(shown).subspan(from), line_json, lines_on_a_page));
+                       json_array(std::span(shown).subspan(from), line_json, most));
 }
 
 std::string Rows::boxes_json(const Choices *choices) const {

@@ -56,15 +56,25 @@ class LivePage {
 public:
     explicit LivePage(std::vector<std::string> targets) : survey_(std::move(targets)) {}
 
-    std::string data(const Request &request, bool opens_a_lone_service) {
-        const page::Choices choices(request.query);
-        Focus focus{choices.service, Window::parse(choices.window, "window")};
+    // The page itself. It opens a lone service at once.
+    std::string html() {
+        const page::Choices choices({});
+        Focus focus{{}, Window::parse(choices.window, "window")};
         const Reading *reading = &read(focus);
-        if (opens_a_lone_service && reading->overview.services.size() == 1) {
+        if (reading->overview.services.size() == 1) {
             focus.service = reading->overview.services[0].service;
             reading = &read(focus);
         }
-        return page::data_json(reading->overview, &choices, reading->refresh_ns / millisecond);
+        return page::html_with(
+            page::data_json(reading->overview, &choices, reading->refresh_ns / millisecond));
+    }
+
+    void write_data(format::Output &out, const Request &request) {
+        const page::Choices choices(request.query);
+        const Reading &reading =
+            read({choices.service, Window::parse(choices.window, "window")}, choices.reading);
+        page::write_data(out, reading.overview, choices.whole ? nullptr : &choices,
+                         reading.refresh_ns / millisecond);
     }
 
 private:
@@ -81,17 +91,24 @@ private:
         uint64_t ended_ns = 0;
     };
 
-    // A reading is reused until a second before the page's next refresh, so that a click or a
-    // second viewer costs little.
-    const Reading &read(const Focus &focus) {
-        readings_.remove_if([](const Reading &reading) {
-            return os::monotonic_ns() - reading.ended_ns > reading.refresh_ns - second;
-        });
+    // A reading is reused until a second before the page's next refresh, so that a second viewer
+    // costs little. A page that wants another view of its own figures names their time.
+    const Reading &read(const Focus &focus, int64_t wanted_ms = 0) {
+        const auto has_focus = [&](const Reading &reading) {
+            return reading.focus.service == focus.service &&
+                   reading.focus.window.name == focus.window.name;
+        };
+        const auto age_ns = [](const Reading &reading) {
+            return os::monotonic_ns() - reading.ended_ns;
+        };
         for (const Reading &reading : readings_) {
-            if (reading.focus.service == focus.service &&
-                reading.focus.window.name == focus.window.name)
+            const bool is_fresh = age_ns(reading) <= reading.refresh_ns - second;
+            if (has_focus(reading) && (is_fresh || reading.overview.time_ms == wanted_ms))
                 return reading;
         }
+        readings_.remove_if([&](const Reading &reading) {
+            return has_focus(reading) || age_ns(reading) > reading.refresh_ns + second;
+        });
         if (readings_.size() == most_readings)
             readings_.pop_front();
         const uint64_t began_ns = thread_cpu_ns();
@@ -108,9 +125,9 @@ private:
 
 Reply route(const Request &request, const std::vector<std::string> &targets, LivePage &live) {
     if (request.path == "/")
-        return {"text/html; charset=utf-8", page::html_with(live.data({}, true))};
+        return {"text/html; charset=utf-8", live.html()};
     if (request.path == "/data")
-        return {"application/json", live.data(request, false)};
+        return {"application/json", [&](format::Output &out) { live.write_data(out, request); }};
     // This one is always text. Given a native histogram, Prometheus would drop the classic series
     // that existing rules use.
     if (request.path == "/metrics")

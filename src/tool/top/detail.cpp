@@ -139,6 +139,12 @@ std::vector<CanvasLine> call_lines(const Snapshot &totals, const Timer &lifetime
 } // namespace
 
 void draw_detail(Canvas &canvas, const ServiceView &view, const std::string &path) {
+    const auto row = std::ranges::find(view.table.rows, path, &Row::path);
+    if (row != view.table.rows.end() && row->timer == no_index) {
+        canvas.add({printable(path), Style::heading});
+        canvas.add({"This row is a group, with no timer of its own. Choose a row below it."});
+        return;
+    }
     const Timer window = timer_in(view.window, path);
     const Timer lifetime = timer_in(view.totals, path);
     // A made-up snapshot with two rows, so that one table shows both sets of figures.

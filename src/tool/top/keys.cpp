@@ -131,7 +131,8 @@ void View::open(Screen wanted) {
         screens_.erase(wanted == screen() ? place : place + 1, screens_.end());
     text_cursor_ = {};
     const bool was_listing = std::exchange(focus_.lists_any_process, screen() == Screen::processes);
-    if (focus_.lists_any_process && !was_listing)
+    const bool has_processes = overview_.view && !overview_.view->processes.empty();
+    if (focus_.lists_any_process && !was_listing && !has_processes)
         read();
 }
 
@@ -177,8 +178,10 @@ void View::edit_filter(const Key &key) {
 }
 
 void View::move_sort(ptrdiff_t step) {
-    if (screen() == Screen::timers && overview_.view)
-        arrangement_.sort = neighbour(sortable_columns(*overview_.view), arrangement_.sort, step);
+    if (screen() != Screen::timers || !overview_.view)
+        return;
+    arrangement_.sort = neighbour(sortable_columns(*overview_.view), arrangement_.sort, step);
+    row_cursor_ = {}; // show the top of the new order
 }
 
 void View::move_window(ptrdiff_t step) {

@@ -18,6 +18,8 @@ void draw_services(Canvas &canvas, const std::vector<Summary> &services, Span sp
 void draw_processes(Canvas &canvas, const std::vector<ProcessSummary> &processes, Span span);
 void draw_timers(Canvas &canvas, const ServiceView &view, const std::vector<Line> &lines,
                  const std::string &sort, Span span);
+// Whether draw_timers() adds a line that marks incidents under the trends.
+bool shows_marks(const Canvas &canvas, const ServiceView &view);
 // The columns of draw_timers() from left to right, beginning with "path". There are more of them if
 // calls have failed or percentiles are rough.
 std::vector<std::string> sortable_columns(const ServiceView &view);

@@ -22,7 +22,7 @@ struct Entry {
 };
 
 Entry entry_for(const Alarm &alarm, const std::string &service) {
-    Entry entry{service, {{alarm.title(service), Style::bad}}};
+    Entry entry{service, {{alarm.title(service), alarm.is_current ? Style::bad : Style::heading}}};
     for (const Wording &line : alarm.lines)
         entry.lines.push_back({"  " + line});
     return entry;
@@ -99,7 +99,7 @@ void draw_figure_lines(Canvas &canvas, const std::string &name_heading,
             figures.window_ns != 0 ? readable_duration(figures.window_ns) : "-",
             line.own_figure};
         if (any_failed)
-            texts.insert(texts.begin() + 4, readable(figures.error_ratio, Unit::ratio));
+            texts.insert(texts.begin() + 4, figures.error_ratio_text());
         grid.add(line.name, 0, std::move(texts));
     }
     size_t width = canvas.width;
@@ -156,8 +156,10 @@ void draw_services(Canvas &canvas, const std::vector<Summary> &services, Span sp
     std::vector<FigureLine> lines;
     for (size_t i = span.first; i < span.end; i++) {
         const Summary &each = services[i];
-        lines.push_back({each.service, each.state, &each.figures, std::to_string(each.processes),
-                         joined({each.figures.stuck, each.since}, "; ")});
+        lines.push_back(
+            {each.service, each.state, &each.figures, std::to_string(each.processes),
+             joined({each.figures.stuck, each.since, each.since.empty() ? each.lately : ""},
+                    "; ")});
     }
     draw_figure_lines(canvas, "service", "processes", lines, span.cursor - span.first);
 }

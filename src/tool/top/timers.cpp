@@ -5,6 +5,7 @@
 #include "tool/base/text.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace latmet::tool::top {
 namespace {
@@ -15,28 +16,31 @@ constexpr std::string_view trend_heading = "p99 trend";
 constexpr size_t plain_trend_width = 20;
 constexpr size_t widest_trend = 60;
 
-// A row's p99 over time, in exactly `width` columns with the newest on the right. Bars are scaled
-// from 0 to the highest shown. Each bar is one interval. If the intervals do not fit, the time is
-// split evenly and each bar is the worst p99 in its part.
+// The column of a sparkline that holds that time, with the newest on the right. Each interval has
+// one column. If the intervals do not fit, the time is split evenly.
+size_t column_of(int64_t time_ms, const std::vector<Trend::Interval> &intervals, size_t width) {
+    const int64_t begin_ms = intervals.front().begin_ms;
+    const int64_t end_ms = intervals.back().end_ms;
+    time_ms = std::max(begin_ms, std::min(time_ms, end_ms));
+    if (intervals.size() > width)
+        return static_cast<size_t>(time_ms - begin_ms) * width /
+               static_cast<size_t>(end_ms - begin_ms + 1);
+    const auto interval =
+        std::ranges::lower_bound(intervals, time_ms, {}, &Trend::Interval::end_ms);
+    return width - std::max<size_t>(static_cast<size_t>(intervals.end() - interval), 1);
+}
+
+// A row's p99 over time, in exactly `width` columns. Bars are scaled from 0 to the highest shown. A
+// bar that has several intervals shows the worst of them.
 std::string sparkline(const Trend &trend, std::string_view path, size_t width) {
     static constexpr const char *bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
     const std::vector<Trend::Interval> &intervals = trend.intervals();
     std::vector<float> values(width, NAN);
     float highest = 1;
     for (const Trend::Sample &sample : trend.samples_of(path)) {
-        size_t first = width - intervals.size() + sample.interval;
-        size_t last = first;
-        if (intervals.size() > width) {
-            const auto place_of = [&](int64_t time_ms) {
-                const int64_t begin_ms = intervals.front().begin_ms;
-                const auto whole_ms = static_cast<size_t>(intervals.back().end_ms - begin_ms);
-                return std::min(static_cast<size_t>(time_ms - begin_ms) * width / (whole_ms + 1),
-                                width - 1);
-            };
-            first = place_of(intervals[sample.interval].begin_ms + 1);
-            last = place_of(intervals[sample.interval].end_ms);
-        }
-        for (size_t i = first; i <= last; i++)
+        const auto [begin_ms, end_ms] = intervals[sample.interval];
+        const size_t last = column_of(end_ms, intervals, width);
+        for (size_t i = column_of(begin_ms + 1, intervals, width); i <= last; i++)
             values[i] = std::fmax(values[i], sample.p99_ns);
         highest = std::max(highest, sample.p99_ns);
     }
@@ -45,6 +49,34 @@ std::string sparkline(const Trend &trend, std::string_view path, size_t width) {
         line +=
             std::isnan(value) ? " " : bars[std::lround(value / highest * (std::size(bars) - 1))];
     return line;
+}
+
+// A line of `width` columns that ends in the view's marks, each under its time in the sparklines.
+// Their key comes before them.
+std::string line_of_marks(const ServiceView &view, size_t trend_width, size_t width) {
+    // A column shows the last of these that it has.
+    static constexpr std::pair<std::string_view, char> signs[] = {
+        {"started", '^'}, {"stuck", '!'}, {"deadlock", 'D'}, {"crashed", 'X'}};
+    const std::vector<Trend::Interval> &intervals = view.trend.intervals();
+    // One more column keeps a restart in sight, beside the crash that came just before it.
+    std::string columns(trend_width + 1, ' ');
+    std::vector<std::string> key;
+    for (const auto &[kind, sign] : signs) {
+        for (const Mark &mark : view.marks) {
+            if (mark.kind != kind)
+                continue;
+            const size_t first = column_of(mark.begin_ms, intervals, trend_width);
+            const size_t last = column_of(mark.end_ms, intervals, trend_width);
+            for (size_t i = first; i <= last; i++) {
+                if (std::exchange(columns[i], sign) == '^' && sign != '^' && columns[i + 1] == ' ')
+                    columns[i + 1] = '^';
+            }
+        }
+        if (columns.find(sign) != std::string::npos)
+            key.push_back(fmt::format("{} {}", sign, kind));
+    }
+    const size_t key_width = saturating_subtract(width, trend_width + 2);
+    return right_aligned(shortened(joined(key, "  "), key_width), key_width) + "  " + columns;
 }
 
 std::string heading_of(const Column &column, bool is_sorted) {
@@ -68,6 +100,11 @@ std::vector<std::string> sortable_columns(const ServiceView &view) {
     if (any_above(view.table, "errors", 0))
         names.insert(names.begin() + 2, {"errors", "error_ratio"});
     return names;
+}
+
+// Plain frames have none, since a script may take each line of the table for a row.
+bool shows_marks(const Canvas &canvas, const ServiceView &view) {
+    return canvas.width != SIZE_MAX && !view.marks.empty() && !view.trend.intervals().empty();
 }
 
 void draw_timers(Canvas &canvas, const ServiceView &view, const std::vector<Line> &lines,
@@ -122,6 +159,13 @@ void draw_timers(Canvas &canvas, const ServiceView &view, const std::vector<Line
         if (i == span.cursor)
             line.highlighted_width =
                 width_of(top) - (top.ends_with(trend_heading) ? trend_width + 1 : 0);
+    }
+    if (shows_marks(canvas, view) && top.ends_with(trend_heading) && !lines.empty()) {
+        CanvasLine marks{line_of_marks(view, trend_width, width_of(top))};
+        if (width_of(marks.text) > canvas.width)
+            marks.text.pop_back();
+        marks.text.erase(marks.text.find_last_not_of(' ') + 1);
+        drawn.push_back(std::move(marks));
     }
     for (CanvasLine &line : drawn)
         canvas.add(std::move(line));

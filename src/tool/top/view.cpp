@@ -46,6 +46,8 @@ View::View(Feed &feed, Arrangement arrangement, Window window)
 }
 
 void View::read() {
+    // New figures from running daemons must not be called paused.
+    is_paused_ = is_paused_ && feed_.is_replay();
     overview_ = {}; // free the old one first, or memory use would double
     overview_ = feed_.read(focus_);
 }
@@ -106,11 +108,15 @@ void View::draw_rows(Canvas &canvas, const ServiceView &view) {
     paths.reserve(lines.size());
     for (const Line &line : lines)
         paths.emplace_back(view.table.rows[line.row].path);
-    const Span span = row_cursor_.settle(paths, room_in(canvas));
+    const Span span = row_cursor_.settle(
+        paths, saturating_subtract(room_in(canvas), shows_marks(canvas, view) ? 1 : 0));
     if (screen() == Screen::timer)
         draw_detail(canvas, view, row_cursor_.key());
     else
         draw_timers(canvas, view, lines, arrangement_.sort, span);
+    if (lines.empty() && !arrangement_.filters.empty())
+        canvas.add_lines(wrapped(worded_no_match("timer", arrangement_.filters), canvas.width),
+                         Style::plain);
 }
 
 void View::draw_slow_calls(Canvas &canvas, const ServiceView &view) {
@@ -121,7 +127,12 @@ void View::draw_slow_calls(Canvas &canvas, const ServiceView &view) {
     for (const SlowCall *call : listed)
         keys.push_back(key_of(*call));
     const Span span = call_cursor_.settle(keys, room_in(canvas));
-    canvas.add({listed.empty() ? "No slow calls." : "Slow calls, latest first", Style::heading});
+    if (listed.empty() && !arrangement_.filters.empty())
+        canvas.add_lines(wrapped(worded_no_match("slow call", arrangement_.filters), canvas.width),
+                         Style::plain);
+    else
+        canvas.add(
+            {listed.empty() ? "No slow calls." : "Slow calls, latest first", Style::heading});
     for (size_t i = span.first; i < span.end; i++) {
         const SlowCall &call = *listed[i];
         const std::string text =

@@ -28,8 +28,12 @@ const std::vector<std::string> &offered_windows();
 constexpr const char *usual_window = "1m";
 
 // Turns a typed filter into two globs: the text itself, as --filter would take it, and one for any
-// path that contains the text in any letter case. Leading and trailing spaces are ignored.
+// path that contains the text in any letter case, in any script. Leading and trailing spaces are
+// ignored.
 std::vector<std::string> filters_for(std::string_view typed);
+
+// Says why the filters have left a list empty. `noun` is what the list holds, such as "timer".
+std::string worded_no_match(std::string_view noun, const std::vector<std::string> &filters);
 
 // A whole number of 1 or more. Anything else throws an Error that names `option`.
 unsigned parse_positive(std::string_view text, std::string_view option);

@@ -2,6 +2,7 @@
 
 #include "tool/base/fmt.hpp"
 #include "tool/table/caveats.hpp"
+#include "tool/table/write.hpp"
 
 #include <algorithm>
 
@@ -62,6 +63,11 @@ Snapshot only_row(const Snapshot &snapshot, const std::string &path) {
     return result;
 }
 
+std::string Figures::error_ratio_text() const {
+    const std::string text = readable(error_ratio, Unit::ratio);
+    return error_ratio.number > 0 && text == "0.0%" ? "<0.1%" : text;
+}
+
 Figures figures_of(const Snapshot &one_row, Wording stuck) {
     const Table table = build_table(one_row);
     const auto cell = [&](const char *column) {
@@ -79,8 +85,10 @@ Figures figures_of(const Snapshot &one_row, Wording stuck) {
 
 void Summary::add_incidents(const std::vector<const Snapshot *> &runs) {
     const std::vector<Incident> incidents = find_incidents(runs);
-    for (const Incident &incident : incidents)
+    for (const Incident &incident : incidents) {
         alarms.push_back(alarm_for(incident, runs.size() > 1));
+        stuck_calls += incident.call_count();
+    }
     figures.stuck = worded_in_short(incidents);
 }
 
@@ -118,9 +126,15 @@ void Overview::take(ServiceView &&complete_view, const Focus &focus) {
 }
 
 void Overview::sort() {
-    std::ranges::sort(services, [](const Summary &a, const Summary &b) {
-        const int difference = severity_of(a) - severity_of(b);
-        return difference != 0 ? difference > 0 : a.service < b.service;
+    const auto badness_of = [](const Summary &summary) {
+        const Figures &figures = summary.figures;
+        return std::tuple(severity_of(summary), summary.stuck_calls,
+                          std::fmax(figures.error_ratio.number, 0),
+                          std::fmax(figures.p99.number, 0));
+    };
+    std::ranges::sort(services, [&](const Summary &a, const Summary &b) {
+        return badness_of(a) != badness_of(b) ? badness_of(a) > badness_of(b)
+                                              : a.service < b.service;
     });
 }
 

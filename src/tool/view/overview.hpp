@@ -26,6 +26,9 @@ struct Figures {
     Cell percentile_error; // only if p99 may be more than 1% out
     uint64_t window_ns = 0;
     Wording stuck; // from worded_in_short()
+
+    // These lists have no count of errors, so one failure in a million must not read as 0.0%.
+    std::string error_ratio_text() const;
 };
 
 Figures figures_of(const Snapshot &one_row, Wording stuck = {});
@@ -39,6 +42,7 @@ struct Summary {
     // The current alarms, worst first. A full view then has those of the past, latest first.
     std::vector<Alarm> alarms;
     Wording lately; // the worst of its recent past, such as "crashed 3.00 min ago"
+    uint64_t stuck_calls = 0;
 
     void add_incidents(const std::vector<const Snapshot *> &runs);
 };
@@ -105,7 +109,8 @@ struct Overview {
 
     // Passes the view to focus.on_view, and keeps it if it is of the service in focus.
     void take(ServiceView &&complete_view, const Focus &focus);
-    // Sorts the services with the worst first, and equals by name.
+    // Sorts the services with the worst first: by their alarms, and then by their stuck calls,
+    // their share of errors and their p99.
     void sort();
 
     // All alarms of the service in view, and the current alarms of the others. Every service's

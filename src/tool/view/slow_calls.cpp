@@ -54,16 +54,21 @@ SlowCalls::SlowCalls(const std::vector<SlowCall> &calls) : calls_(calls), inside
     }
 }
 
-bool SlowCalls::passes_within(const std::vector<std::string> &filters, size_t call) const {
-    return passes(filters, calls_[call].path) ||
-           std::any_of(inside_[call].begin(), inside_[call].end(),
-                       [&](size_t inner) { return passes_within(filters, inner); });
+std::vector<std::string> SlowCalls::paths_within(const SlowCall &call) const {
+    std::vector<std::string> paths;
+    std::vector<size_t> found = {static_cast<size_t>(&call - calls_.data())};
+    for (size_t i = 0; i < found.size(); i++) {
+        paths.push_back(calls_[found[i]].path);
+        found.insert(found.end(), inside_[found[i]].begin(), inside_[found[i]].end());
+    }
+    return paths;
 }
 
 std::vector<const SlowCall *> SlowCalls::outermost(const std::vector<std::string> &filters) const {
     std::vector<const SlowCall *> result;
+    const auto path_passes = [&](const std::string &path) { return passes(filters, path); };
     for (auto call = outermost_.rbegin(); call != outermost_.rend(); ++call) {
-        if (passes_within(filters, *call))
+        if (std::ranges::any_of(paths_within(calls_[*call]), path_passes))
             result.push_back(&calls_[*call]);
     }
     return result;

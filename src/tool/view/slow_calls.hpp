@@ -31,8 +31,10 @@ public:
     // The lines leave out the call's own name, thread and time, which the caller puts in a heading.
     std::vector<BreakdownLine> breakdown_of(const SlowCall &call) const;
 
+    // The call's own path, and those of the calls inside it.
+    std::vector<std::string> paths_within(const SlowCall &call) const;
+
 private:
-    bool passes_within(const std::vector<std::string> &filters, size_t call) const;
     void add_lines(size_t index, const SlowCall *outer, unsigned indent, uint64_t whole_ns,
                    std::vector<BreakdownLine> &lines) const;
 

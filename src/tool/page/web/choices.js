@@ -19,6 +19,11 @@ const usualChoices = {
   unfold: [],
   /** @type {string[]} */
   fold: [],
+  /**
+   * The names of the lists that are shown whole. For printing, "all" stands for every list.
+   * @type {string[]}
+   */
+  expand: [],
 };
 
 // The server limits the length of a URL. Past this, the oldest folds are forgotten.
@@ -26,7 +31,11 @@ const longestQuery = 6000;
 
 export const choices = { ...usualChoices };
 
-export function choicesAsQuery() {
+// The choices that the reader has asked for. `choices` differs from them while a server fails to
+// supply their figures.
+let wantedQuery = "";
+
+function choicesAsQuery() {
   const query = new URLSearchParams();
   for (const [name, value] of Object.entries(choices)) {
     if (Array.isArray(value)) for (const path of value) query.append(name, path);
@@ -35,8 +44,9 @@ export function choicesAsQuery() {
   return query.toString();
 }
 
-export function readAddress() {
-  const query = new URLSearchParams(location.hash.slice(1));
+/** @param {string} queryText */
+function readChoices(queryText) {
+  const query = new URLSearchParams(queryText);
   for (const [name, usual] of Object.entries(usualChoices)) {
     const text = query.get(name);
     /** @type {unknown} */
@@ -48,6 +58,42 @@ export function readAddress() {
   }
 }
 
+export function readAddress() {
+  wantedQuery = location.hash.slice(1);
+  readChoices(wantedQuery);
+}
+
+/** The wanted choices that a server needs. The page opens a slow call by itself. */
+export function queryForServer() {
+  const query = new URLSearchParams(wantedQuery);
+  query.delete("call");
+  return query.toString();
+}
+
+/**
+ * Makes the controls agree with the figures on the page.
+ * @param {string} query the result of queryForServer() that those figures answer
+ */
+export function showChoicesOf(query) {
+  const { call } = choices;
+  readChoices(query);
+  choices.call = call;
+}
+
+/**
+ * The service and the window that a query asks for, as one text.
+ * @param {string} queryText
+ */
+export function subjectOf(queryText) {
+  const query = new URLSearchParams(queryText);
+  return `${query.get("window") ?? usualChoices.window} ${query.get("service") ?? ""}`;
+}
+
+/** @param {string} list */
+export function isExpanded(list) {
+  return choices.expand.includes(list) || choices.expand.includes("all");
+}
+
 /** @param {Partial<typeof choices>} changes */
 export function choose(changes) {
   Object.assign(choices, changes);
@@ -55,7 +101,8 @@ export function choose(changes) {
     const longer = choices.fold.length > choices.unfold.length ? "fold" : "unfold";
     choices[longer] = choices[longer].slice(1);
   }
-  history.replaceState(null, "", `#${choicesAsQuery()}`);
+  wantedQuery = choicesAsQuery();
+  history.replaceState(null, "", `#${wantedQuery}`);
   document.dispatchEvent(new Event("choice"));
 }
 

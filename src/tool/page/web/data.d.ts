@@ -1,6 +1,6 @@
 // The data that page/data.cpp gives the scripts, both inside the page and as the answer to
-// "data?CHOICES". A served page is sent only what it shows. An exported page holds all that it
-// could ever show.
+// "data?CHOICES". A served page is sent only what it shows. An exported or paused page is
+// whole: it holds all that it could ever show.
 //
 // Durations are nanoseconds, times are milliseconds since the Unix epoch, and null is no data.
 
@@ -12,9 +12,10 @@ interface Page {
   refresh_ms: number;
   /** When the figures were read. */
   time_ms: number;
+  is_whole: boolean;
   /** The windows that the reader can choose. */
   windows: string[];
-  notices: Wording[];
+  notices: Listed<Wording>;
   /** The alarms of every service. */
   alarms: Listed<Alarm>;
   /** While a service is in view, this has only the count. */
@@ -45,10 +46,11 @@ interface Figures {
   /** Since when it has not been live. */
   since: Wording;
   row: Wording;
-  rate: number | null;
-  p99: number | null;
-  error_ratio: number | null;
-  percentile_error: number | null;
+  /** These three are written as top writes them, with "-" for no data. */
+  rate: string;
+  p99: string;
+  error_ratio: string;
+  has_failed: boolean;
   window: Wording;
   stuck: Wording;
 }
@@ -75,10 +77,11 @@ interface View {
   boxes: Box[];
   /** A served page has the table as it is shown. */
   listing?: Listing;
-  /** An exported page has every row, depth first. */
+  /** A whole page has every row, depth first. */
   rows?: Row[];
   /**
-   * The first is of the selected row, or else of the row with most time. An export has all rows.
+   * The timed rows with most time come first. A served page has only one: the selected row, or else
+   * the first that passes the filter.
    */
   details: Detail[];
   /** In the order of time. */
@@ -88,8 +91,7 @@ interface View {
   /** In the order of time. */
   marks: Mark[];
   processes: Listed<Process>;
-  /** Of the calls that have the same stack, only the first has `stack`. */
-  open_calls: Listed<{ key: string; text: Wording; age: number; stuck: boolean; stack?: Wording }>;
+  open_calls: Listed<OpenCall>;
   slow_calls: Listed<SlowCall>;
   counters: Listed<{ path: string; value: string }>;
 }
@@ -100,6 +102,16 @@ interface Mark {
   begin_ms: number;
   end_ms: number;
   text: Wording;
+}
+
+interface OpenCall {
+  key: string;
+  path: string;
+  text: Wording;
+  age: number;
+  stuck: boolean;
+  /** The same for all calls with the same stack; empty for no stack. */
+  stack: Wording;
 }
 
 interface Box {
@@ -122,13 +134,18 @@ interface RowFigures {
   cells: (number | null)[];
 }
 
-interface Row extends RowFigures {
+interface WrittenRow extends RowFigures {
+  /** The cells as report writes them. */
+  texts: string[];
+}
+
+interface Row extends WrittenRow {
   depth: number;
   is_timed: boolean;
   stuck: boolean;
 }
 
-interface Line extends RowFigures {
+interface Line extends WrittenRow {
   /** The path, without that of the line that it is under. */
   label: string;
   indent: number;
@@ -144,8 +161,10 @@ interface Listing extends Listed<Line> {
 }
 
 interface Detail extends RowFigures {
+  /** False for a group, which only has rows below it. */
+  is_timed: boolean;
   histogram: [lowest_ns: number, count: number][];
-  slowest: [label: string, ns: number][];
+  slowest: Listed<[label: string, ns: number]>;
   /** For the intervals in which a call ended. */
   samples: [interval: number, count: number, p50: number, p90: number, p99: number][];
 }
@@ -155,8 +174,8 @@ interface SlowCall {
   text: Wording;
   ns: number;
   began: Wording;
-  /**
-   * The call's breakdown into cause, wait and steps. A served page has it only for the open call.
-   */
+  /** Its own path, and those of the slow calls inside it. */
+  paths: string[];
+  /** The call's breakdown into cause, wait and steps. */
   story: { indent: number; figure: string; text: Wording; share: number | null }[];
 }

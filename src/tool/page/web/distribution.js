@@ -1,6 +1,7 @@
 // One row's latency distribution.
 
-import { emptyNote, fillSection, pathText, svg } from "./dom.js";
+import { fillSection, pathText, svg } from "./dom.js";
+import { nothingIn } from "./lists.js";
 import { colourOf, decadesAround, durationAxis, linearAxis, newPlot, withReadout } from "./plot.js";
 import { duration, share, whole } from "./units.js";
 
@@ -63,6 +64,6 @@ function distributionPlot({ cells, histogram, is_rough }, columns) {
 export function drawDistribution(view, detail) {
   const content = detail?.histogram.length
     ? distributionPlot(detail, view.columns)
-    : [emptyNote("No call finished in this time.")];
+    : nothingIn(detail);
   fillSection("distribution", "Distribution", pathText(detail?.path ?? ""), content);
 }

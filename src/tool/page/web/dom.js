@@ -8,6 +8,13 @@
 const controlCharacters = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 const handlerNames = ["onclick", "onkeydown", "onpointerdown", "onpointermove"];
 
+export const server = {
+  /** The latest request failed, so the figures on the page may be out of date. */
+  isFailing: false,
+  /** No choice would help, so the controls that need the server are disabled. */
+  isLost: false,
+};
+
 /** @param {string} text */
 export function printable(text) {
   return text.replace(controlCharacters, (character) => {
@@ -74,7 +81,7 @@ export function worded(text) {
 
 /**
  * @param {string} key
- * @param {Attributes} attributes
+ * @param {Attributes} attributes without "disabled", the button is disabled if the server is lost
  * @param {Child[]} children
  * @param {() => void} action
  */
@@ -84,7 +91,8 @@ export function button(key, attributes, children, action) {
     event.stopPropagation();
     action();
   };
-  return html("button", { type: "button", "data-key": key, onclick, ...attributes }, children);
+  const usual = { type: "button", "data-key": key, disabled: server.isLost, onclick };
+  return html("button", { ...usual, ...attributes }, children);
 }
 
 /** @param {string} id */

@@ -1,21 +1,32 @@
 // The plots over time.
 
 import { plottedPercentiles } from "./distribution.js";
-import { emptyNote, fillSection, pathText, svg, worded } from "./dom.js";
-import {
-  colourOf,
-  decadesAround,
-  durationAxis,
-  linearAxis,
-  newPlot,
-  timeAxis,
-  withReadout,
-} from "./plot.js";
+import { byId, fillSection, pathText, svg, worded } from "./dom.js";
+import { nothingIn } from "./lists.js";
+import { drawMarks, roomForMarks } from "./marks.js";
+import { colourOf, decadesAround, durationAxis, linearAxis, newPlot, withReadout } from "./plot.js";
+import { timeAxis } from "./time_axis.js";
 import { dateAndTime, duration, rate, roundDuration, timeOfDay } from "./units.js";
 
-/** @param {View} view */
-function axisOver({ intervals }) {
-  return timeAxis(intervals[0]?.[0] ?? 0, intervals.at(-1)?.[1] ?? 0);
+/** @import { Axis, Strip } from "./plot.js" */
+
+// A readout names at most this many marks, the latest ones.
+const mostNamedMarks = 6;
+const mostStepsInANarrowPlot = 70;
+
+/**
+ * Gives each strip the marks since the strip before it. The last strip also gets those after it,
+ * since no call finishes in a daemon that has hung or died.
+ * @param {Strip[]} strips
+ * @param {Mark[]} marks
+ */
+function withMarks(strips, marks) {
+  return strips.map((strip, index) => {
+    const from = strips[index - 1]?.to ?? 0;
+    const to = index + 1 < strips.length ? strip.to : Number.POSITIVE_INFINITY;
+    const within = marks.filter(({ begin_ms, end_ms }) => begin_ms <= to && end_ms > from);
+    return { ...strip, marks: within.slice(-mostNamedMarks) };
+  });
 }
 
 /**
@@ -30,9 +41,10 @@ function intervalAt({ intervals }, index) {
 
 /**
  * @param {View} view
+ * @param {Axis} times
  * @param {Detail["samples"]} samples not empty
  */
-function percentilePlot(view, samples) {
+function percentilePlot(view, times, samples) {
   const points = samples.map(([index, count, ...values]) => {
     const { from, to, title, seconds } = intervalAt(view, index);
     const calls = `${title}: ${rate(count / seconds)} calls a second`;
@@ -40,7 +52,7 @@ function percentilePlot(view, samples) {
   });
   const all = points.flatMap(({ values }) => values);
   const durations = durationAxis(decadesAround(Math.min(...all), Math.max(...all)));
-  const plot = newPlot("percentiles", axisOver(view), durations);
+  const plot = newPlot("percentiles", times, durations, roomForMarks(view.marks));
   plottedPercentiles.forEach((_, series) => {
     // A value holds for its whole interval, and the line breaks where no call finished.
     const steps = points.map(({ from, to, values }, index) => {
@@ -50,11 +62,15 @@ function percentilePlot(view, samples) {
     plot.element.append(svg("path", { class: "line", style: colourOf(series), d: steps.join("") }));
   });
   const names = plottedPercentiles.map((name) => [name]);
-  return withReadout(plot, points, points.length - 1, names);
+  drawMarks(plot, view.marks);
+  return withReadout(plot, withMarks(points, view.marks), points.length - 1, names);
 }
 
-/** @param {View} view with some self time */
-function selfTimePlot(view) {
+/**
+ * @param {View} view with some self time
+ * @param {Axis} times
+ */
+function selfTimePlot(view, times) {
   const stacks = view.intervals.map((_, index) => {
     const interval = intervalAt(view, index);
     const parts = view.self_times.map(({ ns }) => (ns[index] ?? 0) / interval.seconds);
@@ -63,7 +79,12 @@ function selfTimePlot(view) {
   /** @param {number[]} parts */
   const sum = (parts) => parts.reduce((a, b) => a + b, 0);
   const highest = Math.max(...stacks.map(({ parts }) => sum(parts)));
-  const plot = newPlot("self-time", axisOver(view), linearAxis(highest, roundDuration));
+  const plot = newPlot(
+    "self-time",
+    times,
+    linearAxis(highest, roundDuration),
+    roomForMarks(view.marks),
+  );
   view.self_times.forEach((_, series) => {
     const blocks = stacks.map(({ from, to, parts }) => {
       const [low, high] = [series, series + 1].map((end) => plot.y(sum(parts.slice(0, end))));
@@ -74,7 +95,20 @@ function selfTimePlot(view) {
     );
   });
   const names = view.self_times.map(({ name }) => worded(name));
-  return withReadout(plot, stacks, stacks.length - 1, names);
+  drawMarks(plot, view.marks);
+  return withReadout(plot, withMarks(stacks, view.marks), stacks.length - 1, names);
+}
+
+/**
+ * The plots measure their sections, so this comes before any of them is drawn.
+ * @param {View} view
+ */
+export function layOutHistory(view) {
+  const isBusy = view.intervals.length > mostStepsInANarrowPlot || view.marks.length > 1;
+  for (const id of ["percentiles", "self-time"]) {
+    byId(id).hidden = view.intervals.length === 0;
+    byId(id).classList.toggle("wide", isBusy);
+  }
 }
 
 /**
@@ -83,9 +117,11 @@ function selfTimePlot(view) {
  */
 export function drawHistory(view, detail) {
   if (view.intervals.length === 0) return;
-  const nothing = () => [emptyNote("No call finished in this time.")];
-  const lines = detail?.samples.length ? percentilePlot(view, detail.samples) : nothing();
+  const times = timeAxis(view);
+  const lines = detail?.samples.length
+    ? percentilePlot(view, times, detail.samples)
+    : nothingIn(detail);
   fillSection("percentiles", "Percentiles over time", pathText(detail?.path ?? ""), lines);
-  const areas = view.self_times.length > 0 ? selfTimePlot(view) : nothing();
+  const areas = view.self_times.length > 0 ? selfTimePlot(view, times) : nothingIn(undefined);
   fillSection("self-time", "Self time", ["in each second"], areas);
 }

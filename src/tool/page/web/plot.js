@@ -1,7 +1,7 @@
 // Axes, a frame and a legend, for every plot.
 
-import { byId, html, svg } from "./dom.js";
-import { roundDuration, timeOfDay } from "./units.js";
+import { byId, html, svg, worded } from "./dom.js";
+import { roundDuration } from "./units.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -11,6 +11,7 @@ import { roundDuration, timeOfDay } from "./units.js";
  * @property {number} to
  * @property {string} title
  * @property {string[]} figures one for each series
+ * @property {Mark[]} [marks] what happened to the service then
  */
 
 /**
@@ -18,14 +19,13 @@ import { roundDuration, timeOfDay } from "./units.js";
  * @property {(value: number) => number} position from 0 at one end to 1 at the other
  * @property {(most: number) => number[]} ticks
  * @property {(value: number) => string} label
+ * @property {{from: number, to: number, caption: string}[]} [parts] if it has several scales
  */
 
-const plotHeightPx = 170;
+const areaHeightPx = 140;
+const captionHeightPx = 16;
 const plotMargin = { left: 50, right: 22, top: 8, bottom: 22 };
 const tickSpacingPx = 62;
-
-const timeStepsSec = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200];
-const dayMs = 86400e3;
 
 /**
  * For each plot, the middle of the strip that the reader last pointed at.
@@ -38,7 +38,7 @@ const pointedAt = new Map();
  * @param {number} high
  * @param {number} step
  */
-function multiplesBetween(low, high, step) {
+export function multiplesBetween(low, high, step) {
   const first = Math.ceil(low / step);
   const length = Math.floor(high / step + 1e-9) - first + 1;
   return Array.from({ length }, (_, index) => (first + index) * step);
@@ -95,37 +95,19 @@ export function durationAxis({ low, high }) {
 }
 
 /**
- * @param {number} beginMs
- * @param {number} endMs
- * @returns {Axis}
- */
-export function timeAxis(beginMs, endMs) {
-  const lengthMs = Math.max(endMs - beginMs, 1);
-  return {
-    position: (ms) => (ms - beginMs) / lengthMs,
-    ticks: (most) => {
-      const leastMs = lengthMs / most;
-      const stepSec = timeStepsSec.find((each) => each * 1000 >= leastMs);
-      const stepMs = stepSec ? stepSec * 1000 : Math.ceil(leastMs / dayMs) * dayMs;
-      return multiplesBetween(beginMs, endMs, stepMs);
-    },
-    label: (ms) => (ms % dayMs === 0 ? new Date(ms).toISOString().slice(0, 10) : timeOfDay(ms)),
-  };
-}
-
-/**
  * An empty plot that fits its section, with functions that turn values into places in it.
  * @param {string} id
  * @param {Axis} across
  * @param {Axis} up
  */
-export function newPlot(id, across, up) {
+export function newPlot(id, across, up, roomAbovePx = 0) {
   const section = byId(id);
   const { paddingLeft } = getComputedStyle(section);
   const width = section.clientWidth - 2 * Number.parseFloat(paddingLeft);
-  const { left, top } = plotMargin;
+  const [left, top] = [plotMargin.left, plotMargin.top + roomAbovePx];
   const right = Math.max(width - plotMargin.right, left + tickSpacingPx);
-  const bottom = plotHeightPx - plotMargin.bottom;
+  const bottom = top + areaHeightPx;
+  const height = bottom + plotMargin.bottom + (across.parts?.length ? captionHeightPx : 0);
   /** @param {number} value */
   const x = (value) => left + across.position(value) * (right - left);
   /** @param {number} value */
@@ -144,8 +126,22 @@ export function newPlot(id, across, up) {
       svg("text", { x: x(tick), y: bottom + 16, "text-anchor": "middle" }, [across.label(tick)]),
     );
   }
+  for (const { from, to, caption } of across.parts ?? []) {
+    const y = bottom + plotMargin.bottom;
+    const bracket = `M${x(from) + 1} ${y - 3}v3H${x(to) - 1}v-3`;
+    element.append(svg("path", { class: "scale", d: bracket }));
+    if (x(from) > left)
+      element.append(svg("path", { class: "scale cut", d: `M${x(from)} ${top}V${bottom}` }));
+    const place = {
+      class: "caption",
+      x: (x(from) + x(to)) / 2,
+      y: y + 12,
+      "text-anchor": "middle",
+    };
+    if (x(to) - x(from) > tickSpacingPx * 1.4) element.append(svg("text", place, [caption]));
+  }
 
-  return { id, element, x, y, top, bottom };
+  return { id, element, x, y, top, bottom, width, height };
 }
 
 /** @param {number} series */
@@ -161,7 +157,7 @@ export function colourOf(series) {
  * @param {number} usual the index of the strip to show until the reader chooses one
  * @param {Child[][]} names of the series
  */
-export function withReadout({ id, element, x, top, bottom }, strips, usual, names) {
+export function withReadout({ id, element, x, top, bottom, width, height }, strips, usual, names) {
   const at = pointedAt.get(id) ?? Number.NaN;
   const found = strips.findIndex(({ from, to }) => from <= at && at < to);
   const index = found < 0 ? usual : found;
@@ -187,16 +183,17 @@ export function withReadout({ id, element, x, top, bottom }, strips, usual, name
       point(strips[index + (key === "ArrowLeft" ? -1 : 1)]);
     }
   };
-  const width = Math.max(x(strip.to) - x(strip.from), 1);
   const mark = svg("rect", {
     class: "probe",
     x: x(strip.from),
     y: top,
-    width,
+    width: Math.max(x(strip.to) - x(strip.from), 1),
     height: bottom - top,
   });
   const attributes = {
-    height: plotHeightPx,
+    height,
+    // Paper has another width than the screen.
+    viewBox: `0 0 ${Math.max(width, 1)} ${height}`,
     tabindex: 0,
     role: "img",
     "aria-label": "A plot. The left and right keys move along it.",
@@ -209,6 +206,9 @@ export function withReadout({ id, element, x, top, bottom }, strips, usual, name
     return html("span", {}, [html("i", { style: colourOf(series) }), ...name, " ", figure]);
   });
   const title = html("span", { class: "readout" }, [strip.title]);
-  const legend = html("p", { class: "legend" }, [title, ...keys]);
+  const notes = (strip.marks ?? []).map(({ kind, text }) =>
+    html("span", { class: `mark ${kind}` }, worded(text)),
+  );
+  const legend = html("p", { class: "legend" }, [title, ...keys, ...notes]);
   return [svg("svg", attributes, [mark, element]), legend];
 }

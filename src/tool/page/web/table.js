@@ -2,23 +2,12 @@
 
 import { linesOnAPage, listingOf } from "./arrange.js";
 import { choices, choose } from "./choices.js";
-import { button, emptyNote, fill, html, pathText } from "./dom.js";
-import { duration, percentage, rate, share, tolerance, whole } from "./units.js";
+import { button, byId, emptyNote, fill, html, pathText, server } from "./dom.js";
+import { noMatchText } from "./filter.js";
+import { grouped, whole } from "./units.js";
 
-/**
- * How to write each column's values. Any other column holds durations.
- * @type {Record<string, (value: number) => string>}
- */
-const columnFormats = {
-  count: whole,
-  rate,
-  percent: percentage,
-  slow_count: whole,
-  open: whole,
-  errors: whole,
-  error_ratio: share,
-  percentile_error: tolerance,
-};
+/** The choices that decided the order of the lines that are shown. */
+let shownOrder = "";
 
 /** @type {Record<string, string>} */
 const columnClasses = {
@@ -67,8 +56,7 @@ function timerLine(line, columns, selected) {
   ]);
   const cells = columns.map((column, index) => {
     const value = line.cells[index] ?? null;
-    const mark = line.is_rough && /^p\d/.test(column) ? "~" : "";
-    const text = value === null ? "-" : mark + (columnFormats[column] ?? duration)(value);
+    const text = grouped(line.texts[index] ?? "");
     const isNotable = value && (line.is_rough || column !== "percentile_error");
     return html("td", { class: isNotable ? (columnClasses[column] ?? false) : "nothing" }, [text]);
   });
@@ -76,7 +64,7 @@ function timerLine(line, columns, selected) {
     "data-key": line.path,
     class: line.stuck ? "timer bad" : "timer",
     "aria-current": line.path === selected,
-    onclick: select,
+    onclick: !server.isLost && select,
   };
   return html("tr", attributes, [html("td", { class: "path" }, [name]), ...cells]);
 }
@@ -88,8 +76,12 @@ function pager({ from, items, count }) {
   const previous = Math.max(from - linesOnAPage, 0);
   return [
     html("span", { class: "label" }, [`${whole(from + 1)} to ${whole(to)} of ${whole(count)}`]),
-    button("previous", { disabled: from === 0 }, ["Previous"], () => choose({ from: previous })),
-    button("next", { disabled: to === count }, ["Next"], () => choose({ from: to })),
+    button("previous", { disabled: server.isLost || from === 0 }, ["Previous"], () =>
+      choose({ from: previous }),
+    ),
+    button("next", { disabled: server.isLost || to === count }, ["Next"], () =>
+      choose({ from: to }),
+    ),
   ];
 }
 
@@ -105,9 +97,18 @@ export function drawTable(view, selected) {
     html("table", {}, [html("thead", {}, [html("tr", {}, headings)]), html("tbody", {}, lines)]),
   ];
   if (lines.length === 0) {
-    content.push(emptyNote(view.row_count === 0 ? "No timer has run." : "No path matches."));
+    content.push(emptyNote(view.row_count === 0 ? "No timer has run." : noMatchText("timer")));
   }
-  // Each page has its own key, and so a new element that is scrolled to its top.
-  fill("timers", [html("div", { class: "scroll", "data-key": listing.from }, content)]);
+  fill("timers", [html("div", { class: "scroll" }, content)]);
+  const order = [
+    choices.service,
+    choices.sort,
+    choices.reversed,
+    choices.filter,
+    choices.flat,
+    listing.from,
+  ].join();
+  if (order !== shownOrder) byId("timers").firstElementChild?.scrollTo({ top: 0 });
+  shownOrder = order;
   fill("pager", pager(listing));
 }

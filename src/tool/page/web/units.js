@@ -16,9 +16,10 @@ const largerUnits = [
 export function duration(ns) {
   if (ns < 999.5) return `${Math.round(ns)} ns`;
   const [name, size] = largerUnits.find(([, each, limit]) => ns / each < limit) ?? ["d", 8.64e13];
-  const value = ns / size;
-  const decimals = [99.95, 9.995].filter((limit) => value < limit).length;
-  return `${value.toFixed(decimals)} ${name}`;
+  // These are the steps of format::Readable, so that both round the same way.
+  let [scaled, decimals] = [ns / size, 0];
+  for (; decimals < 2 && scaled < 99.95; decimals++) scaled *= 10;
+  return `${(Math.round(scaled) / 10 ** decimals).toFixed(decimals)} ${name}`;
 }
 
 /**
@@ -31,14 +32,17 @@ export function roundDuration(ns) {
   return `${whole(ns / size)} ${name}`;
 }
 
-/** @param {number} count */
-export function whole(count) {
-  return count.toLocaleString("en-US");
+/**
+ * Puts commas into a whole number. Any other text stays as it is.
+ * @param {string} text
+ */
+export function grouped(text) {
+  return /^-?\d+$/.test(text) ? text.replace(/\B(?=(\d{3})+$)/g, ",") : text;
 }
 
-/** @param {number} percent */
-export function percentage(percent) {
-  return `${percent.toFixed(1)}%`;
+/** @param {number} count */
+export function whole(count) {
+  return grouped(String(Number(count.toFixed(3))));
 }
 
 /** @param {number} perSecond */
@@ -51,12 +55,7 @@ export function rate(perSecond) {
  * @param {number} ratio
  */
 export function share(ratio) {
-  return ratio > 0 && ratio < 0.0005 ? "<0.1%" : percentage(100 * ratio);
-}
-
-/** @param {number} ratio */
-export function tolerance(ratio) {
-  return ratio < 1 ? `±${Math.round(100 * ratio)}%` : "±?";
+  return ratio > 0 && ratio < 0.0005 ? "<0.1%" : `${(100 * ratio).toFixed(1)}%`;
 }
 
 /** @param {number} unixMs */
