@@ -35,15 +35,27 @@ public:
     T load_as_writer() const { return value_; }
     void add_as_writer(T amount = 1) { store_relaxed(load_relaxed() + amount); }
 
+    // Compares with relaxed ordering. Compilers would spend an instruction on the load.
+    [[gnu::always_inline]] bool exceeds(T other) const {
+#if defined(__x86_64__)
+        bool is_above;
+        asm volatile("cmp %2, %1" : "=@cca"(is_above) : "m"(value_), "r"(other));
+        return is_above;
+#else
+        return load_relaxed() > other;
+#endif
+    }
+
     // Adds 1 with release ordering. Compilers would make three instructions of this.
     [[gnu::always_inline]] void increment_as_writer() {
 #if defined(__x86_64__)
-        if constexpr (sizeof(T) == sizeof(uint32_t)) {
+        if constexpr (sizeof(T) == sizeof(uint32_t))
             asm volatile("incl %0" : "+m"(value_) : : "cc");
-            return;
-        }
+        else if constexpr (sizeof(T) == sizeof(uint64_t))
+            asm volatile("incq %0" : "+m"(value_) : : "cc");
+        else
 #endif
-        store_release(static_cast<T>(load_relaxed() + 1));
+            store_release(static_cast<T>(load_relaxed() + 1));
     }
 
 private:

@@ -16,9 +16,8 @@ public:
     static constexpr uint64_t total_limit_ns = uint64_t{1} << (64 - count_bits);
 
     [[gnu::always_inline]] void add(uint64_t ns) {
-        const uint64_t count = count_.load_as_writer() + 1;
         both_.store_release(both_.load_as_writer() + (ns << count_bits) + 1);
-        count_.store_release(count); // each pairs with take
+        count_.increment_as_writer(); // each pairs with take
     }
 
     // Returns the calls since the last `take`. Only one thread at a time may call it.

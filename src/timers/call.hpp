@@ -55,8 +55,8 @@ inline uint64_t duration_between(uint64_t start_ns, uint64_t end_ns) {
 // Whether the row has nothing special to do for this call. If the clock ran backwards, the duration
 // is huge, so that call is not ordinary either.
 [[gnu::always_inline]] inline bool is_ordinary(const store::Row &row, const Timing &timing) {
-    return timing.ns < row.unusual_from_ns.load_relaxed() &&
-           timing.ns <= timing.limit_in_code_ns - 1 && timing.end_ns < row.due_ns.load_relaxed();
+    return timing.ns <= timing.limit_in_code_ns - 1 && row.unusual_from_ns.exceeds(timing.ns) &&
+           row.due_ns.exceeds(timing.end_ns);
 }
 
 [[gnu::always_inline]] inline bool is_ordinary(const store::Node &node, const Timing &timing) {
