@@ -37,6 +37,77 @@ TEST(an_incident_has_its_culprit_its_wait_and_its_victims) {
                 "  1 thread behind it in flush, for up to 1.00 s\n");
 }
 
+TEST(a_full_pool_is_many_calls_in_the_stage_queue) {
+    FakeRun run("d", 7);
+    for (uint64_t job = 0; job < 120; job++)
+        run.stuck("job", 100 + job, (job < 62 ? 12 : 11) * second).stage =
+            job < 62 ? "run" : "queue";
+    ASSERT_TEXT(alarms_in(run.after(100)),
+                "STUCK for 12.0 s: 62 calls, the oldest job in the stage run on thread 100\n"
+                "STUCK for 11.0 s: 58 calls, the oldest job in the stage queue on thread 162\n");
+}
+
+TEST(a_blocked_event_loop_is_one_incident_for_as_long_as_its_blocker_is_open) {
+    FakeRun run("d", 7);
+    for (int i = 0; i < 20; i++) {
+        latmet::tool::OpenCall &victim = run.stuck("request", 7, 11 * second, "/cart");
+        victim.stage = i % 2 == 0 ? "upstream" : "respond";
+        victim.cause = "loop";
+        victim.holder = 7;
+        victim.holder_in = "handler";
+    }
+    run.stuck("heartbeat", 7, second).stuck = false;
+    latmet::tool::OpenCall &blocker = run.stuck("handler", 7, 9 * second, "/login");
+    blocker.stuck = false;
+    const std::string victims = "  20 calls behind it in request, for up to 11.0 s\n";
+    ASSERT_TEXT(alarms_in(run.after(100)),
+                "STUCK for 11.0 s: behind handler \"/login\" on thread 7\n" + victims);
+
+    // The thread's next handler is not to blame.
+    blocker.age_ns = second;
+    ASSERT_TEXT(alarms_in(run.after(100)),
+                "STUCK for 11.0 s: 20 calls, the oldest request \"/cart\" in the stage upstream on "
+                "thread 7\n  behind thread 7 in handler\n  cause loop\n");
+
+    // The blocker may itself wait for a lock.
+    blocker.age_ns = 9 * second;
+    blocker.holder = 9;
+    run.stuck("backup", 9, 12 * second);
+    ASSERT_TEXT(alarms_in(run.after(100)),
+                "STUCK for 12.0 s: backup on thread 9\n" + victims +
+                    "  1 thread behind it in handler, for up to 9.00 s\n");
+}
+
+TEST(spans_that_share_the_wait_of_their_loop_are_all_counted) {
+    FakeRun run("d", 7);
+    for (int i = 0; i < 20; i++)
+        run.stuck("request", 7, 11 * second).state = "disk";
+    ASSERT_TEXT(alarms_in(run.after(100)), "STUCK for 11.0 s: 20 calls, the oldest request on "
+                                           "thread 7\n  waiting for a disk\n");
+}
+
+TEST(a_slow_stage_is_shown_inside_its_span_whichever_thread_ended_it) {
+    FakeRun run("d", 7);
+    run.calls("job", 1, 3 * second);
+    run.snapshot.slow_calls = {{.path = "job/queue",
+                                .thread = 8,
+                                .ns = 2 * second,
+                                .began_ms = 1000,
+                                .id = 2,
+                                .parent = 1},
+                               {.path = "job",
+                                .thread = 9,
+                                .ns = 3 * second,
+                                .began_ms = 1000,
+                                .id = 1,
+                                .steps = {{"queue", 1, 2 * second}, {"run", 1, second}}}};
+    write_file("run.json", run.after(100));
+    const std::string report = output_of({LATMET_TOOL, "report", "run.json"});
+    ASSERT_CONTAINS(report, "job on thread 9");
+    ASSERT_CONTAINS(report, "2.00 s  job/queue\n");
+    ASSERT_LACKS(report, "on thread 8");
+}
+
 TEST(with_no_holder_known_a_crowd_is_one_entry_after_the_oldest) {
     FakeRun run("d", 7);
     run.stuck("holder", 9, 12 * second);

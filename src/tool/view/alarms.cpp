@@ -22,10 +22,11 @@ void add_lines(Alarm &alarm, const std::vector<Wording> &lines) {
     }
 }
 
-// "3 threads", or "3 calls" if some thread has several of them, which happens with spans.
+// "3 threads", or "3 calls" for spans, of which a thread can have several.
 std::string size_of(const CallGroup &group, const Incident &incident) {
+    const bool are_threads = !group.has_spans && group.calls == group.threads.size();
     return (incident.may_be_larger ? "at least " : "") +
-           counted(group.calls, group.calls == group.threads.size() ? "thread" : "call");
+           counted(group.calls, are_threads ? "thread" : "call");
 }
 
 Wording worded_culprit(const OpenCall &call) {

@@ -10,10 +10,15 @@
 namespace latmet::tool {
 namespace {
 
+bool is_behind_blocker(const OpenCall &call) {
+    return call.cause == "loop";
+}
+
 void join(CallGroup &group, const OpenCall &call, uint64_t pid) {
     group.path = call.path;
     group.calls++;
     group.threads.emplace(pid, call.thread);
+    group.has_spans = group.has_spans || !call.stage.empty() || is_behind_blocker(call);
     group.stacks.add(call, pid);
     group.oldest_ns = std::max(group.oldest_ns, call.age_ns);
 }
@@ -22,8 +27,8 @@ bool names_holder(const OpenCall &call) {
     return call.holder != 0 || call.holder_pid != 0;
 }
 
-// Whether the monitor has observed the call's thread. It does not do so for a span, which may move
-// between threads.
+// Whether the monitor has observed the call's thread. It does so for a span only with `loop=on`,
+// since any other may move between threads.
 bool is_bound_to_thread(const OpenCall &call) {
     return !call.state.empty() || names_holder(call) || !call.stack.empty();
 }
@@ -42,6 +47,16 @@ const OpenCall *representative_call(const std::vector<const OpenCall *> &calls) 
     });
 }
 
+// The call that blocks the victim's event loop, or null if that call has ended. It has covered most
+// of the victim, which a later call in the same row cannot have.
+const OpenCall *open_blocker_of(const OpenCall &victim,
+                                const std::vector<const OpenCall *> &calls) {
+    const auto blocker = std::ranges::find_if(calls, [&](const OpenCall *call) {
+        return call->path == victim.holder_in && call->age_ns > victim.age_ns / 2;
+    });
+    return blocker != calls.end() ? *blocker : nullptr;
+}
+
 class IncidentFinder {
 public:
     explicit IncidentFinder(const std::vector<const Snapshot *> &runs) {
@@ -49,7 +64,7 @@ public:
             take_run(*run);
         for (size_t process = 0; process < runs.size(); process++) {
             for (const OpenCall &call : runs[process]->open) {
-                if (names_holder(call))
+                if (names_holder(call) && !is_behind_blocker(call))
                     take_holder_of(process, call);
             }
             for (const std::vector<uint64_t> &cycle : runs[process]->deadlocks)
@@ -61,6 +76,9 @@ public:
         for (const auto &[id, thread] : threads_) {
             if (!thread.is_deadlocked)
                 follow(id, thread);
+            for (const OpenCall *span : thread.blocked_spans)
+                join(blockages_[root_of(id)].victims[span->path], *span,
+                     processes_[id.process].pid);
         }
         std::vector<Incident> incidents;
         for (auto &[id, blockage] : blockages_) {
@@ -88,6 +106,7 @@ private:
 
     struct Thread {
         OpenCall call;
+        std::vector<const OpenCall *> blocked_spans = {}; // those of its own event loop
         bool is_stuck = false;
         bool is_deadlocked = false;
         bool is_walked = false; // by root_of
@@ -95,6 +114,11 @@ private:
         std::optional<ThreadId> root = {}; // its culprit, or the first thread of that deadlock
         uint64_t holder_count = 0;         // as in Incident, for when this thread is the culprit
         bool is_guessed = false;           // to be the one that took its process's file lock
+    };
+
+    struct BlockedLoop {
+        const OpenCall *blocker = nullptr;
+        std::vector<const OpenCall *> spans;
     };
 
     // The threads that wait behind one culprit or one deadlock.
@@ -108,15 +132,39 @@ private:
     void take_run(const Snapshot &run) {
         processes_.push_back({run.source.pid, run.source.host, &run});
         std::map<uint64_t, std::vector<const OpenCall *>> by_thread;
-        for (const OpenCall &call : run.open)
-            by_thread[call.thread].push_back(&call);
+        const size_t process = processes_.size() - 1;
+        std::vector<const OpenCall *> blocked_spans;
+        for (const OpenCall &call : run.open) {
+            if (is_behind_blocker(call))
+                blocked_spans.push_back(&call);
+            else if (call.stage.empty() || is_bound_to_thread(call))
+                by_thread[call.thread].push_back(&call);
+            else if (call.stuck) // a span in a stage says nothing about the thread that began it
+                add_isolated(process, call);
+        }
+        std::map<uint64_t, BlockedLoop> loops;
+        for (const OpenCall *span : blocked_spans) {
+            const auto calls = by_thread.find(span->thread);
+            const OpenCall *blocker =
+                calls != by_thread.end() ? open_blocker_of(*span, calls->second) : nullptr;
+            if (blocker != nullptr) {
+                loops[span->thread].blocker = blocker;
+                loops[span->thread].spans.push_back(span);
+            } else if (span->stuck) {
+                add_isolated(process, *span);
+            }
+        }
         for (const auto &[thread, calls] : by_thread)
-            take_thread({processes_.size() - 1, thread}, calls);
+            take_thread({process, thread}, calls, loops[thread]);
     }
 
-    void take_thread(ThreadId id, const std::vector<const OpenCall *> &calls) {
+    void take_thread(ThreadId id, const std::vector<const OpenCall *> &calls,
+                     const BlockedLoop &loop) {
         const OpenCall *representative = representative_call(calls);
-        Thread &thread = threads_[id] = {*representative};
+        if (loop.blocker != nullptr && !names_holder(*representative))
+            representative = loop.blocker;
+        Thread &thread = threads_[id] = {*representative, loop.spans};
+        thread.is_stuck = std::ranges::any_of(loop.spans, &OpenCall::stuck);
         for (const OpenCall *call : calls) {
             const auto is_stuck_inside = [&](const OpenCall *inner) {
                 return inner->stuck && encloses(*call, *inner);
@@ -125,7 +173,9 @@ private:
                 thread.call.stack = call->stack;
             if (!call->stuck)
                 continue;
-            if (call == representative || is_bound_to_thread(*call) ||
+            // Only spans can be open twice in one row on one thread.
+            const bool is_twin = call != representative && call->path == representative->path;
+            if (call == representative || (is_bound_to_thread(*call) && !is_twin) ||
                 encloses(*call, *representative))
                 thread.is_stuck = true;
             else if (std::ranges::none_of(calls, is_stuck_inside))
@@ -268,7 +318,8 @@ private:
 
     void add_isolated(size_t process, const OpenCall &call) {
         const uint64_t pid = processes_[process].pid;
-        Incident &incident = isolated_[{call.path, call.syscall, call.wait}];
+        const std::string stage = is_bound_to_thread(call) ? "" : call.stage;
+        Incident &incident = isolated_[{call.path, stage, call.syscall, call.wait}];
         if (incident.culprits.empty() || call.age_ns > incident.age_ns) {
             incident.culprits = {call};
             incident.pid = pid;
@@ -287,8 +338,9 @@ private:
     std::map<ThreadId, Thread> threads_;
     std::map<ThreadId, Blockage> blockages_; // by the culprit
     // Stuck calls that have no victims and wait for no known thread. Those with the same path,
-    // system call and kernel wait form one incident, even across runs.
-    std::map<std::tuple<std::string, std::string, std::string>, Incident> isolated_;
+    // system call and kernel wait form one incident, even across runs. Spans with no known wait
+    // must also be in the same stage.
+    std::map<std::tuple<std::string, std::string, std::string, std::string>, Incident> isolated_;
 };
 
 } // namespace

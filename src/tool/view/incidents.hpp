@@ -15,6 +15,7 @@ struct CallGroup {
     std::set<std::pair<uint64_t, uint64_t>> threads; // (pid, thread ID)
     StackGroups stacks;
     uint64_t oldest_ns = 0;
+    bool has_spans = false; // as far as a snapshot shows
 };
 
 struct Incident {

@@ -39,15 +39,27 @@ bool is_named(const SlowCall &call, const std::string &step) {
     return call.path == step || call.path.ends_with('/' + step);
 }
 
+// Each run numbers its own calls, so in a sum of runs more than the number must match. A stage may
+// end on another thread than its span, but it lies within the span, and in a row under the span's.
+bool is_of_same_run(const SlowCall &call, const SlowCall &parent) {
+    if (call.thread == parent.thread)
+        return true;
+    // Each time of day was cut to a millisecond.
+    const uint64_t later_ms =
+        static_cast<uint64_t>(call.began_ms) - static_cast<uint64_t>(parent.began_ms) + 1;
+    return call.path.starts_with(parent.path + '/') && call.in == parent.label &&
+           later_ms <= saturating_subtract(parent.ns, call.ns) / millisecond + 3;
+}
+
 } // namespace
 
 SlowCalls::SlowCalls(const std::vector<SlowCall> &calls) : calls_(calls), inside_(calls.size()) {
     for (size_t i = 0; i < calls.size(); i++) {
-        // Each run numbers its own calls, so in a sum of runs the thread must match too. A parent
-        // must also last longer, or as long and come later in the list, which rules out a cycle.
+        // A parent must last longer, or as long and come later in the list, which rules out a
+        // cycle.
         const auto parent = std::ranges::find_if(calls, [&](const SlowCall &other) {
             return calls[i].parent != 0 && other.id == calls[i].parent &&
-                   other.thread == calls[i].thread &&
+                   is_of_same_run(calls[i], other) &&
                    std::pair(other.ns, &other) > std::pair(calls[i].ns, &calls[i]);
         });
         (parent != calls.end() ? inside_.begin()[parent - calls.begin()] : outermost_).push_back(i);

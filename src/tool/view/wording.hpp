@@ -57,9 +57,18 @@ Wording worded_call(const Call &call) {
     return worded_path(call.path) + label + mark_of_failure(call);
 }
 
+inline Wording worded_stage(const OpenCall &call) {
+    return call.stage.empty() ? "" : " in the stage " + worded_name(call.stage);
+}
+
+inline Wording worded_stage(const SlowCall & /*call*/) {
+    return {};
+}
+
 template <class Call>
 Wording worded_call_and_thread(const Call &call) {
-    return worded_call(call) + " on " + worded_thread(call.thread, call.thread_name);
+    return worded_call(call) + worded_stage(call) + " on " +
+           worded_thread(call.thread, call.thread_name);
 }
 
 // "sleeping in futex (futex_wait), behind thread 815 in holder", or as much of it as is known.
