@@ -108,10 +108,15 @@ uint64_t idle_ns_inside(const Thread &thread, uint64_t start_ns) {
                            : ended_ns(thread, start_ns, Excuse::idle);
 }
 
+uint64_t exempt_ns_inside(const Thread &thread, uint64_t start_ns) {
+    return greater(idle_ns_inside(thread, start_ns), ended_ns(thread, start_ns, Excuse::exempt));
+}
+
 void exempt_enclosing_calls(Thread &thread, const Row &row, uint64_t start_ns, uint64_t ns) {
     // Exempt and idle calls inside this one have been counted already.
     const uint64_t idle_before_ns = idle_ns_inside(thread, start_ns);
     const uint64_t idle_ns = has(row, Excuse::idle) ? saturating_subtract(ns, idle_before_ns) : 0;
+    const uint64_t exempt_ns = saturating_subtract(ns, exempt_ns_inside(thread, start_ns));
     if (thread.idle_ns == 0 && idle_ns != 0)
         thread.first_idle_end_ns = start_ns + ns;
     thread.idle_ns += idle_ns;
@@ -124,13 +129,11 @@ void exempt_enclosing_calls(Thread &thread, const Row &row, uint64_t start_ns, u
         return;
     ExemptTimes::Words after = {};
     size_t used = 0;
-    ns = saturating_subtract(
-        ns, greater(idle_before_ns, ExemptTimes::ns_for(before, start_ns, Excuse::exempt)));
     for_each_call_of(thread, [&](const CallView &call) {
         if (used == ExemptTimes::size || call.start_ns > start_ns)
             return;
         after[used++] = call.start_ns;
-        after[used++] = ExemptTimes::ns_for(before, call.start_ns, Excuse::exempt) + ns;
+        after[used++] = ExemptTimes::ns_for(before, call.start_ns, Excuse::exempt) + exempt_ns;
         after[used++] = ExemptTimes::ns_for(before, call.start_ns, Excuse::idle) + idle_ns;
     });
     times->write(after);

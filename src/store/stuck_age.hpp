@@ -21,6 +21,8 @@ bool is_idle_now(const CallView &call);
 
 // The idle time inside a call that began at `start_ns` and is ending on the caller's thread.
 uint64_t idle_ns_inside(const Thread &thread, uint64_t start_ns);
+// The same for exempt time, which includes idle time.
+uint64_t exempt_ns_inside(const Thread &thread, uint64_t start_ns);
 // Called by a thread as it ends a call of an exempt row, which began at `start_ns` and took `ns`.
 void exempt_enclosing_calls(Thread &thread, const Row &row, uint64_t start_ns, uint64_t ns);
 

@@ -9,6 +9,7 @@
 #include "report/explain.hpp"
 #include "report/loops.hpp"
 #include "store/pauses.hpp"
+#include "store/stuck_age.hpp"
 #include "timers/named_lock.hpp"
 
 namespace latmet::timers {
@@ -123,12 +124,12 @@ bool recall_observations(const FinishedCall &call, store::Wait &wait,
     const store::KeptSlowCall &facts = call.facts;
     const bool has_own_label = !facts.label.empty();
     const Text label = has_own_label ? facts.label : facts.in;
-    return store::remember_possible_blocker(thread,
-                                            {facts.row,
-                                             {call.timing.start_ns(), call.timing.end_ns},
-                                             call.idle_ns,
-                                             store::Label(label.data, label.size),
-                                             has_own_label ? facts.row : facts.enclosing_row});
+    return store::remember_possible_blocker(
+        thread, {facts.row,
+                 {call.timing.start_ns(), call.timing.end_ns},
+                 store::exempt_ns_inside(thread, call.timing.start_ns()),
+                 store::Label(label.data, label.size),
+                 has_own_label ? facts.row : facts.enclosing_row});
 }
 
 // Fills in the call's facts, and returns whether it is a culprit. It may make system calls.

@@ -30,8 +30,10 @@ uint64_t most_steps_ns_since(const store::Node &scope, uint64_t start_ns) {
         const bool began_before = child->call.start_ns.load_as_writer() < start_ns;
         if (child->is_timer && (!began_before || child->step.count > 1))
             ns += child->step.ns;
-        else if (child->is_scope && began_before)
-            ns -= lesser(ns, child->step.ns);
+        // A timer may begin inside a scope and end after it.
+        if (child->is_scope && began_before)
+            ns = saturating_subtract(ns, child->step.ns) +
+                 saturating_subtract(child->call.ended_ns.load_as_writer(), start_ns);
     }
     // If no step lies within the timer, the last one was under way when the timer began.
     return ns != 0 ? ns : never;

@@ -108,8 +108,9 @@ TEST(a_span_has_a_blocker_only_if_one_slow_scope_on_its_own_thread_was_most_of_i
         [&] { Actor("other", [] { handle("/elsewhere", 3 * sec); }); },
         [&] {
             LATMET_SCOPE("iteration");
-            scope("poll", 3 * sec);
-            advance(2 * sec);
+            scope("poll", 2 * sec);
+            scope("backup", 2 * sec);
+            advance(3 * sec);
         },
     };
     for (const Work &work : innocents) {

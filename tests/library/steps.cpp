@@ -126,6 +126,24 @@ TEST(timers_that_overlap_share_no_time_between_their_steps) {
     }
 }
 
+TEST(a_timer_that_begins_inside_one_step_leaves_out_the_rest_of_that_step) {
+    use_fake_clock_and_log("limit=off; request:limit=1ms");
+    {
+        LATMET_SCOPE("request");
+        DEF_TIMERS;
+        {
+            LATMET_SCOPE("connect");
+            advance(5 * ms);
+            START_TIMER;
+            advance(4 * ms);
+        }
+        advance(3 * ms);
+        scope_taking("lock", 1 * ms);
+        END_TIMER2("query");
+    }
+    ASSERT_TEXT(steps_of_next_line(), R"(steps="connect=9000 query=3000 lock=1000")");
+}
+
 TEST(only_the_eight_largest_steps_are_listed) {
     use_fake_clock_and_log();
     {
