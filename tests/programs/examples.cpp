@@ -54,14 +54,14 @@ TEST(the_example_daemon_stages_incidents_whose_culprits_are_in_its_log) {
     expect_logged(
         has_holders
             ? R"(Deadlock among 2 threads: [0-9]+ "worker" in "request/transfer/to_account")"
-            : R"(running in request/transfer/to_account: .* syscall=futex$)");
+            : R"(running in request/transfer/to_account: .* syscall=futex cause=)");
 
     const Process backup(drive({"backup 900000"}));
     expect_logged(R"(running in request/backup/peer: .* syscall=read file="socket:)");
     const Process victim(drive({"get b"}));
     expect_logged(has_holders
                       ? R"(running in request/get/table_lock: .* holder_in="request/backup/peer")"
-                      : R"(running in request/get/table_lock: .* syscall=futex$)");
+                      : R"(running in request/get/table_lock: .* syscall=futex cause=)");
     ck_assert_int_eq(daemon.stop(SIGTERM).status, 0);
 }
 
