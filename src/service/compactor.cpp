@@ -1,11 +1,14 @@
 #include "service/compactor.hpp"
 
+#include "os/memory.hpp"
 #include "os/time.hpp"
 #include "service/compactor_lock.hpp"
 #include "service/dead_runs.hpp"
 #include "service/history.hpp"
+#include "service/incidents.hpp"
 #include "service/losses.hpp"
 #include "service/sums.hpp"
+#include "service/worst_calls.hpp"
 
 namespace latmet::service {
 namespace {
@@ -33,7 +36,8 @@ public:
         find_point();
         const size_t ended = count_ended();
         const bool has_unwanted_history =
-            step_.history_bytes == 0 && !listing_.of(Entry::history_point).empty();
+            step_.history_bytes == 0 &&
+            (!listing_.of(Entry::history_point).empty() || !listing_.incidents().empty());
         if (!needs_point() && ended < batch_size && !has_unwanted_history)
             return 0;
         const CompactorLock lock(service_);
@@ -213,11 +217,16 @@ private:
     }
 
     int write(const Entry &entry, const Figures *figures) const {
+        return write(EntryName(entry).terminated(),
+                     figures != nullptr ? encode(*figures, allocator_) : Text());
+    }
+
+    // Empty bytes leave the file as it is.
+    int write(const char *name, Text bytes) const {
         const auto is_compactor = [](const void *lock) {
             return static_cast<const CompactorLock *>(lock)->is_in_place();
         };
-        return service_.write(entry, step_.own_shard.as(Entry::compactor_temporary),
-                              figures != nullptr ? encode(*figures, allocator_) : Text(),
+        return service_.write(name, step_.own_shard.as(Entry::compactor_temporary), bytes,
                               is_compactor, lock_);
     }
 
@@ -234,6 +243,9 @@ private:
         Figures *figures = result == 0 ? adder.finish() : nullptr;
         if (figures != nullptr) {
             figures->heading.taken = {&last.name, has_draft_ ? size_t{1} : 0};
+            // After a failure, the next history point brings the same calls.
+            write(worst_calls_file, add_worst_calls(service_, figures->snapshot.slow_calls,
+                                                    step_.history_bytes, allocator_));
             trim_for_history(*figures, now_);
         }
         if (result == 0)
@@ -340,6 +352,12 @@ private:
             taken[taken.size++] = shard.name;
         else if (error == -EBADMSG)
             set_aside(shard);
+        // After a failure, the run's own snapshot still tells of the crash.
+        if (error == 0 && heading.crashed_ns != 0 && step_.history_bytes != 0) {
+            os::Scratch memory;
+            write(EntryName(shard.as(Entry::crash)).terminated(),
+                  crash_file_from(service_, shard, heading, memory.allocator()));
+        }
         return error == 0;
     }
 

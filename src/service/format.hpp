@@ -1,4 +1,4 @@
-// The binary format of shards, checkpoints and history points. It is smaller and quicker than JSON,
+// The binary format of shards, checkpoints and history. It is smaller and quicker than JSON,
 // and simple enough for the library to read. This is version 1, which 0.2.0 introduced.
 //
 //   Offset  Size  Holds
@@ -79,6 +79,9 @@ struct Heading {
     LATMET_KEY(uint64_t, command, stats::plain) = 0; // os::Process::command
     LATMET_KEY(uint64_t, family, stats::plain) = 0;  // os::exec_token
     LATMET_KEY(uint64_t, session, stats::plain) = 0; // as in setsid(2)
+
+    // How many an incident file has, so that thinning need not read the rest of it.
+    LATMET_KEY(uint64_t, deadlocks, stats::plain) = 0;
 
     // How far a history point's name is ahead of its clock, in two's complement.
     LATMET_KEY(uint64_t, name_lead_ns, stats::plain) = 0;

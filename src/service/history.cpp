@@ -6,6 +6,7 @@
 #include "service/compactor.hpp"
 #include "service/compactor_lock.hpp"
 #include "service/dead_runs.hpp"
+#include "service/incidents.hpp"
 #include "stats/lists.hpp"
 #include "stats/sort.hpp"
 
@@ -14,29 +15,22 @@ namespace {
 
 constexpr uint64_t minute = 60;
 constexpr uint64_t hour = 60 * minute;
-constexpr uint64_t day = 24 * hour;
+constexpr uint64_t finest_seconds = 5 * minute; // for this long, every point is kept
 constexpr size_t earlier_epochs_kept = 64;
 constexpr size_t calls_in_a_point = 16;
 constexpr size_t most_services_removed = 4;
 
-// The seconds between the history points that are kept, for points of this age in seconds.
-uint64_t spacing_at(uint64_t age) {
-    if (age <= 5 * minute + seconds_between_points)
-        return seconds_between_points;
-    return age <= hour + minute ? minute : 10 * minute;
-}
-
-os::FileStatus status_of(const ServiceDirectory &service, const Entry &entry) {
+os::FileStatus status_of(const ServiceDirectory &service, const char *name) {
     constexpr uint64_t page = 4096;
     os::FileStatus status;
-    os::status_of(service.descriptor(), entry.name.data, status);
+    os::status_of(service.descriptor(), name, status);
     status.size = (status.size + page - 1) / page * page;
     return status;
 }
 
 bool has_expired(const ServiceDirectory &service, const Entry &checkpoint,
                  const os::FileStatus &status, Allocator allocator) {
-    if (saturating_subtract(os::wall_ns(), status.modified_ns) / second <= day)
+    if (saturating_subtract(os::wall_ns(), status.modified_ns) / second <= history_seconds)
         return false;
     // A step of the clock may have made the file look old.
     Heading heading;
@@ -44,13 +38,22 @@ bool has_expired(const ServiceDirectory &service, const Entry &checkpoint,
         return true;
     const ClockReading wall = read_wall_clock();
     move_to_clock(heading, wall.clock);
-    return saturating_subtract(wall.now_ns, heading.time_ns) / second > day;
+    return saturating_subtract(wall.now_ns, heading.time_ns) / second > history_seconds;
 }
 
 struct Kept {
     const Entry *point;
     uint64_t bytes;
 };
+
+// The age by which a point is thinned. The minutes that led up to a bad incident stay young.
+uint64_t apparent_age(uint64_t point, uint64_t now, const KeptIncidents &incidents) {
+    for (const uint64_t incident : incidents.worst_seconds) {
+        if (point + finest_seconds >= incident && point <= incident + seconds_between_points)
+            return lesser(now - point, finest_seconds);
+    }
+    return now - point;
+}
 
 // Gives the oldest epoch that stays, and adds the size of the earlier checkpoints that do to
 // `bytes`.
@@ -62,7 +65,7 @@ uint64_t oldest_epoch_to_keep(const ServiceDirectory &service, const Listing &li
     for (size_t i = checkpoints.size; i-- > 0 && checkpoints[i].epoch >= oldest;) {
         if (checkpoints[i].epoch == listing.epoch)
             continue;
-        const os::FileStatus status = status_of(service, checkpoints[i]);
+        const os::FileStatus status = status_of(service, checkpoints[i].name.data);
         if (bytes + status.size > most_bytes / 2 ||
             has_expired(service, checkpoints[i], status, allocator))
             oldest = checkpoints[i].epoch + 1;
@@ -74,20 +77,28 @@ uint64_t oldest_epoch_to_keep(const ServiceDirectory &service, const Listing &li
 
 // The index of the point whose removal leaves the smallest gap for its age. The oldest point goes
 // only when two are left, and the newest goes last.
-size_t least_needed(Slice<Kept> points, uint64_t now) {
+size_t least_needed(Slice<Kept> points, uint64_t now, const KeptIncidents &incidents) {
     size_t least = 0;
     double least_gap = 0;
     for (size_t i = 1; i + 1 < points.size; i++) {
         const uint64_t before = points[i - 1].point->second;
         const double gap =
             static_cast<double>(saturating_subtract(points[i + 1].point->second, before)) /
-            static_cast<double>(now - before + 1);
+            static_cast<double>(apparent_age(before, now, incidents) + 1);
         if (least == 0 || gap < least_gap) {
             least = i;
             least_gap = gap;
         }
     }
     return least;
+}
+
+// Removes the file if the setting has been lowered too far for it. Gives the space that it takes.
+uint64_t thin_worst_calls(const ServiceDirectory &service, uint64_t history_bytes) {
+    const uint64_t bytes = space_taken(service, worst_calls_file);
+    const bool is_removed =
+        bytes > history_bytes / 4 && os::remove_file(service.descriptor(), worst_calls_file) == 0;
+    return is_removed ? 0 : bytes;
 }
 
 struct EndedService {
@@ -107,11 +118,12 @@ bool has_held_lock(int directory, Slice<Text> names, Text service_name) {
 
 // The files of one kind are all of about one size.
 uint64_t estimate_bytes(const ServiceDirectory &service, const Listing &listing) {
-    uint64_t bytes = 0;
-    const Entry::Kind kinds[] = {Entry::history_point, Entry::checkpoint, Entry::shard};
+    uint64_t bytes = space_taken(service, worst_calls_file);
+    const Entry::Kind kinds[] = {Entry::history_point, Entry::checkpoint, Entry::shard,
+                                 Entry::stall, Entry::crash};
     for (const Entry::Kind kind : kinds) {
         if (const Slice<Entry> entries = listing.of(kind); !entries.empty())
-            bytes += entries.size * status_of(service, entries[entries.size - 1]).size;
+            bytes += entries.size * space_taken(service, entries[entries.size - 1].name.data);
     }
     return bytes;
 }
@@ -129,7 +141,8 @@ void remove_service(const ServiceDirectory &service, const Listing &listing) {
         }
         for (size_t i = listing.entries.size; i-- > 0;)
             service.remove(listing.entries[i]);
-        const char *const others[] = {rules_file, damaged_file, new_gap_file, compactor_lock_file};
+        const char *const others[] = {rules_file, damaged_file, new_gap_file, worst_calls_file,
+                                      compactor_lock_file};
         for (const char *name : others)
             os::remove_file(service.descriptor(), name);
     }
@@ -140,6 +153,16 @@ void remove_service(const ServiceDirectory &service, const Listing &listing) {
 }
 
 } // namespace
+
+uint64_t spacing_at(uint64_t age) {
+    if (age <= finest_seconds + seconds_between_points)
+        return seconds_between_points;
+    return age <= hour + minute ? minute : 10 * minute;
+}
+
+uint64_t space_taken(const ServiceDirectory &service, const char *name) {
+    return status_of(service, name).size;
+}
 
 HistoryTime read_history_time(const ServiceDirectory &service, const Listing &listing,
                               Allocator allocator) {
@@ -185,6 +208,9 @@ void thin_history(const ServiceDirectory &service, const Listing &listing, const
     uint64_t bytes = 0;
     const uint64_t oldest_epoch =
         oldest_epoch_to_keep(service, listing, most_bytes, bytes, allocator);
+    const KeptIncidents incidents =
+        thin_incidents(service, listing, now, bytes_for_incidents(most_bytes), allocator);
+    bytes += incidents.bytes + thin_worst_calls(service, most_bytes);
     for (const Entry &entry : listing.entries) {
         const bool is_expired = (entry.kind <= Entry::history_point || entry.is_receipt()) &&
                                 entry.epoch < oldest_epoch;
@@ -204,19 +230,19 @@ void thin_history(const ServiceDirectory &service, const Listing &listing, const
     for (const Entry &point : points) {
         const Entry *before = kept.empty() ? nullptr : kept[kept.size - 1].point;
         const uint64_t age = now.second - point.second;
-        const uint64_t spacing = spacing_at(age);
-        const bool is_out_of_range = point.epoch < oldest_epoch || age > day + spacing;
+        const uint64_t spacing = spacing_at(apparent_age(point.second, now.second, incidents));
+        const bool is_out_of_range = point.epoch < oldest_epoch || age > history_seconds + spacing;
         const bool is_too_close = before != nullptr && before->epoch == point.epoch &&
                                   before->second / spacing == point.second / spacing;
         if (is_out_of_range || is_too_close) {
             service.remove(point);
             continue;
         }
-        kept[kept.size++] = {&point, status_of(service, point).size};
+        kept[kept.size++] = {&point, space_taken(service, point.name.data)};
         bytes += kept[kept.size - 1].bytes;
     }
     while (!kept.empty() && (bytes > most_bytes || most_bytes == 0)) {
-        const size_t place = least_needed(kept, now.second);
+        const size_t place = least_needed(kept, now.second, incidents);
         service.remove(*kept[place].point);
         bytes -= kept[place].bytes;
         memmove(&kept[place], &kept[place] + 1, (--kept.size - place) * sizeof(Kept));
@@ -230,6 +256,11 @@ void give_up_history(const ServiceDirectory &service, Allocator allocator) {
     const Slice<Entry> points = listing.of(Entry::history_point);
     for (size_t i = 0; i < (points.size + 1) / 2; i++)
         service.remove(points[i]);
+    if (!points.empty())
+        return;
+    for (const Entry &incident : listing.incidents())
+        service.remove(incident);
+    os::remove_file(service.descriptor(), worst_calls_file);
 }
 
 void remove_old_services(int directory, uint32_t uid, Allocator allocator) {

@@ -5,6 +5,24 @@
 
 namespace latmet::service {
 
+// How far back history reaches.
+constexpr uint64_t history_seconds = uint64_t{24} * 60 * 60;
+
+// The parts of the setting `history` that incident files and the worst calls may take.
+constexpr uint64_t bytes_for_incidents(uint64_t history_bytes) {
+    return history_bytes / 4;
+}
+
+constexpr uint64_t bytes_for_worst_calls(uint64_t history_bytes) {
+    return history_bytes / 8;
+}
+
+// The seconds between the history points that are kept, for points of this age in seconds.
+uint64_t spacing_at(uint64_t age);
+
+// A file's size in whole pages, or 0 if there is no such file.
+uint64_t space_taken(const ServiceDirectory &service, const char *name);
+
 // The present, as the names of history points count it; see clock.hpp.
 struct HistoryTime {
     uint64_t second = 0; // no point's name is later
@@ -18,12 +36,13 @@ HistoryTime read_history_time(const ServiceDirectory &service, const Listing &li
 // Turns a sum into a history point, which keeps less of its lists.
 void trim_for_history(Figures &figures, const HistoryTime &now);
 
-// For the compactor. Removes history points and earlier epochs by their age, and then until the
-// rest fit in `most_bytes`.
+// For the compactor. Removes incident files, history points and earlier epochs by their age, and
+// then until the rest fit in `most_bytes`.
 void thin_history(const ServiceDirectory &service, const Listing &listing, const HistoryTime &now,
                   uint64_t most_bytes, Allocator allocator);
 
-// On a full disk, where the totals matter more: removes the older half of the points.
+// On a full disk, where the totals matter more: removes the older half of the points, or else the
+// rest of the history.
 void give_up_history(const ServiceDirectory &service, Allocator allocator);
 
 constexpr size_t ended_services_kept = 32;

@@ -8,6 +8,7 @@
 #include "service/dead_runs.hpp"
 #include "service/family.hpp"
 #include "service/history.hpp"
+#include "service/incidents.hpp"
 #include "service/kept_text.hpp"
 #include "service/losses.hpp"
 #include "service/succession.hpp"
@@ -37,6 +38,7 @@ struct Membership {
     uint64_t rested_ns = 0;
     bool has_complained = false;
     Family family;
+    StallWatch stall;
 };
 
 constinit Membership membership;
@@ -208,6 +210,15 @@ bool holds_lock(const void *given) {
     return member.lock.check(member.service.outer(), member.stem) == 0;
 }
 
+int write_own_file(const Member &member, const Entry &file, Text bytes) {
+    return member.service.write(EntryName(file).terminated(), temporary_of(member), bytes,
+                                holds_lock, &member);
+}
+
+uint64_t history_setting() {
+    return settings::process_values(settings::InForce()).history_bytes;
+}
+
 } // namespace
 
 uint64_t epoch_of_this_run(const ServiceDirectory &service) {
@@ -268,10 +279,7 @@ int write_shard(const Member &member, const stats::Snapshot &snapshot) {
     if (whole.empty() || !next.adopt(whole, lasting))
         return -ENOMEM;
     const Text bytes = base.get().empty() ? whole : less_base(whole, member, memory.allocator());
-    const auto write = [&] {
-        return member.service.write(shard_of(member), temporary_of(member), bytes, holds_lock,
-                                    &member);
-    };
+    const auto write = [&] { return write_own_file(member, shard_of(member), bytes); };
     int error = write();
     if (error == -ENOSPC || error == -EDQUOT) {
         give_up_history(member.service, memory.allocator());
@@ -288,6 +296,28 @@ int write_shard(const Member &member, const stats::Snapshot &snapshot) {
     return error;
 }
 
+void keep_stall(const Member &member, const stats::Snapshot &snapshot) {
+    StallWatch &stall = membership.stall;
+    const StallWatch::Action action = stall.consider(snapshot);
+    if (action == StallWatch::Action::none)
+        return;
+    const uint64_t most_bytes = bytes_for_incidents(history_setting());
+    os::Scratch memory;
+    const Allocator allocator = memory.allocator();
+    const Text bytes = stall_file_from(snapshot, stall.seen_for_ns(snapshot, action), allocator);
+    Entry file = shard_of(member).as(Entry::stall);
+    file.join_number = stall.number_for(action);
+    if (bytes.size > most_bytes || write_own_file(member, file, bytes) != 0)
+        return;
+    stall.remember(snapshot, action);
+    // Many workers could pass the cap before the compactor's next step.
+    const ServiceDirectory &service = member.service;
+    if (Listing listing;
+        action == StallWatch::Action::begin && service.list(listing, allocator) == 0)
+        thin_incidents(service, listing, read_history_time(service, listing, allocator), most_bytes,
+                       allocator);
+}
+
 void help_compact(const Member &member) {
     const bool is_tick = member.occasion == Occasion::tick;
     const uint64_t point = os::wall_ns() / second / seconds_between_points;
@@ -298,7 +328,7 @@ void help_compact(const Member &member) {
     CompactorStep step;
     step.own_shard = shard_of(member);
     step.bytes = is_tick ? bytes_in_a_tick : bytes_when_leaving;
-    step.history_bytes = settings::process_values(settings::InForce()).history_bytes;
+    step.history_bytes = history_setting();
     step.is_leaving = is_tick ? &is_leaving : nullptr;
     os::Scratch memory;
     Listing listing;
@@ -347,6 +377,7 @@ void end_shard(Carry carry) {
     membership.has_receipt = false;
     membership.is_suspended = false;
     membership.point_seen = 0;
+    membership.stall.end();
 }
 
 void hurry_compaction() {

@@ -33,6 +33,8 @@ Entry temporary_of(const Member &member);
 // errno.
 int stay_in_service(const Member &member);
 int write_shard(const Member &member, const stats::Snapshot &snapshot);
+// If the snapshot shows a stall, keeps it in the history. A failure waits for the next publication.
+void keep_stall(const Member &member, const stats::Snapshot &snapshot);
 // Does one step of the compactor's work (see compactor.hpp), if one is due. It logs any trouble.
 void help_compact(const Member &member);
 

@@ -140,6 +140,7 @@ private:
                                      &snapshot);
         if (error != 0)
             return {error};
+        keep_stall(member, snapshot);
         if (member.occasion == Occasion::tick) {
             presence_.lock.leave({});
             presence_.ticked_ns = os::monotonic_ns();

@@ -11,8 +11,10 @@ namespace {
 
 using format::Whole;
 
-constexpr Text endings[] = {"start", "past", "moment", "draft", "summed",
-                            "share", "tmp",  "keep",   "wrote"};
+constexpr Text endings[] = {"start", "past", "moment", "draft", "summed", "share",
+                            "tmp",   "keep", "wrote",  "stall", "crash"};
+
+constexpr int reading_flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK;
 
 bool has_second(Entry::Kind kind) {
     return kind == Entry::history_point || kind == Entry::draft;
@@ -107,6 +109,13 @@ Slice<Entry> Listing::of(Entry::Kind kind) const {
     return found;
 }
 
+Slice<Entry> Listing::incidents() const {
+    size_t count = 0;
+    while (count < entries.size && entries[entries.size - 1 - count].is_incident())
+        count++;
+    return {entries.end() - count, count};
+}
+
 const Entry *Listing::newest(Entry::Kind kind, uint64_t of_epoch) const {
     const Entry *found = nullptr;
     for (const Entry &entry : entries)
@@ -191,7 +200,9 @@ int ServiceDirectory::list(Listing &listing, Allocator allocator) const {
         listing.has_new_gap = listing.has_new_gap || name == new_gap_file;
         if (!entry.parse(name))
             continue;
-        listing.epoch = greater(listing.epoch, entry.epoch);
+        // A run of 0.2.0 does not see incident files, and must find the same epoch.
+        if (!entry.is_incident())
+            listing.epoch = greater(listing.epoch, entry.epoch);
         listing.entries.size++;
     }
     stats::sort(listing.entries, [](const Entry &a, const Entry &b) { return a.is_before(b); });
@@ -204,8 +215,7 @@ bool ServiceDirectory::has(const Entry &entry) const {
 }
 
 int ServiceDirectory::open(const Entry &entry) const {
-    return os::open_file(descriptor(), EntryName(entry).terminated(),
-                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    return os::open_file(descriptor(), EntryName(entry).terminated(), reading_flags);
 }
 
 bool ServiceDirectory::is_current(const Entry &entry, const os::File &opened) const {
@@ -235,7 +245,12 @@ uint64_t ServiceDirectory::identity_of(uint64_t epoch) const {
 }
 
 int ServiceDirectory::read(const Entry &entry, Text &bytes, Allocator allocator) const {
-    return read_figures_file(os::File(open(entry)), bytes, allocator);
+    return read(EntryName(entry).terminated(), bytes, allocator);
+}
+
+int ServiceDirectory::read(const char *name, Text &bytes, Allocator allocator) const {
+    return read_figures_file(os::File(os::open_file(descriptor(), name, reading_flags)), bytes,
+                             allocator);
 }
 
 int ServiceDirectory::read_heading(const Entry &entry, Heading &heading,
@@ -260,7 +275,7 @@ int ServiceDirectory::read_heading(const Entry &entry, Heading &heading,
     return decode_heading({bytes, preamble_size + static_cast<size_t>(count)}, heading, allocator);
 }
 
-int ServiceDirectory::write(const Entry &entry, const Entry &temporary, Text bytes,
+int ServiceDirectory::write(const char *name, const Entry &temporary, Text bytes,
                             bool (*may_write)(const void *arg), const void *arg) const {
     if (bytes.empty() || bytes.size > max_figures_size)
         return -ENOMEM;
@@ -269,8 +284,7 @@ int ServiceDirectory::write(const Entry &entry, const Entry &temporary, Text byt
         Writing &job = *static_cast<Writing *>(given);
         return job.may_write(job.arg) ? os::write_text(file, &job.bytes) : -ENOENT;
     };
-    return os::replace_file(descriptor(), EntryName(entry).terminated(),
-                            EntryName(temporary).terminated(), fill, &writing);
+    return os::replace_file(descriptor(), name, EntryName(temporary).terminated(), fill, &writing);
 }
 
 LockState ServiceDirectory::lock_of(const Entry &shard, const Listing &listing) const {

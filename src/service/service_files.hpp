@@ -12,6 +12,7 @@ constexpr const char *rules_file = "rules";
 constexpr const char *compactor_lock_file = "lock";
 constexpr const char *damaged_file = "damaged";
 constexpr const char *new_gap_file = "gap";
+constexpr const char *worst_calls_file = "worst";
 
 // The first line of the rules file, with its line end. It names the epoch that the rules are for.
 struct RulesHeading : format::ShortString<31> {
@@ -29,7 +30,9 @@ struct Entry {
         shard,               // T.PID.RUN.K.share
         shard_temporary,     // T.PID.RUN.K.tmp
         compactor_temporary, // T.PID.RUN.K.keep
-        shard_receipt        // T.PID.RUN.K.wrote, which says that the shard is still needed
+        shard_receipt,       // T.PID.RUN.K.wrote, which says that the shard is still needed
+        stall,               // T.PID.RUN.K.stall, where K counts the run's stall files
+        crash                // T.PID.RUN.K.crash
     };
     Kind kind = start;
     uint64_t epoch = 0;
@@ -44,6 +47,8 @@ struct Entry {
     Entry as(Kind other) const;
     // See losses.hpp.
     bool is_gap() const { return kind == shard && pid == 0; }
+    // See incidents.hpp.
+    bool is_incident() const { return kind == stall || kind == crash; }
     bool is_receipt() const { return kind == checkpoint_receipt || kind == shard_receipt; }
 };
 
@@ -63,6 +68,7 @@ struct Listing {
     bool has_new_gap = false;
 
     Slice<Entry> of(Entry::Kind kind) const;
+    Slice<Entry> incidents() const;
     const Entry *newest(Entry::Kind kind, uint64_t of_epoch) const;
     bool has(const Entry &entry) const;
     // Whether the shard's run has a later shard. `shard` must be one of `entries`.
@@ -100,12 +106,13 @@ public:
     uint64_t identity_of(uint64_t epoch) const;
 
     int read(const Entry &entry, Text &bytes, Allocator allocator) const;
+    int read(const char *name, Text &bytes, Allocator allocator) const;
     int read_heading(const Entry &entry, Heading &heading, Allocator allocator) const;
 
     // Creates `temporary`, asks `may_write` whether the writer still has its lock, and then writes
     // and renames. Whoever finds that lock lost removes the temporary file, so no late write can
     // follow.
-    int write(const Entry &entry, const Entry &temporary, Text bytes,
+    int write(const char *name, const Entry &temporary, Text bytes,
               bool (*may_write)(const void *arg), const void *arg) const;
 
     // Call this before reading the shard: if the lock is free, the shard will not change again.

@@ -11,10 +11,12 @@
 #include <cstring>
 #include <ctime>
 #include <fcntl.h>
+#include <mutex>
 #include <string>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <thread>
 #include <unistd.h>
 #include <vector>
 
@@ -155,6 +157,41 @@ bool do_trouble(const std::string &verb) {
         serve_users_until(word());
     } else if (verb == "umask") {
         umask(static_cast<mode_t>(number()));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void transfer(int first) {
+    static std::mutex accounts[2];
+    static std::atomic<int> holders;
+    LATMET_SCOPE("transfer");
+    accounts[first].lock();
+    for (holders++; holders < 2;)
+        usleep(1000);
+    accounts[1 - first].lock();
+}
+
+bool do_stall(const std::string &verb) {
+    static latmet_span job;
+    if (verb == "begin") {
+        job = LATMET_BEGIN("job");
+        latmet_span_label(&job, word());
+    } else if (verb == "end") {
+        latmet_end(&job);
+    } else if (verb == "stalls") { // this many, of 11 s each and 1 s apart
+        for (long count = number(); count > 0; count--) {
+            job = LATMET_BEGIN("job");
+            skipped_s += 11;
+            latmet_tick();
+            latmet_end(&job);
+            skipped_s++;
+            latmet_tick();
+        }
+    } else if (verb == "deadlock") {
+        std::thread(transfer, 0).detach();
+        std::thread(transfer, 1).detach();
     } else {
         return false;
     }
@@ -353,7 +390,8 @@ int main(int argc, char **argv) {
         else if (verb == "retitle")
             retitle(argv);
         else
-            require(do_timing(verb) || do_process(verb) || do_self_harm(verb) || do_trouble(verb),
+            require(do_timing(verb) || do_stall(verb) || do_process(verb) || do_self_harm(verb) ||
+                        do_trouble(verb),
                     verb.c_str());
     }
     return 0;

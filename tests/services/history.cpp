@@ -54,6 +54,20 @@ TEST(windows_are_exact_for_a_daemon_that_lives_crashed_or_exited) {
     }
 }
 
+TEST(a_window_with_both_ends_runs_between_the_nearest_points) {
+    // Points are a minute apart here.
+    act("freeze " + start + "tick live 120 1000");
+    const auto window = [](const char *since, const char *until) {
+        return lines_of(printed({"report", "--since", at(since), "--until", at(until), "pub"}))
+            .at(0);
+    };
+    ASSERT_CONTAINS(window("22:21:51", "22:22:52"), "in the 60.0 s up to " + at("22:23:00.000"));
+    ASSERT_CONTAINS(window("22:22:09", "22:23:10"), "in the 60.0 s up to " + at("22:23:00.000"));
+    // Both ends are nearest to 22:22:00.
+    ASSERT_CONTAINS(window("22:21:58", "22:22:20"), "in the 60.0 s up to " + at("22:23:00.000"));
+    ASSERT_CONTAINS(window("22:21:40", "22:22:02"), "in the 60.0 s up to " + at("22:22:00.000"));
+}
+
 TEST(a_pid_has_the_history_of_a_service_that_has_had_no_other_run) {
     const Process daemon(actor(start + "tick live 6 1000 touch up await never"));
     await_file("up");

@@ -126,6 +126,18 @@ TEST(a_reload_by_fork_and_exec_is_no_crash_whichever_comes_first) {
     }
 }
 
+TEST(a_run_with_a_successor_leaves_no_crash_in_the_history) {
+    for (const std::string leaving : {"daemon", "lead reload ."}) {
+        act("calls 1 1 tick " + leaving + " await gone tick live 3 1 touch done await end");
+        write_file("gone", "");
+        await_file("done");
+        ck_assert(!service_files(".past").empty() && service_files(".crash").empty());
+        ASSERT_LACKS(printed({"report", "pub"}), "crashed");
+        end_orphan();
+        output_of({"rm", "-r", "pub", "done", "gone", "end"});
+    }
+}
+
 TEST(a_reload_is_never_listed_as_a_crash_however_its_two_processes_are_delayed) {
     const std::string successor = " await on calls 10 1 tick touch done await end";
     for (const std::string &script :

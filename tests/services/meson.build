@@ -18,6 +18,7 @@ services_tests = custom_target(
     'clock_steps.cpp',
     'history.cpp',
     'identity.cpp',
+    'incidents.cpp',
     'kills.cpp',
     'later_release.cpp',
     'liveness.cpp',

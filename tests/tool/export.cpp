@@ -57,6 +57,17 @@ TEST(an_output_file_is_replaced_whole_or_not_at_all) {
     ASSERT_LACKS(output_of({"ls", "-a"}), ".tmp");
 }
 
+TEST(an_export_does_not_replace_the_snapshot_that_it_reads) {
+    const KnownRun run = KnownRun().call("x", 1);
+    const std::string a = run.save("a.json");
+    std::filesystem::create_symlink(a, "link");
+    for (const char *output : {"a.json", "./a.json", "link"})
+        ASSERT_CONTAINS(refusal({"export", "--format=html", "-o", output, a}), "would replace");
+    ASSERT_CONTAINS(refusal({"export", "--format=folded", "-o", a, "link"}), "would replace");
+    ck_assert_int_eq(shell("latmet export --format=folded -o a.json - < a.json").status, 2);
+    ASSERT_TEXT(read_file(a), run.json());
+}
+
 TEST(an_output_name_may_ask_for_gzip_or_be_a_link) {
     const std::string a = KnownRun().call("x", 1).save("a");
     printed({"export", "--format=folded", "-o", "out.gz", a});

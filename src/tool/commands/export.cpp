@@ -2,6 +2,7 @@
 // page.
 #include "format/numbers.hpp"
 #include "format/prometheus.hpp"
+#include "tool/base/error.hpp"
 #include "tool/base/output.hpp"
 #include "tool/base/text.hpp"
 #include "tool/commands/options.hpp"
@@ -12,6 +13,8 @@
 #include "tool/serve/scrape.hpp"
 
 #include <algorithm>
+#include <sys/stat.h>
+#include <unistd.h>
 
 namespace latmet::tool {
 namespace {
@@ -70,6 +73,22 @@ struct Export {
     std::string format;
     std::string output;
 
+    // An export cannot be read back, so it must not take the place of what it was made from.
+    void refuse_to_replace_a_target() const {
+        struct stat replaced = {};
+        if (output == "-" || stat(output.c_str(), &replaced) != 0 || !S_ISREG(replaced.st_mode))
+            return;
+        for (const std::string &target : input.targets) {
+            struct stat read = {};
+            const int result =
+                target == "-" ? fstat(STDIN_FILENO, &read) : stat(target.c_str(), &read);
+            if (result == 0 && read.st_dev == replaced.st_dev && read.st_ino == replaced.st_ino &&
+                is_file_target(target))
+                throw Error("-o {}: the export would replace the snapshots that it is made from",
+                            output);
+        }
+    }
+
     std::string content() const {
         if (format == "html")
             return page::exported(input.targets, input.range);
@@ -92,6 +111,7 @@ Command export_command() {
                      "latmet export --format html -o night.html night.jsonl.gz"},
                     job->input.options(),
                     [job] {
+                        job->refuse_to_replace_a_target();
                         write_output(job->output, job->content());
                         return success;
                     }};

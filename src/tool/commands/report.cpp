@@ -2,8 +2,8 @@
 #include "tool/base/output.hpp"
 #include "tool/commands/options.hpp"
 #include "tool/model/arithmetic.hpp"
+#include "tool/view/findings.hpp"
 #include "tool/view/report_text.hpp"
-#include "tool/view/states.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -65,6 +65,9 @@ struct Report {
     Status run() {
         std::vector<Snapshot> sources = view.grouped(input.load());
         const Snapshot sum = add(sources);
+        const Findings findings =
+            view.is_text() ? findings_of(input.targets, input.range, sources, Reach::last_crash)
+                           : Findings();
         if (query.query.by_source || !query.query.across.empty())
             sources = view.grouped(load_apart(input.targets, input.range, std::move(sources)));
         const Answer answer = query.answer(sum, sources);
@@ -76,7 +79,8 @@ struct Report {
             if (layout.lines.empty())
                 out = sum.timers.empty() ? "No timed calls.\n" : "No row matches.\n";
             out = report_heading(sum, input.range.is_set(), screen) +
-                  report_alarms(alarms_of(input.targets, sources), screen) + '\n' + out +
+                  report_alarms(findings.alarms, screen) +
+                  report_notices(findings.notices, screen) + '\n' + out +
                   source_key(answer.table, answer.first_source, sources, screen) +
                   report_details(sum, view.arrangement.filters, screen);
         }

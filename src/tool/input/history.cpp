@@ -4,6 +4,7 @@
 #include "stats/arithmetic.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
+#include "tool/input/incident_files.hpp"
 #include "tool/input/search.hpp"
 #include "tool/input/totals.hpp"
 #include "tool/model/arithmetic.hpp"
@@ -78,6 +79,8 @@ public:
     bool choose(const Span &span, std::optional<Snapshot> &earlier, size_t &first, size_t &last) {
         if (span.since_ms >= total_.time_ms || span.until_ms <= total_.run_began_ms)
             return false;
+        if (span.takes_nearest)
+            return choose_nearest(span, earlier, first, last);
         first = span.since_ms <= total_.run_began_ms ? 0 : start_for(span);
         for (; first > 0 && !(earlier = read(first, span.since_ms)); first--) {
         }
@@ -140,6 +143,30 @@ private:
         while (point < points_.size() && made_ms(point + 1) <= time_ms)
             point++;
         return point < points_.size() && figures_ms(point + 1) <= time_ms ? point + 1 : point;
+    }
+
+    int64_t time_of(size_t point) const {
+        return point == 0 ? total_.run_began_ms : point == end() ? total_.time_ms : made_ms(point);
+    }
+
+    size_t nearest_to(int64_t time_ms) const {
+        const size_t before = last_up_to(time_ms);
+        return time_of(before + 1) - time_ms < time_ms - time_of(before) ? before + 1 : before;
+    }
+
+    bool choose_nearest(const Span &span, std::optional<Snapshot> &earlier, size_t &first,
+                        size_t &last) const {
+        const int64_t since_ms = std::max(span.since_ms, total_.run_began_ms);
+        const int64_t until_ms = std::min(span.until_ms, total_.time_ms);
+        first = since_ms == total_.run_began_ms ? 0 : nearest_to(since_ms);
+        last = until_ms == total_.time_ms ? end() : nearest_to(until_ms);
+        if (last <= first) {
+            first = last_up_to(since_ms + (until_ms - since_ms) / 2);
+            last = first + 1;
+        }
+        for (; first > 0 && !(earlier = read(first, since_ms)); first--) {
+        }
+        return true;
     }
 
     size_t start_for(const Span &span) const {
@@ -232,7 +259,8 @@ void for_each_epoch(const Service &service, const Span &span,
 
 } // namespace
 
-std::vector<Snapshot> windows_of(const Service &service, const Span &span) {
+std::vector<Snapshot> windows_of(const Service &service, const Span &span,
+                                 const std::vector<SlowCall> &worst_calls) {
     std::vector<Snapshot> windows;
     for_each_epoch(service, span, [&](Epoch epoch, const Snapshot &total) {
         std::optional<Snapshot> earlier;
@@ -247,11 +275,16 @@ std::vector<Snapshot> windows_of(const Service &service, const Span &span) {
             last++;
         windows.push_back(earlier ? subtract(*later, *earlier) : std::move(*later));
     });
+    if (!worst_calls.empty()) {
+        for (Snapshot &window : windows)
+            add_slow_calls(window, worst_calls);
+    }
     return windows;
 }
 
-std::optional<Snapshot> window_of(const Service &service, const Span &span) {
-    std::vector<Snapshot> windows = windows_of(service, span);
+std::optional<Snapshot> window_of(const Service &service, const Span &span,
+                                  const std::vector<SlowCall> &worst_calls) {
+    std::vector<Snapshot> windows = windows_of(service, span, worst_calls);
     if (windows.empty())
         return {};
     return windows.size() == 1 ? std::move(windows.front()) : add(windows);

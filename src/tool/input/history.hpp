@@ -15,14 +15,20 @@ struct Span {
     // begins at the first point inside the span instead, if there is one. For example, with points
     // at 10, 20 and 30 s, the span from 15 to 30 s gives 10 to 30 s, or 20 to 30 s.
     bool stays_inside = false;
+    // Each end of the window is the point nearest to it instead. If that is the same point, the
+    // window is the interval that holds the middle of the span.
+    bool takes_nearest = false;
 };
 
 // Returns one window for each epoch in the span, oldest first. Empty if the service did nothing
-// then. With no history, a window reaches back to the beginning of the totals.
-std::vector<Snapshot> windows_of(const Service &service, const Span &span);
+// then. With no history, a window reaches back to the beginning of the totals. A window lists
+// those of `worst_calls` that ended in it, as well as its own slow calls.
+std::vector<Snapshot> windows_of(const Service &service, const Span &span,
+                                 const std::vector<SlowCall> &worst_calls = {});
 
 // The sum of those windows.
-std::optional<Snapshot> window_of(const Service &service, const Span &span);
+std::optional<Snapshot> window_of(const Service &service, const Span &span,
+                                  const std::vector<SlowCall> &worst_calls = {});
 
 // The last totals of those epochs from `first_epoch` on that have ended, oldest first.
 std::vector<Snapshot> totals_of_ended_epochs(const Service &service, uint64_t first_epoch);

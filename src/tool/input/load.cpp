@@ -3,7 +3,7 @@
 #include "format/numbers.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
-#include "tool/input/history.hpp"
+#include "tool/input/incident_files.hpp"
 #include "tool/input/reader.hpp"
 #include "tool/input/target.hpp"
 #include "tool/input/target_kind.hpp"
@@ -86,8 +86,7 @@ void keep_later(std::optional<Snapshot> &kept, Snapshot &snapshot) {
 
 class Loader {
 public:
-    Loader(const Range &range, const OnStep &on_step)
-        : on_step_(on_step), stays_inside_(range.stays_inside) {
+    Loader(const Range &range, const OnStep &on_step) : on_step_(on_step), range_(range) {
         if (!range.since.empty())
             since_.emplace(parse_time_or_duration(range.since, "--since"));
         if (!range.until.empty())
@@ -145,31 +144,27 @@ private:
     }
 
     // Durations count back from the target's newest figures, as in a recording.
-    Span span_for(const Target &target) const {
+    static int64_t end_of(const Target &target) {
         int64_t end_ms = 0;
         for (const Service &service : target.services())
             end_ms = std::max(end_ms, service.total.time_ms);
-        return {since_ ? since_->time_ms(end_ms) : INT64_MIN,
-                until_ ? until_->time_ms(end_ms) : INT64_MAX, stays_inside_};
+        return end_ms;
     }
 
-    std::vector<Snapshot> windows_of_service(const Service &service, Span span) {
+    std::vector<Snapshot> windows_of_service(const Service &service, const Span &span) {
         const Snapshot &total = service.total;
         const std::string name = total.source.title();
         earliest_ms_ = std::min(earliest_ms_, total.run_began_ms);
         latest_ms_ = std::max(latest_ms_, total.time_ms);
         for (const std::string &caveat : service.caveats)
             warn(fmt::format("{}: {}", name, caveat));
-        // Without --since, the window begins with the current epoch, as the plain totals do.
-        if (!since_ && span.until_ms > total.run_began_ms)
-            span.since_ms = total.run_began_ms;
         if (on_step_)
             for_each_history_point(service, span, on_step_);
         if (!since_ && !until_)
             return {total};
         if (total.uptime_ns > 20 * second && !has_history(service))
             warn(fmt::format("{} keeps no history, so its window is all of its uptime", name));
-        return windows_of(service, span);
+        return windows_of(service, span, read_worst_calls(service));
     }
 
     // A recording may hold a service too, and then the one that goes on for longer counts.
@@ -179,7 +174,8 @@ private:
             places.emplace(result[i].source.key(), i);
         for (const Target &target : targets_) {
             for (const Service &service : target.services()) {
-                for (Snapshot &window : windows_of_service(service, span_for(target))) {
+                for (Snapshot &window :
+                     windows_of_service(service, span_of(range_, end_of(target), service))) {
                     const auto [place, is_new] =
                         places.try_emplace(window.source.key(), result.size());
                     if (is_new) {
@@ -271,7 +267,7 @@ private:
     }
 
     const OnStep &on_step_;
-    bool stays_inside_;
+    const Range &range_;
     std::optional<Bound> since_;
     std::optional<Bound> until_;
     Progress progress_;
@@ -290,6 +286,18 @@ private:
 std::vector<Snapshot> load(const std::vector<std::string> &targets, const Range &range,
                            const OnStep &on_step) {
     return Loader(range, on_step).load(targets);
+}
+
+Span span_of(const Range &range, int64_t end_ms, const Service &service) {
+    Span span{INT64_MIN, INT64_MAX, range.stays_inside};
+    if (!range.until.empty())
+        span.until_ms = Bound(parse_time_or_duration(range.until, "--until")).time_ms(end_ms);
+    if (!range.since.empty())
+        span.since_ms = Bound(parse_time_or_duration(range.since, "--since")).time_ms(end_ms);
+    else if (span.until_ms > service.total.run_began_ms)
+        span.since_ms = service.total.run_began_ms;
+    span.takes_nearest = !range.since.empty() && !range.until.empty() && !range.stays_inside;
+    return span;
 }
 
 std::string describe_window(const Snapshot &window) {

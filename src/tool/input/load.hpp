@@ -2,7 +2,7 @@
 // --until choose.
 #pragma once
 
-#include "tool/model/snapshot.hpp"
+#include "tool/input/history.hpp"
 
 #include <functional>
 
@@ -18,6 +18,10 @@ struct Range {
 
     bool is_set() const { return !since.empty() || !until.empty(); }
 };
+
+// The part of a service's history that the range asks for. Durations count back from `end_ms`.
+// Without --since, the span begins with the current epoch, as the plain totals do.
+Span span_of(const Range &range, int64_t end_ms, const Service &service);
 
 // "the 60.0 s up to 2027-01-05T10:02:00.000Z"
 std::string describe_window(const Snapshot &window);

@@ -27,16 +27,6 @@ int temporary_file() {
     return descriptor;
 }
 
-// Replaces one run by its service, if that has had no other run, since only a service has history.
-void widen(Service &one_run) {
-    ServiceAddress address = one_run.address;
-    address.is_one_run = false;
-    std::vector<std::string> ignored;
-    std::optional<Service> whole = read_service(address, ignored, RunSnapshots::skipped);
-    if (whole && whole->total.sources == 1 && whole->total.source.pid == one_run.total.source.pid)
-        one_run = std::move(*whole);
-}
-
 // Takes the runs that exist, or else the last to go.
 void take_runs(Service &service, std::vector<Run> &runs) {
     if (service.is_incomplete)
@@ -50,13 +40,22 @@ void take_runs(Service &service, std::vector<Run> &runs) {
 
 } // namespace
 
+void widen_to_service(Service &one_run) {
+    ServiceAddress address = one_run.address;
+    address.is_one_run = false;
+    std::vector<std::string> ignored;
+    std::optional<Service> whole = read_service(address, ignored, RunSnapshots::skipped);
+    if (whole && whole->total.sources == 1 && whole->total.source.pid == one_run.total.source.pid)
+        one_run = std::move(*whole);
+}
+
 Target::Target(const std::string &target, bool read_twice, bool is_for_window)
     : path_(target), name_(target == "-" ? "standard input" : target),
       is_file_(is_file_target(target)) {
     if (!is_file_) {
         for (Service &service : require_services(target, RunSnapshots::skipped)) {
             if (is_for_window && service.address.is_one_run)
-                widen(service);
+                widen_to_service(service);
             if (service.keeps_totals)
                 services_.push_back(std::move(service));
             else

@@ -9,6 +9,9 @@
 
 namespace latmet::tool {
 
+// Replaces one run by its service, if that has had no other run, since only a service has history.
+void widen_to_service(Service &one_run);
+
 // The snapshots that one target stands for, be it a file, a pipe or daemons.
 class Target {
 public:

@@ -2,7 +2,7 @@
 
 #include "tool/model/arithmetic.hpp"
 #include "tool/page/timeline.hpp"
-#include "tool/view/states.hpp"
+#include "tool/view/findings.hpp"
 
 #include <utility>
 
@@ -30,7 +30,8 @@ std::string html_with(const std::string &data_json) {
     return html.replace(html.find(data_mark), data_mark.size(), element + "</script>");
 }
 
-std::string exported(const std::vector<std::string> &targets, const Range &range) {
+std::string exported(const std::vector<std::string> &targets, const Range &given) {
+    const Range range = given.is_set() ? given : range_of_trouble(targets);
     Timeline timeline;
     // A run's first snapshot holds all that came before it, so it is plotted only if the run began
     // during the recording.
@@ -47,7 +48,9 @@ std::string exported(const std::vector<std::string> &targets, const Range &range
     view.trend = timeline.finish();
     view.summary.service = view.window.source.title();
     view.summary.processes = view.window.sources;
-    view.summary.alarms = alarms_of(targets, sources);
+    Findings findings = findings_of(targets, range, sources, Reach::epoch);
+    view.summary.alarms = std::move(findings.alarms);
+    view.marks = std::move(findings.marks);
     view.complete();
     Overview overview;
     overview.time_ms = view.window.time_ms;

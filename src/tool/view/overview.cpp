@@ -11,9 +11,9 @@ namespace {
 
 // Larger is worse.
 int severity_of(const Summary &summary) {
-    int severity = summary.state == "live" ? 1 : 0;
+    int severity = summary.state != "live" ? 0 : summary.last_incident ? 2 : 1;
     for (const Alarm &alarm : summary.alarms) {
-        const int own = alarm.kind == "deadlock" ? 4 : alarm.kind == "stuck" ? 3 : 2;
+        const int own = alarm.kind == "deadlock" ? 5 : alarm.kind == "stuck" ? 4 : 3;
         severity = std::max(severity, alarm.is_current ? own : 0);
     }
     return severity;
@@ -144,7 +144,7 @@ std::vector<std::pair<const Summary *, const Alarm *>> Overview::alarms() const 
         size_t turn = 0;
         for (const Alarm &alarm : summary.alarms) {
             if (alarm.is_current || is_in_view)
-                by_turn.emplace(turn++, std::pair(&summary, &alarm));
+                by_turn.emplace(alarm.is_past() ? SIZE_MAX : turn++, std::pair(&summary, &alarm));
         }
     };
     if (view)
@@ -162,6 +162,15 @@ std::vector<std::pair<const Summary *, const Alarm *>> Overview::alarms() const 
 
 std::vector<Wording> Overview::all_notices() const {
     std::vector<Wording> all = view ? view->notices : std::vector<Wording>();
+    // Crashes and deadlocks come before stalls, and then the latest first.
+    const auto worst = std::ranges::max_element(services, {}, [](const Summary &summary) {
+        const Lately incident = summary.last_incident.value_or(Lately());
+        return std::tuple(!incident.what.empty(), incident.what != "was stuck", incident.time_ms);
+    });
+    if (!view && worst != services.end() && worst->last_incident)
+        all.push_back(fmt::format("{} {}. To see that time, open it and choose the window {}.",
+                                  worded_name(worst->service), worst->lately,
+                                  worst->last_incident->window));
     all.insert(all.end(), notices.begin(), notices.end());
     return all;
 }

@@ -33,16 +33,24 @@ struct Figures {
 
 Figures figures_of(const Snapshot &one_row, Wording stuck = {});
 
+// An incident that is over, and still worth a word.
+struct Lately {
+    std::string what; // "crashed", "deadlocked" or "was stuck"
+    int64_t time_ms = 0;
+    std::string window; // one that holds it, such as "1h"
+};
+
 struct Summary {
     std::string service; // its name, and a uid or pid if another service has that name too
     std::string state;   // as in `latmet list`; empty for a saved snapshot
     Wording since;       // since when it has not been live
     uint64_t processes = 0;
     Figures figures;
-    // The current alarms, worst first. A full view then has those of the past, latest first.
+    // The current alarms, worst first. A full view then has those of its window's past.
     std::vector<Alarm> alarms;
     Wording lately; // the worst of its recent past, such as "crashed 3.00 min ago"
     uint64_t stuck_calls = 0;
+    std::optional<Lately> last_incident; // what `lately` tells of
 
     void add_incidents(const std::vector<const Snapshot *> &runs);
 };
@@ -116,7 +124,7 @@ struct Overview {
     // All alarms of the service in view, and the current alarms of the others. Every service's
     // first alarm comes before any second one, so that a service with many cannot hide another's.
     std::vector<std::pair<const Summary *, const Alarm *>> alarms() const;
-    // The view's notices, and then the overview's own.
+    // The view's notices, or with no view how to see what happened lately. Then the overview's own.
     std::vector<Wording> all_notices() const;
 };
 

@@ -14,6 +14,7 @@ namespace {
 
 // The snapshot keeps more calls than a reader wants at once.
 constexpr size_t most_calls_shown = 20;
+constexpr size_t longest_calls_shown = 5;
 
 std::string fitted(const Wording &line, const Screen &screen) {
     std::string out;
@@ -102,18 +103,30 @@ std::string slowest_labels(const Snapshot &sum, const Filters &filters, const Sc
     return out;
 }
 
+void add_slow_call(Section &section, const SlowCalls &calls, const SlowCall &call) {
+    section.add(readable_duration(call.ns),
+                worded_time(call.began_ms, 0) + "  " + unmarked(worded_call_and_thread(call)));
+    for (const BreakdownLine &line : calls.breakdown_of(call))
+        section.add_detail(line.indented());
+}
+
+// The latest calls, and then those of the longest few that are not among them.
 std::string slow_calls(const Snapshot &sum, const Filters &filters, const Screen &screen) {
-    Section section("Slow calls, latest first", screen);
     const SlowCalls calls(sum.slow_calls);
-    const std::vector<const SlowCall *> listed = calls.outermost(filters);
+    std::vector<const SlowCall *> listed = calls.outermost(filters);
+    Section latest("Slow calls, latest first", screen);
+    std::set<const SlowCall *> shown;
     for (size_t i = 0; i < std::min(listed.size(), most_calls_shown); i++) {
-        const SlowCall &call = *listed[i];
-        section.add(readable_duration(call.ns),
-                    worded_time(call.began_ms, 0) + "  " + unmarked(worded_call_and_thread(call)));
-        for (const BreakdownLine &line : calls.breakdown_of(call))
-            section.add_detail(line.indented());
+        add_slow_call(latest, calls, *listed[i]);
+        shown.insert(listed[i]);
     }
-    return section.text(listed.size());
+    std::ranges::stable_sort(listed, std::greater(), &SlowCall::ns);
+    Section longest("Earlier slow calls, longest first", screen);
+    for (size_t i = 0; i < std::min(listed.size(), longest_calls_shown); i++) {
+        if (!shown.contains(listed[i]))
+            add_slow_call(longest, calls, *listed[i]);
+    }
+    return latest.text(listed.size()) + longest.text();
 }
 
 std::string counters(const Snapshot &sum, const Filters &filters, const Screen &screen) {
@@ -165,6 +178,13 @@ std::string report_alarms(const std::vector<Alarm> &alarms, const Screen &screen
     }
     if (alarms.size() > most_calls_shown)
         out += fmt::format("and {} more\n", alarms.size() - most_calls_shown);
+    return out;
+}
+
+std::string report_notices(const std::vector<Wording> &notices, const Screen &screen) {
+    std::string out;
+    for (const Wording &notice : notices)
+        out += wrapped(unmarked(notice), screen.width) + '\n';
     return out;
 }
 

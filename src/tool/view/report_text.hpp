@@ -12,6 +12,8 @@ std::string report_heading(const Snapshot &sum, bool is_window, const Screen &sc
 // Alarms are shown whatever the filters are.
 std::string report_alarms(const std::vector<Alarm> &alarms, const Screen &screen);
 
+std::string report_notices(const std::vector<Wording> &notices, const Screen &screen);
+
 // A legend for the --by-source columns, which begin at `first_column`.
 std::string source_key(const Table &table, size_t first_column,
                        const std::vector<Snapshot> &sources, const Screen &screen);

@@ -1,7 +1,6 @@
 #include "tool/view/states.hpp"
 
 #include "tool/base/fmt.hpp"
-#include "tool/input/target_kind.hpp"
 
 #include <algorithm>
 
@@ -32,8 +31,8 @@ Alarm state_alarm(Liveness state, const std::string &who, const std::string &cau
     return alarm;
 }
 
-// A run gets an alarm if it exists but is not live, or if it crashed recently while another run
-// went on. A crash that was followed by a restart of the whole daemon gets none.
+} // namespace
+
 bool deserves_alarm(const Run &run, const Service &service, int64_t now_ms) {
     if (exists(run))
         return run.liveness != Liveness::live;
@@ -43,8 +42,6 @@ bool deserves_alarm(const Run &run, const Service &service, int64_t now_ms) {
                return exists(other) && other.snapshot.run_began_ms < died_ms;
            });
 }
-
-} // namespace
 
 bool needs_runs(const Service &service) {
     if (!service.keeps_totals || has_one_live_run(service))
@@ -107,41 +104,6 @@ Summary summary_of(const Service &service, int64_t now_ms) {
                                                  run.cause, run.snapshot.time_ms, now_ms));
     }
     return summary;
-}
-
-std::vector<Alarm> alarms_of(const std::vector<std::string> &targets,
-                             const std::vector<Snapshot> &sources) {
-    std::vector<std::string> daemons;
-    std::ranges::remove_copy_if(targets, std::back_inserter(daemons), is_file_target);
-    std::vector<Summary> summaries;
-    const auto take = [&](const Service &service) {
-        std::vector<std::string> problems; // already reported when the sources were loaded
-        const std::optional<Service> whole =
-            needs_runs(service) ? read_service(service.address, problems) : std::nullopt;
-        summaries.push_back(summary_of(whole ? *whole : service, 0));
-    };
-    if (!daemons.empty())
-        for_each_service(daemons, take, RunSnapshots::skipped);
-
-    const bool has_files = daemons.size() < targets.size();
-    Summary all;
-    std::set<std::string> covered;
-    for (Summary &summary : summaries) {
-        covered.insert(summary.service);
-        const bool has_several_services = summaries.front().service != summaries.back().service;
-        for (Alarm &alarm : summary.alarms) {
-            if (has_several_services || has_files)
-                alarm.headline.insert(0, worded_name(summary.service) + ' ');
-            all.alarms.push_back(std::move(alarm));
-        }
-    }
-    std::vector<const Snapshot *> saved;
-    for (const Snapshot &source : sources) {
-        if (!covered.contains(source.source.name))
-            saved.push_back(&source);
-    }
-    all.add_incidents(saved);
-    return all.alarms;
 }
 
 } // namespace latmet::tool

@@ -18,9 +18,8 @@ Summary summary_of(const Service &service, int64_t now_ms);
 // die. If there is just one run and it is live, the service's total takes its place.
 std::vector<const Snapshot *> present_runs(const Service &service);
 
-// The alarms for a command that reads its targets once, such as report. `sources` are the snapshots
-// that were loaded from the targets.
-std::vector<Alarm> alarms_of(const std::vector<std::string> &targets,
-                             const std::vector<Snapshot> &sources);
+// Whether a run of a live service has an alarm of its own. It does if it exists but is not live, or
+// if it crashed recently while another run went on.
+bool deserves_alarm(const Run &run, const Service &service, int64_t now_ms);
 
 } // namespace latmet::tool

@@ -1,9 +1,11 @@
 #include "tool/view/survey.hpp"
 
 #include "os/time.hpp"
+#include "stats/arithmetic.hpp"
 #include "tool/base/fmt.hpp"
 #include "tool/input/history.hpp"
 #include "tool/model/arithmetic.hpp"
+#include "tool/view/slow_calls.hpp"
 #include "tool/view/states.hpp"
 
 #include <algorithm>
@@ -53,6 +55,30 @@ void follow_row(Follower &follower, const std::vector<const Snapshot *> &parts,
     for (const Snapshot *part : parts)
         pointers.push_back(&rows.emplace_back(only_row(*part, path)));
     follower.update(pointers);
+}
+
+int64_t beginning_of(const Window &window, const Snapshot &total) {
+    return window.is_all() ? total.run_began_ms : window.begin_ms(total.time_ms);
+}
+
+int64_t beginning_of_trend(const Window &window, const Snapshot &total) {
+    return std::min(beginning_of(window, total), total.time_ms - shortest_trend_ms);
+}
+
+// A window's slow calls, and as many of the total's others as a list has room for, longest first.
+std::vector<SlowCall> with_earlier_calls(std::vector<SlowCall> calls, std::vector<SlowCall> total) {
+    std::set<std::string> keys;
+    for (const SlowCall &call : calls)
+        keys.insert(key_of(call));
+    std::ranges::stable_sort(total, std::greater(), &SlowCall::ns);
+    for (SlowCall &call : total) {
+        if (calls.size() < stats::max_listed_slow_calls && !keys.contains(key_of(call)))
+            calls.push_back(std::move(call));
+    }
+    std::ranges::stable_sort(calls, [](const SlowCall &a, const SlowCall &b) {
+        return stats::ListedCalls<Owned>::before(a, b);
+    });
+    return calls;
 }
 
 } // namespace
@@ -150,6 +176,10 @@ ServiceView Survey::view_of(Service &service, Known &known, const Focus &focus, 
     const Window &window = focus.window;
     ServiceView view;
     view.summary = summary_of(service, now_ms);
+    const IncidentFiles files(service);
+    view.summary.last_incident = lately_of(service, files, view.summary, now_ms);
+    if (const std::optional<Lately> &incident = view.summary.last_incident)
+        view.summary.lately = incident->what + ' ' + worded_ago(incident->time_ms, now_ms);
     const Snapshot &total = service.total;
     const bool uses_history = can_use_history(service, window);
     Watched &watched = known.watched;
@@ -161,7 +191,9 @@ ServiceView Survey::view_of(Service &service, Known &known, const Focus &focus, 
     if (window.is_all()) {
         one_row = only_row(total, known.main_row);
     } else if (uses_history) {
-        std::optional<Snapshot> found = window_of(service, {window.begin_ms(total.time_ms)});
+        std::optional<Snapshot> found =
+            window_of(service, {window.begin_ms(total.time_ms)},
+                      in_full ? read_worst_calls(service) : std::vector<SlowCall>());
         view.window = found ? std::move(*found) : subtract(total, total);
         view.is_window = true;
         one_row = only_row(view.window, known.main_row);
@@ -198,7 +230,10 @@ ServiceView Survey::view_of(Service &service, Known &known, const Focus &focus, 
         add_processes(view, service, known);
     for (const std::string &caveat : service.caveats)
         view.notices.push_back("Incomplete: " + worded_name(caveat));
+    add_past(view, service, files, watched, window);
     view.totals = std::move(service.total);
+    if (uses_history && view.is_window)
+        view.totals.slow_calls = with_earlier_calls(view.window.slow_calls, view.totals.slow_calls);
     view.complete();
     return view;
 }
@@ -223,6 +258,26 @@ void Survey::add_processes(ServiceView &view, const Service &service, Known &kno
     }
 }
 
+void Survey::add_past(ServiceView &view, const Service &service, const IncidentFiles &files,
+                      Watched &watched, const Window &window) {
+    const Snapshot &total = service.total;
+    // The figures may begin before the time that was asked for.
+    const int64_t since_ms = std::min(
+        beginning_of(window, total),
+        view.is_window ? total.time_ms - static_cast<int64_t>(view.window.window_ns / millisecond)
+                       : INT64_MAX);
+    watched.past.read(service, files, {std::min(since_ms, beginning_of_trend(window, total))});
+    watched.past.add_alarms(view.summary.alarms, since_ms, watched.viewed_ms);
+    view.marks = watched.past.marks();
+    const std::optional<Lately> &incident = view.summary.last_incident;
+    if (incident && incident->time_ms < since_ms)
+        view.notices.push_back(
+            fmt::format("It {} at {}. To see that time, choose the window {}.", incident->what,
+                        worded_time(incident->time_ms, watched.viewed_ms), incident->window));
+    for (const std::string &fault : files.faults())
+        view.notices.push_back("Incomplete: " + worded_name(fault));
+}
+
 // Appends the history's new intervals to the trend if it can, and otherwise reads the trend in
 // full.
 void Survey::refresh_trend(Watched &watched, const Service &service, const Window &window) {
@@ -231,9 +286,7 @@ void Survey::refresh_trend(Watched &watched, const Service &service, const Windo
         return;
     const Snapshot &total = service.total;
     Trend &trend = watched.trend;
-    const int64_t since_ms =
-        std::min(window.is_all() ? total.run_began_ms : window.begin_ms(total.time_ms),
-                 total.time_ms - shortest_trend_ms);
+    const int64_t since_ms = beginning_of_trend(window, total);
     // The last interval was still growing when it was read, so it is read again.
     trend.drop_last();
     bool can_extend = watched.trend_window == window.name && !trend.intervals().empty() &&

@@ -4,7 +4,7 @@
 
 #include "tool/input/services.hpp"
 #include "tool/view/follower.hpp"
-#include "tool/view/overview.hpp"
+#include "tool/view/past.hpp"
 
 namespace latmet::tool {
 
@@ -23,6 +23,7 @@ private:
         int64_t viewed_ms = 0;
         Follower rows;      // all rows; used only if there is no history
         Follower processes; // the main row of each process
+        Past past;
         Trend trend;
         std::string trend_window;     // the name of the window that `trend` was read for
         uint64_t added_intervals = 0; // since the trend was last read in full
@@ -47,6 +48,8 @@ private:
     static ServiceView view_of(Service &service, Known &known, const Focus &focus, bool in_full,
                                int64_t now_ms);
     static void add_processes(ServiceView &view, const Service &service, Known &known);
+    static void add_past(ServiceView &view, const Service &service, const IncidentFiles &files,
+                         Watched &watched, const Window &window);
     static void refresh_trend(Watched &watched, const Service &service, const Window &window);
     static void take_vanished(const std::string &name, const Known &known, const Focus &focus,
                               Overview &overview);

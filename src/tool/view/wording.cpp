@@ -114,12 +114,14 @@ Wording worded_cause(const SlowCall &call) {
     return worded_cause_with(call, joined({time_spent(call.blocked_ns, " blocked"), faults}, ", "));
 }
 
+Wording worded_ago(int64_t time_ms, int64_t now_ms) {
+    const auto age_ms = static_cast<uint64_t>(std::max(now_ms, time_ms) - time_ms);
+    return readable_duration(stats::multiply(age_ms, millisecond).saturated()) + " ago";
+}
+
 Wording worded_time(int64_t time_ms, int64_t now_ms) {
-    std::string date = written(format::UtcTime{time_ms});
-    if (now_ms <= time_ms)
-        return date;
-    const stats::Sum age_ns = stats::multiply(static_cast<uint64_t>(now_ms - time_ms), millisecond);
-    return fmt::format("{}, {} ago", date, readable_duration(age_ns.saturated()));
+    const std::string date = written(format::UtcTime{time_ms});
+    return now_ms <= time_ms ? date : date + ", " + worded_ago(time_ms, now_ms);
 }
 
 Wording worded_open(const OpenCall &call) {

@@ -37,6 +37,8 @@ Wording worded_stack(const Stack &stack, const Wording &which = {});
 Wording worded_cause(const OpenCall &call);
 Wording worded_cause(const SlowCall &call);
 
+// "3.00 d ago"
+Wording worded_ago(int64_t time_ms, int64_t now_ms);
 // "2027-01-05T10:00:00.000Z, 3.00 d ago". If `now_ms` is 0, only the date.
 Wording worded_time(int64_t time_ms, int64_t now_ms);
 
