@@ -13,9 +13,22 @@ constinit Allowance culprits_reserve;
 } // namespace
 
 void Allowance::take(uint64_t ns, uint64_t now_ns) {
-    longest_ns_ = greater(longest_ns(now_ns), ns);
+    const uint64_t other_ns = longest_other_ns(ns, now_ns);
+    const bool is_longest = ns >= other_ns;
+    if (is_longest) {
+        longest_ns_ = ns;
+        longest_start_ns_ = now_ns - ns;
+    }
+    second_longest_ns_ = is_longest ? other_ns : greater(second_longest_ns_, ns);
     used_ = used(now_ns) + 1;
     end_ns_ = end_ns(now_ns);
+}
+
+uint64_t Allowance::longest_other_ns(uint64_t ns, uint64_t now_ns) const {
+    if (now_ns >= end_ns_)
+        return 0;
+    const bool is_that_call = ns > longest_ns_ && now_ns - ns == longest_start_ns_;
+    return is_that_call ? second_longest_ns_ : longest_ns_;
 }
 
 uint64_t Allowance::end_ns(uint64_t now_ns) const {
@@ -25,9 +38,9 @@ uint64_t Allowance::end_ns(uint64_t now_ns) const {
 // If other rows have spent the process's lines and this one has had none, their calls are the
 // measure.
 bool RateLimit::is_worst(uint64_t ns, uint64_t now_ns, const Allowance &process) const {
-    const uint64_t own_ns =
-        greater(allowances_[0].longest_ns(now_ns), allowances_[1].longest_ns(now_ns));
-    return ns / 2 >= (own_ns != 0 ? own_ns : process.longest_ns(now_ns));
+    const uint64_t own_ns = greater(allowances_[0].longest_other_ns(ns, now_ns),
+                                    allowances_[1].longest_other_ns(ns, now_ns));
+    return ns / 2 >= (own_ns != 0 ? own_ns : process.longest_other_ns(ns, now_ns));
 }
 
 uint64_t RateLimit::take_line(Severity severity, uint64_t ns, uint64_t now_ns, uint32_t burst,
@@ -35,7 +48,7 @@ uint64_t RateLimit::take_line(Severity severity, uint64_t ns, uint64_t now_ns, u
     Allowance &row = allowances_[static_cast<int>(severity)];
     const bool row_has_room = row.has_room(now_ns, burst);
     // Nearly every call of a flood leaves here, without the lock that all rows share.
-    if (burst == 0 || (!row_has_room && !is_culprit && ns / 2 < row.longest_ns(now_ns)))
+    if (burst == 0 || (!row_has_room && !is_culprit && ns / 2 < row.longest_other_ns(ns, now_ns)))
         return row.end_ns(now_ns);
     const os::LockGuard guard(process_lock);
     Allowance &process = process_allowances[static_cast<int>(severity)];

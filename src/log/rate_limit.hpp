@@ -26,14 +26,17 @@ public:
     // Counts the line of a call of `ns`.
     void take(uint64_t ns, uint64_t now_ns);
     uint64_t end_ns(uint64_t now_ns) const;
-    // The longest call that has had a line in the window, or 0.
-    uint64_t longest_ns(uint64_t now_ns) const { return now_ns < end_ns_ ? longest_ns_ : 0; }
+    // The longest call that has had a line in the window, other than this one, or 0. Otherwise a
+    // call's own stuck line would keep it from being the worst when it ends.
+    uint64_t longest_other_ns(uint64_t ns, uint64_t now_ns) const;
 
 private:
     uint32_t used(uint64_t now_ns) const { return now_ns < end_ns_ ? used_ : 0; }
 
     uint64_t end_ns_ = 0;
     uint64_t longest_ns_ = 0;
+    uint64_t longest_start_ns_ = 0; // identifies that call
+    uint64_t second_longest_ns_ = 0;
     uint32_t used_ = 0;
 };
 

@@ -65,6 +65,21 @@ TEST(the_worst_call_of_a_flood_gets_its_line_and_stays_among_the_slow_calls) {
         ASSERT_TEXT(str(snapshot.slow_calls[i].label), std::to_string(21 + i));
 }
 
+TEST(the_worst_call_gets_its_slow_line_though_it_has_had_a_stuck_line) {
+    use_fake_clock_and_log("limit=10ms; stuck=2s");
+    for (int call = 0; call < 8; call++)
+        scope_taking("flood", 12 * ms);
+    {
+        LATMET_SCOPE("flood");
+        tick_at(3);
+        ck_assert(take_lines().back().text.starts_with("Still running in flood"));
+        advance(96 * ms);
+    }
+    expect_line(LOG_WARNING, warning("flood", 3000000));
+    scope_taking("flood", 5 * sec);
+    expect_no_line();
+}
+
 TEST(a_call_must_be_twice_as_long_as_any_with_a_line_and_leaves_the_culprits_five) {
     use_fake_clock_and_log("limit=1us; burst=1; quiet:burst=0");
     for (const uint64_t usec : {10U, 19U, 20U, 39U, 40U, 80U, 160U, 320U, 640U})
