@@ -112,6 +112,27 @@ TEST(both_encodings_have_the_same_series_whatever_the_names) {
     ASSERT_TEXT(protobuf.query(steady), text.query(steady));
 }
 
+TEST(an_exemplar_has_the_trace_that_finds_a_slow_call_in_the_log) {
+    write_file("go", "");
+    const Process daemon(troubled("traced", "traced", "log=stderr; lines=json; limit=1s"));
+    const Server server;
+    const Prometheus prometheus(server, Histograms::native);
+    prometheus.await("sum(histogram_count(latmet_duration_seconds{timer='request'}))", "200");
+    // The backup is longer than the last bound of the classic buckets.
+    const std::string first = std::string(31, '0') + "1";
+    const std::string ninth = std::string(31, '0') + "9";
+    ck_assert(eventually(
+        [&] { return prometheus.exemplars("latmet_duration_seconds").ends_with(ninth + " 6"); }));
+    ASSERT_TEXT(prometheus.exemplars("latmet_duration_seconds{timer='backup'}"),
+                "backup " + first + " 200");
+    ASSERT_TEXT(output_of({"jq", "-c", "select(.trace_id == \"" + ninth + "\") | [.path, .usec]"},
+                          daemon.err()),
+                "[\"query\",6000000]\n");
+    ASSERT_TEXT(prometheus.query("sum(histogram_count(latmet_duration_seconds{timer='backup'}))"),
+                "1");
+    ASSERT_LACKS(fetch(server.url + "/metrics/services"), "trace_id");
+}
+
 TEST(each_incident_raises_one_alert_and_nothing_else_raises_any) {
     const Process crashing(troubled("crashing", "none"));
     const Process stopping(troubled("stopping", "none"));

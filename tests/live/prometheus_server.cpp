@@ -27,7 +27,7 @@ Command set_up(const Server &server, Histograms histograms, const std::string &f
                     "--storage.tsdb.path=" + home + "/data", "--web.listen-address=127.0.0.1:0",
                     "--scrape.discovery-reload-interval=100ms"};
     if (histograms == Histograms::native)
-        command.emplace_back("--enable-feature=native-histograms");
+        command.emplace_back("--enable-feature=native-histograms,exemplar-storage");
     return command;
 }
 
@@ -48,6 +48,14 @@ std::string Prometheus::query(const std::string &expression, const std::string &
         {"jq", "--join-output",
          R"([.data.result[] | [.metric[], .value[1]] | join(" ")] | sort | join("\n"))"},
         answer);
+}
+
+std::string Prometheus::exemplars(const std::string &expression) const {
+    const std::string answer = fetch("http://" + address_ + "/api/v1/query_exemplars",
+                                     {"--data-urlencode", "query=" + expression});
+    return output_of({"jq", "--join-output", R"([.data[] | .seriesLabels.timer as $row
+        | .exemplars[] | [$row, .labels.trace_id, .value] | join(" ")] | sort | join("\n"))"},
+                     answer);
 }
 
 double Prometheus::number(const std::string &expression, const std::string &time) const {

@@ -22,6 +22,8 @@ public:
     // The value of a query that gives exactly one series.
     double number(const std::string &expression, const std::string &time = "") const;
     void await(const std::string &expression, const std::string &answer) const;
+    // A line for each exemplar, sorted: its row, its trace ID and its value.
+    std::string exemplars(const std::string &expression) const;
 
 private:
     Process process_;

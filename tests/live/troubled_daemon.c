@@ -2,6 +2,7 @@
  * It is healthy until the file ./go appears, and then:
  *   workers    workers that each live half a second make 1,200 calls, the last 30 slow
  *   rare       a row makes its first call, a slow one
+ *   traced     200 traced requests have slow queries, of which the ninth is the worst
  *   deadlock   four threads wait for each other
  *   poll       a call stays open in the row `poll`
  *   tick       the loop that calls latmet_tick hangs
@@ -9,6 +10,7 @@
 #include <latmet/latmet.h>
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -51,6 +53,18 @@ static void run_workers(void) {
     }
 }
 
+static void serve_traced_requests(void) {
+    for (int request = 0; request < 200; request++) {
+        char id[33];
+        snprintf(id, sizeof id, "%032d", request + 1);
+        LATMET_SCOPE("request");
+        latmet_scope_trace(id);
+        LATMET_RECORD("query", request == 8 ? 3 * slow_ns : slow_ns);
+        if (request == 0)
+            LATMET_RECORD("backup", 100 * slow_ns);
+    }
+}
+
 int main(int argc, char **argv) {
     const char *trouble = argc > 1 ? argv[1] : "";
     const int ticks = strcmp(trouble, "tick") == 0;
@@ -69,6 +83,8 @@ int main(int argc, char **argv) {
         run_workers();
     if (strcmp(trouble, "rare") == 0)
         LATMET_RECORD("backup", slow_ns);
+    if (strcmp(trouble, "traced") == 0)
+        serve_traced_requests();
     if (strcmp(trouble, "deadlock") == 0)
         deadlock();
     if (strcmp(trouble, "poll") == 0)

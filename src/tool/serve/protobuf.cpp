@@ -1,6 +1,7 @@
 #include "tool/serve/protobuf.hpp"
 
 #include "format/escape.hpp"
+#include "stats/call_ranks.hpp"
 #include "tool/base/text.hpp"
 
 #include <cmath>
@@ -29,7 +30,9 @@ enum class Histogram : uint32_t {
     positive_span = 12,
     positive_delta = 13
 };
-enum class Bucket : uint32_t { cumulative_count = 1, upper_bound = 2 };
+enum class Bucket : uint32_t { cumulative_count = 1, upper_bound = 2, exemplar = 3 };
+enum class Exemplar : uint32_t { label = 1, value = 2, timestamp = 3 };
+enum class Timestamp : uint32_t { seconds = 1, nanos = 2 };
 enum class BucketSpan : uint32_t { offset = 1, length = 2 };
 enum MetricType : int32_t { counter_type = 0, gauge_type = 1, histogram_type = 4 };
 
@@ -70,6 +73,46 @@ void add_labels(pbf_builder<Metric> &metric, Labels labels, Label row) {
     for (const Label &label : labels)
         add(label);
     add(row);
+}
+
+// The ID comes from a file, and a label that Prometheus refuses would cost the whole scrape.
+bool is_usable(const stats::Exemplar &exemplar) {
+    const std::string_view id = view_of(exemplar.trace_id);
+    return id.size() == 32 && id.find_first_not_of("0123456789abcdef") == std::string_view::npos &&
+           exemplar.began_ms > 0;
+}
+
+void add_exemplar(pbf_builder<Bucket> &bucket, const stats::Exemplar &exemplar) {
+    pbf_builder<Exemplar> message(bucket, Bucket::exemplar);
+    {
+        pbf_builder<LabelPair> pair(message, Exemplar::label);
+        pair.add_string(LabelPair::name, "trace_id");
+        pair.add_string(LabelPair::value, exemplar.trace_id.data, exemplar.trace_id.size);
+    }
+    message.add_double(Exemplar::value, seconds_of(static_cast<double>(exemplar.ns)));
+    const int64_t ended_ms = stats::ended_ms(exemplar);
+    pbf_builder<Timestamp> time(message, Exemplar::timestamp);
+    time.add_int64(Timestamp::seconds, ended_ms / 1000);
+    time.add_int32(Timestamp::nanos, static_cast<int32_t>(ended_ms % 1000 * 1000000));
+}
+
+// These are for a scraper that uses protobuf but does not keep native histograms. They also carry
+// the exemplar, since that is where Prometheus 2 looks for a native histogram's.
+void add_classic_buckets(pbf_builder<Histogram> &message, const stats::Timer &timer,
+                         uint64_t count) {
+    bool has_exemplar = is_usable(timer.exemplar);
+    const auto add = [&](uint64_t bound_ns, uint64_t calls) {
+        pbf_builder<Bucket> bucket(message, Histogram::bucket);
+        bucket.add_uint64(Bucket::cumulative_count, calls);
+        bucket.add_double(Bucket::upper_bound,
+                          bound_ns != never ? seconds_of(static_cast<double>(bound_ns)) : HUGE_VAL);
+        if (timer.exemplar.ns <= bound_ns && std::exchange(has_exemplar, false))
+            add_exemplar(bucket, timer.exemplar);
+    };
+    format::for_each_classic_bucket(timer.histogram, add);
+    // A scraper makes the bucket +Inf itself, unless it is given.
+    if (has_exemplar)
+        add(never, count);
 }
 
 struct NativeBucket {
@@ -176,12 +219,7 @@ void PrometheusProtobuf::histogram(Labels labels, const stats::Timer &timer) {
     const uint64_t count = stats::count_of(timer.histogram);
     message.add_uint64(Histogram::sample_count, count);
     message.add_double(Histogram::sample_sum, seconds_of(timer.totals.total_ns.to_double()));
-    // Classic buckets too, for a scraper that uses protobuf but does not keep native histograms.
-    format::for_each_classic_bucket(timer.histogram, [&](uint64_t step_ns, uint64_t calls) {
-        pbf_builder<Bucket> bucket(message, Histogram::bucket);
-        bucket.add_uint64(Bucket::cumulative_count, calls);
-        bucket.add_double(Bucket::upper_bound, seconds_of(static_cast<double>(step_ns)));
-    });
+    add_classic_buckets(message, timer, count);
     add_native_buckets(message, timer.histogram);
     if (timer.totals.count > count)
         add_series(unbucketed_series_, Metric::gauge, labels, {"timer", timer.path},
