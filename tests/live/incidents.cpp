@@ -263,6 +263,21 @@ TEST(a_report_breaks_a_slow_call_down_once) {
                 "              40.0 ms  outside these steps\n");
 }
 
+TEST(a_report_shows_each_trace_id_on_a_line_of_its_own) {
+    const std::string stuck_id(32, 'a');
+    const std::string slow_id(32, 'b');
+    FakeRun run("d", 7);
+    run.stuck("fetch", 9, 12 * second).trace_id = stuck_id;
+    run.add_slow_request();
+    for (latmet::tool::SlowCall &call : run.snapshot.slow_calls)
+        call.trace_id = slow_id;
+    const std::string report = output_of({LATMET_TOOL, "report", "-"}, run.after(100));
+    ASSERT_CONTAINS(report, "fetch on thread 9\n  trace_id " + stuck_id + "\n");
+    ASSERT_CONTAINS(report, "fetch on thread 9, stuck\n              trace_id " + stuck_id + "\n");
+    ASSERT_CONTAINS(report, "(worker)\n              trace_id " + slow_id + "\n");
+    ck_assert_uint_eq(report.find(slow_id), report.rfind(slow_id));
+}
+
 TEST(slow_calls_that_claim_to_be_inside_each_other_are_still_listed) {
     FakeRun run("d", 7);
     run.add_slow_request();

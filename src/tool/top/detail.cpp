@@ -130,8 +130,10 @@ std::vector<CanvasLine> call_lines(const Snapshot &totals, const Timer &lifetime
             lines.insert(lines.end(), {{}, {"Open, oldest first", Style::heading}});
         lines.push_back({after_figure(readable_duration(call.age_ns), worded_open(call)),
                          call.stuck ? Style::bad : Style::plain});
-        if (const Wording stack = stacks.take_line(call.stack); !stack.empty())
-            lines.push_back({after_figure("", stack)});
+        for (const Wording &detail : {worded_trace(call.trace_id), stacks.take_line(call.stack)}) {
+            if (!detail.empty())
+                lines.push_back({after_figure("", detail)});
+        }
     }
     return lines;
 }

@@ -58,9 +58,11 @@ Wording worded_doubt(const Incident &incident) {
 }
 
 void add_cycle(Alarm &alarm, const std::vector<OpenCall> &cycle) {
-    for (size_t i = 0; i < std::min(cycle.size(), most_lines); i++)
+    for (size_t i = 0; i < std::min(cycle.size(), most_lines); i++) {
         alarm.lines.push_back(fmt::format("{} waits for thread {}", worded_culprit(cycle[i]),
                                           cycle[(i + 1) % cycle.size()].thread));
+        add_lines(alarm, {worded_trace(cycle[i].trace_id)});
+    }
     if (cycle.size() > most_lines)
         alarm.lines.push_back(fmt::format("and {} more in the cycle", cycle.size() - most_lines));
     add_lines(alarm, StackGroups(cycle).lines(most_lines));
@@ -109,7 +111,8 @@ Alarm alarm_for(const Incident &incident, bool name_the_process) {
         alarm.headline += incident.is_culprit_unseen
                               ? worded_holder(culprit.thread, incident.pid, culprit.thread_name)
                               : worded_culprit(culprit);
-        add_lines(alarm, {worded_wait(culprit), worded_cause(culprit), worded_doubt(incident)});
+        add_lines(alarm, {worded_trace(culprit.trace_id), worded_wait(culprit),
+                          worded_cause(culprit), worded_doubt(incident)});
         if (incident.alike.calls > 1)
             add_lines(alarm, incident.alike.stacks.lines(most_stacks, culprit.stack));
         else

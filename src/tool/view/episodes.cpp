@@ -37,6 +37,8 @@ std::vector<Wording> worded_calls(const Snapshot &run, bool stalled) {
             continue;
         lines.push_back(
             fmt::format("it was {} into {}", readable_duration(call.age_ns), worded_open(call)));
+        if (!call.trace_id.empty())
+            lines.push_back(worded_trace(call.trace_id));
         if (!call.stack.empty())
             lines.push_back(worded_stack(call.stack));
     }

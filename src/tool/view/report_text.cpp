@@ -79,6 +79,7 @@ std::string open_calls(const Snapshot &sum, const Filters &filters, const Screen
             continue;
         section.add(readable_duration(call.age_ns), unmarked(worded_open(call)),
                     call.stuck ? Style::bad : Style::plain);
+        section.add_detail(worded_trace(call.trace_id));
         section.add_detail(stacks.take_line(call.stack));
     }
     uint64_t total = 0;

@@ -23,6 +23,8 @@ Wording worded_own_stack(const SlowCall &call) {
 // The holder's stack comes before the call's own, since the holder is the culprit.
 std::vector<Wording> reasons_for(const SlowCall &call, const SlowCall *outer) {
     std::vector<Wording> reasons;
+    if (outer == nullptr || call.trace_id != outer->trace_id)
+        reasons.push_back(worded_trace(call.trace_id));
     if (outer == nullptr || call.cause != outer->cause)
         reasons.push_back(worded_cause(call));
     if (outer == nullptr || worded_wait(call) != worded_wait(*outer))

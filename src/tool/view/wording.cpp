@@ -104,6 +104,10 @@ Wording worded_stack(const Stack &stack, const Wording &which) {
     return joined({"stack", which}, " ") + ": " + joined(frames, " < ");
 }
 
+Wording worded_trace(std::string_view trace_id) {
+    return trace_id.empty() ? "" : "trace_id " + worded_name(trace_id);
+}
+
 Wording worded_cause(const OpenCall &call) {
     return worded_cause_with(call, "");
 }

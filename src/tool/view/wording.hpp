@@ -37,6 +37,10 @@ Wording worded_stack(const Stack &stack, const Wording &which = {});
 Wording worded_cause(const OpenCall &call);
 Wording worded_cause(const SlowCall &call);
 
+// "trace_id 4bf92f35...", with the whole ID. Empty for no ID. A terminal cuts long lines, so give
+// this a line of its own.
+Wording worded_trace(std::string_view trace_id);
+
 // "3.00 d ago"
 Wording worded_ago(int64_t time_ms, int64_t now_ms);
 // "2027-01-05T10:00:00.000Z, 3.00 d ago". If `now_ms` is 0, only the date.
