@@ -38,8 +38,8 @@ static void work(const char *kind, pthread_mutex_t *mutex) {
 }
 
 int main(int argc, char **argv) {
-    pthread_mutex_t *mutex =
-        mmap(NULL, sizeof *mutex, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pthread_mutex_t *mutex = mmap(NULL, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE,
+                                  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (argc != 2 || mutex == MAP_FAILED)
         return 2;
     pthread_mutexattr_t attributes;
