@@ -38,6 +38,29 @@ bool encloses(const OpenCall &outer, const OpenCall &inner) {
            inner.path[outer.path.size()] == '/' && inner.age_ns <= outer.age_ns;
 }
 
+// The stuck calls of one thread, which may have begun very many spans.
+class StuckCalls {
+public:
+    explicit StuckCalls(const std::vector<const OpenCall *> &calls) {
+        for (const OpenCall *call : calls) {
+            if (!call->stuck)
+                continue;
+            const OpenCall *&youngest = youngest_.try_emplace(call->path, call).first->second;
+            youngest = call->age_ns < youngest->age_ns ? call : youngest;
+        }
+    }
+
+    bool has_one_inside(const OpenCall &outer) const {
+        // In the order of paths, those below "a" are from "a/" up to "a0".
+        return std::any_of(youngest_.lower_bound(outer.path + '/'),
+                           youngest_.lower_bound(outer.path + '0'),
+                           [&](const auto &row) { return encloses(outer, *row.second); });
+    }
+
+private:
+    std::map<std::string_view, const OpenCall *> youngest_; // by path
+};
+
 // Picks the call that says most about what a thread is doing. A call that names a holder is best,
 // then one that is stuck or observed, and among equals the innermost.
 const OpenCall *representative_call(const std::vector<const OpenCall *> &calls) {
@@ -129,8 +152,13 @@ private:
         bool may_be_larger = false;
     };
 
+    void add_process(const Process &process) {
+        by_pid_[{process.pid, process.host}].push_back(processes_.size());
+        processes_.push_back(process);
+    }
+
     void take_run(const Snapshot &run) {
-        processes_.push_back({run.source.pid, run.source.host, &run});
+        add_process({run.source.pid, run.source.host, &run});
         std::map<uint64_t, std::vector<const OpenCall *>> by_thread;
         const size_t process = processes_.size() - 1;
         std::vector<const OpenCall *> blocked_spans;
@@ -165,10 +193,8 @@ private:
             representative = loop.blocker;
         Thread &thread = threads_[id] = {*representative, loop.spans};
         thread.is_stuck = std::ranges::any_of(loop.spans, &OpenCall::stuck);
+        const StuckCalls stuck_calls(calls);
         for (const OpenCall *call : calls) {
-            const auto is_stuck_inside = [&](const OpenCall *inner) {
-                return inner->stuck && encloses(*call, *inner);
-            };
             if (thread.call.stack.empty())
                 thread.call.stack = call->stack;
             if (!call->stuck)
@@ -178,7 +204,7 @@ private:
             if (call == representative || (is_bound_to_thread(*call) && !is_twin) ||
                 encloses(*call, *representative))
                 thread.is_stuck = true;
-            else if (std::ranges::none_of(calls, is_stuck_inside))
+            else if (!stuck_calls.has_one_inside(*call))
                 add_isolated(id.process, *call); // such as a span that began on this thread
         }
     }
@@ -187,14 +213,10 @@ private:
     // containers, it is taken for neither.
     size_t process_with(uint64_t pid, size_t waiter) {
         const Process unseen{pid, processes_[waiter].host};
-        std::vector<size_t> found;
-        for (size_t i = 0; i < processes_.size(); i++) {
-            if (processes_[i].pid == pid && processes_[i].host == unseen.host)
-                found.push_back(i);
-        }
+        const std::vector<size_t> &found = by_pid_[{pid, unseen.host}];
         if (found.size() == 1 || (!found.empty() && processes_[found.back()].run == nullptr))
             return found.back();
-        processes_.push_back(unseen);
+        add_process(unseen);
         return processes_.size() - 1;
     }
 
@@ -334,6 +356,7 @@ private:
         return run != nullptr && run->open.size() >= stats::max_listed_open_calls;
     }
 
+    std::map<std::pair<uint64_t, std::string>, std::vector<size_t>> by_pid_; // and host
     std::vector<Process> processes_; // the runs come first, in the order given
     std::map<ThreadId, Thread> threads_;
     std::map<ThreadId, Blockage> blockages_; // by the culprit

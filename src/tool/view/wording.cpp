@@ -52,15 +52,15 @@ std::vector<std::string> terminal_lines(std::string_view wording, size_t width) 
     const std::string frame_end = closing_mark + std::string(" < ");
     const std::string indent(std::min(wording.find_first_not_of(' '), wording.size()) + 1, ' ');
     std::vector<std::string> lines;
+    size_t used = 0; // the width of the last line
     do {
         const size_t end = std::min(wording.find(frame_end), wording.size());
         const std::string piece = unmarked(wording.substr(0, end));
-        if (lines.empty())
-            lines.push_back(piece);
-        else if (width_of(lines.back() + piece) <= width)
+        used += width_of(piece);
+        if (!lines.empty() && used <= width)
             lines.back() += piece;
         else
-            lines.push_back(indent + piece);
+            used = width_of(lines.emplace_back(lines.empty() ? piece : indent + piece));
         wording.remove_prefix(std::min(end + sizeof closing_mark - 1, wording.size()));
     } while (!wording.empty());
     return lines;
