@@ -26,9 +26,11 @@ try_architecture() {
     "$triplet-g++" -std=c++20 -fPIC -fno-exceptions -Wall -Wextra -Wshadow -Wconversion -Wno-psabi \
         -Werror -c "$work/latmet.cpp" -o "$work/$1.o"
     "$triplet-gcc" "-I$work" tests/consumer/main.c "$work/$1.o" "${libraries[@]}" -o "$work/$1"
+    # The loader must find its own libc, and not one of this machine's in /usr/lib32.
     expect_text 'Warning: Note very large processing time from consumer: ' \
         env "LATMET=log=stderr; name=all; publish=$work/runs" \
-        "qemu-$emulator" -L "/usr/$triplet" "$work/$1"
+        timeout 300 "qemu-$emulator" -L "/usr/$triplet" -E "LD_LIBRARY_PATH=/usr/$triplet/lib" \
+        "$work/$1"
 }
 
 # shellcheck disable=SC2046

@@ -77,6 +77,11 @@ run_build() {
     s390x)
         unpack_foreign s390x s390x-linux-gnu
         options+=(--cross-file contrib/cross/s390x.ini)
+        # Some tests decode UTF-8 with libc, which cannot read this machine's little-endian locale.
+        need_packages locales
+        export LOCPATH=$PWD/build-$1/locales
+        mkdir -p "$LOCPATH"
+        localedef --big-endian -i C -f UTF-8 "$LOCPATH/C.UTF-8"
         ;;
     valgrind)
         need_packages valgrind
