@@ -142,8 +142,9 @@ void BackgroundThread::finish(uint64_t deadline_ns) {
 Text BackgroundThread::describe_handicap() const {
     ThreadStat own;
     ThreadStat main_thread;
+    // qemu-user makes up /proc/self/stat, with a nice value of 0, but not a thread's own file.
     if (!may_read_files() || !read_stat(id_of(handle_), own) ||
-        !read_stat_of_main_thread(main_thread))
+        !read_stat(static_cast<uint32_t>(getpid()), main_thread))
         return {};
     if (own.policy == SCHED_IDLE)
         return "its threads inherited SCHED_IDLE";
