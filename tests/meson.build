@@ -5,6 +5,7 @@ endif
 
 subdir('support')
 subdir('unit')
+subdir('daemons')
 subdir('live')
 subdir('library')
 subdir('programs')

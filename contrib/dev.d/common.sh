@@ -8,7 +8,8 @@ library_packages=(dpkg-dev gcc g++ libc6-dev meson ninja-build pkg-config)
 tool_packages=(libcli11-dev libsimdjson-dev libfmt-dev zlib1g-dev libncurses-dev
     libmicrohttpd-dev libprotozero-dev)
 test_packages=(check clang binutils curl elfutils faketime jq libdw-dev logrotate mandoc mount
-    prometheus python3 rsyslog tmux util-linux)
+    prometheus python3 rsyslog tmux util-linux
+    make nginx nginx-dev postgresql postgresql-server-dev-all)
 bench_packages=(prometheus-cpp-dev jq)
 
 fail() {
@@ -59,6 +60,9 @@ need_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     echo "Installing: ${missing[*]}"
+    # A machine can have a PostgreSQL server of its own without the package `postgresql`.
+    local had_postgresql=false
+    ! compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || had_postgresql=true
     # Commands may run side by side, and `apt-get update` fails if another one holds apt's lock.
     as_root flock -o /var/lib/apt apt-get update -qq
     as_root flock -o /var/lib/apt env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y \
@@ -68,6 +72,7 @@ need_packages() {
     for package in "${missing[@]}"; do
         case $package in
         nginx | prometheus | prometheus-node-exporter) as_root systemctl disable --now "$package" ;;
+        postgresql) "$had_postgresql" || as_root systemctl disable --now "$package" ;;
         esac
     done
 }

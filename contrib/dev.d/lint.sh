@@ -39,12 +39,17 @@ list_compile_commands
 # nginx builds its own modules, with headers that its configure script writes.
 nginx_module=contrib/examples/nginx/ngx_http_latmet_module.c
 if [ -n "$(matching "^$nginx_module")" ]; then
-    need_packages nginx nginx-dev
     cp -rT /usr/share/nginx/src "$work/nginx"
     env -C "$work/nginx" ./configure --with-compat >/dev/null
     printf '%s\t-Wall -Wextra %s\n' "$nginx_module" \
         "$(echo -isystem{tidy/nginx/objs,/usr/share/nginx/src/src/{core,event,os/unix,http,http/modules,http/v2}})" \
         >>"$work/commands"
+fi
+
+postgresql_extension=contrib/examples/postgresql/pg_latmet.c
+if [ -n "$(matching "^$postgresql_extension")" ]; then
+    printf '%s\t-Wall -Wextra -D_GNU_SOURCE -isystem %s\n' "$postgresql_extension" \
+        "$(pg_config --includedir-server)" >>"$work/commands"
 fi
 
 # The adapter is compiled in an earlier release's tree.

@@ -54,7 +54,7 @@ foreach each : live_tests
   source = custom_target(input: each[2], output: 'joined-' + each[0] + '.cpp', kwargs: joined)
   test(
     each[0],
-    executable('test-' + each[0], source, dependencies: scene_dep),
+    executable('test-' + each[0], source, dependencies: [scene_dep, sandbox_dep]),
     suite: each[1],
     depends: live_depends,
     kwargs: check_test,
