@@ -36,7 +36,7 @@ bool is_blocked(const Observation &entry) {
     return is_real_wait && (entry.state == nullptr || !is_in_exempt_call(*entry.state));
 }
 
-Sleep copy_of(const Sleep &sleep, Allocator allocator) {
+Sleep copy_of_sleep(const Sleep &sleep, Allocator allocator) {
     Sleep copy = sleep;
     const bool is_kept =
         copy.wait.keep(allocator) && (copy.label.empty() || allocator.keep(copy.label));
@@ -85,8 +85,8 @@ void follow(Observation &entry, Allocator allocator) {
             latest.stacks.stack = last.stacks.stack;
     }
     const Sleep &earlier = before->loop->earlier;
-    entry.loop->earlier =
-        copy_of(!goes_on && last.expiry_ns() > earlier.expiry_ns() ? last : earlier, allocator);
+    entry.loop->earlier = copy_of_sleep(
+        !goes_on && last.expiry_ns() > earlier.expiry_ns() ? last : earlier, allocator);
 }
 
 } // namespace

@@ -31,7 +31,7 @@ uint64_t take_hexadecimal(Text &text) {
 }
 
 // "START-END rwxp OFFSET DEVICE INODE   PATH". Returns whether the mapping is executable.
-bool parse_mapping(Text line, CodeMapping &mapping) {
+bool parse_code_mapping(Text line, CodeMapping &mapping) {
     mapping.start = take_hexadecimal(line);
     mapping.end = take_hexadecimal(line);
     const bool is_executable = line.after(2).starts_with("x");
@@ -73,7 +73,7 @@ public:
 private:
     void take_line(Text line) {
         CodeMapping mapping;
-        const bool is_executable = parse_mapping(line, mapping);
+        const bool is_executable = parse_code_mapping(line, mapping);
         if (mapping.inode == 0 && mapping.path != "[vdso]")
             return;
         if (mapping.file_offset == 0) {

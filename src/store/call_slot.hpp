@@ -81,7 +81,9 @@ public:
         Words words{};
         for (size_t i = 0; i < word_count && (generation & CallSlot::has_baseline) != 0; i++)
             words.word[i] = words_[i].load_acquire();
-        return __builtin_bit_cast(os::Usage, words);
+        os::Usage usage;
+        __builtin_memcpy(static_cast<void *>(&usage), &words, sizeof usage);
+        return usage;
     }
 
 private:
