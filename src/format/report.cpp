@@ -139,13 +139,21 @@ void put_slowest(Output &out, const Node *root) {
     }
 }
 
+// A span's current stage is open in its own row too, and must not be counted again.
+bool is_stage(const stats::Timer &timer, const Snapshot &snapshot) {
+    for (const stats::OpenCall &span : snapshot.open) {
+        if (!span.stage.empty() && timer.path.starts_with(span.path) &&
+            timer.path.after(span.path.size).starts_with("/"))
+            return true;
+    }
+    return false;
+}
+
 void put_open_calls(Output &out, const Snapshot &snapshot) {
     if (snapshot.open.empty())
         return;
     out << "\nStill open:\n";
-    uint64_t shown = 0; // a span and its stage are two open calls
     for (const stats::OpenCall &call : snapshot.open) {
-        shown += call.stage.empty() ? 1U : 2U;
         put_cell(out, readable(call.age_ns));
         out << "  " << Printable{call.path};
         if (!call.label.empty())
@@ -156,9 +164,9 @@ void put_open_calls(Output &out, const Snapshot &snapshot) {
     }
     uint64_t open_count = 0;
     for (const stats::Timer &timer : snapshot.timers)
-        open_count += timer.open_count;
-    if (snapshot.open.size >= stats::max_listed_open_calls && open_count > shown)
-        out << "  and " << Whole{open_count - shown} << " younger\n";
+        open_count += timer.open_count != 0 && !is_stage(timer, snapshot) ? timer.open_count : 0;
+    if (open_count > snapshot.open.size)
+        out << "  and " << Whole{open_count - snapshot.open.size} << " younger\n";
 }
 
 void put_counters(Output &out, Slice<const stats::Counter> counters) {

@@ -79,6 +79,7 @@ tool_sources = files(
   'view/findings.cpp',
   'view/follower.cpp',
   'view/incidents.cpp',
+  'view/open_calls.cpp',
   'view/overview.cpp',
   'view/past.cpp',
   'view/report_text.cpp',

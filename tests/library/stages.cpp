@@ -113,6 +113,11 @@ TEST(a_full_pool_shows_as_open_calls_in_the_stage_queue) {
         queued += call.stage == "queue" ? 1U : 0U;
     ck_assert_uint_eq(queued, 58);
     ck_assert(exported(LATMET_TEXT).find("younger") == std::string::npos);
+    for (int i = 0; i < 900; i++) {
+        latmet_span job = LATMET_BEGIN("job");
+        LATMET_STAGE(&job, "queue");
+    }
+    ASSERT_CONTAINS(exported(LATMET_TEXT), "  and 20 younger\n");
     configure("log=none");
 }
 

@@ -45,6 +45,12 @@ TEST(a_full_pool_is_many_calls_in_the_stage_queue) {
     ASSERT_TEXT(alarms_in(run.after(100)),
                 "STUCK for 12.0 s: 62 calls, the oldest job in the stage run on thread 100\n"
                 "STUCK for 11.0 s: 58 calls, the oldest job in the stage queue on thread 162\n");
+    run.calls("job", 1, second).snapshot.timers.back().open_count = 120;
+    run.calls("job/queue", 62, second).snapshot.timers.back().open_count = 58;
+    write_file("run.json", run.after(100));
+    const std::string report = output_of({LATMET_TOOL, "report", "run.json"});
+    const size_t listed = matches_in(report, ", stuck\n").size();
+    ASSERT_CONTAINS(report, "and " + std::to_string(120 - listed) + " more\n");
 }
 
 TEST(a_blocked_event_loop_is_one_incident_for_as_long_as_its_blocker_is_open) {

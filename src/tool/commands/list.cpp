@@ -8,6 +8,7 @@
 #include "tool/input/services.hpp"
 #include "tool/input/target_kind.hpp"
 #include "tool/input/unpublished.hpp"
+#include "tool/view/open_calls.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -67,12 +68,10 @@ Table table_of(const std::vector<Run> &runs, bool has_causes) {
     const auto now_ms = static_cast<int64_t>(os::wall_ns() / millisecond);
     for (const Run &run : runs) {
         const Snapshot &snapshot = run.snapshot;
-        stats::Sum open;
+        const stats::Sum open = count_open_calls(snapshot);
         uint64_t oldest_ns = 0;
-        for (const Timer &timer : snapshot.timers) {
-            open += timer.open_count;
+        for (const Timer &timer : snapshot.timers)
             oldest_ns = std::max(oldest_ns, timer.oldest_open_ns);
-        }
         const auto age_ms = static_cast<uint64_t>(std::max<int64_t>(now_ms - snapshot.time_ms, 0));
         Row &row = table.rows.emplace_back();
         row.path = snapshot.source.name;

@@ -124,7 +124,9 @@ std::vector<CanvasLine> call_lines(const Snapshot &totals, const Timer &lifetime
     size_t open_count = 0;
     StackGroups stacks(totals.open);
     for (const OpenCall &call : totals.open) {
-        if (call.path != lifetime.path)
+        const bool is_in_stage =
+            !call.stage.empty() && call.path + '/' + call.stage == lifetime.path;
+        if (call.path != lifetime.path && !is_in_stage)
             continue;
         if (open_count++ == 0)
             lines.insert(lines.end(), {{}, {"Open, oldest first", Style::heading}});

@@ -4,6 +4,7 @@
 #include "stats/bounds.hpp"
 #include "tool/base/fmt.hpp"
 #include "tool/base/text.hpp"
+#include "tool/view/open_calls.hpp"
 #include "tool/view/slow_calls.hpp"
 #include "tool/view/stacks.hpp"
 
@@ -82,10 +83,7 @@ std::string open_calls(const Snapshot &sum, const Filters &filters, const Screen
         section.add_detail(worded_trace(call.trace_id));
         section.add_detail(stacks.take_line(call.stack));
     }
-    uint64_t total = 0;
-    for (const Timer &timer : sum.timers)
-        total = saturating_add(total, passes(filters, timer.path) ? timer.open_count : 0);
-    return section.text(total);
+    return section.text(count_open_calls(sum, filters).saturated());
 }
 
 std::string slowest_labels(const Snapshot &sum, const Filters &filters, const Screen &screen) {
