@@ -8,6 +8,7 @@
 
 #include <deque>
 #include <list>
+#include <optional>
 #include <poll.h>
 
 using namespace test;
@@ -98,7 +99,8 @@ public:
             victims_.emplace_back(nginx, "/busy");
         for (int i = 0; i < victim_count; i++)
             upstream_.await_request();
-        blocker_.emplace(nginx, "/login", "Authorization: Basic YTpi\r\n" + traceparent);
+        blocker_ = std::make_unique<Request>(nginx, "/login",
+                                             "Authorization: Basic YTpi\r\n" + traceparent);
         frozen_->await_victim();
         for (int i = 0; i < victim_count; i++)
             upstream_.answer();
@@ -116,7 +118,7 @@ private:
     Upstream upstream_;
     std::optional<FrozenFile> frozen_;
     std::list<Request> victims_;
-    std::optional<Request> blocker_;
+    std::unique_ptr<Request> blocker_;
 
 public:
     const Nginx nginx;

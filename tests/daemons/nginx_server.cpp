@@ -28,7 +28,8 @@ Nginx::Nginx(const Options &options) {
     write_file("nginx.conf", text + options.server + "\n}\n}\n");
     hand_over("nginx.conf");
 
-    master_.emplace(unprivileged({program, "-p", scratch_directory(), "-c", "nginx.conf"}));
+    master_ = std::make_unique<Process>(
+        unprivileged({program, "-p", scratch_directory(), "-c", "nginx.conf"}));
     await_lines(*master_, "start worker process ", options.workers);
 }
 

@@ -3,7 +3,7 @@
 
 #include "support/process.hpp"
 
-#include <optional>
+#include <memory>
 #include <string>
 
 namespace test {
@@ -28,7 +28,7 @@ public:
 
 private:
     int port_ = 0;
-    std::optional<Process> master_;
+    std::unique_ptr<Process> master_;
 };
 
 } // namespace test

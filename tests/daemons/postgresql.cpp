@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <memory>
 #include <optional>
 
 using namespace test;
@@ -35,7 +36,7 @@ public:
         address_ = "host=127.0.0.1 hostaddr=127.0.0.1 user=tester dbname=postgres port=" + port;
 
         // With a minimal WAL and no autovacuum, only the test's own statements write to the WAL.
-        server_.emplace(unprivileged(
+        server_ = std::make_unique<Process>(unprivileged(
             {programs_ + "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "",
              "--shared_preload_libraries=" + scratch_directory() + "/pg_latmet.so",
              "--latmet.settings=log=stderr; period=50ms; publish=" + scratch_directory() +
@@ -82,7 +83,7 @@ public:
 private:
     std::string programs_;
     std::string address_;
-    std::optional<Process> server_;
+    std::unique_ptr<Process> server_;
 };
 
 // A backend adds its last calls to the service a moment after its client has gone.

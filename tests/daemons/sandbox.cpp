@@ -80,7 +80,7 @@ std::string reported(const std::string &service, const std::string &columns) {
 }
 
 FrozenFile::FrozenFile(const std::string &path)
-    : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     // The kernel asks for the lease back with this signal.
     signal(SIGIO, SIG_IGN);
     ck_assert_int_eq(fcntl(descriptor_, F_SETLEASE, F_WRLCK), 0);
@@ -92,6 +92,8 @@ FrozenFile::~FrozenFile() {
 
 void FrozenFile::await_victim() const {
     ck_assert(eventually([&] { return fcntl(descriptor_, F_GETLEASE) != F_WRLCK; }));
+    // A reader that waits for a lease wakes at each tick of the kernel, until a writer asks too.
+    ck_assert_int_eq(open(path_.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC), -1);
 }
 
 } // namespace test

@@ -3,7 +3,6 @@
 
 #include "support/process.hpp"
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -41,6 +40,7 @@ public:
     void await_victim() const;
 
 private:
+    std::string path_;
     int descriptor_;
 };
 
