@@ -34,6 +34,7 @@ shared_sources = files(
 
 inner_sources = files(
   'os/file_locks.cpp',
+  'os/cycle_counter.cpp',
   'os/identity.cpp',
   'os/memory.cpp',
   'os/own_code.cpp',
@@ -149,7 +150,6 @@ shared_hot_sources = files(
 )
 inner_hot_sources = files(
   'os/clock.cpp',
-  'os/cycle_counter.cpp',
   'os/usage.cpp',
   'store/calls.cpp',
   'store/cell.cpp',
@@ -173,13 +173,12 @@ api_sources = files(
   'api/control.cpp',
   'api/error.cpp',
   'api/locks.cpp',
-  'api/marks.cpp',
   'api/reading.cpp',
   'api/released.cpp',
 )
 
 # The entry points of timed calls, which have every fast path inlined.
-fast_sources = files('api/classic.cpp', 'api/holds.cpp', 'api/timing.cpp')
+fast_sources = files('api/classic.cpp', 'api/holds.cpp', 'api/marks.cpp', 'api/timing.cpp')
 
 libc_parts = [dependency('threads'), cc.find_library('m')]
 
@@ -203,7 +202,7 @@ library_options = {
 }
 
 # A distribution's build is `plain`, with its own -O2. A build for debugging keeps its level.
-for_size = get_option('optimization') in ['2', '3', 'plain'] ? ['-Os'] : []
+for_size = get_option('optimization') in ['2', '3', 'plain'] ? cpp.first_supported_argument('-Oz', '-Os') : []
 # -O3 would only make the hot code larger.
 for_speed = get_option('optimization') == '3' ? ['-O2'] : []
 
@@ -240,11 +239,11 @@ shared_code_dep = declare_dependency(
 )
 
 # An entry point finds jumps by its caller's stack pointer, so it must never be inlined there.
-api_arguments = library_arguments + for_speed + '-fno-lto'
+api_arguments = library_arguments + '-fno-lto'
 
 # A TLS descriptor is quicker than __tls_get_addr, and unlike initial-exec cannot make dlopen fail.
 # But glibc before 2.40 may spoil vector registers in it, so that code must use none.
-fast_arguments = api_arguments
+fast_arguments = api_arguments + for_speed
 tls_descriptors = ['-mtls-dialect=gnu2', '-mgeneral-regs-only']
 if host_machine.cpu_family() == 'x86_64' and cpp.has_multi_arguments(tls_descriptors)
   fast_arguments += tls_descriptors
@@ -268,7 +267,7 @@ latmet_shared = shared_library(
   'latmet',
   api_sources,
   objects: common_objects + fast_objects['shared'],
-  cpp_args: api_arguments,
+  cpp_args: api_arguments + for_size,
   # Binding at load keeps the dynamic linker out of timed calls and fork children.
   link_args: [
     keep_loaded,
@@ -288,7 +287,7 @@ latmet_static = static_library(
   'latmet',
   api_sources,
   objects: common_objects + fast_objects['static'],
-  cpp_args: api_arguments + '-DLATMET_BUILDING_STATIC_',
+  cpp_args: api_arguments + for_size + '-DLATMET_BUILDING_STATIC_',
   install: true,
   kwargs: library_options,
 )

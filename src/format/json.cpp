@@ -68,13 +68,9 @@ public:
     explicit Members(Output &out) : out_(out) {}
 
     template <class Value>
-    void add(Text key, const Value &value, bool known = true) {
-        out_ << (is_first_ ? Text("\"") : Text(",\"")) << key << "\":";
-        is_first_ = false;
-        if (known)
+    [[gnu::noinline]] void add(const char *key, const Value &value, bool known = true) {
+        if (begin(key, known))
             put(out_, value);
-        else
-            out_ << "null";
     }
 
     template <class Object>
@@ -84,6 +80,20 @@ public:
     }
 
 private:
+    // Returns whether the value is still to be written.
+    [[gnu::noinline]] bool begin(Text key, bool known) {
+        out_ << (is_first_ ? Text("\"") : Text(",\"")) << key
+             << (known ? Text("\":") : Text("\":null"));
+        is_first_ = false;
+        return known;
+    }
+
+    template <class Value>
+    [[gnu::noinline]] void add_unless_empty(const char *key, const Value &value) {
+        if (!is_empty(value))
+            add(key, value);
+    }
+
     template <class Object, class Key, class Value>
     void add_key(const Object &object, Key key, const Value &value) {
         if constexpr (Key::is(stats::null_if_none_open)) {
@@ -91,9 +101,10 @@ private:
         } else if constexpr (Key::is(stats::absent_if_unknown)) {
             if (value != stats::unknown)
                 add(key.name, value);
-        } else if constexpr (Key::is(stats::null_if_empty | stats::absent_if_empty)) {
-            if (Key::is(stats::null_if_empty) || !is_empty(value))
-                add(key.name, value, !is_empty(value));
+        } else if constexpr (Key::is(stats::null_if_empty)) {
+            add(key.name, value, !is_empty(value));
+        } else if constexpr (Key::is(stats::absent_if_empty)) {
+            add_unless_empty(key.name, value);
         } else {
             add(key.name, value);
         }

@@ -13,7 +13,7 @@ char digit(uint64_t value) {
 }
 
 // Writes backwards from `end`, and returns the digits.
-Text digits_of(stats::Sum value, size_t min_digits, char *end) {
+[[gnu::noinline]] Text digits_of(stats::Sum value, size_t min_digits, char *end) {
     char *begin = end;
     while (value.word[1] != 0)
         *--begin = digit(value.divide(10));
@@ -103,20 +103,20 @@ Output &operator<<(Output &out, Pair pair) {
     return out;
 }
 
-Output &operator<<(Output &out, const Fixed &number) {
+[[gnu::cold]] Output &operator<<(Output &out, const Fixed &number) {
     char buffer[most_digits];
     const Text digits = digits_of(number.value, number.decimals + 1, buffer + sizeof buffer);
     return put_decimal(out, digits.first(digits.size - number.decimals),
                        digits.last(number.decimals));
 }
 
-Output &operator<<(Output &out, const Seconds &number) {
+[[gnu::cold]] Output &operator<<(Output &out, const Seconds &number) {
     char buffer[most_digits];
     const Text digits = digits_of(number.ns, 10, buffer + sizeof buffer);
     return put_decimal(out, digits.first(digits.size - 9), without_trailing_zeros(digits.last(9)));
 }
 
-Output &operator<<(Output &out, Precise number) {
+[[gnu::cold]] Output &operator<<(Output &out, Precise number) {
     constexpr size_t precision = 17;
     // Only the digits are taken from printf, since its decimal point is the locale's.
     char printed[48];
@@ -136,7 +136,7 @@ Output &operator<<(Output &out, Precise number) {
     return plain ? out : out << exponent_mark;
 }
 
-Output &operator<<(Output &out, Readable duration) {
+[[gnu::cold]] Output &operator<<(Output &out, Readable duration) {
     struct Unit {
         double ns;
         double limit;
@@ -158,7 +158,7 @@ Output &operator<<(Output &out, Readable duration) {
 
 // The date is worked out here because gmtime_r takes a lock, which may be held for ever in a fork
 // child.
-Output &operator<<(Output &out, UtcTime time) {
+[[gnu::cold]] Output &operator<<(Output &out, UtcTime time) {
     constexpr int64_t end_of_9999 = 253402300799999;
     constexpr uint64_t day_ms = 86400000;
     const auto ms = static_cast<uint64_t>(lesser(greater<int64_t>(time.unix_ms, 0), end_of_9999));
@@ -175,7 +175,7 @@ Output &operator<<(Output &out, UtcTime time) {
                << Whole{seconds % 60, 2} << '.' << Whole{ms % 1000, 3} << 'Z';
 }
 
-Output &operator<<(Output &out, Hex number) {
+[[gnu::cold]] Output &operator<<(Output &out, Hex number) {
     for (unsigned place = number.digits; place-- > 0;)
         out << "0123456789abcdef"[number.value >> (4 * place) & 15];
     return out;

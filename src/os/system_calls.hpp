@@ -17,8 +17,8 @@ enum class Subject : uint8_t {
 };
 
 struct SystemCall {
-    long number;
-    const char *name;
+    int number;
+    char name[23]; // a pointer would need a relocation
     Subject subject;
 };
 

@@ -138,16 +138,21 @@ struct Writer {
         static constexpr Object initial{};
         stats::for_each_key(
             [&](auto key, const auto &value, const auto &initial_value) {
-                if (is_initial(value, initial_value))
-                    return;
-                const uint16_t tag = tag_of(key.hash);
-                *next++ = static_cast<char>(tag);
-                *next++ = static_cast<char>(tag >> 8);
-                this->put_with_size(value);
+                this->put_key(tag_of(key.hash), value, initial_value);
             },
             object, initial);
         if (!object.unknown_keys.empty())
             put(Text(object.unknown_keys.data, object.unknown_keys.size));
+    }
+
+    // One copy for each type takes far less room than one for each key.
+    template <class Value>
+    [[gnu::noinline]] void put_key(uint16_t tag, const Value &value, const Value &initial) {
+        if (is_initial(value, initial))
+            return;
+        *next++ = static_cast<char>(tag);
+        *next++ = static_cast<char>(tag >> 8);
+        put_with_size(value);
     }
 
     template <class Value>
@@ -189,18 +194,17 @@ public:
                 return;
             const unsigned tag = static_cast<unsigned char>(tag_bytes[0]) |
                                  unsigned{static_cast<unsigned char>(tag_bytes[1])} << 8;
-            bool is_known = false;
             stats::for_each_key(
                 [&]<class Rules>(Rules key, auto &value) {
                     if (tag_of(key.hash) != tag)
                         return;
-                    is_known = true;
                     if (Rules::is(stats::is_path) && (part.rest_.empty() || paths_wanted-- == 0))
                         fail();
-                    part.get_key(key, value);
+                    part.get_key<Rules::is(stats::summed | stats::gauge),
+                                 Rules::is(stats::largest)>(value);
                 },
                 object);
-            if (!is_known)
+            if (!part.has_been_read_)
                 keep(entry.first(entry.size - rest_.size), object.unknown_keys);
         }
         if (paths_wanted != 0)
@@ -209,15 +213,15 @@ public:
 
 private:
     // A number that an older compactor did not know comes once for each part of its sum.
-    template <class Rules, class Value>
-    void get_key(Rules, Value &value) {
+    template <bool IsAdded, bool IsLargest, class Value>
+    [[gnu::noinline]] void get_key(Value &value) {
+        has_been_read_ = true;
         constexpr bool is_number = __is_same(Value, uint64_t);
-        constexpr bool is_added = Rules::is(stats::summed | stats::gauge);
-        if constexpr (is_number && is_added) {
+        if constexpr (is_number && IsAdded) {
             value = saturating_add(value, number());
-        } else if constexpr (is_number && Rules::is(stats::largest)) {
+        } else if constexpr (is_number && IsLargest) {
             value = greater(value, number());
-        } else if constexpr (__is_same(Value, Sum) && is_added) {
+        } else if constexpr (__is_same(Value, Sum) && IsAdded) {
             Sum more;
             get(more);
             value += more;
@@ -327,6 +331,7 @@ private:
 
     Text rest_;
     Decoding &decoding_;
+    bool has_been_read_ = false;
 };
 
 bool ends_in_checksum(Text part) {

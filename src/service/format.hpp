@@ -119,7 +119,7 @@ int decode_heading(Text bytes, Heading &heading, Allocator allocator);
 int decode(Text bytes, Figures &figures, Allocator allocator, Allocator for_histograms);
 
 // A key's tag is a hash of its name. A test checks that the tags of each struct differ.
-constexpr uint16_t tag_of(uint32_t hash) {
+[[gnu::always_inline]] constexpr uint16_t tag_of(uint32_t hash) {
     // This key would have the tag of `holder_name`, which is in released files.
     if (constexpr uint32_t colliding = hash_of("holder_label"); hash == colliding)
         hash++;

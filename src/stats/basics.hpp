@@ -78,7 +78,9 @@ struct Text {
 
     constexpr Text() = default;
     constexpr Text(const char *bytes, size_t length) : data(bytes), size(length) {}
-    constexpr Text(const char *terminated) : data(terminated), size(__builtin_strlen(terminated)) {}
+    // When it optimises for size, GCC would otherwise measure each literal at run time.
+    [[gnu::always_inline]] constexpr Text(const char *terminated)
+        : data(terminated), size(__builtin_strlen(terminated)) {}
 
     constexpr const char *begin() const { return data; }
     constexpr const char *end() const { return data + size; }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "stats/basics.hpp"
+#include "stats/function_ref.hpp"
 #include "stats/keys.hpp"
 
 namespace latmet::stats {
@@ -16,15 +17,24 @@ constexpr size_t padded(size_t size) {
     return (size + packed_alignment - 1) / packed_alignment * packed_alignment;
 }
 
-// Calls `visit(data, size_in_bytes)` for each Text and Slice in `value`. A list is visited before
-// its items, so `visit` may point `data` at a copy of them.
+// Gets the bytes of a Text or a Slice, and returns where they are to be from now on.
+using VisitView = FunctionRef<const void *(const void *data, size_t size)>;
+
 template <class Item>
-void for_each_view(Slice<const Item> &list, auto &visit);
+void visit_view(const Item *&data, size_t count, const VisitView &visit) {
+    // A record that is only being read may be in constant memory.
+    if (const void *place = visit(data, count * sizeof(Item)); place != data)
+        data = static_cast<const Item *>(place);
+}
+
+// Visits each Text and Slice in `value`. A list is visited before its items.
+template <class Item>
+void for_each_view(Slice<const Item> &list, const VisitView &visit);
 
 template <class Value>
-void for_each_view(Value &value, auto &visit) {
+void for_each_view(Value &value, const VisitView &visit) {
     if constexpr (__is_same(Value, Text)) {
-        visit(value.data, value.size);
+        visit_view(value.data, value.size, visit);
     } else if constexpr (HasKeys<Value>) {
         for_each_key(
             [&]<class Rules>(Rules, auto &member) {
@@ -36,17 +46,20 @@ void for_each_view(Value &value, auto &visit) {
 }
 
 template <class Item>
-void for_each_view(Slice<const Item> &list, auto &visit) {
-    visit(list.data, list.size * sizeof(Item));
+void for_each_view(Slice<const Item> &list, const VisitView &visit) {
+    visit_view(list.data, list.size, visit);
     for (const Item &item : list)
         for_each_view(const_cast<Item &>(item), visit);
 }
 
 // Calls `put(data, size)` for each part. `put` pads the part to `padded(size)` bytes.
 template <class Record>
-void pack(const Record &record, auto put) {
+void pack(const Record &record, FunctionRef<void(const void *data, size_t size)> put) {
     put(&record, sizeof record);
-    for_each_view(const_cast<Record &>(record), put);
+    for_each_view(const_cast<Record &>(record), [&](const void *data, size_t size) {
+        put(data, size);
+        return data;
+    });
 }
 
 template <class Record>
@@ -61,11 +74,10 @@ template <class Record>
 Record &unpack(char *&bytes) {
     auto &record = *reinterpret_cast<Record *>(bytes);
     bytes += padded(sizeof record);
-    const auto point_at_copy = [&]<class Item>(const Item *&data, size_t size) {
-        data = reinterpret_cast<const Item *>(bytes);
+    for_each_view(record, [&](const void *, size_t size) {
         bytes += padded(size);
-    };
-    for_each_view(record, point_at_copy);
+        return bytes - padded(size);
+    });
     return record;
 }
 
@@ -75,15 +87,13 @@ template <class Record>
 bool keep(Record &record, Allocator allocator) {
     Record copy = record;
     bool is_whole = true;
-    const auto point_at_copy = [&]<class Item>(const Item *&data, size_t size) {
+    for_each_view(copy, [&](const void *data, size_t size) -> const void * {
         if (size == 0 || !is_whole)
-            return;
+            return data;
         char *bytes = allocator.reserve<char>(size);
         is_whole = bytes != nullptr;
-        if (is_whole)
-            data = static_cast<const Item *>(memcpy(bytes, data, size));
-    };
-    for_each_view(copy, point_at_copy);
+        return is_whole ? memcpy(bytes, data, size) : data;
+    });
     if (is_whole)
         record = copy;
     return is_whole;

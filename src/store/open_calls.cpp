@@ -72,6 +72,56 @@ bool read_call(SpanSlot &span, CallView &call) {
     return call.is_still_open();
 }
 
+void for_each_nested_call(Thread &thread, VisitCall visit) {
+    Watch *watch = thread.watches.first();
+    const auto visit_watches_before = [&](uint64_t start_ns) {
+        // Acquire: pairs with Watches::make_room.
+        for (CallView call; watch != nullptr; watch = watch->inner.load_acquire()) {
+            if (!read_call(*watch, thread, call))
+                continue;
+            if (call.start_ns >= start_ns)
+                return;
+            visit(call);
+        }
+    };
+    Node *nodes[max_scope_depth];
+    size_t depth = thread.tree.list_open_scopes(nodes);
+    for (CallView call; depth > 0;) {
+        if (!read_call(*nodes[--depth], thread, call))
+            continue;
+        visit_watches_before(call.start_ns);
+        visit(call);
+    }
+    visit_watches_before(never);
+}
+
+void for_each_latency_call(Thread &thread, VisitCall visit) {
+    CallView call;
+    // Acquire: pairs with add_cell in timers/latency.cpp.
+    for (LatencyCell *cell = thread.first_latency_cell.load_acquire(); cell != nullptr;
+         cell = cell->next_in_thread) {
+        if (read_call(*cell, thread, call))
+            visit(call);
+    }
+}
+
+void for_each_call_of(Thread &thread, VisitCall visit) {
+    for_each_latency_call(thread, visit);
+    for_each_nested_call(thread, visit);
+}
+
+void for_each_open_call(FunctionRef<void(const CallView &, bool)> visit) {
+    for (Thread *thread = first_thread(); thread != nullptr; thread = thread->next) {
+        for_each_nested_call(*thread, [&](const CallView &call) { visit(call, true); });
+        for_each_latency_call(*thread, [&](const CallView &call) { visit(call, false); });
+    }
+    CallView span;
+    for (uint32_t number = 1, count = span_slot_count(); number <= count; number++) {
+        if (read_call(span_slot(number), span))
+            visit(span, false);
+    }
+}
+
 Thread *thread_with_id(uint32_t id) {
     // A contended named lock asks at every wait, so recent answers are kept. The acquire and the
     // release pair with each other.

@@ -1,10 +1,13 @@
 // Visits the open calls of one thread or of the whole process, without stopping any thread.
 #pragma once
 
+#include "stats/function_ref.hpp"
 #include "store/row.hpp"
 #include "store/span_slots.hpp"
 
 namespace latmet::store {
+
+using VisitCall = FunctionRef<void(const CallView &)>;
 
 // Each returns false if no call is open there, or if it ended while it was being read.
 bool read_call(Node &scope, Thread &owner, CallView &call);
@@ -14,62 +17,16 @@ bool read_call(SpanSlot &span, CallView &call);
 
 // Calls `visit(call)` for a thread's scopes and watched timers, outermost first. The two kinds are
 // kept apart, so they are merged here by their start times.
-template <class Visit>
-void for_each_nested_call(Thread &thread, Visit visit) {
-    Watch *watch = thread.watches.first();
-    const auto visit_watches_before = [&](uint64_t start_ns) {
-        // Acquire: pairs with Watches::make_room.
-        for (CallView call; watch != nullptr; watch = watch->inner.load_acquire()) {
-            if (!read_call(*watch, thread, call))
-                continue;
-            if (call.start_ns >= start_ns)
-                return;
-            visit(call);
-        }
-    };
-    Node *nodes[max_scope_depth];
-    size_t depth = thread.tree.list_open_scopes(nodes);
-    for (CallView call; depth > 0;) {
-        if (!read_call(*nodes[--depth], thread, call))
-            continue;
-        visit_watches_before(call.start_ns);
-        visit(call);
-    }
-    visit_watches_before(never);
-}
+void for_each_nested_call(Thread &thread, VisitCall visit);
 
-template <class Visit>
-void for_each_latency_call(Thread &thread, Visit visit) {
-    CallView call;
-    // Acquire: pairs with add_cell in timers/latency.cpp.
-    for (LatencyCell *cell = thread.first_latency_cell.load_acquire(); cell != nullptr;
-         cell = cell->next_in_thread) {
-        if (read_call(*cell, thread, call))
-            visit(call);
-    }
-}
+void for_each_latency_call(Thread &thread, VisitCall visit);
 
 // Visits every open call of one thread. Spans belong to no thread.
-template <class Visit>
-void for_each_call_of(Thread &thread, Visit visit) {
-    for_each_latency_call(thread, visit);
-    for_each_nested_call(thread, visit);
-}
+void for_each_call_of(Thread &thread, VisitCall visit);
 
 // Calls `visit(call, is_nested)` for every open call. Scopes and watched timers are nested, and
 // those of one thread come together, outermost first.
-template <class Visit>
-void for_each_open_call(Visit visit) {
-    for (Thread *thread = first_thread(); thread != nullptr; thread = thread->next) {
-        for_each_nested_call(*thread, [&](const CallView &call) { visit(call, true); });
-        for_each_latency_call(*thread, [&](const CallView &call) { visit(call, false); });
-    }
-    CallView span;
-    for (uint32_t number = 1, count = span_slot_count(); number <= count; number++) {
-        if (read_call(span_slot(number), span))
-            visit(span, false);
-    }
-}
+void for_each_open_call(FunctionRef<void(const CallView &, bool)> visit);
 
 // Returns null if that thread has timed nothing.
 Thread *thread_with_id(uint32_t id);

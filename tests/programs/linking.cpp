@@ -121,6 +121,9 @@ TEST(the_shared_library_has_at_most_400_kib_of_code_and_128_kib_of_bss) {
     unsigned bss = 0;
     ck_assert(figures >> code >> data >> bss);
     ck_assert_uint_le(bss, 128UL * 1024);
+#if !defined(__x86_64__) || defined(__clang__) || defined(__CET__) || defined(__SSP_STRONG__)
+    skip("the limit on code is for GCC on x86-64, with no hardening");
+#endif
     if (!IS_OPTIMISED)
         skip("an unoptimised build has more code");
     ck_assert_uint_le(code, 400UL * 1024);
