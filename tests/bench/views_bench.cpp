@@ -173,6 +173,8 @@ void measure(const Scene &scene, std::chrono::seconds length) {
     bench::report("top, peak memory", top.peak_mb(), "MB");
     bench::report("the page's last pause between refreshes",
                   std::chrono::duration<double>(pause).count(), "s");
+    refresh(query + "&whole=true");
+    bench::report("serve, peak memory once the page is paused", server.peak_mb(), "MB");
     close(terminal);
     close(screen);
 }

@@ -2,6 +2,8 @@
 #include "live/pages.hpp"
 #include "support/runner.hpp"
 
+#include <algorithm>
+
 using namespace test;
 using latmet::millisecond;
 using latmet::second;
@@ -60,20 +62,51 @@ TEST(every_list_follows_the_filter_in_any_script_and_an_empty_one_says_why) {
     }
 }
 
+TEST(open_and_slow_calls_show_their_trace_their_stage_and_their_holders) {
+    FakeRun run("d", 7);
+    run.calls("request", 9, second).stuck("request", 8, 13 * second).stage = "upstream";
+    run.add_slow_request();
+    const auto put_behind_readers = [](auto &call) {
+        call.trace_id = "4bf92f3577b34da6a3ce929d0e0e4736";
+        call.holder = 21;
+        call.holder_pid = 20;
+        call.holder_in = "scan";
+        call.holder_label = "<b>all</b>";
+        call.holders = 3;
+    };
+    put_behind_readers(run.snapshot.open[0]);
+    std::ranges::for_each(run.snapshot.slow_calls, put_behind_readers);
+    const BothPages pages(run.after(100));
+    Browser browser;
+    for (const std::string &url : pages.urls) {
+        browser.open(url);
+        browser.await("#open td.words", "upstream");
+        browser.click("#slow button");
+        for (const char *list : {"#open td.words", "#slow .story"}) {
+            browser.await(list, "trace_id 4bf92f3577b34da6a3ce929d0e0e4736");
+            ASSERT_CONTAINS(browser.texts(list),
+                            "behind thread 21 of pid 20 in scan \"<b>all</b>\", one of 3 holders");
+        }
+    }
+}
+
 TEST(long_lists_open_and_print_whole_and_a_new_order_shows_its_top) {
     const BothPages pages(crowded_snapshot());
     Browser browser;
     for (const std::string &url : pages.urls) {
         browser.open(url);
-        browser.await(".more", "^Show 3 more\\|Show 172 more$");
+        // The server also finds that the made-up daemon is dead.
+        const unsigned alarms = url.starts_with("file:") ? 15 : 16;
+        browser.await(".more", "^Show " + std::to_string(alarms - 12) + " more\\|Show 172 more$");
         const std::string paper = browser.printed_text();
         ck_assert_uint_eq(matches_in(paper, "\n[\f ]*counter[0-9]+ +7").size(), 300);
         ck_assert_uint_eq(matches_in(paper, "STUCK for").size(), 15);
         ck_assert_uint_eq(matches_in(paper, "job[0-9]+ +[0-9]+ [^\n]* 0 +[01]\n").size(), 300);
-        ASSERT_TEXT(count_of(browser, ".alarm"), "12");
+        ASSERT_TEXT(count_of(browser, "#alarms .notice"), "12");
 
         browser.click(key("more alarms"));
-        browser.await(".alarm:nth-child(15)", "job14");
+        browser.await("#alarms .notice", "job14 ");
+        ASSERT_TEXT(count_of(browser, "#alarms .notice"), std::to_string(alarms));
         browser.click(key("more counters"));
         browser.await("#counters tr:nth-child(300)", "^counter");
 

@@ -39,6 +39,18 @@ test(
 )
 
 test(
+  'marks',
+  executable(
+    'test-marks',
+    custom_target(input: ['marks.cpp', '../live/browser.cpp', '../live/tmux.cpp'], output: 'joined-marks.cpp', kwargs: joined),
+    dependencies: [stage_dep, scene_dep],
+  ),
+  depends: [latmet_tool, actor],
+  suite: 'external',
+  kwargs: check_test,
+)
+
+test(
   'upgrade',
   executable('test-upgrade', 'upgrade.cpp', dependencies: stage_dep),
   depends: [latmet_tool, shared_actor],

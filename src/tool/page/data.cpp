@@ -209,9 +209,11 @@ private:
             const std::string key = fmt::format("{} {}", call->thread, call->path);
             const Wording &stack =
                 stack_lines.emplace(call->stack, stacks.take_line(call->stack)).first->second;
-            return fmt::format(R"({{"key":{},"path":{},"text":{},"age":{},"stuck":{},"stack":{}}})",
-                               json(fmt::format("{} {}", key, seen[key]++)), json(call->path),
-                               json(worded_open(*call)), call->age_ns, call->stuck, json(stack));
+            return fmt::format(
+                R"({{"key":{},"path":{},"text":{},"age":{},"stuck":{},"trace":{},"stack":{}}})",
+                json(fmt::format("{} {}", key, seen[key]++)), json(call->path),
+                json(worded_open(*call)), call->age_ns, call->stuck,
+                json(worded_trace(call->trace_id)), json(stack));
         };
         return json_listed(filtered(view_.totals.open), call_json, most_of(choices_, "open_calls"));
     }

@@ -110,6 +110,8 @@ interface OpenCall {
   text: Wording;
   age: number;
   stuck: boolean;
+  /** Empty for no trace ID. */
+  trace: Wording;
   /** The same for all calls with the same stack; empty for no stack. */
   stack: Wording;
 }

@@ -140,11 +140,12 @@ function drawSlowCalls(view, timeMs) {
 
 /** @param {View} view */
 function drawOpenCalls(view) {
-  const shownStacks = new Set([""]);
+  const shownStacks = new Set();
   const list = { name: "open_calls", headings: ["call", "age"], noun: "open call" };
   const calls = filtered(view.open_calls, ({ path }) => [path]);
-  const content = itemList(list, calls, ({ key, text, age, stuck, stack }) => {
-    const below = shownStacks.has(stack) ? [] : [html("p", { class: "detail" }, worded(stack))];
+  const content = itemList(list, calls, ({ key, text, age, stuck, trace, stack }) => {
+    const details = [trace, shownStacks.has(stack) ? "" : stack].filter((line) => line !== "");
+    const below = details.map((line) => html("p", { class: "detail" }, worded(line)));
     shownStacks.add(stack);
     return itemLine(key, [...worded(text), ...below], duration(age), stuck && "bad");
   });

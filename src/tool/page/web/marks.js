@@ -28,6 +28,7 @@ export function drawMarks({ element, x, top, bottom, width }, marks) {
   const taken = [];
   /** @param {Mark} mark */
   const gravity = ({ kind }) => kindsByGravity.indexOf(kind);
+  const groups = [];
   for (const mark of marks.toReversed().sort((a, b) => gravity(b) - gravity(a))) {
     const [begin, end] = [x(mark.begin_ms), x(mark.end_ms)];
     // A start is labelled on its right, so that it has room beside the crash before it.
@@ -51,6 +52,8 @@ export function drawMarks({ element, x, top, bottom, width }, marks) {
       };
       parts.push(svg("text", place, [mark.kind]));
     }
-    element.append(svg("g", { class: `mark ${mark.kind}` }, parts));
+    groups.push(svg("g", { class: `mark ${mark.kind}` }, parts));
   }
+  // The gravest are drawn last, so that no other mark's line crosses their labels.
+  element.append(...groups.reverse());
 }

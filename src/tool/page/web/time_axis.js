@@ -24,6 +24,9 @@ const leastStepShare = 1 / 120;
 const fewestSteps = 3;
 // Even a stretch of one step is as wide as this many of the longest steps.
 const leastStretchWeight = 16;
+// A stretch gets at least this part of the width that one scale would give it, so that hours of
+// long steps have room for their times.
+const leastPartOfTrueWidth = 1 / 4;
 
 /** @param {number} stepMs */
 function weightOf(stepMs) {
@@ -101,16 +104,22 @@ function captionOf(stretch) {
 }
 
 /**
- * The axis reaches on to the last mark, since a crash comes after the last interval.
+ * The axis reaches to every mark, since a crash may come after the last interval or before the
+ * first.
  * @param {View} view with some intervals
  * @returns {Axis}
  */
 export function timeAxis({ intervals, marks }) {
-  const lastMs = Math.max(intervals.at(-1)?.[1] ?? 0, ...marks.map(({ end_ms }) => end_ms));
-  const stretches = stretchesBetween([...new Set([...intervals.flat(), lastMs])]);
+  const edges = intervals.flat();
+  const times = [...edges, ...marks.map(({ end_ms }) => end_ms)];
+  const [firstMs, lastMs] = [Math.min(...times), Math.max(...times)];
+  const stretches = stretchesBetween([...new Set([firstMs, ...edges, lastMs])]);
+  const widthOfSteps = stretches.reduce((sum, each) => sum + each.weight * each.stepsMs.length, 0);
+  const leastWidthPerMs = (leastPartOfTrueWidth * widthOfSteps) / (lastMs - firstMs);
   let total = 0;
   const placed = stretches.map((stretch) => {
-    const width = Math.max(stretch.weight * stretch.stepsMs.length, leastStretchWeight);
+    const least = Math.max(leastStretchWeight, leastWidthPerMs * (stretch.to - stretch.from));
+    const width = Math.max(stretch.weight * stretch.stepsMs.length, least);
     total += width;
     return { ...stretch, left: total - width, width };
   });
