@@ -1,4 +1,4 @@
-// The command opens publish directories that release 0.2.0 and other architectures wrote, and finds
+// The command opens publish directories that releases and other architectures wrote, and finds
 // every figure in them. Each sample's README.md says how its directory was made.
 #include "support/files.hpp"
 #include "support/process.hpp"
@@ -100,4 +100,24 @@ TEST(the_files_of_a_big_endian_and_a_32_bit_machine_open_here) {
     // Only the note in its lock says that the last run did not crash.
     const std::string list = printed({"list", "--format=csv"}, {"published"});
     ck_assert(list.ends_with(",exited\n") && test::lines_of(list).size() == 2);
+}
+
+TEST(the_incidents_of_0_3_0_are_read_from_their_files) {
+    copy_sample(SOURCE_ROOT "/tests/samples/publish-0.3.0");
+    // The dead run's own snapshot could also tell of the crash.
+    test::output_of({"sh", "-c", "rm published/bank.29163.*"});
+    const std::string report = printed({"report", "--since=1h"}, {"published/bank"});
+    ASSERT_CONTAINS(report, R"(
+CRASHED after pid 29163 last published at 2026-12-31T03:24:54.556Z
+  pid 1639 started 15.0 s later
+WAS DEADLOCK for 2.98 s: 2 threads
+  in pid 29163, from 2026-12-31T03:24:51.574Z until it crashed
+  transfer on thread 31845 (bank) waits for thread 31844
+  transfer on thread 31844 (bank) waits for thread 31845
+WAS STUCK for 1.99 s: audit "ledger 4" on thread 29163 (bank)
+  in pid 29163, from 2026-12-31T03:24:41.571Z to 2026-12-31T03:24:43.556Z
+  sleeping in clock_nanosleep (hrtimer_nanosleep)
+
+)");
+    ASSERT_CONTAINS(report, "2.00 s  2026-12-31T03:24:41.570Z  audit \"ledger 4\"");
 }

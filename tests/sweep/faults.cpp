@@ -23,12 +23,11 @@ const Words scripts = {"publish @/p; m start; a from m;"
                        "publish @/p; o start; o work 300 tick crash; check; skip 7200;"
                        "m start; restart: m work 30 tick; read; m work 4 exit;",
 
-                       // A worker writes a stall file and replaces it, keeps the worst slow calls,
-                       // and dies while it is stuck. Its master then writes the crash file.
-                       "publish @/p; m start; a from m; a configure limit=1us configure stuck=1s;"
-                       "a work 3 begin tick; skip 2; stall: a work 5 tick; skip 10;"
-                       "worst: a work 2 tick; read; a crash; skip 10;"
-                       "bury: m work 6 tick; read; past: try history; m work 4 exit;"};
+                       // A worker writes a stall file, replaces it, and dies. Its master then
+                       // writes the crash file and the file of the worst slow calls.
+                       "publish @/p; m start; m configure limit=1us configure stuck=1s work 1 tick;"
+                       "a from m; a work 3 begin tick; skip 2; stall: a work 5 tick; skip 2;"
+                       "a work 2 tick crash; skip 10; bury: m work 6 tick; read; m work 4 exit;"};
 
 // Without a fault there must be no warning, or any loss would seem to have one.
 const std::string faultless_end = "exact; quiet;" + last_steps;
