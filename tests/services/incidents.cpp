@@ -225,7 +225,8 @@ TEST(the_minutes_before_a_crash_keep_their_points_for_hours) {
         "map(select(.[1] <= $crash and .[1] > $crash - 240000) | .[1] - .[0]) | [length, unique]";
     ASSERT_TEXT(in_export(steps_before_the_crash), "[24,[10000]]");
     ASSERT_TEXT(in_export("[.view.marks[].kind]"), R"(["stuck","crashed","started"])");
-    expect_match(alarms_of({}), "^EXITED [^\n]*\nactor crashed at [^\n]* add --since 24h.\n$");
+    expect_match(alarms_of({}),
+                 "^EXITED [^\n]*\nactor crashed at [^ ]*Z. To [^\n]* add --since 24h.\n$");
 }
 
 TEST(a_window_has_its_worst_slow_call_after_the_snapshots_have_lost_it) {

@@ -76,10 +76,12 @@ public:
             past_.keep_only_crashes();
             findings = findings_since(since_ms);
         }
+        // Only a live service's newest figures tell the present time.
+        const int64_t now_ms = service_.state == service::Liveness::live ? end_ms : 0;
         if (lately)
             findings.notices = {fmt::format("{} {} at {}. To see that time, add --since {}.",
                                             worded_name(service_.name), lately->what,
-                                            worded_time(lately->time_ms, end_ms), lately->window)};
+                                            worded_time(lately->time_ms, now_ms), lately->window)};
         return findings;
     }
 
