@@ -119,7 +119,7 @@ TEST(the_worst_call_gets_its_line_when_other_rows_have_had_the_processs_hundred)
 TEST(the_longest_slow_calls_stay_whole_however_many_follow) {
     use_fake_clock_and_log("limit=1us; log=none");
     const auto label_of = [](uint64_t ns) {
-        return std::string(ns % 200, 'x') + std::to_string(ns);
+        return std::string(static_cast<size_t>(ns % 200), 'x') + std::to_string(ns);
     };
     std::vector<uint64_t> durations;
     for (uint64_t call = 1; call <= 5000; call++) {
