@@ -105,7 +105,7 @@ TEST(a_span_has_a_blocker_only_if_one_slow_scope_on_its_own_thread_was_most_of_i
         [&] { scope("quick", 3 * sec); },
         [&] { scope("backup", 3 * sec); },
         [&] { scope("poll", 3 * sec); },
-        [&] { Actor("other", [] { handle("/elsewhere", 3 * sec); }); },
+        [&] { std::thread(handle, "/elsewhere", 3 * sec).join(); },
         [&] {
             LATMET_SCOPE("iteration");
             scope("poll", 2 * sec);
@@ -139,7 +139,7 @@ TEST(the_blocker_is_the_innermost_such_scope_and_outlasts_a_flood_of_short_slow_
         LATMET_SCOPE("brief");
         advance(2 * ms);
     }
-    Actor("other", [&] { latmet_end(&request); });
+    std::thread([&] { latmet_end(&request); }).join();
     expect_victim(line_with({"from request/upstream: "}), "handler/dns", "/login");
     expect_victim(line_with({"from request: "}), "handler/dns", "/login");
 }
