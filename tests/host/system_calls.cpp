@@ -3,6 +3,7 @@
 #include "store/rows.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <fcntl.h>
 #include <thread>
@@ -23,6 +24,21 @@ void require_clocks_in_user_space() {
         skip("this machine's clock needs a system call");
 }
 
+void use_every_kind_of_name() {
+    use_every_timer();
+    LATMET_SCOPE(std::string("at run time"));
+}
+
+// A row takes memory for each power of two that its durations reach, as when a call is preempted.
+void make_calls_of_every_length() {
+    static std::atomic<uint64_t> now_ns;
+    static std::atomic<uint64_t> step_ns;
+    latmet_set_clock([](void *) -> uint64_t { return now_ns += step_ns; }, nullptr);
+    for (step_ns = 1; step_ns < 100 * sec; step_ns += step_ns)
+        use_every_kind_of_name();
+    latmet_set_clock(nullptr, nullptr);
+}
+
 } // namespace
 
 TEST(a_warm_call_makes_no_system_call) {
@@ -31,14 +47,11 @@ TEST(a_warm_call_makes_no_system_call) {
         const Work warm_up = [&] {
             configure("limit=off; log=none");
             configure(settings);
-            use_every_timer();
+            make_calls_of_every_length();
         };
         const int status = status_with_only({}, warm_up, [] {
-            const std::string name = "at run time";
-            for (int i = 0; i < 100000; i++) {
-                use_every_timer();
-                LATMET_SCOPE(name);
-            }
+            for (int i = 0; i < 100000; i++)
+                use_every_kind_of_name();
         });
         ck_assert_msg(status == 0, "status %d with \"%s\"", status, settings);
     }
