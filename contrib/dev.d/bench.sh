@@ -1,5 +1,5 @@
 # usage: bench [WORDS]    run the benchmarks, or the library's scenes with one of WORDS in their title
-# usage: bench --calibrate library|command  run them ten times on release 0.2.0, and suggest bounds
+# usage: bench --calibrate library|command  run them ten times, and suggest bounds
 # shellcheck shell=bash disable=SC2154
 
 bounds=tests/bench/bounds.txt
@@ -17,17 +17,12 @@ find_hdr_histogram() {
     fi
 }
 
-# build_old TARGET: builds it from release 0.2.0, with the same options as today's.
-build_old() {
-    [ -d "$old" ] || unpack_release 0.2.0 "$old"
-    configure "$old/build" "$old" -Dtests=disabled -Dtool=enabled -Dman=disabled -Ddebug=false
-    quietly meson compile -C "$old/build" "$1"
-}
-
 build_library_benchmark() {
     quietly meson compile -C build-bench bench-library src/tool/latmet:executable exampled{,-without-latmet}
-    # Some scenes compare today's library with this one.
-    build_old latmet:shared_library
+    # Some scenes compare today's library with that of 0.2.0.
+    [ -d "$old" ] || unpack_release 0.2.0 "$old"
+    configure "$old/build" "$old" -Dtests=disabled -Dtool=disabled -Dman=disabled -Ddebug=false
+    quietly meson compile -C "$old/build" latmet:shared_library
     export LATMET_BENCH_OLD_LIBRARY=$old/build/src
 }
 
@@ -56,8 +51,6 @@ calibrate_library() {
     build_library_benchmark
     mapfile -t exact < <(sed -n 's/^exact: *//p' "$bounds")
     mapfile -t varying < <(sed -n 's/^varies: *//p' "$bounds")
-    local -x LD_LIBRARY_PATH=$LATMET_BENCH_OLD_LIBRARY
-    expect_text "$LD_LIBRARY_PATH/liblatmet.so.0" ldd "$programs/library/bench-library"
     SECONDS=0
     measure_library "${exact[@]}"
     for run in {1..10}; do
@@ -69,8 +62,6 @@ calibrate_library() {
 calibrate_command() {
     local run
     build_command_benchmarks
-    build_old src/tool/latmet:executable
-    local -x LATMET_BENCH_COMMAND=$old/build/src/tool/latmet LD_LIBRARY_PATH=$old/build/src
     SECONDS=0
     for run in {1..10}; do
         measure_command
@@ -88,7 +79,7 @@ echo "Building and measuring. The figures gather in $output."
 if [ "${1:-}" = --calibrate ]; then
     if [ "$2" = library ]; then calibrate_library; else calibrate_command; fi
     judge -v suggest=build-bench/bounds.txt
-    echo "Those are the worst figures of release 0.2.0. build-bench/bounds.txt has bounds that fit them."
+    echo "Those are the worst figures of ten runs. build-bench/bounds.txt has bounds that fit them."
 elif [ $# -gt 0 ]; then
     build_library_benchmark
     measure_library "$@"

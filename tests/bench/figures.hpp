@@ -25,10 +25,4 @@ inline void skip(const std::string &reason) {
     fflush(stdout);
 }
 
-// The latmet command to measure: this build's, unless LATMET_BENCH_COMMAND names another.
-inline const char *command() {
-    const char *other = getenv("LATMET_BENCH_COMMAND");
-    return other != nullptr ? other : LATMET_TOOL;
-}
-
 } // namespace bench

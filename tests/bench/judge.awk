@@ -12,7 +12,7 @@ BEGIN {
 
 FILENAME == ARGV[1] {
     table[++table_lines] = $0
-    if (/^(varies|exact|new):/) {
+    if (/^(varies|exact):/) {
         scene = $2
         kind[scene] = $1
     } else if (/^  /) {

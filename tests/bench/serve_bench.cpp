@@ -79,7 +79,7 @@ public:
             });
         const Child &server = children_.emplace_back([](int ready) {
             dup2(ready, STDOUT_FILENO);
-            execl(bench::command(), "latmet", "serve", "--listen", "0", "./published", nullptr);
+            execl(LATMET_TOOL, "latmet", "serve", "--listen", "0", "./published", nullptr);
             _exit(127);
         });
         port = std::stoi(server.said.substr(server.said.rfind(':') + 1));

@@ -107,13 +107,13 @@ void compare() {
         _exit(0);
     });
     const auto report = [](unsigned length) {
-        return measure({bench::command(), "report", recording(length)});
+        return measure({LATMET_TOOL, "report", recording(length)});
     };
     const auto merge = [](unsigned count) {
-        return measure(with_files({bench::command(), "merge"}, count)).seconds;
+        return measure(with_files({LATMET_TOOL, "merge"}, count)).seconds;
     };
     const auto across = [](unsigned count) {
-        return measure(with_files({bench::command(), "report", "--across=p99"}, count)).seconds;
+        return measure(with_files({LATMET_TOOL, "report", "--across=p99"}, count)).seconds;
     };
     const Cost short_report = report(few);
     const Cost long_report = report(many);

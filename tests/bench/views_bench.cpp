@@ -97,7 +97,7 @@ private:
 
 void be_the_server() {
     dup2(creat("address", 0600), STDOUT_FILENO);
-    execl(bench::command(), "latmet", "serve", "--listen", "0", "published", nullptr);
+    execl(LATMET_TOOL, "latmet", "serve", "--listen", "0", "published", nullptr);
 }
 
 std::string contents_of(const char *path) {
@@ -142,7 +142,7 @@ void measure(const Scene &scene, std::chrono::seconds length) {
         dup2(screen, STDIN_FILENO);
         dup2(screen, STDOUT_FILENO);
         setenv("TERM", "xterm", 1);
-        execl(bench::command(), "latmet", "top", "published", nullptr);
+        execl(LATMET_TOOL, "latmet", "top", "published", nullptr);
     });
     const Child watcher([&] {
         for (char bytes[4096]; read(terminal, bytes, sizeof bytes) > 0;) {
@@ -222,7 +222,7 @@ void measure_typing() {
     bench::report("the server's answer to a key, at worst", slowest.count(), "s");
 
     const std::string exporting =
-        std::string("'") + bench::command() + "' export --format html -o page.html published";
+        std::string("'") + LATMET_TOOL + "' export --format html -o page.html published";
     if (system(exporting.c_str()) != 0)
         throw std::runtime_error("cannot export the page");
     std::ofstream("page.html", std::ios::app) << typist;

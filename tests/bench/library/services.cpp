@@ -95,7 +95,7 @@ std::vector<double> run_workers(int count, int at_once, const std::function<void
 
 std::string output_of_report(const Directory &directory) {
     const std::string line =
-        command() + (" report --format csv --columns count " + directory.path());
+        LATMET_TOOL + (" report --format csv --columns count " + directory.path());
     FILE *output = popen(line.c_str(), "r");
     char text[256] = {};
     if (output == nullptr || fread(text, 1, sizeof text - 1, output) == 0 || pclose(output) != 0)
