@@ -2,7 +2,7 @@ project(
   'latmet',
   'c',
   'cpp',
-  version: '0.2.0',
+  version: '0.3.0',
   license: 'MIT',
   meson_version: '>= 0.61',
   default_options: ['buildtype=debugoptimized', 'warning_level=2', 'c_std=gnu11', 'cpp_std=gnu++20'],

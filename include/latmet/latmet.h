@@ -20,9 +20,9 @@
 #include <stdint.h>
 
 #define LATMET_VERSION_MAJOR 0
-#define LATMET_VERSION_MINOR 2
+#define LATMET_VERSION_MINOR 3
 #define LATMET_VERSION_PATCH 0
-#define LATMET_VERSION_STRING "0.2.0"
+#define LATMET_VERSION_STRING "0.3.0"
 #define LATMET_VERSION_NUMBER                                                                      \
     (LATMET_VERSION_MAJOR * 10000 + LATMET_VERSION_MINOR * 100 + LATMET_VERSION_PATCH)
 

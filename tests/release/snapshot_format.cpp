@@ -7,7 +7,8 @@ namespace {
 // Real snapshots, which between them have every key.
 std::string samples() {
     return test::read_file(SOURCE_ROOT "/tests/samples/version-1-of-0.2.0.json") +
-           test::read_file(SOURCE_ROOT "/tests/samples/version-1-with-stacks.json");
+           test::read_file(SOURCE_ROOT "/tests/samples/version-1-with-stacks.json") +
+           test::read_file(SOURCE_ROOT "/tests/samples/version-1-with-waits.json");
 }
 
 // Every list in it has an entry.

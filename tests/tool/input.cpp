@@ -29,7 +29,8 @@ std::string fault_in(const std::string &content) {
 TEST(the_sample_of_each_release_opens_whole) {
     require_program("jq");
     for (const char *sample : {version_1, SOURCE_ROOT "/tests/samples/version-1-of-0.2.0.json",
-                               SOURCE_ROOT "/tests/samples/version-1-with-stacks.json"}) {
+                               SOURCE_ROOT "/tests/samples/version-1-with-stacks.json",
+                               SOURCE_ROOT "/tests/samples/version-1-with-waits.json"}) {
         write_file("read", printed({"merge", sample}));
         write_file("sample", read_file(sample));
         ASSERT_TEXT(
