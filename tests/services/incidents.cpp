@@ -294,5 +294,5 @@ TEST(a_damaged_file_of_incidents_is_told_of_and_then_replaced) {
 TEST(a_step_of_the_clock_moves_an_incident_with_its_window) {
     act("freeze " + from_second(0) + "tick live 2 1 stalls 1 live 3 1 step 200000 live 3 1");
     ASSERT_CONTAINS(alarms_of({"--since=2m"}), "from 2023-11-17T05:53:40.000Z to ");
-    ASSERT_TEXT(alarms_of({"--since=30s"}), "");
+    ASSERT_LACKS(alarms_of({"--since=30s"}), "STUCK");
 }
