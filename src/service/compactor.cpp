@@ -342,9 +342,7 @@ private:
         if (lock.exists && lock.note.kind != Note::moved && !lock.note.tells_of_loss() &&
             service_.read_heading(shard, heading, allocator_) == 0 &&
             os::process_lives(shard.pid, heading.process)) {
-            os::FileName stem;
-            service_.put_stem(stem, shard);
-            remove_run_files(service_.outer(), stem.text());
+            remove_files_of_run(shard);
             lock = {};
         }
         const int error = add(adder, shard, &lock, heading);
@@ -352,13 +350,23 @@ private:
             taken[taken.size++] = shard.name;
         else if (error == -EBADMSG)
             set_aside(shard);
-        // After a failure, the run's own snapshot still tells of the crash.
-        if (error == 0 && heading.crashed_ns != 0 && step_.history_bytes != 0) {
-            os::Scratch memory;
-            write(EntryName(shard.as(Entry::crash)).terminated(),
-                  crash_file_from(service_, shard, heading, memory.allocator()));
-        }
+        if (error == 0 && heading.crashed_ns != 0 && step_.history_bytes != 0)
+            keep_crash(shard, heading);
         return error == 0;
+    }
+
+    // These two are apart from `take`, so that their names take no stack while it adds a shard.
+    void remove_files_of_run(const Entry &shard) const {
+        os::FileName stem;
+        service_.put_stem(stem, shard);
+        remove_run_files(service_.outer(), stem.text());
+    }
+
+    // After a failure, the run's own snapshot still tells of the crash.
+    void keep_crash(const Entry &shard, const Heading &heading) const {
+        os::Scratch memory;
+        write(EntryName(shard.as(Entry::crash)).terminated(),
+              crash_file_from(service_, shard, heading, memory.allocator()));
     }
 
     // These are for shards that a compactor of 0.2.0 has taken.

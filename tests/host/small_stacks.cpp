@@ -160,6 +160,8 @@ void flush() {
 
 void leave() {
     use_scopes();
+    LATMET_SCOPE("abandoned");
+    be_slow();
     exit(EXIT_SUCCESS);
 }
 
