@@ -30,12 +30,13 @@ bool fails(const char *name, long number = 0) {
 
 } // namespace
 
-// Every argument of these functions fits a long, except mmap's offset, which is always 0.
+// Every argument of these functions fits a long, except mmap's offset, which is always 0. On 32-bit
+// Arm it takes two, after one of padding.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define WRAP(name, failure)                                                                        \
-    extern "C" long __real_##name(long, long, long, long, long, long, long);                       \
+    extern "C" long __real_##name(long, long, long, long, long, long, long, long);                 \
     extern "C" [[gnu::used]] long __wrap_##name(long a, long b, long c, long d, long e) {          \
-        return fails(#name) ? (failure) : __real_##name(a, b, c, d, e, 0, 0);                      \
+        return fails(#name) ? (failure) : __real_##name(a, b, c, d, e, 0, 0, 0);                   \
     }
 
 WRAP(mmap64, -1)
