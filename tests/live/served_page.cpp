@@ -69,6 +69,7 @@ TEST(the_page_stays_with_a_daemon_that_stops_dies_restarts_and_exits) {
         ASSERT_CONTAINS(browser.texts("#timers .name"), "lock_wait");
     };
     browser.await("#timers .name", "lock_wait");
+    browser.click(key("window 1h"));
     const Daemon other("another", {"put", "2000", "7"});
     const std::string at_a_time = " [^|]*" + a_time + "[^|]*";
     kill(daemon->pid(), SIGSTOP);
@@ -78,9 +79,10 @@ TEST(the_page_stays_with_a_daemon_that_stops_dies_restarts_and_exits) {
     ASSERT_CONTAINS(output_of({LATMET_TOOL, "export", "--format=html", publish_directory() + "/d"}),
                     R"("kind":"dead")");
     daemon.emplace("d");
-    await_state("");
+    const std::string crashed = "\\|crashed" + at_a_time;
+    await_state(crashed);
     daemon->stop(SIGTERM);
-    await_state("\\|exited" + at_a_time);
+    await_state("\\|exited" + at_a_time + crashed);
     browser.click("#all");
     browser.await("#services td:nth-child(2)", "^live\\|exited$");
     browser.open("about:blank");

@@ -1,6 +1,7 @@
 // Crashes, deadlocks, stalls and slow calls, as the views find them after they are over.
 #include "services/stage.hpp"
 
+#include "stats/arithmetic.hpp"
 #include "support/pattern.hpp"
 #include "tool/view/survey.hpp"
 
@@ -215,6 +216,18 @@ TEST(a_dead_service_was_not_dead_before_its_crash) {
     act("freeze " + from_second(0) + "tick live 6 1 crash");
     ASSERT_CONTAINS(alarms_of({"--until=0s"}), "DEAD since it last published");
     ASSERT_TEXT(alarms_of({"--until=20s"}), "");
+}
+
+TEST(a_service_that_is_killed_while_it_publishes_has_one_alarm_for_its_death) {
+    Process daemon(actor("calls 1 1 tick skip 3 calls 1 1 tick touch up await go skip 2 calls 1 1 "
+                         "tick touch done await never"));
+    await_file("up");
+    ck_assert_int_eq(shell("cp pub/*.json earlier && touch go").status, 0);
+    await_file("done");
+    daemon.stop(SIGKILL);
+    // The shard is written before the snapshot.
+    ck_assert_int_eq(shell("cp earlier pub/*.json").status, 0);
+    expect_match(alarms_of({}), "^DEAD since it last published[^\n]*\n$");
 }
 
 TEST(the_minutes_before_a_crash_keep_their_points_for_hours) {

@@ -63,6 +63,16 @@ struct ReadGroup {
     }
 };
 
+// A run that died while it published has a last snapshot that is older than its totals.
+int64_t time_of_death(const Service &service, const std::vector<Episode> &episodes) {
+    const auto is_as_new_as_total = [&](const Episode &episode) {
+        return episode.kind == Episode::crash && episode.end_ms == service.total.time_ms;
+    };
+    const std::vector<const Snapshot *> last = present_runs(service);
+    return last.empty() || std::ranges::any_of(episodes, is_as_new_as_total) ? service.total.time_ms
+                                                                             : last[0]->time_ms;
+}
+
 std::string worded_start(const RunStart &start) {
     return start.pid != 0 ? fmt::format("pid {} started", start.pid) : "it started again";
 }
@@ -120,10 +130,10 @@ void Past::read(const Service &service, const IncidentFiles &files, const Span &
     episodes_.clear();
     alarms_at_end_.clear();
     starts_.clear();
-    death_ms_ = is_dead ? total.time_ms : 0;
     // A stall file that is newer than the total tells of what the next reading will find.
     read_sightings(files, {span.since_ms, std::min(span.until_ms, total.time_ms)},
                    static_cast<int64_t>(total.period_ns / millisecond) + 1000);
+    death_ms_ = is_dead ? time_of_death(service, episodes_) : 0;
     if (ends_earlier) {
         take_end(files, span.until_ms);
     } else if (!is_dead) {
