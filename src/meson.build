@@ -30,6 +30,8 @@ shared_sources = files(
   'service/run_files.cpp',
   'service/service_files.cpp',
   'service/sums.cpp',
+  'service/value_reader.cpp',
+  'service/value_writer.cpp',
 )
 
 inner_sources = files(
