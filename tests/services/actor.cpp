@@ -180,6 +180,9 @@ bool do_stall(const std::string &verb) {
         latmet_span_label(&job, word());
     } else if (verb == "end") {
         latmet_end(&job);
+    } else if (verb == "waiters") {
+        for (long count = number(); count > 0; count--)
+            job = LATMET_BEGIN("wait_for_work");
     } else if (verb == "stalls") { // this many, of 11 s each and 1 s apart
         for (long count = number(); count > 0; count--) {
             job = LATMET_BEGIN("job");

@@ -172,6 +172,13 @@ TEST(a_report_by_name_says_what_a_dead_worker_was_doing) {
     expect_match(alarms_of({}), doing);
 }
 
+TEST(workers_that_wait_for_work_do_not_hide_what_a_dead_process_was_doing) {
+    act("calls 1 1 waiters 10 skip 1 begin checkout skip 2 tick crash");
+    expect_match(alarms_of({}),
+                 "into wait_for_work[^\n]*\n  it was 2.0. s into job \"checkout\"[^\n]*\n"
+                 "  and in 9 more calls");
+}
+
 TEST(a_stall_that_ended_ten_minutes_ago_is_found_from_the_plain_report) {
     const Process daemon(
         actor("freeze " + from_second(0) +

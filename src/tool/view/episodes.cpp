@@ -4,6 +4,7 @@
 #include "tool/table/write.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace latmet::tool {
 namespace {
@@ -30,11 +31,20 @@ bool is_stalled(const OpenCall &call, const Snapshot &run) {
 // The innermost open calls that are stalled, or those that are not.
 std::vector<Wording> worded_calls(const Snapshot &run, bool stalled) {
     std::vector<Wording> lines;
-    size_t calls = 0;
+    std::vector<const OpenCall *> calls;
     for (const OpenCall &call : run.open) {
-        if (is_stalled(call, run) != stalled || has_call_inside(call, run.open) ||
-            ++calls > most_calls)
+        if (is_stalled(call, run) == stalled && !has_call_inside(call, run.open))
+            calls.push_back(&call);
+    }
+    // Workers that wait for work have the oldest calls, and must not crowd out the other rows.
+    const bool is_crowded = !stalled && calls.size() > most_calls;
+    std::set<std::string_view> rows;
+    size_t shown = 0;
+    for (const OpenCall *each : calls) {
+        const OpenCall &call = *each;
+        if (shown == most_calls || (is_crowded && !rows.insert(call.path).second))
             continue;
+        shown++;
         lines.push_back(
             fmt::format("it was {} into {}", readable_duration(call.age_ns), worded_open(call)));
         if (!call.trace_id.empty())
@@ -42,8 +52,8 @@ std::vector<Wording> worded_calls(const Snapshot &run, bool stalled) {
         if (!call.stack.empty())
             lines.push_back(worded_stack(call.stack));
     }
-    if (calls > most_calls)
-        lines.push_back("and in " + counted(calls - most_calls, "more call"));
+    if (calls.size() > shown)
+        lines.push_back("and in " + counted(calls.size() - shown, "more call"));
     return lines;
 }
 
