@@ -10,6 +10,14 @@
 namespace latmet {
 namespace detail {
 
+// A guard declares no hold with LATMET_DISABLE, and nor did that of release 0.2.0. These namespaces
+// stop the linker from pairing the lock of one kind with the destructor of another.
+#ifdef LATMET_DISABLE
+inline namespace disabled {
+#else
+inline namespace enabled {
+#endif
+
 // Exclusive and Shared are the two modes in which a Guard can hold a mutex.
 struct Exclusive {
     static constexpr bool is_shared = false;
@@ -149,6 +157,7 @@ __attribute__((noinline)) void wait_to_lock(Guard<Mode, Reference> &guard, latme
 
 #endif
 
+} // namespace enabled or disabled
 } // namespace detail
 } // namespace latmet
 

@@ -90,6 +90,26 @@ TEST(a_host_may_keep_slurm_functions_of_its_own) {
     }
 }
 
+// The linker keeps one definition of each name. It must not pair a lock that declares a hold with
+// a destructor that does not end it.
+TEST(a_guard_shares_no_function_with_a_disabled_build_or_with_release_0_2_0) {
+    const auto functions_in = [](const char *mode) {
+        output_of(Command{"g++", mode, "-O0", "-c", "-xc++", "-", "-o", "guard.o"} + strictly, R"(
+            #include <latmet/latmet.hpp>
+            #include <mutex>
+            void take(std::mutex &mutex) { LATMET_LOCK_GUARD("lock", mutex); })");
+        return distinct_matches(output_of({"nm", "--demangle", "guard.o"}),
+                                " W (latmet::[^\n]*(Guard|declare)[^\n]*)");
+    };
+    const std::set<std::string> enabled = functions_in("-ULATMET_DISABLE");
+    const std::set<std::string> disabled = functions_in("-DLATMET_DISABLE");
+    ck_assert(!enabled.empty() && !disabled.empty());
+    for (const std::string &function : enabled) {
+        ck_assert_msg(!disabled.contains(function), "both define %s", function.c_str());
+        ASSERT_LACKS(function, "latmet::detail::Guard<");
+    }
+}
+
 TEST(cc_links_a_c_program_against_either_library) {
     for (const Command &library : {with_shared, Command{static_library, "-pthread", "-lm"}}) {
         output_of(Command{"cc", "-O0", every_macro, "-o", "program"} + strictly + library);
