@@ -71,14 +71,15 @@ public:
     void label(const std::string &text) noexcept {
         latmet_span_label_n(&span_, text.data(), text.size());
     }
-    void trace(const char *id) noexcept { latmet_span_trace(&span_, id); }
-    void trace(const std::string &id) noexcept { trace(id.c_str()); }
-    // The parentheses stop a macro called fail from expanding here. The Check library has one.
+    // The parentheses stop a host's macro of the same name from expanding here. Many programs log
+    // with one called trace, and the Check library has one called fail.
+    void(trace)(const char *id) noexcept { latmet_span_trace(&span_, id); }
+    void(trace)(const std::string &id) noexcept { (trace)(id.c_str()); }
     void(fail)() noexcept { latmet_span_fail(&span_); }
 
-    void stage(latmet_site *site) noexcept { latmet_span_stage(&span_, site); }
-    void stage(const char *name) noexcept { stage(latmet_get_site(name)); }
-    void stage(const std::string &name) noexcept { stage(name.c_str()); }
+    void(stage)(latmet_site *site) noexcept { latmet_span_stage(&span_, site); }
+    void(stage)(const char *name) noexcept { (stage)(latmet_get_site(name)); }
+    void(stage)(const std::string &name) noexcept { (stage)(name.c_str()); }
 
     std::chrono::nanoseconds end() noexcept {
         const uint64_t ns = latmet_end_limit(&span_, limit_ns_);
@@ -160,7 +161,7 @@ struct Amount<std::chrono::duration<Rep, Period>> {
 // function.
 template <class = void>
 void latmet_span_stage(latmet::Span *span, latmet_site *site) noexcept {
-    span->stage(site);
+    (span->stage)(site);
 }
 
 // LATMET_SCOPE, except that an exception which leaves the block marks the call as failed.

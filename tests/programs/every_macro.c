@@ -8,7 +8,12 @@
 #include <pthread.h>
 
 #ifdef __cplusplus
+/* A host may have macros with these names. */
+#define stage(...) #__VA_ARGS__
+#define trace(...) #__VA_ARGS__
 #include <latmet/latmet.hpp>
+#undef stage
+#undef trace
 #include <mutex>
 #define NO_INTERVAL (timespec_t{0, 0})
 #else
