@@ -106,7 +106,8 @@ void report_if_due(const CallView &call, Role role, uint64_t now_ns) {
     // A blocker is younger than most of its victims, and need not be stuck itself.
     if (store::is_loop_span(call)) {
         const CallView blocker = report::unlogged_blocker_of(call.thread, {call.start_ns, now_ns});
-        if (blocker.row != nullptr)
+        // If its line has been held back, that counts once, and not once for each victim.
+        if (blocker.row != nullptr && blocker.slot->reported_generation != blocker.generation)
             report_stuck(blocker, Role::root_cause, now_ns);
     }
     report_stuck(call, role, now_ns);

@@ -24,7 +24,8 @@ constexpr Text loop_cause = "loop";
         return false;
     wait.holder = thread;
     wait.holder_in = blocker.row->path;
-    if (Text label = blocker.label.text(); !label.empty() && allocator.keep(label)) {
+    Text label = blocker.label.text();
+    if (blocker.row->shows_labels.load_relaxed() && !label.empty() && allocator.keep(label)) {
         wait.holder_label = label;
         wait.holder_label_row = blocker.label_row;
     }

@@ -160,6 +160,29 @@ TEST(a_blockers_label_obeys_the_setting_of_its_own_row) {
     ASSERT_LACKS(exported(LATMET_JSON), "secret");
 }
 
+TEST(a_blocker_whose_row_hides_labels_does_not_show_that_of_the_scope_round_it) {
+    watch_loop("connection:limit=1h; connection/handler:labels=off");
+    LATMET_SCOPE("connection");
+    latmet_scope_label("alice");
+    latmet_span request = begin_request();
+    handle("", 2 * sec);
+    latmet_end(&request);
+    expect_victim(last_line(), "connection/handler", "");
+}
+
+TEST(a_blocker_whose_line_is_held_back_counts_once_however_many_victims_it_has) {
+    watch_loop("handler:burst=0; handler:stuck=1h");
+    std::vector<latmet_span> requests{begin_request(), begin_request(), begin_request()};
+    LATMET_SCOPE("handler");
+    advance(5 * sec);
+    latmet_tick();
+    for (latmet_span &request : requests)
+        latmet_cancel(&request);
+    advance(10 * sec);
+    latmet_tick();
+    ASSERT_CONTAINS(last_line().text, "Suppressed 1 slow calls from handler");
+}
+
 TEST(a_blocker_that_is_still_open_has_one_line_before_those_of_its_victims) {
     watch_loop();
     std::vector<latmet_span> requests{begin_request(), begin_request()};
