@@ -46,7 +46,7 @@ TEST(the_longest_json_line_is_valid_after_rsyslogd) {
     const std::string facts = output_with_rsyslogd(R"sh(
         LATMET=lines=json "$subject" longest
         until_true grep -qs '}$' messages
-        grep '^subject ' messages | cut -d' ' -f3- >line
+        grep '}$' messages | cut -d' ' -f3- >line
         jq -c '[.event, .label[8:11], (.steps | length), .thread == .pid]' line
         wc -c <line)sh");
     const std::vector<std::string> lines = lines_of(facts);
