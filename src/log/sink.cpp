@@ -150,6 +150,13 @@ void flush() {
         write_queued_lines(sink_patience_ns);
 }
 
+void flush_from_ending_thread() {
+    if (logger_sink.is_set())
+        lines_waiting.signal();
+    else
+        flush();
+}
+
 void load_time_zone() {
     if (target.load_relaxed() != LogTarget::none)
         os::load_time_zone();

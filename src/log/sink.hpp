@@ -47,6 +47,9 @@ void post_trouble(Text what, Text subject, Text cause);
 // events, unless another thread is doing so. Other threads may post faster than the sink can write,
 // so the caller stops after a second and leaves the rest to the next flush. Hold no lock.
 void flush();
+// For a thread whose thread_local objects are gone. The host's logger may use those, so its lines
+// wait for the monitor or for the next flush.
+void flush_from_ending_thread();
 
 // If that is safe, has libc read the time zone now, so that `began=` stays right after a chroot.
 void load_time_zone();

@@ -67,7 +67,7 @@ void on_thread_exit(void *thread) {
     const bool has_posted = abandon_calls_at_exit(*static_cast<Thread *>(thread));
     discard_open_calls(*static_cast<Thread *>(thread));
     if (has_posted)
-        log::flush();
+        log::flush_from_ending_thread();
     if (++exit_round < last_exit_round && pthread_setspecific(exit_key, thread) == 0)
         return;
     own_state = &no_thread;

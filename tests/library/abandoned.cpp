@@ -142,6 +142,9 @@ TEST(a_thread_that_exits_abandons_its_scopes_but_not_its_spans) {
         leave_open("work");
         advance(2 * ms);
     }).join();
+    // The logger might have used that thread's thread_local objects.
+    ASSERT_TEXT(take_starts_of_lines(), "");
+    latmet_tick();
     ASSERT_TEXT(take_starts_of_lines(), "Abandoned call in work: usec=2000;");
     latmet_cancel(&span);
 }
