@@ -163,6 +163,13 @@ static inline void latmet_scope_leave_(latmet_scope_ *scope) {
         latmet_scope_end_(scope);
 }
 
+/* If a scope's block never ends, nothing else reads its variable. GCC would then give the same
+ * memory to the next scope, which latmet would take for a jump out of this one. */
+static inline latmet_scope_ *latmet_scope_keep_(latmet_scope_ *scope) {
+    __asm__ __volatile__("" : : "m"(*scope));
+    return scope;
+}
+
 #endif
 
 #ifdef __cplusplus
@@ -285,10 +292,13 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
     })
 #endif
 
-#define LATMET_SCOPE_AT(site, limit_ns)                                                            \
-    latmet_scope_ LATMET_UNIQUE_(latmet_scope_, __COUNTER__)                                       \
-        __attribute__((cleanup(latmet_scope_leave_), unused)) =                                    \
-            latmet_scope_begin_(site, LATMET_AMOUNT_(limit_ns))
+#define LATMET_SCOPE_AT(site, limit_ns) LATMET_NUMBERED_SCOPE_(__COUNTER__, (site), (limit_ns))
+#define LATMET_NUMBERED_SCOPE_(number, site, limit_ns)                                             \
+    latmet_scope_ LATMET_UNIQUE_(latmet_scope_, number)                                            \
+        __attribute__((cleanup(latmet_scope_leave_),                                               \
+                       unused)) = latmet_scope_begin_(site, LATMET_AMOUNT_(limit_ns)),             \
+                       *LATMET_UNIQUE_(latmet_kept_, number) __attribute__((unused)) =             \
+                           latmet_scope_keep_(&LATMET_UNIQUE_(latmet_scope_, number))
 #define LATMET_RECORD(name, ns) latmet_record(LATMET_SITE(name), LATMET_AMOUNT_(ns))
 #define LATMET_COUNT(name, n) latmet_count(LATMET_SITE(name), LATMET_AMOUNT_(n))
 

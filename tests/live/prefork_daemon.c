@@ -27,6 +27,7 @@ static void take(const char *kind, pthread_mutex_t *mutex) {
         fcntl(file, F_SETLKW, &(struct flock){.l_type = F_WRLCK});
 }
 
+/* These two scopes never end, and an optimised build must still nest them. */
 static void work(const char *kind, pthread_mutex_t *mutex) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     LATMET_SCOPE("request");
