@@ -62,7 +62,8 @@ Episode crash_of(const Snapshot &run) {
     crash.ends_in_crash = true;
     crash.alarm = {"crashed", "crashed " + run.source.run, {}, worded_calls(run, false)};
     crash.stuck_calls = worded_calls(run, true);
-    if (run.open.empty())
+    crash.has_open_calls = !run.open.empty();
+    if (!crash.has_open_calls)
         crash.alarm.lines = {"it was in no timed call"};
     return crash;
 }

@@ -18,6 +18,7 @@ struct Episode {
     // Of the sighting that says most. For a crash, it has the calls that were not stuck.
     Alarm alarm = {};
     std::vector<Wording> stuck_calls = {}; // only for a crash
+    bool has_open_calls = false;           // likewise
 
     // These tell whether another sighting is of the same incident, and which one says more.
     std::set<std::pair<uint64_t, uint64_t>> culprits = {}; // (pid, thread ID)

@@ -230,10 +230,14 @@ void Past::add_alarms(std::vector<Alarm> &alarms, int64_t since_ms, int64_t now_
     std::vector<Alarm> past;
     for (const Episode &episode : episodes_) {
         const bool is_crash = episode.kind == Episode::crash;
-        // A dead service has an alarm for its last run, and that run's calls are its open calls.
-        if (episode.goes_on || episode.end_ms < since_ms ||
-            (is_crash && episode.end_ms == death_ms_))
+        if (episode.goes_on || episode.end_ms < since_ms)
             continue;
+        // A dead service has an alarm of its own for its last run, which comes first.
+        if (is_crash && episode.end_ms == death_ms_) {
+            if (episode.has_open_calls && !alarms.empty() && alarms.front().kind == "dead")
+                std::ranges::copy(episode.alarm.lines, std::back_inserter(alarms.front().lines));
+            continue;
+        }
         Alarm alarm = is_crash ? alarm_of_crash(episode, now_ms) : alarm_of_stall(episode, now_ms);
         alarm.is_current = false;
         const auto dead = std::ranges::find_if(alarms, [&](const Alarm &other) {
