@@ -49,11 +49,12 @@ public:
     // Adds 1 with release ordering. Compilers would make three instructions of this.
     [[gnu::always_inline]] void increment_as_writer() {
 #if defined(__x86_64__)
-        // NOLINTNEXTLINE(bugprone-branch-clone): clang-tidy does not compare assembly
+        // NOLINTBEGIN(bugprone-branch-clone): clang-tidy does not compare assembly
         if constexpr (sizeof(T) == sizeof(uint32_t))
             asm volatile("incl %0" : "+m"(value_) : : "cc");
         else if constexpr (sizeof(T) == sizeof(uint64_t))
             asm volatile("incq %0" : "+m"(value_) : : "cc");
+        // NOLINTEND(bugprone-branch-clone)
         else
 #endif
             store_release(static_cast<T>(load_relaxed() + 1));

@@ -85,7 +85,7 @@ TEST(no_time_is_in_two_steps_however_timers_nest_and_repeat) {
         for (int i = 0; i < 20; i++) {
             scope_taking("lock", 50 * ms);
             DECL_LATENCY_TIMER;
-            START_LATENCY_TIMER();
+            START_LATENCY_TIMER(); // NOLINT(bugprone-lambda-function-name): any name will do
             advance(4 * ms);
             classic_taking(1 * ms);
             for (int row = 0; row < 20; row++)

@@ -31,7 +31,7 @@ void await_one_incident(const std::string &pattern) {
     ck_assert_uint_eq(incidents_in(top), 1);
     const std::string page =
         output_of({LATMET_TOOL, "export", "--format=html", publish_directory()});
-    ck_assert_uint_eq(matches_in(page, "\"kind\":\"stuck\"").size(), 1);
+    ck_assert_uint_eq(matches_in(page, R"("kind":"stuck","is_current")").size(), 1);
 }
 
 void expect_one_incident_of_workers(const char *kind) {

@@ -66,7 +66,7 @@ TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
     top.await("\npid .*\n" + std::to_string(busy.pid()) + " +live [^\n]* 31 stuck: holder\n");
 
     kill(busy.pid(), SIGUSR2);
-    top.await("^busy [^\n]*\n\n");
+    top.await("^busy [^\n]*\nWAS STUCK for [^\n]*\n(  [^\n]*\n)*\n");
     for (const char *key : {"c", "/", "h", "o", "l", "d", "Enter"})
         top.press(key);
     top.await("latest first\n[^\n]* ago  holder \"nightly\"\n\n");
@@ -109,26 +109,28 @@ TEST(a_daemon_with_no_history_gets_the_latest_window_and_says_when_it_has_gone) 
 TEST(top_follows_a_daemon_through_an_exit_a_stop_a_crash_and_restarts) {
     std::optional<ConvoyDaemon> daemon(std::in_place, "d");
     Tmux top(publish_directory());
-    const auto await_calm = [&] {
-        top.await("^d [^\n]*\n\n.*\nrpc ");
+    const auto await_live = [&](const std::string &alarms) {
+        top.await("^d [^\n]*\n" + alarms + "\n.*\nrpc ");
         top.press("P");
         top.await("\n" + std::to_string(daemon->pid()) + " +live ");
         top.press("P");
     };
     const std::string at_a_time = " [^\n]*20[-0-9]+T[0-9:.]+Z";
-    await_calm();
+    const std::string crash =
+        "CRASHED after pid " + std::to_string(daemon->pid()) + "[^\n]*\n(  [^\n]*\n)*";
+    await_live("");
     const Daemon other("other", {"other_row", "2000", "7"});
     kill(daemon->pid(), SIGSTOP);
     top.await("^d [^\n]*\nSTOPPED" + at_a_time);
     daemon->stop(SIGKILL);
     top.await("^d [^\n]*\nDEAD" + at_a_time);
     daemon.emplace("d");
-    await_calm();
+    await_live(crash);
     daemon->stop(SIGTERM);
-    top.await("^d [^\n]*\nEXITED" + at_a_time + "[^\n]*\n\n");
+    top.await("^d [^\n]*\nEXITED" + at_a_time + "[^\n]*\n" + crash + "\n");
     ASSERT_LACKS(top.screen(), "other_row");
     daemon.emplace("d");
-    await_calm();
+    await_live(crash);
 }
 
 TEST(alarms_that_do_not_fit_are_counted_and_have_a_screen_of_their_own) {

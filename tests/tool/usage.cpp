@@ -118,8 +118,9 @@ TEST(completion_offers_the_columns) {
 }
 
 TEST(completion_offers_the_keys_of_set_after_its_target) {
-    ASSERT_TEXT(offered({"set", "d", ""}),
-                "burst= cause= enabled= interval= labels= limit= slowest= stack= stuck=");
+    ASSERT_TEXT(
+        offered({"set", "d", ""}),
+        "burst= cause= enabled= idle= interval= labels= limit= loop= slowest= stack= stuck=");
     ASSERT_TEXT(offered({"set", "--clear", "d", "db", ":", "st"}), "stack= stuck=");
     ASSERT_TEXT(offered({"set", "d", "stack", "="}), "all default off on");
     ASSERT_TEXT(offered({"set", "d", "stack", "=", "a"}), "all");
