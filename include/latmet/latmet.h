@@ -293,12 +293,14 @@ static inline latmet_site *site_of(latmet_site **cache, int spelled_fixed, Name 
 #endif
 
 #define LATMET_SCOPE_AT(site, limit_ns) LATMET_NUMBERED_SCOPE_(__COUNTER__, (site), (limit_ns))
+/* clang-format off */
 #define LATMET_NUMBERED_SCOPE_(number, site, limit_ns)                                             \
     latmet_scope_ LATMET_UNIQUE_(latmet_scope_, number)                                            \
-        __attribute__((cleanup(latmet_scope_leave_),                                               \
-                       unused)) = latmet_scope_begin_(site, LATMET_AMOUNT_(limit_ns)),             \
-                       *LATMET_UNIQUE_(latmet_kept_, number) __attribute__((unused)) =             \
-                           latmet_scope_keep_(&LATMET_UNIQUE_(latmet_scope_, number))
+        __attribute__((cleanup(latmet_scope_leave_), unused)) =                                    \
+            latmet_scope_begin_(site, LATMET_AMOUNT_(limit_ns)),                                   \
+        *LATMET_UNIQUE_(latmet_kept_, number) __attribute__((unused)) =                            \
+            latmet_scope_keep_(&LATMET_UNIQUE_(latmet_scope_, number))
+/* clang-format on */
 #define LATMET_RECORD(name, ns) latmet_record(LATMET_SITE(name), LATMET_AMOUNT_(ns))
 #define LATMET_COUNT(name, n) latmet_count(LATMET_SITE(name), LATMET_AMOUNT_(n))
 
