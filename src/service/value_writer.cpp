@@ -13,9 +13,8 @@ constexpr size_t max_number_size = 10;
 
 template <class Value>
 bool is_initial(const Value &value, const Value &initial) {
-    if constexpr (__is_same(Value, stats::Exemplar))
-        return value.empty();
-    else if constexpr (HasKeys<Value> || __is_same(Value, Totals))
+    constexpr bool is_object = HasKeys<Value> || __is_same(Value, Totals);
+    if constexpr (is_object && !__is_same(Value, stats::Exemplar))
         return false;
     else if constexpr (requires { value.empty(); })
         return value.empty();

@@ -44,6 +44,9 @@ bool has_stack(const latmet::stats::OpenCall &call) {
 void watch_stacks(const std::string &settings) {
     skip_unless_system_calls_show();
     skip_if_instrumented("changes the frames");
+#if !defined(__x86_64__) && !defined(__aarch64__)
+    skip("latmet takes no stacks on this architecture");
+#endif
     use_fake_clock(sec);
     watch(no_ticks + settings);
     latmet_tick();

@@ -111,7 +111,8 @@ TEST(long_lists_open_and_print_whole_and_a_new_order_shows_its_top) {
         browser.await("#counters tr:nth-child(300)", "^counter");
 
         const std::string scroll = "document.querySelector('#timers .scroll').scrollTop";
-        ASSERT_TEXT(browser.evaluate("(" + scroll + " = 900, " + scroll + ")"), "900");
+        browser.evaluate(scroll + " = 900");
+        ASSERT_TEXT(browser.evaluate(scroll), "900");
         browser.click(key("sort count"));
         browser.await(table_paths, "^job299\\|");
         ASSERT_TEXT(browser.evaluate("[" + scroll + ", document.activeElement.textContent]"),

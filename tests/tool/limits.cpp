@@ -46,7 +46,7 @@ std::string why_refused(const std::string &input) {
 }
 
 // Checks the inputs that `input_of` makes for `most`, and for one more.
-void check_limit(size_t most, auto input_of, const char *message) {
+void check_limit(size_t most, const auto &input_of, const char *message) {
     printed({"report", "-"}, input_of(most));
     ASSERT_CONTAINS(why_refused(input_of(most + 1)), message);
 }

@@ -25,8 +25,11 @@ public:
     // Newton's method, from the first terms of the percentile's series in 1 / freedom.
     double percentile_97_5() const {
         double t = 1.96 + (2.372 + 2.823 / freedom_) / freedom_;
-        for (double step = 1; std::fabs(step) > 1e-6; t += step)
+        double step = 1;
+        while (std::fabs(step) > 1e-6) {
             step = (tail(t) - 0.025) / density(t);
+            t += step;
+        }
         return t;
     }
 

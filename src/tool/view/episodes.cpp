@@ -10,7 +10,7 @@ namespace latmet::tool {
 namespace {
 
 // A call's beginning is worked out from two clocks, each rounded to the millisecond.
-constexpr int64_t slack_ms = 5;
+constexpr int64_t rounding_ms = 5;
 // The most calls of each kind that a crash shows.
 constexpr size_t most_calls = 6;
 
@@ -97,8 +97,9 @@ Episode episode_of(const Incident &incident, const SeenRun &run, bool name_the_p
 }
 
 bool is_same_incident(const Episode &a, const Episode &b) {
-    const bool overlap = std::max(a.begin_ms, b.begin_ms) + slack_ms < std::min(a.end_ms, b.end_ms);
-    const bool end_together = std::abs(a.end_ms - b.end_ms) <= slack_ms;
+    const bool overlap =
+        std::max(a.begin_ms, b.begin_ms) + rounding_ms < std::min(a.end_ms, b.end_ms);
+    const bool end_together = std::abs(a.end_ms - b.end_ms) <= rounding_ms;
     if (a.kind == Episode::crash || b.kind == Episode::crash || !(overlap || end_together))
         return false;
     // Two calls that are stuck on their own may be spans, which only began on the same thread.

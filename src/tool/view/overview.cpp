@@ -164,13 +164,14 @@ std::vector<Wording> Overview::all_notices() const {
     std::vector<Wording> all = view ? view->notices : std::vector<Wording>();
     // Crashes and deadlocks come before stalls, and then the latest first.
     const auto worst = std::ranges::max_element(services, {}, [](const Summary &summary) {
-        const Lately incident = summary.last_incident.value_or(Lately());
-        return std::tuple(!incident.what.empty(), incident.what != "was stuck", incident.time_ms);
+        const Lately last = summary.last_incident.value_or(Lately());
+        return std::tuple(!last.what.empty(), last.what != "was stuck", last.time_ms);
     });
-    if (!view && worst != services.end() && worst->last_incident)
+    const std::optional<Lately> incident =
+        worst != services.end() ? worst->last_incident : std::nullopt;
+    if (!view && incident)
         all.push_back(fmt::format("{} {}. To see that time, open it and choose the window {}.",
-                                  worded_name(worst->service), worst->lately,
-                                  worst->last_incident->window));
+                                  worded_name(worst->service), worst->lately, incident->window));
     all.insert(all.end(), notices.begin(), notices.end());
     return all;
 }

@@ -81,6 +81,13 @@ std::vector<SlowCall> with_earlier_calls(std::vector<SlowCall> calls, std::vecto
     return calls;
 }
 
+void add_last_incident(Summary &summary, const Service &service, const IncidentFiles &files,
+                       int64_t now_ms) {
+    summary.last_incident = lately_of(service, files, summary, now_ms);
+    if (const std::optional<Lately> &incident = summary.last_incident)
+        summary.lately = incident->what + ' ' + worded_ago(incident->time_ms, now_ms);
+}
+
 } // namespace
 
 Overview Survey::read(const Focus &focus) {
@@ -177,9 +184,7 @@ ServiceView Survey::view_of(Service &service, Known &known, const Focus &focus, 
     ServiceView view;
     view.summary = summary_of(service, now_ms);
     const IncidentFiles files(service);
-    view.summary.last_incident = lately_of(service, files, view.summary, now_ms);
-    if (const std::optional<Lately> &incident = view.summary.last_incident)
-        view.summary.lately = incident->what + ' ' + worded_ago(incident->time_ms, now_ms);
+    add_last_incident(view.summary, service, files, now_ms);
     const Snapshot &total = service.total;
     const bool uses_history = can_use_history(service, window);
     Watched &watched = known.watched;
