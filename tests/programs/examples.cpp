@@ -88,9 +88,8 @@ TEST(the_example_daemons_log_leads_from_a_queued_reader_to_the_reader_that_hangs
 }
 
 TEST(the_log_of_the_example_daemon_shows_that_its_pool_is_full_and_why) {
-    Process daemon({"env",
-                    "LATMET=log=stderr; monitor=on; period=10ms; stuck=100ms; limit=100ms; "
-                    "job:limit=0s; burst=100",
+    const std::string limits = "stuck=100ms; limit=100ms; job:limit=0s; burst=100";
+    Process daemon({"env", "LATMET=log=stderr; monitor=on; period=10ms; " + limits,
                     examples + "exampled", "socket", "journal"});
     const auto await_line = [&](const std::string &pattern) {
         await_match([&] { return daemon.err(); }, pattern);

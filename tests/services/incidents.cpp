@@ -86,12 +86,11 @@ TEST(a_deadlock_and_its_crash_outlive_a_quick_or_a_slow_restart) {
         // The dead run's own files are not needed.
         ck_assert_int_eq(shell("rm pub/actor." + pid + ".*").status, 0);
 
-        const std::string story =
-            "CRASHED [^\n]*after pid " + pid +
-            " last published at 2023-11-14T22:20:0[^\n]*\n +pid " + std::to_string(next.pid()) +
-            " started [^\n]* later\nWAS DEADLOCK [^\n]*: 2 threads\n +in pid " + pid +
-            ", from 2023-11-14T22:20:0[^\n]* until it crashed\n"
-            "( +transfer on thread [^\n]* waits for thread [0-9]+\n){2}";
+        std::string story = "CRASHED [^\n]*after pid " + pid;
+        story += " last published at 2023-11-14T22:20:0[^\n]*\n +pid " + std::to_string(next.pid());
+        story += " started [^\n]* later\nWAS DEADLOCK [^\n]*: 2 threads\n +in pid " + pid;
+        story += ", from 2023-11-14T22:20:0[^\n]* until it crashed\n"
+                 "( +transfer on thread [^\n]* waits for thread [0-9]+\n){2}";
         expect_match(alarms_of({"--since=5m"}), '^' + story + '$');
         expect_match(top_with("5m"), story);
         expect_match(alarms_of({}), '^' + story + "actor crashed at [^\n]* add --since 1h.\n$");

@@ -93,7 +93,7 @@ TEST(a_service_keeps_as_many_slowest_calls_as_the_setting_says) {
 }
 
 TEST(a_sum_keeps_its_longest_slow_calls_and_todays_worst_beside_the_latest) {
-    constexpr int64_t day_ms = 24 * 3600 * 1000;
+    constexpr int64_t day_ms = int64_t{24} * 3600 * 1000;
     OwnedSnapshot part;
     const auto add_call = [&](const std::string &label, int64_t began_ms, uint64_t ns) {
         part.slow_calls.push_back(slow_call(label.c_str(), began_ms));

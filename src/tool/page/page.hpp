@@ -18,6 +18,6 @@ std::string html_with(const std::string &data_json);
 
 // The page for `latmet export`: the targets' sum, with plots over time if they are recordings or
 // have history.
-std::string exported(const std::vector<std::string> &targets, const Range &range);
+std::string exported(const std::vector<std::string> &targets, const Range &given);
 
 } // namespace latmet::tool::page
