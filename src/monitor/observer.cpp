@@ -164,10 +164,14 @@ void carry_over(const Observation &before, Observation &entry, Allocator allocat
         entry.latest.behind_holder.from_ns = before.latest.to_ns;
     if (is_same_wait && has_not_run)
         entry.latest.holders_stack = before.latest.holders_stack;
-    entry.longest_before =
-        copy_of(is_same_wait ? before.longest_before : before.longest_since(entry.call_start_ns),
-                allocator);
-    bound_earlier_wait(entry.longest_before, entry.latest);
+    const store::Wait &longest =
+        is_same_wait ? *before.longest_before : before.longest_since(entry.call_start_ns);
+    // Most stuck threads have had only one wait, and so need no room for another.
+    if (auto *earlier = longest.to_ns != 0 ? allocator.make<store::Wait>() : nullptr) {
+        *earlier = copy_of(longest, allocator);
+        bound_earlier_wait(*earlier, entry.latest);
+        entry.longest_before = earlier;
+    }
 }
 
 // Returns false if the thread has ended.

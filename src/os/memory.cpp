@@ -66,7 +66,7 @@ Chunk *reuse_or_map_chunk(size_t room, Chunk *next) {
 }
 
 bool fits(size_t bytes, Need need) {
-    constexpr uint64_t percent[] = {74, 80, 96, 99, 100};
+    constexpr uint64_t percent[] = {76, 82, 96, 99, 100};
     return memory_in_use() + bytes <= cap.load_relaxed() / 100 * percent[static_cast<int>(need)];
 }
 

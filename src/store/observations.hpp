@@ -35,6 +35,8 @@ struct LoopObservation {
     Sleep earlier; // of those that have ended, the last to expire
 };
 
+inline constexpr Wait no_wait{};
+
 struct Observation {
     uint32_t thread = 0;
     Thread *state = nullptr;    // null if the thread has timed nothing
@@ -49,7 +51,7 @@ struct Observation {
     uint64_t starved_since_ns = never; // since then it has been ready to run, and has not run
 
     Wait latest;
-    Wait longest_before; // the longest of the earlier waits in the same call
+    const Wait *longest_before = &no_wait; // the longest of the earlier waits in the same call
     stacks::Stack stack;
     StackCounts stack_counts;
     LoopObservation *loop = nullptr;
@@ -82,8 +84,8 @@ struct Observation {
 
     // The wait that was seen for longest since `start_ns`.
     const Wait &longest_since(uint64_t start_ns) const {
-        return longest_before.ns_since(start_ns) > latest.ns_since(start_ns) ? longest_before
-                                                                             : latest;
+        return longest_before->ns_since(start_ns) > latest.ns_since(start_ns) ? *longest_before
+                                                                              : latest;
     }
 };
 

@@ -98,7 +98,7 @@ bool recall_observations(const FinishedCall &call, store::Wait &wait,
         return false;
     const bool latest_is_after_call = observation->latest.from_ns > call.timing.end_ns;
     const store::Wait &longest =
-        latest_is_after_call ? observation->longest_before : observation->longest_since(start_ns);
+        latest_is_after_call ? *observation->longest_before : observation->longest_since(start_ns);
     if (longest.was_seen_since(start_ns)) {
         wait = longest;
         if (!wait.keep(allocator))

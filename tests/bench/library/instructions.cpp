@@ -8,7 +8,8 @@
 namespace bench {
 namespace {
 
-constexpr int times = 128000;
+// So many that the few calls that set a new maximum hardly count.
+constexpr int times = 512000;
 const std::string bare = "two clock reads";
 
 double instructions_in_all(const std::string &kind, int repeats) {
