@@ -109,7 +109,8 @@ TEST(a_json_label_keeps_every_byte_in_one_value) {
 
 TEST(every_kind_of_event_has_a_json_wording) {
     use_fake_clock_and_log("lines=json; burst=1; call:interval=10s");
-    const std::string facts = "del(.time, .name, .pid, .began, .thread)";
+    // From 1.7 on, jq keeps a number's trailing zeros unless it has done arithmetic on it.
+    const std::string facts = "del(.time, .name, .pid, .began, .thread) | (.[] | numbers) += 0";
     for (int call = 0; call < 2; call++)
         LATMET_RECORD("call", 2 * sec);
     ASSERT_TEXT(jq_on_log(facts), R"({"priority":7,"event":"slow","path":"call","usec":2000000})");
