@@ -46,11 +46,19 @@ Stack name_frames(const Trail &trail) {
     Stack stack;
     stack.is_cut = trail.end != Trail::outermost || trail.depth > Trail::max_points;
     const size_t depth = stack.is_cut ? trail.kept().size : depth_without_startup(trail);
+    bool is_inside_libc = true;
     for (size_t i = 0; i < depth; i++) {
         Frame frame;
         if (stack.frame_count == max_frames || !name_frame(trail.points[i], frame)) {
             stack.is_cut = true;
             break;
+        }
+        // From glibc 2.41 on, even `read` waits in helpers that have no symbols. They would only
+        // push the function that the host called out of first place.
+        is_inside_libc = is_inside_libc && trail.points[i].module->code.is_libc();
+        if (is_inside_libc && frame.offset == 0) {
+            stack.frame_count = 0;
+            is_inside_libc = false;
         }
         if (frame.name != 0)
             stack.frames[stack.frame_count++] = frame;
