@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace latmet::service {
 namespace {
@@ -150,8 +151,11 @@ ServiceDirectory::ServiceDirectory(int outer, Text name, uint32_t uid, Opening o
     os::FileStatus status;
     if (error_ == 0)
         error_ = os::status_of(descriptor(), "", status);
-    const bool is_read_from_root = opening == Opening::existing && status.owner == 0;
-    if (error_ != 0 || status.owner == uid || is_read_from_root)
+    if (error_ != 0 || status.owner == uid)
+        return;
+    // A daemon in a user namespace has one ID in the name and another as the owner. A reader can
+    // still trust its own files, and root's.
+    if (opening == Opening::existing && (status.owner == 0 || status.owner == geteuid()))
         return;
     os::FileStatus around;
     error_ = os::status_of(outer, "", around);
