@@ -1,5 +1,8 @@
 // This run as a member of its service: which epoch it is in, its shard, and its turns as the
 // compactor. One thread at a time.
+//
+// Some functions are never inlined. With link-time optimisation, their frames would otherwise stay
+// on the stack during compaction, which is the deepest that latmet goes on a host's thread.
 #pragma once
 
 #include "service/run_lock.hpp"
@@ -31,10 +34,10 @@ Entry temporary_of(const Member &member);
 
 // Joins the service, unless the run is in its current epoch already. These give 0 or a negative
 // errno.
-int stay_in_service(const Member &member);
-int write_shard(const Member &member, const stats::Snapshot &snapshot);
+[[gnu::noinline]] int stay_in_service(const Member &member);
+[[gnu::noinline]] int write_shard(const Member &member, const stats::Snapshot &snapshot);
 // If the snapshot shows a stall, keeps it in the history. A failure waits for the next publication.
-void keep_stall(const Member &member, const stats::Snapshot &snapshot);
+[[gnu::noinline]] void keep_stall(const Member &member, const stats::Snapshot &snapshot);
 // Does one step of the compactor's work (see compactor.hpp), if one is due. It logs any trouble.
 void help_compact(const Member &member);
 
