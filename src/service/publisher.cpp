@@ -28,6 +28,7 @@ struct State {
     bool has_ever_failed = false;
     bool has_been_moved = false;
     bool has_looked_for_rules = false;
+    uint32_t last_uid = 0; // as which it last tried to publish
 };
 
 constinit State state;
@@ -82,7 +83,10 @@ int publish_at(const Destination &destination, const stats::Source &source, Occa
     if (fault.error != 0 && os::health.failures.load_relaxed() == failures_before)
         os::health.failures.add_fetch(1);
     // In a process that switches users, failures come and go all the time.
-    const bool has_said_so = is_switching ? state.has_ever_failed : presence.is_failing;
+    // A setuid can spoil the last publication of the old user, which must not hide the new one's.
+    const bool fails_again = presence.is_failing && state.last_uid == destination.uid;
+    const bool has_said_so = is_switching ? state.has_ever_failed : fails_again;
+    state.last_uid = destination.uid;
     if (fault.error != 0 && !has_said_so) {
         format::ShortString<127> cause;
         cause << fault.text();
