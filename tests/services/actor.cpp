@@ -208,6 +208,9 @@ bool do_timing(const std::string &verb) {
     } else if (verb == "labelled") {
         latmet_span span = LATMET_BEGIN("labelled");
         latmet_span_label(&span, word());
+        // History tells labelled calls apart by their durations, which empty calls would share.
+        static useconds_t length_us;
+        usleep(length_us += 200);
         latmet_end_limit(&span, 1);
     } else if (verb == "rows") {
         fill_rows(number());
