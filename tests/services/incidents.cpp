@@ -159,8 +159,9 @@ TEST(each_worker_that_deadlocked_and_was_killed_is_shown_with_its_pid) {
 }
 
 TEST(a_report_by_name_says_what_a_dead_worker_was_doing) {
+    // The worker is 2 s ahead and may make the next history point, so the master skips past that.
     const Process master(
-        actor("calls 1 1 tick touch up await go skip 10 tick touch done await never"));
+        actor("calls 1 1 tick touch up await go skip 20 tick touch done await never"));
     await_file("up");
     act("begin checkout skip 2 tick crash");
     const std::string doing = "^DEAD since pid [^\n]*\n  it was 2.0. s into job \"checkout\" on ";
