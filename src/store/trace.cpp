@@ -61,7 +61,9 @@ bool is_traceparent(Text text) {
 } // namespace
 
 TraceId::TraceId(const char *text) {
-    const size_t size = text != nullptr ? strnlen(text, traceparent_size + 1) : 0;
+    if (text == nullptr)
+        return;
+    const size_t size = strnlen(text, traceparent_size + 1);
     const bool is_bare = size == trace_digits;
     if (!is_bare && !is_traceparent({text, size}))
         return;
