@@ -2,6 +2,7 @@
 #include "host/host.hpp"
 
 #include <fcntl.h>
+#include <thread>
 
 using namespace test;
 

@@ -32,9 +32,10 @@ double median_of(std::vector<double> values) {
 }
 
 void short_workers() {
-    const char *old_library = getenv("LATMET_BENCH_OLD_LIBRARY");
-    if (old_library == nullptr)
+    const char *setting = getenv("LATMET_BENCH_OLD_LIBRARY");
+    if (setting == nullptr)
         return skip("LATMET_BENCH_OLD_LIBRARY does not name the folder of release 0.2.0's library");
+    const std::string old_library = setting; // each worker changes the environment
     for (const int rows : {10, 200}) {
         std::vector<double> costs;
         std::vector<double> ratios;
