@@ -43,6 +43,17 @@ TEST(a_long_stack_is_wrapped_between_its_functions_in_the_alarms_and_in_its_row)
     top.await("\n  stack: a{20} < b{20} < c{20}\n    < d{20} < e{20} < f{20}\n");
 }
 
+TEST(a_row_shows_the_trace_id_under_its_open_call) {
+    FakeRun run("d", 7);
+    run.calls("job", 1, millisecond);
+    run.stuck("job", 9, 12 * latmet::second).trace_id = std::string(32, 'a');
+    write_file("saved.json", run.after(100));
+    Tmux top("saved.json");
+    top.await("\njob ");
+    top.press("Enter");
+    top.await("\nOpen, oldest first\n +12.0 s +job on thread 9[^\n]*\n +trace_id a{32}\n");
+}
+
 TEST(a_hang_in_any_service_shows_from_another_and_leads_to_its_slow_call) {
     const Daemon calm("calm", {"rpc", "900000000000", "7"});
     const ConvoyDaemon busy("busy");

@@ -172,6 +172,14 @@ TEST(a_report_by_name_says_what_a_dead_worker_was_doing) {
     expect_match(alarms_of({}), doing);
 }
 
+TEST(a_crash_keeps_the_trace_id_of_a_call_that_was_open) {
+    const std::string id(32, 'a');
+    act(from_second(0) + "begin checkout trace " + id + " skip 2 tick crash");
+    act(from_second(40) + "tick live 2 1");
+    ck_assert_uint_eq(service_files(".crash").size(), 1);
+    expect_match(alarms_of({"--since=5m"}), "into job \"checkout\"[^\n]*\n +trace_id " + id + "\n");
+}
+
 TEST(workers_that_wait_for_work_do_not_hide_what_a_dead_process_was_doing) {
     act("calls 1 1 waiters 10 skip 1 begin checkout skip 2 tick crash");
     expect_match(alarms_of({}),
@@ -208,7 +216,9 @@ TEST(alarms_are_as_of_the_end_of_the_window) {
     await_file("up");
     const auto until = [](const char *time) { return alarms_of({"--until", on_that_day(time)}); };
     ASSERT_TEXT(until("22:20:50"), "");
-    expect_match(until("22:21:35"), "^STUCK for 35.0 s: job \"first\" on [^\n]*\n$");
+    expect_match(until("22:21:35"),
+                 "^STUCK for 35.0 s: job \"first\" on [^\n]*\n"
+                 "The alarms of actor are those of 2023-11-14T22:21:35.000Z.\n$");
     expect_match(until("22:22:30"), "^WAS STUCK for 60.0 s: job \"first\" on [^\n]*\n[^\n]*\n$");
     expect_match(until("22:30:00"), "^STUCK for 60.0 s: job \"second\" [^\n]*\nWAS STUCK ");
     ASSERT_CONTAINS(printed({"report", "--until", on_that_day("22:21:35"),
@@ -217,6 +227,21 @@ TEST(alarms_are_as_of_the_end_of_the_window) {
     // A run of 0.2.0 leaves only history points.
     output_of({"find", "pub", "-name", "*.stall", "-delete"});
     expect_match(until("22:21:35"), "^STUCK for 30.0 s: job \"first\" on [^\n]*\n$");
+}
+
+TEST(a_stall_goes_on_between_two_of_its_files_and_has_only_the_calls_that_were_stuck) {
+    // The call "brief" is stuck from 22:20:50, and ends after the tick of 22:21:10.
+    const Process daemon(actor("freeze " + from_second(0) +
+                                   "tick waiters 1 live 3 1 begin brief live 4 1 end live 3 1 "
+                                   "touch up await never",
+                               "log=none; period=10s; job:stuck=20s"));
+    await_file("up");
+    ck_assert_uint_eq(service_files(".stall").size(), 2);
+    const auto until = [](const char *time) { return alarms_of({"--until", on_that_day(time)}); };
+    for (const char *time : {"22:21:10", "22:21:15", "22:21:20"})
+        expect_match(until(time), "^STUCK for [^\n]*: wait_for_work on ");
+    ASSERT_LACKS(until("22:20:45"), "brief");
+    expect_match(until("22:20:55"), "\nSTUCK for 25.0 s: job \"brief\"");
 }
 
 TEST(a_dead_service_was_not_dead_before_its_crash) {

@@ -20,6 +20,10 @@ using Step = Owned::Step;
 using SlowCall = Owned::SlowCall;
 using Rule = Owned::Rule;
 
+// A window or a call gets its end from one clock and its length from another, each rounded to the
+// millisecond. So two times that stand for the same moment can be this far apart.
+constexpr int64_t clock_slack_ms = 5;
+
 struct Timer : Owned::Timer {
     // The time that calls spent inside the window, including calls that are still open.
     stats::Sum busy_ns;

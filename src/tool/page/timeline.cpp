@@ -11,8 +11,6 @@ namespace {
 constexpr size_t most_slots = 320;
 // Merging goes on down to this many slots, so that it is not needed again at once.
 constexpr size_t slots_after_merging = 280;
-// A window's length and its end come from different clocks, so neighbours do not quite meet.
-constexpr int64_t slack_ms = 5;
 
 constexpr int64_t fine_step_ms = 10000;
 constexpr int64_t fine_stretch_ms = 300000;
@@ -85,7 +83,7 @@ std::vector<int64_t> Timeline::latest_breaks() const {
          ++each) {
         const Slot &slot = each->second;
         // A service that was down has a gap, or else one long window.
-        const bool stops = next == nullptr || next->begin_ms > slot.end_ms + slack_ms ||
+        const bool stops = next == nullptr || next->begin_ms > slot.end_ms + clock_slack_ms ||
                            next->length_ms() > 3 * fine_step_ms;
         const bool stall_ends = next != nullptr && slot.has_stuck_call && !next->has_stuck_call;
         const bool is_covered =
@@ -133,7 +131,8 @@ Trend Timeline::finish() {
     Trend trend;
     for (const auto &[end_ms, slot] : slots_) {
         const std::vector<Trend::Interval> &earlier = trend.intervals();
-        const bool adjoins = !earlier.empty() && slot.begin_ms <= earlier.back().end_ms + slack_ms;
+        const bool adjoins =
+            !earlier.empty() && slot.begin_ms <= earlier.back().end_ms + clock_slack_ms;
         trend.add({adjoins ? earlier.back().end_ms : slot.begin_ms, end_ms}, slot.calls);
     }
     return trend;

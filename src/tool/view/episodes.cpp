@@ -1,6 +1,10 @@
 #include "tool/view/episodes.hpp"
 
+#include "settings/parser.hpp"
+#include "settings/values.hpp"
 #include "tool/base/fmt.hpp"
+#include "tool/base/text.hpp"
+#include "tool/table/arrange.hpp"
 #include "tool/table/write.hpp"
 
 #include <algorithm>
@@ -9,8 +13,6 @@
 namespace latmet::tool {
 namespace {
 
-// A call's beginning is worked out from two clocks, each rounded to the millisecond.
-constexpr int64_t rounding_ms = 5;
 // The most calls of each kind that a crash shows.
 constexpr size_t most_calls = 6;
 
@@ -98,8 +100,8 @@ Episode episode_of(const Incident &incident, const SeenRun &run, bool name_the_p
 
 bool is_same_incident(const Episode &a, const Episode &b) {
     const bool overlap =
-        std::max(a.begin_ms, b.begin_ms) + rounding_ms < std::min(a.end_ms, b.end_ms);
-    const bool end_together = std::abs(a.end_ms - b.end_ms) <= rounding_ms;
+        std::max(a.begin_ms, b.begin_ms) + clock_slack_ms < std::min(a.end_ms, b.end_ms);
+    const bool end_together = std::abs(a.end_ms - b.end_ms) <= clock_slack_ms;
     if (a.kind == Episode::crash || b.kind == Episode::crash || !(overlap || end_together))
         return false;
     // Two calls that are stuck on their own may be spans, which only began on the same thread.
@@ -121,6 +123,20 @@ Episode joined_episode(Episode a, Episode b) {
     a.ends_in_crash = a.ends_in_crash || (b.ends_in_crash && b.pid == a.pid);
     a.culprits.merge(b.culprits);
     return a;
+}
+
+uint64_t age_when_stuck(const std::string &path, const std::vector<Rule> &in_force) {
+    uint64_t age_ns = settings::SiteValues().stuck_ns;
+    for (const Rule &written : in_force) {
+        settings::Parser parser(text_of(written.text), settings::Keys::all);
+        settings::Rule rule;
+        settings::Problem problem;
+        if (parser.next(rule, problem) == settings::Parsed::rule &&
+            rule.key == settings::Key::stuck &&
+            (rule.is_for_every_row() || passes({std::string(view_of(rule.pattern))}, path)))
+            age_ns = rule.number;
+    }
+    return age_ns;
 }
 
 } // namespace
@@ -148,7 +164,7 @@ void add_episode(std::vector<Episode> &episodes, Episode added) {
     episodes.push_back(std::move(added));
 }
 
-void turn_back(Snapshot &calls, int64_t time_ms) {
+void turn_back(Snapshot &calls, int64_t time_ms, const std::vector<Rule> &settings) {
     const uint64_t back_ns = static_cast<uint64_t>(calls.time_ms - time_ms) * millisecond;
     std::erase_if(calls.open, [&](const OpenCall &call) { return call.age_ns <= back_ns; });
     for (OpenCall &call : calls.open) {
@@ -156,6 +172,15 @@ void turn_back(Snapshot &calls, int64_t time_ms) {
         call.cpu_ns = call.runqueue_ns = stats::unknown;
     }
     calls.time_ms = time_ms;
+    const auto was_stuck = [&](const OpenCall &call) {
+        return call.stuck &&
+               call.age_ns + clock_slack_ms * millisecond >= age_when_stuck(call.path, settings);
+    };
+    // Some call was stuck then. If none was by these settings, they have changed since.
+    if (std::ranges::any_of(calls.open, was_stuck) || !calls.deadlocks.empty()) {
+        for (OpenCall &call : calls.open)
+            call.stuck = was_stuck(call);
+    }
 }
 
 } // namespace latmet::tool

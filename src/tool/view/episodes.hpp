@@ -38,7 +38,8 @@ std::vector<Episode> episodes_in(const std::vector<SeenRun> &runs);
 // Adds the episode to the list, or joins it to those that are of the same incident.
 void add_episode(std::vector<Episode> &episodes, Episode added);
 
-// Leaves the calls that were open at an earlier time, with the ages that they had then.
-void turn_back(Snapshot &calls, int64_t time_ms);
+// Leaves the calls that were open at an earlier time, with the ages that they had then. The
+// `settings` tell which of them were not stuck yet.
+void turn_back(Snapshot &calls, int64_t time_ms, const std::vector<Rule> &settings);
 
 } // namespace latmet::tool

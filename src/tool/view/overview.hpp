@@ -35,7 +35,7 @@ Figures figures_of(const Snapshot &one_row, Wording stuck = {});
 
 // An incident that is over, and still worth a word.
 struct Lately {
-    std::string what; // "crashed", "deadlocked" or "was stuck"
+    std::string what; // "crashed", "was deadlocked" or "was stuck"
     int64_t time_ms = 0;
     std::string window; // one that holds it, such as "1h"
 };

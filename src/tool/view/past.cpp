@@ -49,6 +49,21 @@ std::vector<Group> groups_in(const std::vector<Sighting> &sightings, const Span 
     return groups;
 }
 
+// When a stall changes, its run begins another file at its next tick. Until then the old one holds.
+Group sightings_at(const std::vector<Sighting> &sightings, int64_t time_ms, int64_t period_ms) {
+    Group group;
+    for (const Sighting &sighting : sightings) {
+        const auto takes_over_later = [&](const Sighting &next) {
+            return next.run == sighting.run && time_ms < next.first_ms &&
+                   next.first_ms - sighting.last_ms <= period_ms + period_ms / 2;
+        };
+        if (sighting.first_ms <= time_ms &&
+            (time_ms < sighting.last_ms || std::ranges::any_of(sightings, takes_over_later)))
+            group.push_back(&sighting);
+    }
+    return group;
+}
+
 // Holds the snapshots that its SeenRuns point to.
 struct ReadGroup {
     std::deque<Snapshot> snapshots;
@@ -119,7 +134,7 @@ std::optional<Lately> lately_of(const Service &service, const IncidentFiles &fil
     Lately lately{worst->is_crash ? "crashed" : "was stuck", worst->last_ms,
                   end_ms - worst->last_ms < hour_ms - time_to_look_ms ? "1h" : "24h"};
     if (!worst->is_crash && worst->has_deadlock)
-        lately.what = "deadlocked";
+        lately.what = "was deadlocked";
     return lately;
 }
 
@@ -135,7 +150,7 @@ void Past::read(const Service &service, const IncidentFiles &files, const Span &
                    static_cast<int64_t>(total.period_ns / millisecond) + 1000);
     death_ms_ = is_dead ? time_of_death(service, episodes_) : 0;
     if (ends_earlier) {
-        take_end(files, span.until_ms);
+        take_end(total, files, span.until_ms);
     } else if (!is_dead) {
         std::vector<SeenRun> runs;
         for (const Snapshot *run : present_runs(service))
@@ -186,15 +201,13 @@ void Past::take_present(const std::vector<SeenRun> &runs) {
     }
 }
 
-void Past::take_end(const IncidentFiles &files, int64_t until_ms) {
-    Group group;
-    for (const Sighting &sighting : files.sightings()) {
-        if (sighting.first_ms <= until_ms && until_ms < sighting.last_ms)
-            group.push_back(&sighting);
+void Past::take_end(const Snapshot &total, const IncidentFiles &files, int64_t until_ms) {
+    const auto period_ms = static_cast<int64_t>(total.period_ns / millisecond);
+    ReadGroup read(files, sightings_at(files.sightings(), until_ms, period_ms));
+    for (Snapshot &calls : read.snapshots) {
+        if (until_ms < calls.time_ms)
+            turn_back(calls, until_ms, total.settings);
     }
-    ReadGroup read(files, group);
-    for (Snapshot &calls : read.snapshots)
-        turn_back(calls, until_ms);
     take_present(read.runs);
 }
 

@@ -38,7 +38,7 @@ public:
 private:
     void read_sightings(const IncidentFiles &files, const Span &span, int64_t together_ms);
     void take_present(const std::vector<SeenRun> &runs);
-    void take_end(const IncidentFiles &files, int64_t until_ms);
+    void take_end(const Snapshot &total, const IncidentFiles &files, int64_t until_ms);
     std::optional<RunStart> start_after(const Episode &crash) const;
     Alarm alarm_of_crash(const Episode &crash, int64_t now_ms) const;
 

@@ -19,8 +19,6 @@ constexpr int64_t minute_ms = 60000;
 // How long a service stays in the list after its files have gone.
 constexpr int64_t remembered_ms = 60 * minute_ms;
 constexpr int64_t shortest_trend_ms = 5 * minute_ms;
-// The time of a history point comes from two clocks, each rounded to the millisecond.
-constexpr int64_t slack_ms = 5;
 // A trend is reused for this many times as long as it took to read, which bounds its cost.
 constexpr uint64_t trend_reuse_factor = 30;
 // After this many intervals have been appended, the trend is read again in full, so that it is
@@ -306,7 +304,7 @@ void Survey::refresh_trend(Watched &watched, const Service &service, const Windo
                 return;
             // If the history point at the trend's end has been thinned out, this interval overlaps
             // the trend.
-            can_extend = can_extend && interval.time_ms - length_ms > end_ms - slack_ms;
+            can_extend = can_extend && interval.time_ms - length_ms > end_ms - clock_slack_ms;
             trend.add(interval);
         });
         watched.added_intervals += saturating_subtract(trend.intervals().size(), size + 1);
