@@ -2,6 +2,7 @@
 #include "live/scene.hpp"
 #include "support/files.hpp"
 #include "support/runner.hpp"
+#include "tool/view/open_calls.hpp"
 
 using namespace test;
 using latmet::second;
@@ -51,6 +52,15 @@ TEST(a_full_pool_is_many_calls_in_the_stage_queue) {
     const std::string report = output_of({LATMET_TOOL, "report", "run.json"});
     const size_t listed = matches_in(report, ", stuck\n").size();
     ASSERT_CONTAINS(report, "and " + std::to_string(120 - listed) + " more\n");
+}
+
+TEST(spans_under_a_span_that_has_stages_are_open_calls_and_its_stages_are_not) {
+    FakeRun run("d", 7);
+    run.stuck("request", 9, 12 * second).stage = "queue";
+    for (const auto &[path, open] :
+         {std::pair("request", 1), {"request/queue", 1}, {"request/upstream", 3}})
+        run.calls(path, 1, second).snapshot.timers.back().open_count = open;
+    ck_assert(latmet::tool::count_open_calls(run.snapshot) == 4);
 }
 
 TEST(a_blocked_event_loop_is_one_incident_for_as_long_as_its_blocker_is_open) {

@@ -2,23 +2,33 @@
 
 #include "tool/table/arrange.hpp"
 
+#include <map>
 #include <set>
 
 namespace latmet::tool {
 
 stats::Sum count_open_calls(const Snapshot &snapshot, const std::vector<std::string> &filters) {
-    // A snapshot may not list every span, so all the rows under a span with a stage are left out.
+    std::map<std::string_view, uint64_t> listed;
     std::set<std::string_view> spans;
+    std::set<std::string> stages;
     for (const OpenCall &call : snapshot.open) {
-        if (!call.stage.empty())
+        listed[call.path]++;
+        if (!call.stage.empty()) {
             spans.insert(call.path);
+            stages.insert(call.path + '/' + call.stage);
+        }
     }
-    const auto is_stage = [&](std::string_view path) {
-        for (size_t slash = 0; (slash = path.find('/', slash + 1)) != std::string_view::npos;) {
+    // If a row has spans that are not listed, any row under it may be the stage of one.
+    for (const Timer &timer : snapshot.timers) {
+        if (spans.contains(timer.path) && timer.open_count <= listed[timer.path])
+            spans.erase(timer.path);
+    }
+    const auto is_stage = [&](const std::string &path) {
+        for (size_t slash = 0; (slash = path.find('/', slash + 1)) != std::string::npos;) {
             if (spans.contains(path.substr(0, slash)))
                 return true;
         }
-        return false;
+        return stages.contains(path);
     };
     stats::Sum count;
     for (const Timer &timer : snapshot.timers) {
