@@ -65,7 +65,12 @@ TEST(an_export_does_not_replace_the_snapshot_that_it_reads) {
         ASSERT_CONTAINS(refusal({"export", "--format=html", "-o", output, a}), "would replace");
     ASSERT_CONTAINS(refusal({"export", "--format=folded", "-o", a, "link"}), "would replace");
     ck_assert_int_eq(shell("latmet export --format=folded -o a.json - < a.json").status, 2);
+    for (const char *output : {"a.json", "link"})
+        ASSERT_CONTAINS(refusal({"export", "--format=folded", "-o", output, "."}), "would replace");
     ASSERT_TEXT(read_file(a), run.json());
+    write_file("a.folded", "");
+    printed({"export", "--format=folded", "-o", "a.folded", "."});
+    ASSERT_TEXT(read_file("a.folded"), "x 1\n");
 }
 
 TEST(an_output_name_may_ask_for_gzip_or_be_a_link) {

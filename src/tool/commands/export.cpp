@@ -13,6 +13,7 @@
 #include "tool/serve/scrape.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -78,12 +79,19 @@ struct Export {
         struct stat replaced = {};
         if (output == "-" || stat(output.c_str(), &replaced) != 0 || !S_ISREG(replaced.st_mode))
             return;
+        // A directory target has every file in it whose name ends in .json.
+        std::error_code unknown;
+        const std::filesystem::path path = std::filesystem::canonical(output, unknown);
         for (const std::string &target : input.targets) {
             struct stat read = {};
             const int result =
                 target == "-" ? fstat(STDIN_FILENO, &read) : stat(target.c_str(), &read);
-            if (result == 0 && read.st_dev == replaced.st_dev && read.st_ino == replaced.st_ino &&
-                is_file_target(target))
+            if (result != 0)
+                continue;
+            if (S_ISDIR(read.st_mode)
+                    ? path.extension() == ".json" && equivalent(path.parent_path(), target, unknown)
+                    : read.st_dev == replaced.st_dev && read.st_ino == replaced.st_ino &&
+                          is_file_target(target))
                 throw Error("-o {}: the export would replace the snapshots that it is made from",
                             output);
         }
