@@ -166,3 +166,21 @@ TEST(a_window_has_only_its_own_slow_and_labelled_calls) {
     ck_assert_uint_eq(window.timers.at(0).slowest.size(), 1);
     ASSERT_TEXT(window.timers[0].slowest[0].label, "new");
 }
+
+TEST(a_window_does_not_guess_between_labels_of_equal_duration) {
+    const auto job = [](const std::string &label, const char *seconds) {
+        return "begin " + label + " skip " + seconds + " end ";
+    };
+    act("freeze " + start + "tick " + job("old", "1") + job("same", "2") + "live 2 1 skip 1 " +
+            job("new", "1") + job("same", "2") + job("a", "3") + job("b", "3") + "live 1 1",
+        "log=none; slowest=100");
+    const auto labels = [](const std::string &option) {
+        write_file("window.json", printed({"merge", option, "pub"}));
+        return output_of({"jq", "-j",
+                          R"([.timers[] | select(.path == "job").slowest[].label] | join(" "))",
+                          "window.json"});
+    };
+    ASSERT_TEXT(labels("--since=" + at("22:20:24")), "a b same (unknown)");
+    ASSERT_TEXT(labels("--until=" + at("22:20:24")), "same (unknown)");
+    ASSERT_TEXT(labels("--since=" + at("22:19:00")), "a b same same new old");
+}

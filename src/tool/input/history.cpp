@@ -24,12 +24,17 @@ constexpr int64_t widest_gap_ms = int64_t{10} * 60 * 1000;
 
 constexpr uint64_t most_epochs = 100;
 
+std::unordered_map<std::string_view, const Timer *> timers_by_path(const Snapshot &snapshot) {
+    std::unordered_map<std::string_view, const Timer *> timers;
+    for (const Timer &timer : snapshot.timers)
+        timers.emplace(timer.path, &timer);
+    return timers;
+}
+
 // A history point keeps no labels and few slow calls. This copies them back from the total, since a
 // window would otherwise take them for new.
 void fill_in(Snapshot &point, const Snapshot &total) {
-    std::unordered_map<std::string_view, const Timer *> timers;
-    for (const Timer &timer : total.timers)
-        timers.emplace(timer.path, &timer);
+    const auto timers = timers_by_path(total);
     for (Timer &timer : point.timers) {
         std::multiset<uint64_t> durations;
         for (const LabelledCall &call : timer.slowest)
@@ -56,6 +61,28 @@ void fill_in(Snapshot &point, const Snapshot &total) {
     point.source = total.source;
     point.is_from_history = true;
     point.settings = total.settings;
+}
+
+// A point knows a labelled call only by its duration. If a window has just some of the total's
+// calls of one duration, and their labels differ, nothing tells which of those labels are the
+// window's.
+void mark_unknown_labels(Snapshot &window, const Snapshot &total) {
+    const auto timers = timers_by_path(total);
+    for (Timer &timer : window.timers) {
+        const auto found = timers.find(timer.path);
+        if (found == timers.end())
+            continue;
+        for (LabelledCall &call : timer.slowest) {
+            const auto as_long_in = [&](const Timer &row) {
+                return std::ranges::equal_range(row.slowest, call.ns, std::greater(),
+                                                &LabelledCall::ns);
+            };
+            const auto all = as_long_in(*found->second);
+            if (as_long_in(timer).size() < all.size() &&
+                std::ranges::count(all, call.label, &LabelledCall::label) < std::ssize(all))
+                call.label = "(unknown)";
+        }
+    }
 }
 
 // The totals of one epoch over time, by index: 0 is its beginning, then come its history points,
@@ -98,16 +125,11 @@ public:
         if (point == end())
             return coarsened(total_);
         Arena memory;
-        Text bytes;
         service::Figures figures;
-        int error = files_.read(points_[point - 1], bytes, memory.allocator());
-        if (error == 0)
-            error = service::decode(bytes, figures, memory.allocator(), memory.allocator());
+        const Text name = points_[point - 1].name;
+        const int error = read_figures(files_, name.data, figures, memory);
         if (error != 0 && error != -ENOENT)
-            warn(fmt::format("the history of {} has a gap: {}: {}", total_.source.title(),
-                             view_of(points_[point - 1].name),
-                             error == -EBADMSG ? "it is damaged"
-                                               : view_of(os::describe_error(error))));
+            warn(worded_gap(total_, view_of(name), error));
         service::move_to_clock(figures, clock_);
         if (error != 0 || figures.snapshot.time_ms >= total_.time_ms)
             return {};
@@ -205,10 +227,8 @@ std::optional<EndedEpoch> read_ended_epoch(const service::ServiceDirectory &file
     // Where the checkpoint was damaged, the last point has more.
     if (const Entry *last = listing.newest(Entry::history_point, number)) {
         Arena memory;
-        Text bytes;
         service::Figures figures;
-        if (files.read(*last, bytes, memory.allocator()) == 0 &&
-            service::decode(bytes, figures, memory.allocator(), memory.allocator()) == 0 &&
+        if (read_figures(files, last->name.data, figures, memory) == 0 &&
             (!epoch || figures.snapshot.sources > epoch->total.sources))
             epoch = {number, snapshot_of(figures), figures.heading.clock()};
     }
@@ -274,6 +294,7 @@ std::vector<Snapshot> windows_of(const Service &service, const Span &span,
         while (!(later = epoch.read(last)))
             last++;
         windows.push_back(earlier ? subtract(*later, *earlier) : std::move(*later));
+        mark_unknown_labels(windows.back(), total);
     });
     if (!worst_calls.empty()) {
         for (Snapshot &window : windows)

@@ -19,19 +19,6 @@ int64_t in_ms(uint64_t ns) {
     return static_cast<int64_t>(ns / millisecond);
 }
 
-int read_figures(const service::ServiceDirectory &files, const char *name,
-                 service::Figures &figures, Arena &memory) {
-    Text bytes;
-    const int error = files.read(name, bytes, memory.allocator());
-    return error != 0 ? error
-                      : service::decode(bytes, figures, memory.allocator(), memory.allocator());
-}
-
-std::string worded_gap(const Service &service, std::string_view file, int error) {
-    return fmt::format("the history of {} has a gap: {}: {}", service.total.source.title(), file,
-                       error == -EBADMSG ? "it is damaged" : view_of(os::describe_error(error)));
-}
-
 } // namespace
 
 IncidentFiles::IncidentFiles(const Service &service)
@@ -76,7 +63,7 @@ void IncidentFiles::take_dead_runs() {
 
 void IncidentFiles::note_fault(std::string_view file, int error) const {
     if (error != -ENOENT)
-        faults_.push_back(worded_gap(service_, file, error));
+        faults_.push_back(worded_gap(service_.total, file, error));
 }
 
 std::optional<Snapshot> IncidentFiles::read(const Sighting &sighting) const {
@@ -133,7 +120,7 @@ std::vector<SlowCall> read_worst_calls(const Service &service) {
     service::Figures figures;
     const int error = read_figures(files, service::worst_calls_file, figures, memory);
     if (error != 0 && error != -ENOENT)
-        warn(worded_gap(service, service::worst_calls_file, error));
+        warn(worded_gap(service.total, service::worst_calls_file, error));
     return error == 0 ? snapshot_of(figures).slow_calls : std::vector<SlowCall>();
 }
 

@@ -63,6 +63,19 @@ std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint
     return totals;
 }
 
+int read_figures(const service::ServiceDirectory &files, const char *name,
+                 service::Figures &figures, Arena &memory) {
+    Text bytes;
+    const int error = files.read(name, bytes, memory.allocator());
+    return error != 0 ? error
+                      : service::decode(bytes, figures, memory.allocator(), memory.allocator());
+}
+
+std::string worded_gap(const Snapshot &total, std::string_view file, int error) {
+    return fmt::format("the history of {} has a gap: {}: {}", total.source.title(), file,
+                       error == -EBADMSG ? "it is damaged" : view_of(os::describe_error(error)));
+}
+
 Snapshot snapshot_of(const service::Figures &figures) {
     const service::Heading &heading = figures.heading;
     Snapshot snapshot;

@@ -27,6 +27,12 @@ struct Totals {
 std::optional<Totals> read_totals(const service::ServiceDirectory &service, uint64_t epoch,
                                   const std::vector<service::Figures> &others = {});
 
+// Reads one file of the service's history. Returns 0 or a negative errno.
+int read_figures(const service::ServiceDirectory &files, const char *name,
+                 service::Figures &figures, Arena &memory);
+// The sentence for a file that this could not read.
+std::string worded_gap(const Snapshot &total, std::string_view file, int error);
+
 // A sum of runs as the command sees it: one source, with the uptime of its epoch.
 Snapshot snapshot_of(const service::Figures &figures);
 
