@@ -1,6 +1,7 @@
 // A real Prometheus, with the configuration and the rules in contrib, and node_exporter.
 #include "live/prometheus_server.hpp"
 #include "support/files.hpp"
+#include "support/pattern.hpp"
 #include "support/runner.hpp"
 
 #include <csignal>
@@ -131,6 +132,23 @@ TEST(an_exemplar_has_the_trace_that_finds_a_slow_call_in_the_log) {
     ASSERT_TEXT(prometheus.query("sum(histogram_count(latmet_duration_seconds{timer='backup'}))"),
                 "1");
     ASSERT_LACKS(fetch(server.url + "/metrics/services"), "trace_id");
+}
+
+TEST(only_prometheus_gets_a_message_for_each_series_that_has_an_exemplar) {
+    write_file("go", "");
+    const Process daemon(troubled("traced", "traced", "log=stderr; limit=1s"));
+    const Server server;
+    await_match([&] { return fetch(server.url + "/metrics/services"); },
+                "_count\\{daemon=\"traced\",timer=\"request\"\\} 200\n");
+    const auto messages_for = [&](const std::string &agent) {
+        fetch(server.url + "/metrics/services",
+              {"--header", "Accept: application/vnd.google.protobuf;encoding=delimited",
+               "--user-agent", agent, "--output", "body"});
+        // A message has its family's name after the name's length.
+        return lines_of(output_of({"grep", "-ao", "\x17latmet_duration_seconds", "body"})).size();
+    };
+    ck_assert_uint_eq(messages_for("Telegraf/1.30"), 1);
+    ck_assert_uint_ge(messages_for("Prometheus/3.5.3"), 2);
 }
 
 TEST(each_incident_raises_one_alert_and_nothing_else_raises_any) {

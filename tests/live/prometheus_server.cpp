@@ -36,7 +36,7 @@ Command set_up(const Server &server, Histograms histograms, const std::string &f
 Prometheus::Prometheus(const Server &server, Histograms histograms, const std::string &files)
     : process_(set_up(server, histograms, files)) {
     const auto log = [&] { return process_.err(); };
-    address_ = await_match(log, "Listening on\" address=(127.0.0.1:[0-9]+)");
+    address_ = await_match(log, "Listening on\"[^\n]* address=(127.0.0.1:[0-9]+)");
     await_match(log, "Server is ready");
 }
 

@@ -110,7 +110,7 @@ std::string header_of(MHD_Connection *connection, const char *name) {
 }
 
 Request request_of(MHD_Connection *connection, const char *path) {
-    Request request{path, {}, header_of(connection, "Accept")};
+    Request request{path, {}, header_of(connection, "Accept"), header_of(connection, "User-Agent")};
     const auto add = [](void *to, MHD_ValueKind, const char *key, const char *value) {
         static_cast<Request *>(to)->query.emplace(key, value != nullptr ? value : "");
         return MHD_YES;

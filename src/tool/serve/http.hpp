@@ -17,6 +17,7 @@ struct Request {
     std::string path;
     std::multimap<std::string, std::string> query; // with %-escapes decoded
     std::string accept;                            // the Accept header
+    std::string user_agent;
 };
 
 // The body is compressed as it is written, and is held that way, since the text of a scrape can be

@@ -208,6 +208,8 @@ void PrometheusProtobuf::sample(Labels labels, Label row, const format::Seconds 
 }
 
 void PrometheusProtobuf::histogram(Labels labels, const stats::Timer &timer) {
+    if (repeats_families_ && is_usable(timer.exemplar))
+        write_family(out_, heading_, std::exchange(series_, {}));
     pbf_builder<MetricFamily> family(series_);
     pbf_builder<Metric> metric(family, MetricFamily::metric);
     add_labels(metric, labels, {"timer", timer.path});

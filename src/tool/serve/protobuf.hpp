@@ -14,7 +14,10 @@ public:
         "application/vnd.google.protobuf; proto=io.prometheus.client.MetricFamily; "
         "encoding=delimited";
 
-    explicit PrometheusProtobuf(format::Output &out) : out_(out) {}
+    // Prometheus 3.5 finds the exemplar of only the first series in a family's message. With
+    // `repeats_families`, each series that has an exemplar begins another message.
+    PrometheusProtobuf(format::Output &out, bool repeats_families)
+        : out_(out), repeats_families_(repeats_families) {}
 
     void begin(const format::Family &family);
     void sample(format::Labels labels, format::Label row, const format::Whole &value);
@@ -25,6 +28,7 @@ public:
 
 private:
     format::Output &out_;
+    bool repeats_families_;
     // A family's size is written before it, so the family is held here until it is complete.
     std::string heading_;
     std::string series_;

@@ -170,8 +170,8 @@ void write_process_metrics(format::Output &out, const std::vector<std::string> &
 
 void write_service_metrics(format::Output &out, const std::vector<std::string> &targets,
                            Encoding encoding) {
-    if (encoding == Encoding::protobuf) {
-        PrometheusProtobuf protobuf(out);
+    if (encoding != Encoding::text) {
+        PrometheusProtobuf protobuf(out, encoding == Encoding::protobuf_for_prometheus);
         put_services(protobuf, targets);
         protobuf.finish();
     } else {

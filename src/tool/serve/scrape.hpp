@@ -11,7 +11,7 @@ namespace latmet::tool {
 // For /metrics: a set of series for each process that exists, as text.
 void write_process_metrics(format::Output &out, const std::vector<std::string> &targets);
 
-enum class Encoding { text, protobuf };
+enum class Encoding { text, protobuf, protobuf_for_prometheus };
 
 // For /metrics/services: a set of series for each service, which go on across its processes.
 void write_service_metrics(format::Output &out, const std::vector<std::string> &targets,

@@ -45,6 +45,13 @@ bool prefers_protobuf(const std::string &accept) {
     return protobuf > 0 && protobuf >= text;
 }
 
+Encoding encoding_for(const Request &request) {
+    if (!prefers_protobuf(request.accept))
+        return Encoding::text;
+    return request.user_agent.starts_with("Prometheus/") ? Encoding::protobuf_for_prometheus
+                                                         : Encoding::protobuf;
+}
+
 uint64_t thread_cpu_ns() {
     timespec time{};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -134,11 +141,9 @@ Reply route(const Request &request, const std::vector<std::string> &targets, Liv
         return {metrics_text, [&](format::Output &out) { write_process_metrics(out, targets); }};
     if (request.path != "/metrics/services")
         return {plain_text, "This server has /, /metrics and /metrics/services.\n", 404};
-    const bool protobuf = prefers_protobuf(request.accept);
-    const auto write = [&](format::Output &out) {
-        write_service_metrics(out, targets, protobuf ? Encoding::protobuf : Encoding::text);
-    };
-    return {protobuf ? PrometheusProtobuf::content_type : metrics_text, write};
+    const Encoding encoding = encoding_for(request);
+    return {encoding == Encoding::text ? metrics_text : PrometheusProtobuf::content_type,
+            [&](format::Output &out) { write_service_metrics(out, targets, encoding); }};
 }
 
 struct Serve {
