@@ -72,14 +72,15 @@ void mark_unknown_labels(Snapshot &window, const Snapshot &total) {
         const auto found = timers.find(timer.path);
         if (found == timers.end())
             continue;
+        const std::vector<LabelledCall> &all = found->second->slowest;
         for (LabelledCall &call : timer.slowest) {
-            const auto as_long_in = [&](const Timer &row) {
-                return std::ranges::equal_range(row.slowest, call.ns, std::greater(),
-                                                &LabelledCall::ns);
+            const auto is_as_long = [&](const LabelledCall &other) { return other.ns == call.ns; };
+            const auto is_rival = [&](const LabelledCall &other) {
+                return is_as_long(other) && other.label != call.label;
             };
-            const auto all = as_long_in(*found->second);
-            if (as_long_in(timer).size() < all.size() &&
-                std::ranges::count(all, call.label, &LabelledCall::label) < std::ssize(all))
+            if (std::ranges::any_of(all, is_rival) &&
+                std::ranges::count_if(timer.slowest, is_as_long) <
+                    std::ranges::count_if(all, is_as_long))
                 call.label = "(unknown)";
         }
     }
