@@ -47,8 +47,10 @@ void start_any_watched_timer(latmet_timer_ &timer, store::Site *function, uintpt
     store::Watch *watch = nullptr;
     if (thread != nullptr && function != nullptr) {
         // Starting a running timer again is no misuse. A variable that is reused after a longjmp
-        // differs from that, since DEF_TIMERS has cleared it.
-        if (is_started(timer))
+        // differs from that, since DEF_TIMERS has cleared it. The timer is read last, because it is
+        // uninitialised after a goto over DEF_TIMERS.
+        if (thread->watches.find(reinterpret_cast<uintptr_t>(&timer)) != nullptr &&
+            is_started(timer))
             abandon_watch(*thread, timer);
         notice_jumps(*thread, here);
         thread->prepare_for_sampling();
