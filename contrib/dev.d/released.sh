@@ -61,6 +61,11 @@ upgrade_first_release() {
     sed -i 's/{"check", "--fail-if=max>1s"/{"check", "--filter=beat", "--fail-if=max>1s"/' tests/tool/targets.cpp
 }
 
+# A test of 0.2.0 counts a service's files, of which there are more if a history point falls due.
+steady_file_count() {
+    sed -i '/^TEST(workers_that_exit_or_flush/,+1 s/limit=off/&; history=off/' tests/library/services.cpp
+}
+
 # Builds the release's own library, unoptimised, for daemons that have not been upgraded.
 build_own_library() {
     local sources
@@ -186,6 +191,8 @@ try_release() {
     if [ "$version" = 0.1.0 ]; then
         rename_private_names
         upgrade_first_release
+    elif [ "$version" = 0.2.0 ]; then
+        steady_file_count
     fi
     build_own_library
     build_programs

@@ -2,6 +2,7 @@
 #include "report/cause.hpp"
 #include "library/fixture.hpp"
 #include "os/time.hpp"
+#include "support/build.hpp"
 
 #include <atomic>
 #include <sched.h>
@@ -138,6 +139,8 @@ TEST(a_call_that_sleeps_gets_the_verdict_waiting_from_every_kind_of_macro) {
 }
 
 TEST(a_call_that_spins_against_competitors_gets_the_verdict_preempted) {
+    if (under_valgrind())
+        skip("Valgrind runs one thread at a time");
     cpu_set_t one_cpu;
     CPU_ZERO(&one_cpu);
     CPU_SET(static_cast<unsigned>(sched_getcpu()), &one_cpu);

@@ -58,7 +58,8 @@ TEST(no_two_keys_of_a_struct_have_the_same_tag) {
 }
 
 TEST(workers_that_exit_or_flush_leave_exact_figures) {
-    use_fake_clock_and_log("publish=runs; monitor=off; name=daemon; limit=off");
+    // A history point compacts early, so the number of files would depend on the time of day.
+    use_fake_clock_and_log("publish=runs; monitor=off; name=daemon; limit=off; history=off");
     for (uint64_t worker = 1; worker <= 20; worker++) {
         const pid_t child = fork();
         if (child == 0) {
