@@ -160,7 +160,8 @@ Findings findings_of(const std::vector<std::string> &targets, const Range &range
     saved.add_incidents(snapshots);
     append(all, {saved.alarms, {}, {}}, "");
     // One service's past must not push another's present out of sight.
-    std::ranges::stable_partition(all.alarms, [](const Alarm &alarm) { return !alarm.is_past(); });
+    std::stable_partition(all.alarms.begin(), all.alarms.end(),
+                          [](const Alarm &alarm) { return !alarm.is_past(); });
     std::ranges::stable_sort(all.marks, {}, &Mark::begin_ms);
     return all;
 }

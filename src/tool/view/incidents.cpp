@@ -223,17 +223,16 @@ private:
     // The thread that most likely took the file lock that `waiter` waits for: the one in the oldest
     // stuck call, or the only one in any call. Returns 0 if there is no such thread.
     uint64_t guess_locking_thread(size_t process, const OpenCall &waiter) const {
-        const std::ranges::subrange threads(threads_.upper_bound({process, 0}),
-                                            threads_.lower_bound({process + 1, 0}));
-        const auto best = std::ranges::max_element(threads, {}, [&](const auto &entry) {
+        const auto begin = threads_.upper_bound({process, 0});
+        const auto end = threads_.lower_bound({process + 1, 0});
+        const auto best = std::ranges::max_element(begin, end, {}, [&](const auto &entry) {
             const Thread &thread = entry.second;
             return std::tuple(thread.is_stuck, thread.call.syscall != waiter.syscall,
                               thread.call.age_ns);
         });
-        if (best == threads.end())
+        if (best == end)
             return 0;
-        return best->second.is_stuck || std::ranges::distance(threads) == 1 ? best->first.thread
-                                                                            : 0;
+        return best->second.is_stuck || std::next(begin) == end ? best->first.thread : 0;
     }
 
     ThreadId holder_of(size_t process, const OpenCall &waiter) {

@@ -21,12 +21,9 @@ using Group = std::vector<const Sighting *>;
 // deadlock began whose threads are in no call.
 bool is_repeated_by_crash(const Sighting &stall, const std::vector<Sighting> &sightings) {
     const auto is_its_crash = [&](const Sighting &other) {
-        return other.is_crash && other.run == stall.run;
+        return other.is_crash && other.run == stall.run && other.last_ms == stall.last_ms;
     };
-    return !stall.is_crash && !stall.has_deadlock &&
-           std::ranges::any_of(
-               std::ranges::equal_range(sightings, stall.last_ms, {}, &Sighting::last_ms),
-               is_its_crash);
+    return !stall.is_crash && !stall.has_deadlock && std::ranges::any_of(sightings, is_its_crash);
 }
 
 // Groups the sightings of different runs that were taken within `together_ms`, since a victim's
