@@ -102,6 +102,8 @@ fi
 # configure_everything [DIRECTORY]: sets up the ordinary build, with every part, in `build` by default.
 configure_everything() {
     need_packages "${library_packages[@]}" "${tool_packages[@]}" "${test_packages[@]}"
+    # This package conflicts with systemd, which has the same program.
+    command -v systemd-tmpfiles >/dev/null || need_packages systemd-standalone-tmpfiles
     configure "${1:-build}" -Dtests=enabled -Dtool=enabled -Dman=enabled "${ci_options[@]}"
 }
 
