@@ -4,13 +4,32 @@
 #include "service/sums.hpp"
 
 #include <fcntl.h>
+#include <fstream>
 
 namespace latmet::service {
 namespace {
 
 constexpr int max_reading_attempts = 1000;
 
-bool has_orphan(const Part &shard) {
+// Such a process is another instance of the program. It maps its run lock, NAME.PID.UID.RUN.lock.
+// A successor that has changed its user is in another service too, so only this user's locks count.
+bool publishes_in_another_service(uint64_t pid, const ServiceDirectory &service) {
+    const std::string pid_and_user =
+        '.' + std::to_string(pid) + '.' + std::to_string(service.uid()) + '.';
+    std::ifstream maps("/proc/" + std::to_string(pid) + "/maps");
+    for (std::string line; std::getline(maps, line);) {
+        const std::string file = line.substr(line.rfind('/') + 1);
+        const size_t name_size = file.find(pid_and_user);
+        if (name_size == std::string::npos || !file.ends_with(lock_ending.data))
+            continue;
+        os::FileStatus status;
+        return Text(file.data(), name_size) != service.name() ||
+               os::status_of(service.outer(), file.c_str(), status) != 0;
+    }
+    return false;
+}
+
+bool has_orphan(const ServiceDirectory &service, const Part &shard) {
     const Heading heading = allowing_for_late_fork(shard.heading, shard.lock);
     const os::File processes(os::open_file(AT_FDCWD, "/proc", O_RDONLY | O_DIRECTORY));
     os::DirectoryReader entries(processes.descriptor());
@@ -24,7 +43,8 @@ bool has_orphan(const Part &shard) {
         os::Process parent;
         if (!os::read_process(process.parent_pid, parent) || parent.is_ending)
             parent = {};
-        if (may_be_orphan_of(process, parent, shard.entry.pid, heading))
+        if (may_be_orphan_of(process, parent, shard.entry.pid, heading) &&
+            !publishes_in_another_service(pid, service))
             return true;
     }
     return false;
@@ -41,7 +61,8 @@ bool has_publishing_successor(const Heading &run, Slice<Part> parts) {
     return has_child && run.process != 0;
 }
 
-Successor find_successor(const Part &shard, Slice<Part> parts, bool has_live_run) {
+Successor find_successor(const ServiceDirectory &service, const Part &shard, Slice<Part> parts,
+                         bool has_live_run) {
     const Heading &heading = shard.heading;
     const LockState &lock = shard.lock;
     if (lock.is_held || !lock.exists || heading.due_ns == 0 || lock.note.kind == Note::moved)
@@ -58,7 +79,7 @@ Successor find_successor(const Part &shard, Slice<Part> parts, bool has_live_run
         return Successor::none;
     if (has_live_run)
         return has_publishing_successor(heading, parts) ? Successor::publishing : Successor::none;
-    return has_orphan(shard) ? Successor::awaited : Successor::none;
+    return has_orphan(service, shard) ? Successor::awaited : Successor::none;
 }
 
 // An epoch whose first run has yet to publish does not hide the one before it.
@@ -136,7 +157,7 @@ int gather_parts(const ServiceDirectory &service, bool wants_current, Reading &r
 }
 
 // Settles each shard's heading. Returns the time of the crash that ended the service, or `never`.
-uint64_t settle_parts(Slice<Part> parts) {
+uint64_t settle_parts(const ServiceDirectory &service, Slice<Part> parts) {
     bool has_live_run = false;
     for (const Part &part : parts)
         has_live_run = has_live_run || part.lock.is_held;
@@ -144,7 +165,7 @@ uint64_t settle_parts(Slice<Part> parts) {
     for (Part &part : parts) {
         Heading &heading = part.heading;
         if (part.entry.kind == Entry::shard) {
-            part.successor = find_successor(part, parts, has_live_run);
+            part.successor = find_successor(service, part, parts, has_live_run);
             settle(heading, part.successor == Successor::none ? part.lock : LockState());
         }
         ends.ended_ns = greater(ends.ended_ns, heading.ended_ns);
@@ -166,7 +187,7 @@ int read_epoch(const ServiceDirectory &service, uint64_t epoch, Slice<const Figu
     if (error != 0)
         return error;
 
-    const uint64_t crashed_ns = settle_parts(reading.parts);
+    const uint64_t crashed_ns = settle_parts(service, reading.parts);
     Adder adder(allocator, Scale::fine);
     for (Part &part : reading.parts) {
         if (part.entry.is_gap())

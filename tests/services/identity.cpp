@@ -100,6 +100,26 @@ TEST(an_idle_helper_in_a_session_of_its_own_does_not_hide_a_crash) {
     ASSERT_TEXT(states(), "dead");
 }
 
+TEST(another_instance_from_the_same_start_script_does_not_hide_a_crash) {
+    for (const std::string other : {"name=other; publish=pub", "name=one; publish=elsewhere"}) {
+        ASSERT_TEXT(script_output("other='" + other + "'" + R"sh(
+            mkdir pub elsewhere
+            run="$actor calls 1 1 tick touch"
+            setsid -w sh -c "LATMET='monitor=off; name=one; publish=pub' $run one await end &
+                             echo \$! >pid
+                             LATMET='monitor=off; $other' $run other await end &" >/dev/null 2>&1
+            await test -e one -a -e other
+            kill -9 $(cat pid)
+            is_dead() { [ "$(states pub/one)" = dead ]; }
+            await is_dead
+            touch end
+            has_ended() { ! latmet list pub elsewhere | grep -w live; }
+            await has_ended
+            rm -r one other end pub elsewhere)sh"),
+                    "");
+    }
+}
+
 TEST(a_restart_that_forks_twice_does_not_hide_a_crash) {
     act("daemon orphan calls 1 1 tick touch down crash");
     await_file("down");
