@@ -16,20 +16,12 @@ namespace {
 constexpr uint64_t minute = 60;
 constexpr uint64_t hour = 60 * minute;
 constexpr uint64_t finest_seconds = 5 * minute; // for this long, every point is kept
-constexpr size_t earlier_epochs_kept = 64;
 constexpr size_t calls_in_a_point = 16;
 constexpr size_t most_services_removed = 4;
 
-os::FileStatus status_of(const ServiceDirectory &service, const char *name) {
-    constexpr uint64_t page = 4096;
+bool has_expired(const ServiceDirectory &service, const Entry &checkpoint, Allocator allocator) {
     os::FileStatus status;
-    os::status_of(service.descriptor(), name, status);
-    status.size = (status.size + page - 1) / page * page;
-    return status;
-}
-
-bool has_expired(const ServiceDirectory &service, const Entry &checkpoint,
-                 const os::FileStatus &status, Allocator allocator) {
+    os::status_of(service.descriptor(), checkpoint.name.data, status);
     if (saturating_subtract(os::wall_ns(), status.modified_ns) / second <= history_seconds)
         return false;
     // A step of the clock may have made the file look old.
@@ -65,12 +57,12 @@ uint64_t oldest_epoch_to_keep(const ServiceDirectory &service, const Listing &li
     for (size_t i = checkpoints.size; i-- > 0 && checkpoints[i].epoch >= oldest;) {
         if (checkpoints[i].epoch == listing.epoch)
             continue;
-        const os::FileStatus status = status_of(service, checkpoints[i].name.data);
-        if (bytes + status.size > most_bytes / 2 ||
-            has_expired(service, checkpoints[i], status, allocator))
+        const uint64_t size = space_taken(service, checkpoints[i].name.data);
+        if (bytes + size > bytes_for_earlier_epochs(most_bytes) ||
+            has_expired(service, checkpoints[i], allocator))
             oldest = checkpoints[i].epoch + 1;
         else
-            bytes += status.size;
+            bytes += size;
     }
     return oldest;
 }
@@ -158,10 +150,6 @@ uint64_t spacing_at(uint64_t age) {
     if (age <= finest_seconds + seconds_between_points)
         return seconds_between_points;
     return age <= hour + minute ? minute : 10 * minute;
-}
-
-uint64_t space_taken(const ServiceDirectory &service, const char *name) {
-    return status_of(service, name).size;
 }
 
 HistoryTime read_history_time(const ServiceDirectory &service, const Listing &listing,

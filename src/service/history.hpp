@@ -8,7 +8,14 @@ namespace latmet::service {
 // How far back history reaches.
 constexpr uint64_t history_seconds = uint64_t{24} * 60 * 60;
 
-// The parts of the setting `history` that incident files and the worst calls may take.
+constexpr size_t earlier_epochs_kept = 64;
+
+// The parts of the setting `history` that the checkpoints of earlier epochs, incident files and the
+// worst calls may take.
+constexpr uint64_t bytes_for_earlier_epochs(uint64_t history_bytes) {
+    return history_bytes / 2;
+}
+
 constexpr uint64_t bytes_for_incidents(uint64_t history_bytes) {
     return history_bytes / 4;
 }
@@ -19,9 +26,6 @@ constexpr uint64_t bytes_for_worst_calls(uint64_t history_bytes) {
 
 // The seconds between the history points that are kept, for points of this age in seconds.
 uint64_t spacing_at(uint64_t age);
-
-// A file's size in whole pages, or 0 if there is no such file.
-uint64_t space_taken(const ServiceDirectory &service, const char *name);
 
 // The present, as the names of history points count it; see clock.hpp.
 struct HistoryTime {

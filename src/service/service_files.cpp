@@ -307,6 +307,13 @@ bool ServiceDirectory::has_live_run(const Listing &listing) const {
     return false;
 }
 
+uint64_t space_taken(const ServiceDirectory &service, const char *name) {
+    constexpr uint64_t page = 4096;
+    os::FileStatus status;
+    os::status_of(service.descriptor(), name, status);
+    return (status.size + page - 1) / page * page;
+}
+
 bool parse_service_name(Text directory, Text &name, uint32_t &uid) {
     name = next_part(directory);
     uint64_t number = 0;

@@ -134,6 +134,9 @@ private:
 // unless anyone can write to the publish directory, `outer`.
 bool may_use_service(const os::FileStatus &service, const os::FileStatus &outer, uint32_t uid);
 
+// A file's size in whole pages, or 0 if there is no such file.
+uint64_t space_taken(const ServiceDirectory &service, const char *name);
+
 // Gives false unless `directory` is NAME.UID.service.
 bool parse_service_name(Text directory, Text &name, uint32_t &uid);
 

@@ -37,6 +37,7 @@ hot_sources = files(
   'base/text.cpp',
   'model/arithmetic.cpp',
   'model/by_name.cpp',
+  'model/rules.cpp',
   'model/snapshot.cpp',
   '../service/reader.cpp',
   'input/first_release.cpp',

@@ -153,6 +153,30 @@ TEST(calls_before_a_quiet_spell_are_not_in_a_later_window) {
     ck_assert_double_eq_tol(cell("call", "rate", {"--since=1min", "pub"}), 20.0 / 60, 0.01);
 }
 
+TEST(a_window_over_many_starts_says_what_it_leaves_out) {
+    const auto run = [](int number, const std::string &settings) {
+        act("freeze at " + std::to_string(1700000400 + 20 * number) + " calls 1 1 skip 5",
+            settings);
+    };
+    for (int number = 0; number < 65; number++)
+        run(number, "");
+    ASSERT_TEXT(rows("count", {"--since=1h", "pub"}), "call,65");
+    ASSERT_CONTAINS(printed({"report", "--since=40s", "pub"}),
+                    "in the 10.0 s up to " + at("22:41:25.000") +
+                        ", not counting 15.0 s between runs\n");
+    run(65, "");
+    const std::string warning = "latmet: warning: actor: it has restarted so often that its "
+                                "history has no calls from before ";
+    ASSERT_TEXT(test::latmet({"report", "--since=1h", "pub"}).err,
+                warning + at("22:20:20.000") + '\n');
+    ASSERT_CONTAINS(test::latmet({"export", "--format=html", "--since=1h", "pub"}).err, warning);
+    ASSERT_CONTAINS(printed({"top", "--frames=1", "--since=1h", "pub"}),
+                    "Incomplete: it has restarted so often");
+    ASSERT_TEXT(rows("count", {"--since=1min", "pub"}), "call,3");
+    run(66, "history=64KiB");
+    ASSERT_CONTAINS(test::latmet({"report", "--since=10min", "pub"}).err, warning);
+}
+
 TEST(a_window_has_only_its_own_slow_and_labelled_calls) {
     std::string script = start + "tick ";
     for (int i = 0; i < 30; i++)

@@ -1,6 +1,9 @@
 #include "tool/input/history.hpp"
 
+#include "format/numbers.hpp"
 #include "service/clock.hpp"
+#include "service/history.hpp"
+#include "settings/values.hpp"
 #include "stats/arithmetic.hpp"
 #include "tool/base/error.hpp"
 #include "tool/base/text.hpp"
@@ -8,6 +11,7 @@
 #include "tool/input/search.hpp"
 #include "tool/input/totals.hpp"
 #include "tool/model/arithmetic.hpp"
+#include "tool/model/rules.hpp"
 
 #include <algorithm>
 #include <set>
@@ -243,9 +247,27 @@ std::optional<EndedEpoch> read_ended_epoch(const service::ServiceDirectory &file
     return epoch;
 }
 
-// Calls visit(epoch, total) for those that may reach into the span, oldest first.
-void for_each_epoch(const Service &service, const Span &span,
-                    const std::function<void(Epoch, const Snapshot &)> &visit) {
+// Whether the epochs before `oldest` may have gone for lack of room, and not for their age.
+bool has_no_room_before(uint64_t oldest, const Service &service,
+                        const service::ServiceDirectory &files, const service::Listing &listing) {
+    uint64_t bytes = 0;
+    uint64_t largest = 0;
+    for (const Entry &checkpoint : listing.of(Entry::checkpoint)) {
+        const uint64_t size = service::space_taken(files, checkpoint.name.data);
+        bytes += checkpoint.epoch < service.epoch ? size : 0;
+        largest = std::max(largest, size);
+    }
+    const uint64_t history_bytes = value_in(service.total.settings, settings::Key::history)
+                                       .value_or(settings::ProcessValues().history_bytes);
+    return oldest > 1 && history_bytes != 0 &&
+           (service.epoch - oldest >= service::earlier_epochs_kept ||
+            bytes + largest > service::bytes_for_earlier_epochs(history_bytes));
+}
+
+// Calls visit(epoch, total) for those that may reach into the span, oldest first. Returns a
+// sentence if others that may reach into it have been dropped.
+std::string for_each_epoch(const Service &service, const Span &span,
+                           const std::function<void(Epoch, const Snapshot &)> &visit) {
     const ServiceAddress &address = service.address;
     const os::File directory(open_run_directory(address.directory));
     const service::ServiceDirectory files(directory.descriptor(), text_of(address.encoded_name),
@@ -276,27 +298,36 @@ void for_each_epoch(const Service &service, const Span &span,
     for (auto each = earlier.rbegin(); each != earlier.rend(); ++each)
         visit(Epoch(files, listing, each->number, each->total, each->clock), each->total);
     visit(Epoch(files, listing, service.epoch, service.total, service.clock), service.total);
+    const uint64_t oldest = earlier.empty() ? service.epoch : earlier.back().number;
+    if (began_ms <= span.since_ms || !has_no_room_before(oldest, service, files, listing))
+        return {};
+    return fmt::format("it has restarted so often that its history has no calls from before {}",
+                       written(format::UtcTime{began_ms}));
 }
 
 } // namespace
 
 std::vector<Snapshot> windows_of(const Service &service, const Span &span,
-                                 const std::vector<SlowCall> &worst_calls) {
+                                 const std::vector<SlowCall> &worst_calls,
+                                 std::vector<std::string> *caveats) {
     std::vector<Snapshot> windows;
-    for_each_epoch(service, span, [&](Epoch epoch, const Snapshot &total) {
-        std::optional<Snapshot> earlier;
-        size_t first = 0;
-        size_t last = 0;
-        if (!epoch.choose(span, earlier, first, last))
-            return;
-        if (!earlier && last == epoch.end())
-            return windows.push_back(total);
-        std::optional<Snapshot> later;
-        while (!(later = epoch.read(last)))
-            last++;
-        windows.push_back(earlier ? subtract(*later, *earlier) : std::move(*later));
-        mark_unknown_labels(windows.back(), total);
-    });
+    const std::string dropped =
+        for_each_epoch(service, span, [&](Epoch epoch, const Snapshot &total) {
+            std::optional<Snapshot> earlier;
+            size_t first = 0;
+            size_t last = 0;
+            if (!epoch.choose(span, earlier, first, last))
+                return;
+            if (!earlier && last == epoch.end())
+                return windows.push_back(total);
+            std::optional<Snapshot> later;
+            while (!(later = epoch.read(last)))
+                last++;
+            windows.push_back(earlier ? subtract(*later, *earlier) : std::move(*later));
+            mark_unknown_labels(windows.back(), total);
+        });
+    if (caveats != nullptr && !dropped.empty())
+        caveats->push_back(dropped);
     if (!worst_calls.empty()) {
         for (Snapshot &window : windows)
             add_slow_calls(window, worst_calls);
@@ -305,8 +336,9 @@ std::vector<Snapshot> windows_of(const Service &service, const Span &span,
 }
 
 std::optional<Snapshot> window_of(const Service &service, const Span &span,
-                                  const std::vector<SlowCall> &worst_calls) {
-    std::vector<Snapshot> windows = windows_of(service, span, worst_calls);
+                                  const std::vector<SlowCall> &worst_calls,
+                                  std::vector<std::string> *caveats) {
+    std::vector<Snapshot> windows = windows_of(service, span, worst_calls, caveats);
     if (windows.empty())
         return {};
     return windows.size() == 1 ? std::move(windows.front()) : add(windows);

@@ -22,13 +22,16 @@ struct Span {
 
 // Returns one window for each epoch in the span, oldest first. Empty if the service did nothing
 // then. With no history, a window reaches back to the beginning of the totals. A window lists
-// those of `worst_calls` that ended in it, as well as its own slow calls.
+// those of `worst_calls` that ended in it, as well as its own slow calls. `caveats` gains a
+// sentence if the history has dropped a part of the span.
 std::vector<Snapshot> windows_of(const Service &service, const Span &span,
-                                 const std::vector<SlowCall> &worst_calls = {});
+                                 const std::vector<SlowCall> &worst_calls = {},
+                                 std::vector<std::string> *caveats = nullptr);
 
 // The sum of those windows.
 std::optional<Snapshot> window_of(const Service &service, const Span &span,
-                                  const std::vector<SlowCall> &worst_calls = {});
+                                  const std::vector<SlowCall> &worst_calls = {},
+                                  std::vector<std::string> *caveats = nullptr);
 
 // The last totals of those epochs from `first_epoch` on that have ended, oldest first.
 std::vector<Snapshot> totals_of_ended_epochs(const Service &service, uint64_t first_epoch);

@@ -156,15 +156,22 @@ private:
         const std::string name = total.source.title();
         earliest_ms_ = std::min(earliest_ms_, total.run_began_ms);
         latest_ms_ = std::max(latest_ms_, total.time_ms);
-        for (const std::string &caveat : service.caveats)
-            warn(fmt::format("{}: {}", name, caveat));
+        const auto warn_of = [&](const std::vector<std::string> &caveats) {
+            for (const std::string &caveat : caveats)
+                warn(fmt::format("{}: {}", name, caveat));
+        };
+        warn_of(service.caveats);
         if (on_step_)
             for_each_history_point(service, span, on_step_);
         if (!since_ && !until_)
             return {total};
         if (total.uptime_ns > 20 * second && !has_history(service))
             warn(fmt::format("{} keeps no history, so its window is all of its uptime", name));
-        return windows_of(service, span, read_worst_calls(service));
+        std::vector<std::string> caveats;
+        std::vector<Snapshot> windows =
+            windows_of(service, span, read_worst_calls(service), &caveats);
+        warn_of(caveats);
+        return windows;
     }
 
     // A recording may hold a service too, and then the one that goes on for longer counts.

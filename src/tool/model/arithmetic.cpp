@@ -100,6 +100,18 @@ double unseen_fraction(const Snapshot &run, const Snapshot &sum) {
            static_cast<double>(run.window_ns);
 }
 
+// Less than a second counts as none.
+uint64_t time_between_runs(const std::vector<Snapshot> &parts, const Snapshot &sum) {
+    uint64_t span_ns = 0;
+    for (const Snapshot &part : parts) {
+        if (!part.source.is_service() || part.source.name != parts.front().source.name)
+            return 0;
+        span_ns = std::max(span_ns, saturating_add(ns_after(sum, part), part.window_ns));
+    }
+    const uint64_t between_ns = saturating_subtract(span_ns, sum.window_ns);
+    return between_ns >= second ? between_ns : 0;
+}
+
 } // namespace
 
 std::vector<Timer> add_equal_paths(const std::vector<Timer> &timers) {
@@ -128,6 +140,7 @@ Snapshot add(const std::vector<Snapshot> &snapshots) {
     sum.window_ns = joint_window_ns(snapshots);
     for (const Snapshot &snapshot : snapshots)
         sum.time_ms = std::max(sum.time_ms, snapshot.time_ms);
+    sum.between_runs_ns = time_between_runs(snapshots, sum);
     Arena memory;
     SnapshotAdder adder(sum, memory.allocator());
     uint64_t run_number = 0;

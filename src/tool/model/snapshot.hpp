@@ -50,6 +50,7 @@ struct Snapshot : Owned::SnapshotOf<Timer, Source> {
     int64_t run_began_ms = 0;
     uint64_t window_start_ns = 0; // as an uptime
     uint64_t window_ns = 0;       // the divisor of rate and busy; 0 if it is not known
+    uint64_t between_runs_ns = 0; // what `window_ns` leaves out, in a sum of one service's windows
     bool is_from_history = false; // so its histograms are coarse
     bool is_by_name = false;      // its rows were rolled up, so each stands at the top level
 

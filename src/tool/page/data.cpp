@@ -104,9 +104,10 @@ private:
         if (window.window_ns == 0)
             facts.push_back("at " + end);
         else
-            facts.push_back(view_.is_window
-                                ? fmt::format("in the {} up to {}", length, end)
-                                : fmt::format("{} since the start, at {}", length, end));
+            facts.push_back(
+                view_.is_window
+                    ? fmt::format("in the {} up to {}{}", length, end, worded_downtime(window))
+                    : fmt::format("{} since the start, at {}", length, end));
         facts.insert(facts.end(), view_.remarks.begin(), view_.remarks.end());
         if (processes > 1)
             facts.push_back(fmt::format("{} {}", processes,

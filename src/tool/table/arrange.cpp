@@ -1,7 +1,6 @@
 #include "tool/table/arrange.hpp"
 
-#include "settings/glob.hpp"
-#include "tool/base/text.hpp"
+#include "tool/model/rules.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -109,11 +108,8 @@ std::vector<Line> arrange(const Table &table, const Arrangement &arrangement) {
 }
 
 bool passes(const std::vector<std::string> &filters, std::string_view path) {
-    const std::string_view name = path.substr(path.rfind('/') + 1);
-    return filters.empty() || std::ranges::any_of(filters, [&](const auto &glob) {
-               return settings::glob_matches(text_of(glob), text_of(path)) ||
-                      settings::glob_matches(text_of(glob), text_of(name));
-           });
+    return filters.empty() ||
+           std::ranges::any_of(filters, [&](const auto &glob) { return matches_row(glob, path); });
 }
 
 } // namespace latmet::tool

@@ -1,10 +1,8 @@
 #include "tool/view/episodes.hpp"
 
-#include "settings/parser.hpp"
 #include "settings/values.hpp"
 #include "tool/base/fmt.hpp"
-#include "tool/base/text.hpp"
-#include "tool/table/arrange.hpp"
+#include "tool/model/rules.hpp"
 #include "tool/table/write.hpp"
 
 #include <algorithm>
@@ -98,6 +96,13 @@ Episode episode_of(const Incident &incident, const SeenRun &run, bool name_the_p
     return episode;
 }
 
+// A file lock's holder has the thread 0 in a sighting that lacks its process's calls.
+bool has_culprit_of(const Episode &episode, const Episode &other) {
+    return std::ranges::any_of(other.culprits, [&](const auto &thread) {
+        return episode.culprits.contains(thread) || episode.culprits.contains({thread.first, 0});
+    });
+}
+
 bool is_same_incident(const Episode &a, const Episode &b) {
     const bool overlap =
         std::max(a.begin_ms, b.begin_ms) + clock_slack_ms < std::min(a.end_ms, b.end_ms);
@@ -107,8 +112,7 @@ bool is_same_incident(const Episode &a, const Episode &b) {
     // Two calls that are stuck on their own may be spans, which only began on the same thread.
     if (!a.lone_path.empty() && !b.lone_path.empty())
         return a.lone_path == b.lone_path;
-    return std::ranges::any_of(a.culprits,
-                               [&](const auto &thread) { return b.culprits.contains(thread); });
+    return has_culprit_of(a, b) || has_culprit_of(b, a);
 }
 
 Episode joined_episode(Episode a, Episode b) {
@@ -123,20 +127,6 @@ Episode joined_episode(Episode a, Episode b) {
     a.ends_in_crash = a.ends_in_crash || (b.ends_in_crash && b.pid == a.pid);
     a.culprits.merge(b.culprits);
     return a;
-}
-
-uint64_t age_when_stuck(const std::string &path, const std::vector<Rule> &in_force) {
-    uint64_t age_ns = settings::SiteValues().stuck_ns;
-    for (const Rule &written : in_force) {
-        settings::Parser parser(text_of(written.text), settings::Keys::all);
-        settings::Rule rule;
-        settings::Problem problem;
-        if (parser.next(rule, problem) == settings::Parsed::rule &&
-            rule.key == settings::Key::stuck &&
-            (rule.is_for_every_row() || passes({std::string(view_of(rule.pattern))}, path)))
-            age_ns = rule.number;
-    }
-    return age_ns;
 }
 
 } // namespace
@@ -164,7 +154,7 @@ void add_episode(std::vector<Episode> &episodes, Episode added) {
     episodes.push_back(std::move(added));
 }
 
-void turn_back(Snapshot &calls, int64_t time_ms, const std::vector<Rule> &settings) {
+void turn_back(Snapshot &calls, int64_t time_ms, const std::vector<Rule> &rules) {
     const uint64_t back_ns = static_cast<uint64_t>(calls.time_ms - time_ms) * millisecond;
     std::erase_if(calls.open, [&](const OpenCall &call) { return call.age_ns <= back_ns; });
     for (OpenCall &call : calls.open) {
@@ -173,10 +163,11 @@ void turn_back(Snapshot &calls, int64_t time_ms, const std::vector<Rule> &settin
     }
     calls.time_ms = time_ms;
     const auto was_stuck = [&](const OpenCall &call) {
-        return call.stuck &&
-               call.age_ns + clock_slack_ms * millisecond >= age_when_stuck(call.path, settings);
+        const uint64_t stuck_ns = value_in(rules, settings::Key::stuck, call.path)
+                                      .value_or(settings::SiteValues().stuck_ns);
+        return call.stuck && call.age_ns + clock_slack_ms * millisecond >= stuck_ns;
     };
-    // Some call was stuck then. If none was by these settings, they have changed since.
+    // Some call was stuck then. If none was by these rules, they have changed since.
     if (std::ranges::any_of(calls.open, was_stuck) || !calls.deadlocks.empty()) {
         for (OpenCall &call : calls.open)
             call.stuck = was_stuck(call);

@@ -39,7 +39,7 @@ std::vector<Episode> episodes_in(const std::vector<SeenRun> &runs);
 void add_episode(std::vector<Episode> &episodes, Episode added);
 
 // Leaves the calls that were open at an earlier time, with the ages that they had then. The
-// `settings` tell which of them were not stuck yet.
-void turn_back(Snapshot &calls, int64_t time_ms, const std::vector<Rule> &settings);
+// `rules` tell which of them were not stuck yet.
+void turn_back(Snapshot &calls, int64_t time_ms, const std::vector<Rule> &rules);
 
 } // namespace latmet::tool

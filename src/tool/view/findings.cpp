@@ -51,16 +51,17 @@ public:
                 std::min(span.since_ms,
                          window->time_ms - static_cast<int64_t>(window->window_ns / millisecond));
         past_.read(service_, files_, span);
-        if (!service_.keeps_totals || span.until_ms >= service_.total.time_ms)
-            return findings_since(span.since_ms);
-        take_alarms_at_end();
+        if (service_.keeps_totals && span.until_ms < service_.total.time_ms)
+            take_alarms_at_end();
         Findings findings = findings_since(span.since_ms);
+        if (past_.has_lost_calls(span.since_ms))
+            findings.notices.emplace_back(Past::lost_calls_notice);
         // The figures end at a history point, which can be minutes away.
         if (!past_.alarms_at_end().empty() && !windows_.empty() &&
             std::abs(windows_.back()->time_ms - span.until_ms) >= 1000)
-            findings.notices = {fmt::format("The alarms of {} are those of {}.",
-                                            worded_name(service_.name),
-                                            worded_time(span.until_ms, 0))};
+            findings.notices.emplace_back(fmt::format("The alarms of {} are those of {}.",
+                                                      worded_name(service_.name),
+                                                      worded_time(span.until_ms, 0)));
         return findings;
     }
 

@@ -266,6 +266,12 @@ void Past::add_alarms(std::vector<Alarm> &alarms, int64_t since_ms, int64_t now_
     alarms.insert(alarms.end(), past.begin(), past.end());
 }
 
+bool Past::has_lost_calls(int64_t since_ms) const {
+    return std::ranges::any_of(episodes_, [&](const Episode &episode) {
+        return episode.has_open_calls && episode.end_ms >= since_ms && episode.end_ms != death_ms_;
+    });
+}
+
 std::vector<Mark> Past::marks() const {
     std::vector<Mark> marks;
     std::set<RunStart> restarts;

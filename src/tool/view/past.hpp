@@ -35,6 +35,11 @@ public:
 
     std::vector<Mark> marks() const;
 
+    // Whether a crash from `since_ms` on has taken its open calls out of the service's totals.
+    bool has_lost_calls(int64_t since_ms) const;
+    static constexpr const char *lost_calls_notice =
+        "The table leaves out the calls that were open at a crash, even from busy.";
+
 private:
     void read_sightings(const IncidentFiles &files, const Span &span, int64_t together_ms);
     void take_present(const std::vector<SeenRun> &runs);

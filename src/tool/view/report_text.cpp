@@ -160,7 +160,8 @@ std::string report_heading(const Snapshot &sum, bool is_window, const Screen &sc
     const std::string time = written(format::UtcTime{sum.time_ms});
     std::string when = "at " + time;
     if (is_window && sum.window_ns != 0)
-        when = fmt::format("in the {} up to {}", readable_duration(sum.window_ns), time);
+        when = fmt::format("in the {} up to {}{}", readable_duration(sum.window_ns), time,
+                           worded_downtime(sum));
     else if (sum.window_ns != 0 && sum.sources == 1)
         when += ", after " + readable_duration(sum.window_ns);
     const std::string who = shortened(describe(sum), screen.width);

@@ -194,9 +194,9 @@ ServiceView Survey::view_of(Service &service, Known &known, const Focus &focus, 
     if (window.is_all()) {
         one_row = only_row(total, known.main_row);
     } else if (uses_history) {
-        std::optional<Snapshot> found =
-            window_of(service, {window.begin_ms(total.time_ms)},
-                      in_full ? read_worst_calls(service) : std::vector<SlowCall>());
+        std::optional<Snapshot> found = window_of(
+            service, {window.begin_ms(total.time_ms)},
+            in_full ? read_worst_calls(service) : std::vector<SlowCall>(), &service.caveats);
         view.window = found ? std::move(*found) : subtract(total, total);
         view.is_window = true;
         one_row = only_row(view.window, known.main_row);
@@ -272,6 +272,8 @@ void Survey::add_past(ServiceView &view, const Service &service, const IncidentF
     watched.past.read(service, files, {std::min(since_ms, beginning_of_trend(window, total))});
     watched.past.add_alarms(view.summary.alarms, since_ms, watched.viewed_ms);
     view.marks = watched.past.marks();
+    if (watched.past.has_lost_calls(since_ms))
+        view.notices.emplace_back(Past::lost_calls_notice);
     const std::optional<Lately> &incident = view.summary.last_incident;
     if (incident && incident->time_ms < since_ms)
         view.notices.push_back(

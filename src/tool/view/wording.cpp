@@ -104,6 +104,12 @@ Wording worded_stack(const Stack &stack, const Wording &which) {
     return joined({"stack", which}, " ") + ": " + joined(frames, " < ");
 }
 
+Wording worded_downtime(const Snapshot &window) {
+    return window.between_runs_ns == 0 ? ""
+                                       : fmt::format(", not counting {} between runs",
+                                                     readable_duration(window.between_runs_ns));
+}
+
 Wording worded_trace(std::string_view trace_id) {
     return trace_id.empty() ? "" : "trace_id " + worded_name(trace_id);
 }

@@ -41,6 +41,10 @@ Wording worded_cause(const SlowCall &call);
 // this a line of its own.
 Wording worded_trace(std::string_view trace_id);
 
+// ", not counting 15.5 s between runs", to follow a window's length and end. Empty for no such
+// time.
+Wording worded_downtime(const Snapshot &window);
+
 // "3.00 d ago"
 Wording worded_ago(int64_t time_ms, int64_t now_ms);
 // "2027-01-05T10:00:00.000Z, 3.00 d ago". If `now_ms` is 0, only the date.
