@@ -2,6 +2,7 @@
 #include "live/scene.hpp"
 #include "support/build.hpp"
 #include "support/runner.hpp"
+#include "tool/view/episodes.hpp"
 
 using namespace test;
 using latmet::second;
@@ -26,9 +27,10 @@ size_t incidents_in(const std::string &text) {
 void await_one_incident(const std::string &pattern) {
     const auto report = [] { return run({LATMET_TOOL, "report", publish_directory()}).out; };
     await_match(report, pattern);
-    ck_assert_uint_eq(incidents_in(report()), 1);
+    const std::string again = report();
+    ck_assert_msg(incidents_in(again) == 1, "%s", again.c_str());
     const std::string top = output_of({LATMET_TOOL, "top", "--frames=1", publish_directory()});
-    ck_assert_uint_eq(incidents_in(top), 1);
+    ck_assert_msg(incidents_in(top) == 1, "%s", top.c_str());
     const std::string page =
         output_of({LATMET_TOOL, "export", "--format=html", publish_directory()});
     ck_assert_uint_eq(matches_in(page, R"("kind":"stuck","is_current")").size(), 1);
@@ -66,6 +68,20 @@ TEST(a_hung_reader_with_a_writer_and_more_readers_behind_it_is_one_incident) {
     await_one_incident("STUCK for [^\n]*: request/scan/peer in \"scan 900000\"[^\n]*\n[^\n]*\n"
                        "  2 threads behind it in request/scan/catalog_lock[^\n]*\n"
                        "  1 thread behind it in request/reload/catalog_lock");
+}
+
+TEST(a_file_lock_is_one_episode_whether_or_not_its_holder_was_seen_with_the_waiter) {
+    using namespace latmet::tool;
+    FakeRun waiter("d", 8);
+    waiter.stuck("lock", 8, 10 * second).holder_pid = 7;
+    FakeRun holder("d", 7);
+    holder.stuck("save", 7, 11 * second);
+    const SeenRun waiting{&waiter.snapshot, 0, false};
+    std::vector<Episode> episodes = episodes_in({waiting});
+    for (const Episode &episode : episodes_in({waiting, {&holder.snapshot, 0, false}}))
+        add_episode(episodes, episode);
+    ck_assert_uint_eq(episodes.size(), 1);
+    ASSERT_CONTAINS(episodes[0].alarm.title(), "save");
 }
 
 TEST(workers_that_queue_on_a_shared_mutex_are_one_incident) {
