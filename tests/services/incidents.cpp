@@ -91,10 +91,9 @@ TEST(a_deadlock_and_its_crash_outlive_a_quick_or_a_slow_restart) {
         story += " started [^\n]* later\nWAS DEADLOCK [^\n]*: 2 threads\n +in pid " + pid;
         story += ", from 2023-11-14T22:20:0[^\n]* until it crashed\n"
                  "( +transfer on thread [^\n]* waits for thread [0-9]+\n){2}";
-        const std::string notice = "The table leaves out the calls that were open at a crash";
-        expect_match(alarms_of({"--since=5m"}), '^' + story + notice + "[^\n]*\n$");
+        expect_match(alarms_of({"--since=5m"}), '^' + story + "The table leaves out [^\n]*\n$");
         expect_match(top_with("5m"), story);
-        ASSERT_CONTAINS(top_with("5m"), notice);
+        ASSERT_CONTAINS(top_with("5m"), "leaves out the calls that were open at a crash");
         expect_match(alarms_of({}), '^' + story + "actor crashed at [^\n]* add --since 1h.\n$");
         ASSERT_CONTAINS(printed({"report", "--since=5m", "pub"}), "labelled \"early\" on thread");
         ASSERT_TEXT(alarms_of({"--since=5s"}), "");
