@@ -97,10 +97,13 @@ TEST(a_stall_shorter_than_the_period_has_its_wait_and_its_holder) {
     std::mutex mutex;
     mutex.lock();
     {
+        std::atomic<bool> has_begun = false;
         const Actor waiter("waiter", [&] {
             LATMET_SCOPE_LIMIT("query", 250 * ms);
+            has_begun = true;
             const std::lock_guard hold(mutex);
         });
+        wait_for(has_begun); // a thread's first scope can block too
         advance_and_observe(waiter, 125 * ms);
         advance(250 * ms);
         mutex.unlock();
