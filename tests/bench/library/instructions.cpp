@@ -1,6 +1,7 @@
 // Instructions for an empty timed block. Unlike a time, the count carries over to other machines.
 #include "measure.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -9,10 +10,10 @@ namespace bench {
 namespace {
 
 // So many that the few calls that set a new maximum hardly count.
-constexpr int times = 512000;
+constexpr int times = 256000;
 const std::string bare = "two clock reads";
 
-double instructions_in_all(const std::string &kind, int repeats) {
+double count_once(const std::string &kind, int repeats) {
     const std::string command =
         "valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file=/dev/stdout --quiet '" +
         std::filesystem::read_symlink("/proc/self/exe").string() + "' --repeat '" + kind + "' " +
@@ -24,6 +25,12 @@ double instructions_in_all(const std::string &kind, int repeats) {
         exit(1);
     }
     return count;
+}
+
+// A call that the machine delays takes a longer path, so the least count is the truest.
+double instructions_in_all(const std::string &kind, int repeats) {
+    return std::min(
+        {count_once(kind, repeats), count_once(kind, repeats), count_once(kind, repeats)});
 }
 
 // The difference of two runs leaves out the start and the first calls.
