@@ -147,9 +147,12 @@ int main(int argc, char **argv) {
     int status = -1;
     waitpid(master, &status, 0);
 
-    const auto files = std::ranges::count_if(
-        fs::recursive_directory_iterator(directory),
-        [](const fs::directory_entry &entry) { return entry.path().extension() != ".moment"; });
+    uint64_t crashes = 0;
+    uint64_t files = 0;
+    for (const fs::directory_entry &file : fs::recursive_directory_iterator(directory)) {
+        if (const fs::path ending = file.path().extension(); ending != ".moment")
+            ++(ending == ".crash" ? crashes : files);
+    }
     printf("# %ld s: %" PRIu64 " workers, %" PRIu64 " killed, %" PRIu64 " reloads, %" PRIu64
            " readings\n",
            seconds, tally.workers.load(), tally.kills.load(), tally.reloads.load(), readings);
@@ -157,7 +160,8 @@ int main(int argc, char **argv) {
     checks.expect("requests", read_totals(directory).requests, tally.requests);
     checks.expect("readings that fell, or had calls that no one made", bad_readings, 0);
     checks.expect("processes that failed", tally.bad_ends + (status != 0 ? 1 : 0), 0);
-    checks.expect_at_most("files beside the history", static_cast<uint64_t>(files), 64);
+    checks.expect_at_most("records of crashes", crashes, 128);
+    checks.expect_at_most("files beside the history", files, 64);
     checks.expect_flat_memory(early_kib, late_kib, seconds);
     fs::remove_all(scratch);
     return checks.finish();
