@@ -117,6 +117,7 @@ WAS DEADLOCK for 2.98 s: 2 threads
 WAS STUCK for 1.99 s: audit "ledger 4" on thread 29163 (bank)
   in pid 29163, from 2026-12-31T03:24:41.571Z to 2026-12-31T03:24:43.556Z
   sleeping in clock_nanosleep (hrtimer_nanosleep)
+The table leaves out the calls that were open at a crash, even from busy.
 
 )");
     ASSERT_CONTAINS(report, "2.00 s  2026-12-31T03:24:41.570Z  audit \"ledger 4\"");
