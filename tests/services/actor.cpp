@@ -178,8 +178,6 @@ bool do_stall(const std::string &verb) {
     if (verb == "begin") {
         job = LATMET_BEGIN("job");
         latmet_span_label(&job, word());
-    } else if (verb == "trace") {
-        latmet_span_trace(&job, word());
     } else if (verb == "end") {
         latmet_end(&job);
     } else if (verb == "waiters") {

@@ -175,7 +175,12 @@ TEST(a_report_by_name_says_what_a_dead_worker_was_doing) {
 
 TEST(a_crash_keeps_the_trace_id_of_a_call_that_was_open) {
     const std::string id(32, 'a');
-    act(from_second(0) + "begin checkout trace " + id + " skip 2 tick crash");
+    act(from_second(0) + "begin checkout skip 2 tick crash");
+    // The actor also runs on the library of 0.2.0, which has no function to set one.
+    change_figures(
+        service_files(".share").at(0), [&](latmet::service::Figures &figures, latmet::Allocator) {
+            latmet::stats::writable(figures.snapshot.open)[0].trace_id = {id.data(), id.size()};
+        });
     act(from_second(40) + "tick live 2 1");
     ck_assert_uint_eq(service_files(".crash").size(), 1);
     expect_match(alarms_of({"--since=5m"}), "into job \"checkout\"[^\n]*\n +trace_id " + id + "\n");
