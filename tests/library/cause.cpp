@@ -214,6 +214,8 @@ TEST(there_is_no_verdict_that_the_time_before_the_call_could_have_made) {
 }
 
 TEST(work_before_a_short_sleep_does_not_make_its_cause_cpu) {
+    if (under_valgrind())
+        skip("Valgrind spends CPU time inside a call, to translate its code");
     capture_log();
     configure("cause=on; sleep:limit=500us; burst=1000");
     for (int i = 0; i < 50; i++) {
