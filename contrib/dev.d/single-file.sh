@@ -39,7 +39,9 @@ paste_sources() {
         }' "$@"
 }
 
-mapfile -t sources < <(find src -name '*.cpp' -not -path 'src/tool/*' | LC_ALL=C sort)
+# Only the command links the reader of services, which needs the C++ runtime.
+mapfile -t sources < <(find src -name '*.cpp' -not -path 'src/tool/*' -not -path src/service/reader.cpp |
+    LC_ALL=C sort)
 version=$(sed -n 's/^#define LATMET_VERSION_STRING "\(.*\)"/\1/p' include/latmet/latmet.h)
 
 mkdir -p "$target/latmet"
