@@ -1,7 +1,7 @@
 # Functions and variables for the commands of contrib/dev, which run in the project's root.
 # shellcheck shell=bash disable=SC2034
 
-declare -A release_commits=([0.1.0]=6532aba [0.2.0]=21647e6)
+declare -A release_commits=([0.1.0]=6532aba [0.2.0]=21647e6 [0.3.0]=db8d3c2)
 
 # Without dpkg-dev, Meson installs in lib64, where Debian does not look.
 library_packages=(dpkg-dev gcc g++ libc6-dev meson ninja-build pkg-config)

@@ -1,7 +1,7 @@
 # usage: released [VERSIONS]  run the tests of earlier releases on today's library and command
 # shellcheck shell=bash disable=SC2154
 
-[ $# -gt 0 ] || set -- 0.1.0 0.2.0
+[ $# -gt 0 ] || set -- 0.1.0 0.2.0 0.3.0
 for version; do
     [ -n "${release_commits[$version]:-}" ] || fail "there is no release \"$version\""
 done
@@ -110,8 +110,9 @@ build_tests() {
         tests/support/runner.cpp
 
     # The tests use the release's own code to write and parse snapshots.
-    join_sources src/{stats,format,os,settings,publish}/*.cpp src/monitor/run_files.cpp >library_parts.cpp
-    join_sources src/tool/{base,model}/*.cpp src/tool/input/{bytes,parser,reader,times,unpacker}.cpp \
+    join_sources src/{stats,format,os,settings,publish,service}/*.cpp src/monitor/run_files.cpp >library_parts.cpp
+    join_sources src/tool/{base,model}/*.cpp \
+        src/tool/input/{bytes,first_release,parser,reader,times,unpacker}.cpp \
         "$root/tests/released/adapter.cpp" >command_parts.cpp
     {
         join_sources tests/support/*.cpp tests/tool/{fixture,known_run,publisher}.cpp tests/live/{scene,tmux}.cpp
@@ -214,7 +215,7 @@ for job in "${jobs[@]}"; do
     wait "$job" || status=1
 done
 
-# Today's own tests of a rolling upgrade, in which workers of the last release share a service.
+# Today's own tests of a rolling upgrade, in which workers of 0.2.0 share a service with today's.
 if [[ " $* " == *' 0.2.0 '* ]]; then
     LATMET_TEST_OLD_LIBRARY=$root/build-released/0.2.0/own run_suites build --suite released || status=1
 fi
